@@ -1,0 +1,146 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// MaxBindingSetSize is the most entries that a BindingSet may have.
+const MaxBindingSetSize = 1024
+
+// Binding assigns one pod to one host. One transaction sets the host, merges the binding's annotations
+// and labels into the pod's, takes the capacity and binds the pod's claims: all of it or none. A refusal
+// is a 409 Conflict that lists every cause. Sending the same binding again is safe. Bindings are not stored.
+//
+// +genclient
+// +genclient:onlyVerbs=create
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+type Binding struct {
+	metav1.TypeMeta `json:",inline"`
+	// The name is the pod's. The annotations and labels are merged into the pod's, and where both have a
+	// key the binding's value wins; kubectl's last-applied annotation is left out. On pods/binding,
+	// uid and resourceVersion are preconditions on the pod.
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Target names the host. Its kind is empty, Host or Node.
+	Target corev1.ObjectReference `json:"target"`
+	// Preconditions refuse the binding unless the pod has this uid, or this resourceVersion.
+	// +optional
+	Preconditions *metav1.Preconditions `json:"preconditions,omitempty"`
+	// FailurePolicy says which refusals also fail the pod. The default is OnUnfit, and Never for a cluster pod.
+	// +optional
+	FailurePolicy FailurePolicy `json:"failurePolicy,omitempty"`
+	// Status is the outcome, in the reply. It is ignored on input.
+	// +optional
+	Status *BindingStatus `json:"status,omitempty"`
+}
+
+// FailurePolicy says which refusals also fail the pod.
+// +enum
+type FailurePolicy string
+
+const (
+	// FailOnUnfit fails the pod if the host does not match it. The loser of a race kills nothing.
+	FailOnUnfit FailurePolicy = "OnUnfit"
+	// FailAlways also fails the pod for contention, or if it is on another host. It is for a lone scheduler.
+	FailAlways FailurePolicy = "Always"
+	// FailNever leaves the pod as it was.
+	FailNever FailurePolicy = "Never"
+)
+
+// BindingStatus is the outcome of a binding.
+type BindingStatus struct {
+	// Result says what became of the binding.
+	// +optional
+	Result BindingResult `json:"result,omitempty"`
+	// PodResourceVersion is the version of the berth pod that shows the binding. A dry run gives the present one.
+	// +optional
+	PodResourceVersion string `json:"podResourceVersion,omitempty"`
+	// StaticBindings lists the claims that this binding gave an existing member or volume. It is never null.
+	// +optional
+	// +listType=atomic
+	StaticBindings []ClaimBinding `json:"staticBindings"`
+	// DynamicProvisions lists the claims that this binding ordered a new member or volume for. It is never null.
+	// +optional
+	// +listType=atomic
+	DynamicProvisions []ClaimBinding `json:"dynamicProvisions"`
+	// Causes lists every reason why an entry of an Independent set was refused.
+	// +optional
+	// +listType=atomic
+	Causes []metav1.StatusCause `json:"causes,omitempty"`
+	// PodFailed is true if the refusal of an entry of an Independent set also failed its pod.
+	// +optional
+	PodFailed bool `json:"podFailed,omitempty"`
+}
+
+// BindingResult says what became of a binding.
+// +enum
+type BindingResult string
+
+const (
+	// ResultBound means that this request bound the pod.
+	ResultBound BindingResult = "Bound"
+	// ResultAlreadyBound means that the pod was on this host with this metadata already, and nothing was stored.
+	ResultAlreadyBound BindingResult = "AlreadyBound"
+	// ResultRefused means that an entry of an Independent set was refused.
+	ResultRefused BindingResult = "Refused"
+)
+
+// ClaimBinding pairs a claim with what it was given.
+type ClaimBinding struct {
+	// Claim names a Claim or, for a cluster pod, a PersistentVolumeClaim.
+	Claim string `json:"claim"`
+	// Member names a Member or a PersistentVolume. It is empty for a volume that is yet to be provisioned.
+	// +optional
+	Member string `json:"member,omitempty"`
+}
+
+// BindingSet assigns many pods of one namespace in one call. The entries are checked together, so two
+// that each fit alone but not together do not both pass. Sets are not stored.
+//
+// +genclient
+// +genclient:onlyVerbs=create
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+type BindingSet struct {
+	metav1.TypeMeta `json:",inline"`
+	// The name goes into status.bindingSet of each pod that an Atomic set binds.
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Mode says whether the entries stand or fall together. The default is Atomic.
+	// +optional
+	Mode BindingSetMode `json:"mode,omitempty"`
+	// Bindings has 1 to 1,024 entries, each for another pod.
+	// +listType=atomic
+	Bindings []BindingSetEntry `json:"bindings"`
+}
+
+// BindingSetMode says whether the entries of a set stand or fall together.
+// +enum
+type BindingSetMode string
+
+const (
+	// ModeAtomic binds every entry in one transaction, or none. A refusal lists the causes of every entry and fails no pod.
+	ModeAtomic BindingSetMode = "Atomic"
+	// ModeIndependent treats each entry as if it were sent alone, in order.
+	ModeIndependent BindingSetMode = "Independent"
+)
+
+// BindingSetEntry is a Binding without apiVersion and kind.
+type BindingSetEntry struct {
+	// The name is the pod's. The annotations and labels are merged into the pod's, and the entry's value wins.
+	metav1.ObjectMeta `json:"metadata"`
+
+	// Target names the host. Its kind is empty, Host or Node.
+	Target corev1.ObjectReference `json:"target"`
+	// Preconditions refuse the entry unless the pod has this uid, or this resourceVersion.
+	// +optional
+	Preconditions *metav1.Preconditions `json:"preconditions,omitempty"`
+	// FailurePolicy says which refusals also fail the pod, in an Independent set. The default is OnUnfit, and Never for a cluster pod.
+	// +optional
+	FailurePolicy FailurePolicy `json:"failurePolicy,omitempty"`
+	// Status is the outcome, in the reply. It is ignored on input.
+	// +optional
+	Status *BindingStatus `json:"status,omitempty"`
+}

@@ -1,0 +1,63 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Causes about the pod itself. No other host would do better, and they never fail the pod, except
+// HostMismatch under the failure policy Always.
+const (
+	// CausePodNotFound means that an entry of a set names a pod that does not exist.
+	CausePodNotFound metav1.CauseType = "PodNotFound"
+	// CauseAmbiguousPod means that a berth pod and a cluster pod share the name, and no uid picks one.
+	CauseAmbiguousPod metav1.CauseType = "AmbiguousPod"
+	// CausePreconditionFailed means that the object's uid or resourceVersion is not the one required.
+	CausePreconditionFailed metav1.CauseType = "PreconditionFailed"
+	// CausePodFinished means that the pod is Succeeded or Failed.
+	CausePodFinished metav1.CauseType = "PodFinished"
+	// CausePodTerminating means that the pod is being deleted.
+	CausePodTerminating metav1.CauseType = "PodTerminating"
+	// CauseSchedulingGated means that the cluster pod still has scheduling gates.
+	CauseSchedulingGated metav1.CauseType = "SchedulingGated"
+	// CauseMetadataMismatch means that the pod is on this host already, without these annotations and labels.
+	CauseMetadataMismatch metav1.CauseType = "MetadataMismatch"
+	// CauseHostMismatch means that the pod is bound to another host.
+	CauseHostMismatch metav1.CauseType = "HostMismatch"
+	// CauseReleasePending means that an earlier binding of the cluster pod is still being withdrawn. Try again shortly.
+	CauseReleasePending metav1.CauseType = "ReleasePending"
+)
+
+// Unfit causes: this host does not match this pod.
+const (
+	// CauseUntoleratedTaint means that the host has a taint that the pod does not tolerate.
+	CauseUntoleratedTaint metav1.CauseType = "UntoleratedTaint"
+	// CauseHostSelectorMismatch means that the pod's selector or required node affinity excludes the host.
+	CauseHostSelectorMismatch metav1.CauseType = "HostSelectorMismatch"
+	// CauseClaimHostMismatch means that the host does not reach the member or volume of a bound claim.
+	CauseClaimHostMismatch metav1.CauseType = "ClaimHostMismatch"
+)
+
+// Contention causes: the same request may pass later.
+const (
+	// CauseInsufficientResource means that the host has too little of a resource free.
+	CauseInsufficientResource metav1.CauseType = "InsufficientResource"
+	// CauseHostPortConflict means that another live pod holds the port.
+	CauseHostPortConflict metav1.CauseType = "HostPortConflict"
+	// CauseHostUnschedulable means that the host is unschedulable, or has an untolerated node.kubernetes.io/ taint.
+	CauseHostUnschedulable metav1.CauseType = "HostUnschedulable"
+	// CauseHostNotFound means that the host does not exist.
+	CauseHostNotFound metav1.CauseType = "HostNotFound"
+	// CauseClaimNotFound means that a claim of the pod does not exist.
+	CauseClaimNotFound metav1.CauseType = "ClaimNotFound"
+	// CauseUnboundImmediateClaim means that a claim that does not wait for a host is not bound yet.
+	CauseUnboundImmediateClaim metav1.CauseType = "UnboundImmediateClaim"
+	// CauseNoMemberAvailable means that no free member or volume satisfies a claim, and none can be provisioned.
+	CauseNoMemberAvailable metav1.CauseType = "NoMemberAvailable"
+	// CauseClaimInUse means that another live pod uses a claim that allows only one.
+	CauseClaimInUse metav1.CauseType = "ClaimInUse"
+	// CauseClaimUnusable means that a claim is lost, expired or being deleted.
+	CauseClaimUnusable metav1.CauseType = "ClaimUnusable"
+)
+
+// IsUnfit reports whether a cause says that the host does not match the pod, however long one waits.
+func IsUnfit(cause metav1.CauseType) bool {
+	return cause == CauseUntoleratedTaint || cause == CauseHostSelectorMismatch || cause == CauseClaimHostMismatch
+}

@@ -1,0 +1,158 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// MemberAnnotationPrefix starts each annotation that a claim puts on its member.
+const MemberAnnotationPrefix = "claim.berth.dev/"
+
+// Claim asks for one member of a pool. Claim and member are written in one transaction, so if a member is
+// free the reply to the create is already Bound. Waiting claims are served oldest first. Deleting a claim
+// releases its member, once no live pod uses the claim.
+//
+// +genclient
+// +genclient:method=Renew,verb=create,subresource=renew,input=ClaimRenewal,result=ClaimRenewal
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+type Claim struct {
+	metav1.TypeMeta `json:",inline"`
+	// Standard object metadata.
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec says what is wanted, and for how long. It cannot change.
+	Spec ClaimSpec `json:"spec"`
+	// Status is written by the server.
+	// +optional
+	Status ClaimStatus `json:"status,omitempty"`
+}
+
+// ClaimSpec says what a claim wants, and for how long.
+type ClaimSpec struct {
+	// Pool names the pool, which must exist and be open to the claim's namespace.
+	Pool string `json:"pool"`
+	// Requests is the least capacity that the member must have. The smallest member that fits is chosen.
+	// +optional
+	Requests corev1.ResourceList `json:"requests,omitempty"`
+	// Selectors are tried in order against members' labels, and the first with a free match decides. Absent, any member will do.
+	// +optional
+	// +listType=atomic
+	Selectors []metav1.LabelSelector `json:"selectors,omitempty"`
+	// WhenEmpty says what happens if no member of an Immediate pool is free. The default is Wait.
+	// +optional
+	WhenEmpty WhenEmpty `json:"whenEmpty,omitempty"`
+	// SinglePod lets only one live pod at a time use the claim.
+	// +optional
+	SinglePod bool `json:"singlePod,omitempty"`
+	// LeaseDuration expires the claim, bound or waiting, this long after its creation or last renewal.
+	// +optional
+	LeaseDuration *metav1.Duration `json:"leaseDuration,omitempty"`
+	// Lifetime expires the claim this long after it is bound, renewed or not. The pool's maxLifetime caps it.
+	// +optional
+	Lifetime *metav1.Duration `json:"lifetime,omitempty"`
+	// MemberAnnotations are on the member while the claim holds it. Each key starts with claim.berth.dev/.
+	// +optional
+	MemberAnnotations map[string]string `json:"memberAnnotations,omitempty"`
+}
+
+// WhenEmpty says what happens to a new claim if no member is free.
+// +enum
+type WhenEmpty string
+
+const (
+	// WhenEmptyWait stores the claim as Pending, in the pool's queue.
+	WhenEmptyWait WhenEmpty = "Wait"
+	// WhenEmptyRefuse answers 409 with the cause NoMemberAvailable, and stores nothing.
+	WhenEmptyRefuse WhenEmpty = "Refuse"
+)
+
+// ClaimStatus is what the server reports about a claim.
+type ClaimStatus struct {
+	// Phase says whether the claim holds a member.
+	// +optional
+	Phase ClaimPhase `json:"phase,omitempty"`
+	// Member names the member that a Bound claim holds, or that a Lost claim held.
+	// +optional
+	Member string `json:"member,omitempty"`
+	// Details are the member's spec.details, while the claim holds it.
+	// +optional
+	Details map[string]string `json:"details,omitempty"`
+	// FencingToken is the member's token for this assignment. Every later holder has a greater one.
+	// +optional
+	FencingToken int64 `json:"fencingToken,omitempty"`
+	// ExpiresAt is when the lease or the lifetime ends, whichever is first. A live pod that uses the claim delays the release.
+	// +optional
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+	// BoundTime is when the claim got its member.
+	// +optional
+	BoundTime *metav1.MicroTime `json:"boundTime,omitempty"`
+	// RenewTime is when the lease last started.
+	// +optional
+	RenewTime *metav1.MicroTime `json:"renewTime,omitempty"`
+	// Sequence orders the queue: the older claim has the lower number.
+	// +optional
+	Sequence int64 `json:"sequence,omitempty"`
+	// Conditions holds Assigned, Ready, Initialized and Synced.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +patchStrategy=merge
+	// +patchMergeKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty" patchMergeKey:"type" patchStrategy:"merge"`
+	// LastSyncTime is when the server last reconciled the claim and found something to change.
+	// +optional
+	LastSyncTime *metav1.Time `json:"lastSyncTime,omitempty"`
+}
+
+// ClaimPhase says whether a claim holds a member.
+// +enum
+type ClaimPhase string
+
+const (
+	// ClaimPending means that the claim waits for a member.
+	ClaimPending ClaimPhase = "Pending"
+	// ClaimBound means that the claim holds a member.
+	ClaimBound ClaimPhase = "Bound"
+	// ClaimLost means that the claim's member is gone, or no longer names the claim.
+	ClaimLost ClaimPhase = "Lost"
+	// ClaimExpired means that the claim has ended, and any member it held is released.
+	ClaimExpired ClaimPhase = "Expired"
+)
+
+// ClaimRenewal restarts a claim's lease. Post it to claims/NAME/renew; the answer is 409 once the claim has expired.
+//
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+type ClaimRenewal struct {
+	metav1.TypeMeta `json:",inline"`
+	// The name, if given, is the claim's.
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Preconditions refuse the renewal unless the claim has this uid, or this resourceVersion.
+	// +optional
+	Preconditions *metav1.Preconditions `json:"preconditions,omitempty"`
+	// Status is the outcome, in the reply. It is ignored on input.
+	// +optional
+	Status ClaimRenewalStatus `json:"status,omitempty"`
+}
+
+// ClaimRenewalStatus is the outcome of a renewal.
+type ClaimRenewalStatus struct {
+	// ExpiresAt is the claim's new expiry. It is absent if the claim never expires.
+	// +optional
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+}
+
+// ClaimList is a list of claims.
+//
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+type ClaimList struct {
+	metav1.TypeMeta `json:",inline"`
+	// Standard list metadata.
+	// +optional
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	// Items are the claims.
+	Items []Claim `json:"items"`
+}

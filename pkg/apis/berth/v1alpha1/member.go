@@ -1,0 +1,123 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Member is one thing in a pool. At most one claim holds it, and the member is the source of truth
+// for which. Deleting a claimed member waits for its release.
+//
+// +genclient
+// +genclient:nonNamespaced
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+type Member struct {
+	metav1.TypeMeta `json:",inline"`
+	// Standard object metadata. Claims' selectors match the labels. Annotations under claim.berth.dev/
+	// come from the claim that holds the member.
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec says what the member is and where it can be reached.
+	Spec MemberSpec `json:"spec"`
+	// Status has the state that its owner reports, and the assignment that the server writes.
+	// +optional
+	Status MemberStatus `json:"status,omitempty"`
+}
+
+// MemberSpec says what a member is and where it can be reached.
+type MemberSpec struct {
+	// Pool names the member's pool. It cannot change.
+	Pool string `json:"pool"`
+	// Capacity must cover a claim's requests. A resource that is not listed has capacity zero.
+	// +optional
+	Capacity corev1.ResourceList `json:"capacity,omitempty"`
+	// HostSelector selects the hosts that reach the member. Absent, all do.
+	// +optional
+	HostSelector *metav1.LabelSelector `json:"hostSelector,omitempty"`
+	// Host, if set, is the only host that reaches the member.
+	// +optional
+	Host string `json:"host,omitempty"`
+	// Details are shown to the holder in its claim's status. They are no place for secrets.
+	// +optional
+	Details map[string]string `json:"details,omitempty"`
+	// InitialState is status.state at creation. The default is Running.
+	// +optional
+	InitialState MemberState `json:"initialState,omitempty"`
+}
+
+// MemberStatus has the state that a member's owner reports, and the assignment that the server writes.
+type MemberStatus struct {
+	// State is reported by the member's owner. Claims get Running members first, then Resuming, then Hibernating, and no others.
+	// +optional
+	State MemberState `json:"state,omitempty"`
+	// StateTime is when the state last changed. Written by the server.
+	// +optional
+	StateTime *metav1.MicroTime `json:"stateTime,omitempty"`
+	// ClaimRef is the claim that holds the member. Written by the server alone.
+	// +optional
+	ClaimRef *ClaimReference `json:"claimRef,omitempty"`
+	// FencingToken grows with each assignment, also across re-creation of the member. Written by the server alone.
+	// +optional
+	FencingToken int64 `json:"fencingToken,omitempty"`
+	// CleanedToken is set to the fencingToken by whoever cleaned the member after its release, and by the
+	// server under the policy Reuse. Until then the member cannot be Running, Resuming or Hibernating.
+	// +optional
+	CleanedToken int64 `json:"cleanedToken,omitempty"`
+	// Sequence orders members by age: the older has the lower number. Written by the server.
+	// +optional
+	Sequence int64 `json:"sequence,omitempty"`
+	// ServerMade is true if the server created the member from its pool's template. Only such members are trimmed.
+	// +optional
+	ServerMade bool `json:"serverMade,omitempty"`
+}
+
+// ClaimReference identifies a claim.
+type ClaimReference struct {
+	// Namespace is the claim's namespace.
+	Namespace string `json:"namespace"`
+	// Name is the claim's name.
+	Name string `json:"name"`
+	// UID is the claim's UID.
+	UID types.UID `json:"uid"`
+}
+
+// MemberState is the state of a member, as its owner reports it.
+// +enum
+type MemberState string
+
+const (
+	// MemberRunning means that the member is ready for use.
+	MemberRunning MemberState = "Running"
+	// MemberResuming means that the member is waking.
+	MemberResuming MemberState = "Resuming"
+	// MemberHibernating means that the member is asleep. Its owner wakes it once it is claimed.
+	MemberHibernating MemberState = "Hibernating"
+	// MemberInstalling means that the member is being built.
+	MemberInstalling MemberState = "Installing"
+	// MemberDirty means that the member was released and waits for a cleaner.
+	MemberDirty MemberState = "Dirty"
+	// MemberCleaning means that a cleaner has taken the member.
+	MemberCleaning MemberState = "Cleaning"
+	// MemberBroken means that the member is of no use.
+	MemberBroken MemberState = "Broken"
+)
+
+// Choosable reports whether an unclaimed member in this state may be given to a claim.
+func (s MemberState) Choosable() bool {
+	return s == MemberRunning || s == MemberResuming || s == MemberHibernating
+}
+
+// MemberList is a list of members.
+//
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+type MemberList struct {
+	metav1.TypeMeta `json:",inline"`
+	// Standard list metadata.
+	// +optional
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	// Items are the members.
+	Items []Member `json:"items"`
+}

@@ -1,0 +1,154 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Pod is a unit of work, and the record of where it is placed. It is live, and holds capacity on
+// its host, from its binding until it is Succeeded, Failed or gone. A terminating pod is live.
+//
+// +genclient
+// +genclient:method=Bind,verb=create,subresource=binding,input=Binding,result=Binding
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+type Pod struct {
+	metav1.TypeMeta `json:",inline"`
+	// Standard object metadata. A binding merges its annotations and labels into these.
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec says what the pod needs. Once the pod is bound, the only change allowed is to add tolerations.
+	// +optional
+	Spec PodSpec `json:"spec,omitempty"`
+	// Status says how far the pod has come.
+	// +optional
+	Status PodStatus `json:"status,omitempty"`
+}
+
+// PodSpec says what a pod needs from its host.
+type PodSpec struct {
+	// Requests is the capacity that the pod holds while it is live. Each pod also holds one of "pods".
+	// +optional
+	Requests corev1.ResourceList `json:"requests,omitempty"`
+	// Tolerations let the pod onto tainted hosts.
+	// +optional
+	// +listType=atomic
+	Tolerations []Toleration `json:"tolerations,omitempty"`
+	// HostSelector limits the pod to hosts with matching labels. Absent, any host will do.
+	// +optional
+	HostSelector *metav1.LabelSelector `json:"hostSelector,omitempty"`
+	// HostPorts are ports of the host that the pod shares with no other live pod.
+	// +optional
+	// +listType=atomic
+	HostPorts []HostPort `json:"hostPorts,omitempty"`
+	// Claims names claims in the pod's namespace. The host must reach their members, and those that
+	// wait for a host are bound in the same transaction as the pod.
+	// +optional
+	// +listType=atomic
+	Claims []string `json:"claims,omitempty"`
+	// Host is where the pod runs. A binding sets it, and then it never changes. A pod created with a
+	// host needs the right to create pods/binding and gets a binding's checks; if it is refused it is stored as Failed.
+	// +optional
+	Host string `json:"host,omitempty"`
+}
+
+// Toleration lets a pod onto hosts with the taints that it matches.
+type Toleration struct {
+	// Key is the taint key to match. Empty, with the operator Exists, it matches every key.
+	// +optional
+	Key string `json:"key,omitempty"`
+	// Operator is Equal (the default), to match the taint's value, or Exists, to match any value.
+	// +optional
+	Operator corev1.TolerationOperator `json:"operator,omitempty"`
+	// Value is the taint value to match. It must be empty with the operator Exists.
+	// +optional
+	Value string `json:"value,omitempty"`
+	// Effect is the taint effect to match. Empty, it matches every effect.
+	// +optional
+	Effect TaintEffect `json:"effect,omitempty"`
+	// TolerationSeconds is how long the pod stays on a host with a matching NoExecute taint, from the
+	// later of its binding and the taint's timeAdded. Absent, it stays for good.
+	// +optional
+	TolerationSeconds *int64 `json:"tolerationSeconds,omitempty"`
+}
+
+// HostPort is a port of the host that one pod holds.
+type HostPort struct {
+	// Port is the port number, from 1 to 65535.
+	Port int32 `json:"port"`
+	// Protocol is TCP (the default), UDP or SCTP.
+	// +optional
+	Protocol corev1.Protocol `json:"protocol,omitempty"`
+	// HostIP limits the pod to one address of the host. Absent, 0.0.0.0 or ::, the pod holds the port on all of them.
+	// +optional
+	HostIP string `json:"hostIP,omitempty"`
+}
+
+// PodStatus says how far a pod has come.
+type PodStatus struct {
+	// Phase is set to Pending and Bound by the server. Whoever runs the pod reports Running, Succeeded
+	// or Failed. The last two are final.
+	// +optional
+	Phase PodPhase `json:"phase,omitempty"`
+	// Reason says in one word why the pod is in this phase, such as HostAssignmentFailed.
+	// +optional
+	Reason string `json:"reason,omitempty"`
+	// Message says the same for people.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// Conditions holds Scheduled and, on the record of a cluster pod, Synced and GangBroken. The server
+	// writes those three; other types are free for whoever runs the pod.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +patchStrategy=merge
+	// +patchMergeKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty" patchMergeKey:"type" patchStrategy:"merge"`
+	// BindingSet names the Atomic set that bound the pod, if one did. Written by the server.
+	// +optional
+	BindingSet string `json:"bindingSet,omitempty"`
+	// ClusterPod is set when this pod is the record of a pod of the cluster. A record is read-only.
+	// +optional
+	ClusterPod *ClusterPodStatus `json:"clusterPod,omitempty"`
+	// LastSyncTime is when the server last tried to deliver a record to the cluster.
+	// +optional
+	LastSyncTime *metav1.Time `json:"lastSyncTime,omitempty"`
+}
+
+// PodPhase is a stage in a pod's life.
+// +enum
+type PodPhase string
+
+const (
+	// PodPending means that the pod has no host yet.
+	PodPending PodPhase = "Pending"
+	// PodBound means that the pod has a host and holds capacity there.
+	PodBound PodPhase = "Bound"
+	// PodRunning means that the pod has started on its host.
+	PodRunning PodPhase = "Running"
+	// PodSucceeded means that the pod has ended well. It is final.
+	PodSucceeded PodPhase = "Succeeded"
+	// PodFailed means that the pod has ended badly, or was refused for good. It is final.
+	PodFailed PodPhase = "Failed"
+)
+
+// Reasons in the status of a pod that the server failed. A pod refused at creation has its first cause instead.
+const (
+	// ReasonHostAssignmentFailed means that a binding was refused and its failurePolicy failed the pod.
+	ReasonHostAssignmentFailed = "HostAssignmentFailed"
+	// ReasonEvicted means that the host has a NoExecute taint that the pod does not tolerate, or no longer.
+	ReasonEvicted = "Evicted"
+)
+
+// PodList is a list of pods.
+//
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+type PodList struct {
+	metav1.TypeMeta `json:",inline"`
+	// Standard list metadata.
+	// +optional
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	// Items are the pods.
+	Items []Pod `json:"items"`
+}

@@ -1,0 +1,148 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Pool is a kind of thing that can be claimed: disks, clusters, sandboxes, devices. A deleted pool takes
+// no new claims, removes the unclaimed members that the server made, and stays until it has no members.
+//
+// +genclient
+// +genclient:nonNamespaced
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+type Pool struct {
+	metav1.TypeMeta `json:",inline"`
+	// Standard object metadata.
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec says who may claim, and how members are made, assigned and taken back.
+	Spec PoolSpec `json:"spec"`
+	// Status is written by the server.
+	// +optional
+	Status PoolStatus `json:"status,omitempty"`
+}
+
+// PoolSpec says who may claim from a pool, and how its members are made, assigned and taken back.
+type PoolSpec struct {
+	// Namespaces lists the namespaces that may claim; "*" stands for all. Taking one off the list
+	// leaves its bound claims alone.
+	// +listType=atomic
+	Namespaces []string `json:"namespaces"`
+	// BindingMode says when a claim gets its member. The default is Immediate.
+	// +optional
+	BindingMode BindingMode `json:"bindingMode,omitempty"`
+	// Provisioning lets a pod's binding create an Installing member from the template, pinned to the
+	// pod's host, when no member fits. It needs the binding mode WaitForHost.
+	// +optional
+	Provisioning bool `json:"provisioning,omitempty"`
+	// ReclaimPolicy says what becomes of a released member. The default is Clean.
+	// +optional
+	ReclaimPolicy ReclaimPolicy `json:"reclaimPolicy,omitempty"`
+	// Size is how many spare members to keep, beyond those for waiting claims that the template would
+	// satisfy. A spare is unclaimed and not Broken. Absent, the server neither creates nor trims spares.
+	// +optional
+	Size *int32 `json:"size,omitempty"`
+	// MaxSize stops the server from creating members once the pool has this many in all.
+	// +optional
+	MaxSize *int32 `json:"maxSize,omitempty"`
+	// MaxLifetime caps the lifetime of every claim, counted from its binding.
+	// +optional
+	MaxLifetime *metav1.Duration `json:"maxLifetime,omitempty"`
+	// Template describes the members that the server creates. They start as Installing.
+	// +optional
+	Template MemberTemplate `json:"template,omitzero"`
+}
+
+// MemberTemplate describes the members that the server creates.
+type MemberTemplate struct {
+	// Labels go on each new member.
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+	// Annotations go on each new member.
+	// +optional
+	Annotations map[string]string `json:"annotations,omitempty"`
+	// Capacity is each new member's. One provisioned for a claim also gets what the claim requests of resources not listed here.
+	// +optional
+	Capacity corev1.ResourceList `json:"capacity,omitempty"`
+}
+
+// BindingMode says when a claim gets its member.
+// +enum
+type BindingMode string
+
+const (
+	// BindImmediate assigns a member as soon as one suits.
+	BindImmediate BindingMode = "Immediate"
+	// BindWaitForHost assigns a member only with the binding of a pod that uses the claim, and one that its host reaches.
+	BindWaitForHost BindingMode = "WaitForHost"
+)
+
+// ReclaimPolicy says what becomes of a released member.
+// +enum
+type ReclaimPolicy string
+
+const (
+	// ReclaimClean turns the member Dirty until its cleanedToken equals its fencingToken.
+	ReclaimClean ReclaimPolicy = "Clean"
+	// ReclaimReuse hands the member on as it is.
+	ReclaimReuse ReclaimPolicy = "Reuse"
+	// ReclaimDelete deletes the member.
+	ReclaimDelete ReclaimPolicy = "Delete"
+)
+
+// PoolStatus is what the server reports about a pool.
+type PoolStatus struct {
+	// Ready counts the members that a claim could get now.
+	// +optional
+	Ready int32 `json:"ready"`
+	// Installing counts the unclaimed members that are Installing.
+	// +optional
+	Installing int32 `json:"installing"`
+	// Claimed counts the members that a claim holds.
+	// +optional
+	Claimed int32 `json:"claimed"`
+	// Waiting counts the claims that are Pending.
+	// +optional
+	Waiting int32 `json:"waiting"`
+	// Members counts all members, in any state.
+	// +optional
+	Members int32 `json:"members"`
+	// Backoff is set once a member that the server made has broken before its first use.
+	// +optional
+	Backoff *CreationBackoff `json:"backoff,omitempty"`
+	// Conditions holds Synced, which is False with the reason while the pool cannot be as its spec says.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	// +patchStrategy=merge
+	// +patchMergeKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty" patchMergeKey:"type" patchStrategy:"merge"`
+	// LastSyncTime is when the server last reconciled the pool and found something to change.
+	// +optional
+	LastSyncTime *metav1.Time `json:"lastSyncTime,omitempty"`
+}
+
+// CreationBackoff slows the creation of members while new ones keep breaking.
+type CreationBackoff struct {
+	// Failures counts the rounds of new members in a row in which one broke. A new member that works resets it.
+	Failures int32 `json:"failures"`
+	// Until is when the server may create spares again.
+	Until metav1.Time `json:"until"`
+	// Sequence marks the members already accounted for: those with a lower status.sequence.
+	Sequence int64 `json:"sequence"`
+}
+
+// PoolList is a list of pools.
+//
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+type PoolList struct {
+	metav1.TypeMeta `json:",inline"`
+	// Standard list metadata.
+	// +optional
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	// Items are the pools.
+	Items []Pool `json:"items"`
+}
