@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Regenerates the deep copies, the OpenAPI definitions and the typed client from pkg/apis.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+module=berth.dev/berth
+types=$module/pkg/apis/berth/v1alpha1
+client=$module/pkg/client
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+generate() {
+	go tool "$1" --go-header-file /dev/null "${@:2}"
+}
+
+generate deepcopy-gen --output-file zz_generated.deepcopy.go "$types"
+
+# Kubernetes' own types bring their model names with them, so they are only read.
+upstream=(
+	k8s.io/api/core/v1
+	k8s.io/apimachinery/pkg/api/resource
+	k8s.io/apimachinery/pkg/apis/meta/v1
+	k8s.io/apimachinery/pkg/runtime
+	k8s.io/apimachinery/pkg/version
+)
+generate openapi-gen --output-dir internal/openapi --output-pkg "$module/internal/openapi" \
+	--output-file zz_generated.openapi.go --output-model-name-file zz_generated.model_name.go \
+	--report-filename "$scratch/violations" "${upstream[@]/#/--readonly-pkg=}" "${upstream[@]}" "$types"
+go run ./hack/openapi-schema >"$scratch/schema.json"
+
+rm -rf pkg/client/{applyconfiguration,clientset,informers,listers}
+generate applyconfiguration-gen --output-dir pkg/client/applyconfiguration \
+	--output-pkg "$client/applyconfiguration" --openapi-schema "$scratch/schema.json" "$types"
+generate client-gen --output-dir pkg/client --output-pkg "$client" --clientset-name clientset \
+	--apply-configuration-package "$client/applyconfiguration" --input-base "$module/pkg/apis" --input berth/v1alpha1
+generate lister-gen --output-dir pkg/client/listers --output-pkg "$client/listers" "$types"
+generate informer-gen --output-dir pkg/client/informers --output-pkg "$client/informers" --single-directory \
+	--versioned-clientset-package "$client/clientset" --listers-package "$client/listers" "$types"
