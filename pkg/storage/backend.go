@@ -1,0 +1,141 @@
+// Package storage keeps Kubernetes objects in etcd and can write many of them
+// in one transaction, each with a resource version of its own.
+//
+// Objects given to Put, or returned by Change.Object, share their maps, slices
+// and pointers with the watch cache. Deep-copy one before changing those.
+package storage
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"k8s.io/apimachinery/pkg/runtime"
+	apistorage "k8s.io/apiserver/pkg/storage"
+	"k8s.io/apiserver/pkg/storage/etcd3"
+	"k8s.io/apiserver/pkg/storage/feature"
+	"k8s.io/apiserver/pkg/storage/storagebackend"
+	"k8s.io/apiserver/pkg/storage/value"
+	"k8s.io/utils/clock"
+
+	"berth.dev/berth/pkg/storage/internal/coding"
+	"berth.dev/berth/pkg/storage/internal/conn"
+)
+
+// Config says which etcd to use and what is kept there.
+type Config struct {
+	// Transport holds the endpoints and TLS files of an etcd cluster.
+	Transport storagebackend.TransportConfig
+	// Embedded, if set, is used instead of Transport.
+	Embedded *Embedded
+	// Prefix starts every key. The default is "/berth".
+	Prefix string
+	// CompactionInterval is how often history older than one interval is
+	// dropped. Zero leaves compaction to someone else.
+	CompactionInterval time.Duration
+	Resources          []Resource
+}
+
+// Resource is a kind of stored object.
+type Resource struct {
+	// Name is the plural, such as "pods".
+	Name string
+	// Codec must decode to the type that is given to Put.
+	Codec runtime.Codec
+	// Transformer encrypts values, with the etcd key as authenticated data. Nil stores plain text.
+	Transformer value.Transformer
+	// Unwatched keeps the resource out of Load and Follow, and gives it no watch cache.
+	Unwatched bool
+}
+
+// Backend is a connection to etcd. It is safe for concurrent use.
+type Backend struct {
+	client    *clientv3.Client
+	kv        conn.KV
+	prefix    string
+	resources map[string]resource
+	compactor interface {
+		etcd3.Compactor
+		Stop()
+	}
+	followers followers
+}
+
+// resource is the zero value for a marker.
+type resource struct {
+	coder     *coding.Coder
+	unwatched bool
+}
+
+// Open connects to etcd. It fails within about ten seconds if etcd does not
+// answer, and if etcd holds data in a newer format. ctx bounds only the opening.
+func Open(ctx context.Context, config Config) (*Backend, error) {
+	resources, err := indexResources(config.Resources)
+	if err != nil {
+		return nil, err
+	}
+	client, where, err := connect(config)
+	if err != nil {
+		return nil, err
+	}
+	b := &Backend{
+		client:    client,
+		kv:        conn.NewKV(client),
+		prefix:    strings.TrimSuffix(path.Join("/", cmp.Or(config.Prefix, "/berth")), "/"),
+		resources: resources,
+	}
+	if err := b.ensureFormat(ctx); err != nil {
+		_ = client.Close()
+		return nil, fmt.Errorf("%s: %w", where, err)
+	}
+	// Watch caches serve consistent lists only once this has found etcd recent enough.
+	feature.DefaultFeatureSupportChecker.CheckClient(client.Ctx(), client, apistorage.RequestWatchProgress)
+	b.compactor = etcd3.NewCompactor(client, config.CompactionInterval, clock.RealClock{}, nil)
+	return b, nil
+}
+
+func indexResources(list []Resource) (map[string]resource, error) {
+	resources := make(map[string]resource, len(list))
+	for _, r := range list {
+		if _, repeated := resources[r.Name]; repeated || r.Name == "" || r.Name != escape(r.Name) || r.Codec == nil {
+			return nil, fmt.Errorf("resource %q needs a codec and a plain name of its own", r.Name)
+		}
+		resources[r.Name] = resource{coder: coding.New(r.Codec, r.Transformer), unwatched: r.Unwatched}
+	}
+	return resources, nil
+}
+
+func connect(config Config) (client *clientv3.Client, where string, err error) {
+	if config.Embedded != nil {
+		client, err = clientv3.New(config.Embedded.server.ClientConfig())
+		return client, "embedded etcd", err
+	}
+	remote, err := conn.Remote(config.Transport)
+	if err != nil {
+		return nil, "", err
+	}
+	client, err = clientv3.New(remote)
+	return client, "etcd at " + strings.Join(remote.Endpoints, ","), err
+}
+
+// Close disconnects. Destroy the stores made by Decorator first.
+func (b *Backend) Close() {
+	b.compactor.Stop()
+	_ = b.client.Close()
+}
+
+// Check returns an error unless a quorum of etcd answers.
+func (b *Backend) Check(ctx context.Context) error {
+	_, err := b.Revision(ctx)
+	return err
+}
+
+// Revision returns a revision that includes every write acknowledged before the call.
+func (b *Backend) Revision(ctx context.Context) (int64, error) {
+	revision, err := b.kv.Revision(ctx, b.formatKey())
+	return revision, conn.APIError(ctx, err)
+}

@@ -1,0 +1,33 @@
+package storage
+
+import (
+	"context"
+
+	"berth.dev/berth/pkg/storage/internal/embedded"
+)
+
+// Embedded is an etcd that runs in this process. It syncs every write to disk,
+// opens no TCP port, and reclaims free space by itself.
+type Embedded struct{ server *embedded.Server }
+
+// StartEmbedded starts etcd on the data in dir, which it creates if need be and
+// closes to other users. It fails at once if dir is in use. ctx bounds only the start.
+func StartEmbedded(ctx context.Context, dir string) (*Embedded, error) {
+	server, err := embedded.Start(ctx, dir, embedded.DefaultLimits())
+	if err != nil {
+		return nil, err
+	}
+	return &Embedded{server}, nil
+}
+
+// Close stops etcd. Close its Backends first.
+func (e *Embedded) Close() { e.server.Close() }
+
+// Backup writes a snapshot of the embedded etcd in dir, whether or not it is
+// running. The file appears whole or not at all, and only its owner can read it.
+func Backup(ctx context.Context, dir, file string) error { return embedded.Backup(ctx, dir, file) }
+
+// Restore fills dir from a file written by Backup. It refuses a dir that is in
+// use or holds data. Revisions continue above all that were issued before, and
+// history is gone, so that watchers list again.
+func Restore(ctx context.Context, file, dir string) error { return embedded.Restore(ctx, file, dir) }

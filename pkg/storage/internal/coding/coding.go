@@ -1,0 +1,111 @@
+// Package coding turns one resource's objects into stored values and back.
+package coding
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/storage"
+	"k8s.io/apiserver/pkg/storage/value"
+	"k8s.io/apiserver/pkg/storage/value/encrypt/identity"
+)
+
+// Coder encodes and encrypts as Kubernetes' store does. Objects that pass
+// through it share their maps, slices and pointers, so nobody may change those.
+type Coder struct {
+	Codec       runtime.Codec
+	Transformer value.Transformer
+	recent      *memo
+}
+
+// New returns a Coder. Without a transformer it stores plain text.
+func New(codec runtime.Codec, transformer value.Transformer) *Coder {
+	if transformer == nil {
+		transformer = identity.NewEncryptCheckTransformer()
+	}
+	return &Coder{Codec: codec, Transformer: transformer, recent: newMemo()}
+}
+
+// Encoded is an object ready to be stored.
+type Encoded struct {
+	Value  []byte
+	plain  []byte
+	object runtime.Object
+}
+
+// Encode leaves obj untouched.
+func (c *Coder) Encode(ctx context.Context, key []byte, obj runtime.Object) (Encoded, error) {
+	obj = shallowCopy(obj)
+	if err := (storage.APIObjectVersioner{}).PrepareObjectForStorage(obj); err != nil {
+		return Encoded{}, fmt.Errorf("encoding %q: %w", key, err)
+	}
+	plain, err := runtime.Encode(c.Codec, obj)
+	if err != nil {
+		return Encoded{}, fmt.Errorf("encoding %q: %w", key, err)
+	}
+	stored, err := c.Transformer.TransformToStorage(ctx, plain, value.DefaultContext(key))
+	if err != nil {
+		return Encoded{}, fmt.Errorf("encrypting %q: %w", key, err)
+	}
+	obj.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
+	return Encoded{Value: stored, plain: plain, object: obj}, nil
+}
+
+// Expect says that a value is about to come back through watches, which can
+// then use the object that it was made from.
+func (c *Coder) Expect(e Encoded) {
+	_, _ = c.recent.get(e.plain, func() (runtime.Object, error) { return e.object, nil })
+}
+
+// Decode reads a stored value that has no index in front.
+func (c *Coder) Decode(ctx context.Context, key, stored []byte, version int64) (runtime.Object, error) {
+	plain, _, err := c.Transformer.TransformFromStorage(ctx, stored, value.DefaultContext(key))
+	if err != nil {
+		return nil, fmt.Errorf("decrypting %q: %w", key, err)
+	}
+	obj, err := c.decodeShared(plain)
+	if err != nil {
+		return nil, fmt.Errorf("decoding %q: %w", key, err)
+	}
+	if err := (storage.APIObjectVersioner{}).UpdateObject(obj, uint64(version)); err != nil {
+		return nil, fmt.Errorf("decoding %q: %w", key, err)
+	}
+	return obj, nil
+}
+
+func (c *Coder) decodeShared(plain []byte) (runtime.Object, error) {
+	obj, err := c.recent.get(plain, func() (runtime.Object, error) { return runtime.Decode(c.Codec, plain) })
+	if err != nil {
+		return nil, err
+	}
+	return shallowCopy(obj), nil
+}
+
+// SharingCodec is the codec for the store behind a watch cache. Only that
+// store's watch decodes without a target, and it gets shared objects.
+func (c *Coder) SharingCodec() runtime.Codec { return sharingCodec{c.Codec, c} }
+
+type sharingCodec struct {
+	runtime.Codec
+	coder *Coder
+}
+
+func (s sharingCodec) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+	if into != nil || defaults != nil {
+		return s.Codec.Decode(data, defaults, into)
+	}
+	obj, err := s.coder.decodeShared(data)
+	return obj, nil, err
+}
+
+// shallowCopy is enough to give each holder its own kind and resourceVersion.
+func shallowCopy(obj runtime.Object) runtime.Object {
+	original := reflect.ValueOf(obj).Elem()
+	duplicate := reflect.New(original.Type())
+	duplicate.Elem().Set(original)
+	copied, _ := reflect.TypeAssert[runtime.Object](duplicate)
+	return copied
+}
