@@ -1,0 +1,99 @@
+#!/usr/bin/env bash
+# Prints the path of a program that the tests or the linter need, fetching it first if it is not at hand.
+#
+#   hack/tool.sh kubectl|kube-apiserver|kube-scheduler|kube-controller-manager|golangci-lint
+#
+# A program is at hand if it is in berth's cache, or on PATH in the pinned version.
+set -euo pipefail
+
+kubernetes_version=1.34.3
+golangci_lint_version=2.12.2
+
+fail() {
+  echo "hack/tool.sh: $*" >&2
+  exit 1
+}
+
+name=${1:-}
+case $name in
+  kubectl)
+    version=$kubernetes_version home=kubernetes-$version package=kubernetes-client version_args=(version --client) ;;
+  kube-apiserver | kube-scheduler | kube-controller-manager)
+    version=$kubernetes_version home=kubernetes-$version package=kubernetes-server version_args=(--version) ;;
+  golangci-lint)
+    version=$golangci_lint_version home=golangci-lint-$version package=golangci-lint version_args=(version) ;;
+  *)
+    fail "unknown program '$name': want kubectl, kube-apiserver, kube-scheduler, kube-controller-manager or golangci-lint" ;;
+esac
+prefix=${XDG_CACHE_HOME:-$HOME/.cache}/berth/$home
+program=$prefix/bin/$name
+
+from_conda_forge() {
+  local verb=create
+  if [[ -d $prefix/conda-meta ]]; then
+    verb=install
+  fi
+  micromamba "$verb" --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$package=$version"
+}
+
+download() {
+  if command -v curl >/dev/null; then
+    curl --fail --silent --show-error --location --retry 3 --output "$2" "$1"
+  elif command -v wget >/dev/null; then
+    wget --quiet --output-document "$2" "$1"
+  else
+    fail "cannot fetch $name without curl or wget; put $name $version on PATH"
+  fi || fail "cannot download $1; put $name $version on PATH"
+}
+
+verify() {
+  local sum
+  if command -v sha256sum >/dev/null; then
+    sum=$(sha256sum "$1")
+  else
+    sum=$(shasum -a 256 "$1")
+  fi
+  [[ ${sum%% *} == "$2" ]] || fail "the download of $name has SHA-256 ${sum%% *}, but its release says '$2'"
+}
+
+from_release() {
+  local os arch url release
+  os=$(go env GOHOSTOS) arch=$(go env GOHOSTARCH)
+  if [[ $package == kubernetes-server && $os != linux ]]; then
+    fail "Kubernetes releases $name for Linux only; install micromamba, or put $name $version on PATH"
+  fi
+  mkdir -p "$prefix/bin"
+  scratch=$(mktemp -d "$prefix/download.XXXXXX")
+  trap 'rm -rf "$scratch"' EXIT
+  if [[ $name == golangci-lint ]]; then
+    url=https://github.com/golangci/golangci-lint/releases/download/v$version
+    release=golangci-lint-$version-$os-$arch
+    download "$url/$release.tar.gz" "$scratch/archive"
+    download "$url/golangci-lint-$version-checksums.txt" "$scratch/sums"
+    verify "$scratch/archive" "$(awk -v file="$release.tar.gz" '$2 == file { print $1 }' "$scratch/sums")"
+    tar -xzf "$scratch/archive" -C "$scratch" --strip-components 1 "$release/$name"
+  else
+    url=https://dl.k8s.io/release/v$version/bin/$os/$arch/$name
+    download "$url" "$scratch/$name"
+    download "$url.sha256" "$scratch/sums"
+    verify "$scratch/$name" "$(awk '{ print $1 }' "$scratch/sums")"
+  fi
+  chmod +x "$scratch/$name"
+  mv "$scratch/$name" "$program"
+}
+
+if [[ ! -x $program ]]; then
+  if found=$(command -v "$name") && [[ $("$found" "${version_args[@]}" 2>/dev/null) == *"$version"* ]]; then
+    echo "$found"
+    exit
+  fi
+  echo "Fetching $name $version into $prefix" >&2
+  # micromamba refuses a directory that it did not make.
+  if command -v micromamba >/dev/null && [[ ! -d $prefix || -d $prefix/conda-meta ]]; then
+    from_conda_forge >&2
+  else
+    from_release >&2
+  fi
+fi
+[[ -x $program ]] || fail "$program is missing after the fetch; remove $prefix and try again"
+echo "$program"

@@ -1,0 +1,91 @@
+package harness
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"strings"
+	"sync"
+)
+
+// Path returns the absolute path of a file in the repository, given its path from the root.
+func Path(t T, relative string) string {
+	t.Helper()
+	dir, err := os.Getwd()
+	Must(t, err)
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return filepath.Join(dir, relative)
+		}
+	}
+	t.Fatalf("the working directory is not inside berth's repository")
+	return ""
+}
+
+// Build builds a main package, such as "./cmd/berth", into bin/ and returns the program's path.
+// Go does not link a program that is up to date, so test packages and make share the work.
+func Build(t T, pkg string) string {
+	t.Helper()
+	program := Path(t, filepath.Join("bin", path.Base(pkg)))
+	return provide(t, program, func() string {
+		// go test reuses a result until a directory that the test has read changes.
+		for _, dir := range []string{pkg, "internal", "pkg"} {
+			Must(t, filepath.WalkDir(Path(t, dir), func(string, fs.DirEntry, error) error { return nil }))
+		}
+		output(t, "go", "build", "-o", program, pkg)
+		return program
+	})
+}
+
+// Program returns the path of etcd, kubectl, kube-apiserver, kube-scheduler or
+// kube-controller-manager, in the version that berth is tested with. It builds or fetches the
+// program if it is not at hand.
+func Program(t T, name string) string {
+	t.Helper()
+	if name == "etcd" {
+		return provide(t, Path(t, name), func() string { return output(t, "go", "tool", "-n", "go.etcd.io/etcd/server/v3") })
+	}
+	return provide(t, name, func() string { return output(t, Path(t, "hack/tool.sh"), name) })
+}
+
+var provided sync.Map
+
+// provide calls obtain once per process for each key, and in one process at a time.
+func provide(t T, key string, obtain func() string) string {
+	t.Helper()
+	unlock, err := lock(t, fmt.Sprintf("%x", sha256.Sum256([]byte(key))), 0)
+	Must(t, err)
+	defer unlock()
+	known, _ := provided.Load(key)
+	if program, ok := known.(string); ok {
+		return program
+	}
+	program := obtain()
+	provided.Store(key, program)
+	return program
+}
+
+func output(t T, name string, args ...string) string {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd := exec.Command(name, args...)
+	cmd.Dir, cmd.Stderr = Path(t, "."), &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%v: %v\n%s", cmd, err, &stderr)
+	}
+	return strings.TrimSpace(string(stdout))
+}
+
+// WriteFile writes a file that lasts until t ends, and returns its path.
+func WriteFile(t T, name string, content []byte) string {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), name)
+	Must(t, os.WriteFile(file, content, 0o600))
+	return file
+}
