@@ -1,0 +1,93 @@
+version: "2"
+
+run:
+  tests: true
+  timeout: 15m
+  allow-parallel-runners: true
+
+linters:
+  default: standard
+  enable:
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errname
+    - errorlint
+    - gocheckcompilerdirectives
+    - gocritic
+    - intrange
+    - makezero
+    - misspell
+    - nilnesserr
+    - nolintlint
+    - nosprintfhostport
+    - reassign
+    - revive
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+  settings:
+    depguard:
+      rules:
+        everywhere:
+          deny:
+            - pkg: k8s.io/kubernetes
+              desc: it is not meant to be imported; use the k8s.io libraries
+        rules-without-io:
+          files: ["**/internal/fit/**"]
+          deny:
+            - pkg: net/http
+              desc: the rules do no I/O
+            - pkg: go.etcd.io
+              desc: the rules do no I/O
+            - pkg: berth.dev/berth/pkg/storage
+              desc: the rules do no I/O
+        ledger:
+          files: ["**/internal/ledger/**"]
+          deny:
+            - pkg: berth.dev/berth/internal/cluster
+              desc: the cluster pushes into the ledger, which does not know it
+    errcheck:
+      # Closing what was only read, or printing to a terminal, leaves nothing to handle.
+      exclude-functions:
+        - (io.Closer).Close
+        - (io.ReadCloser).Close
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      rules:
+        - name: context-keys-type
+        - name: dot-imports
+        - name: early-return
+        - name: error-naming
+        - name: error-return
+        - name: errorf
+        - name: increment-decrement
+        - name: indent-error-flow
+        - name: package-comments
+        - name: range
+        - name: receiver-naming
+        - name: superfluous-else
+        - name: unreachable-code
+        - name: var-declaration
+  exclusions:
+    generated: strict
+    rules:
+      - linters: [errcheck]
+        source: '^\s*defer .*\.Close\(\)$'
+
+formatters:
+  enable:
+    - gofmt
+  exclusions:
+    generated: strict
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,10 @@
+# One cluster of the pool in pool.yaml. Whoever holds it sees its details in the claim's status.
+apiVersion: berth.dev/v1alpha1
+kind: Member
+metadata:
+  name: m1
+  labels: {os: linux}
+spec:
+  pool: ci
+  capacity: {storage: 100Gi}
+  details: {url: "https://m1.example.com"}
