@@ -1,0 +1,186 @@
+package fit
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/google/btree"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// ranks are the choosable states, best first.
+var ranks = [...]api.MemberState{api.MemberRunning, api.MemberResuming, api.MemberHibernating}
+
+const unchoosable = len(ranks)
+
+// item is a spare member with its place in the order of choice: by state, then size, then age.
+type item struct {
+	rank   int
+	size   []amount
+	age    int64
+	name   string
+	member *api.Member
+	hosts  labels.Selector
+}
+
+type amount struct {
+	name     corev1.ResourceName
+	quantity resource.Quantity
+}
+
+func newItem(member *api.Member) *item {
+	status := &member.Status
+	it := &item{
+		rank: slices.Index(ranks[:], status.State), size: sizeOf(member.Spec.Capacity), age: status.Sequence,
+		name: member.Name, member: member, hosts: selector(member.Spec.HostSelector),
+	}
+	if it.rank < 0 || status.CleanedToken != status.FencingToken {
+		it.rank = unchoosable
+	}
+	if status.State == api.MemberResuming && status.StateTime != nil {
+		it.age = status.StateTime.UnixMicro()
+	}
+	return it
+}
+
+func sizeOf(list corev1.ResourceList) []amount {
+	var size []amount
+	for _, name := range slices.Sorted(maps.Keys(list)) {
+		if quantity := list[name]; quantity.Sign() > 0 {
+			size = append(size, amount{name, quantity})
+		}
+	}
+	return size
+}
+
+// compareSizes goes through the resources by name, with zero for one that is absent.
+// So a size that covers another is never the lesser.
+func compareSizes(a, b []amount) int {
+	return slices.CompareFunc(a, b, func(x, y amount) int {
+		return cmp.Or(cmp.Compare(y.name, x.name), x.quantity.Cmp(y.quantity))
+	})
+}
+
+func (a *item) compare(b *item) int {
+	if order := cmp.Compare(a.rank, b.rank); order != 0 {
+		return order
+	}
+	if order := compareSizes(a.size, b.size); order != 0 {
+		return order
+	}
+	if order := cmp.Compare(a.age, b.age); order != 0 {
+		return order
+	}
+	return cmp.Compare(a.name, b.name)
+}
+
+func (a *item) before(b *item) bool { return a.compare(b) < 0 }
+
+// facet picks out some of a pool's free members. The zero facet picks all.
+type facet struct {
+	label, value string
+	// byHost picks those pinned to the host named by value, or with an empty value those pinned to none.
+	byHost bool
+}
+
+func facetsOf(member *api.Member) []facet {
+	facets := make([]facet, 0, 2+len(member.Labels))
+	facets = append(facets, facet{}, facet{byHost: true, value: member.Spec.Host})
+	for label, value := range member.Labels {
+		facets = append(facets, facet{label: label, value: value})
+	}
+	return facets
+}
+
+// choose returns the best free members for a claim, up to limit, best first. If host is not nil it must reach them.
+func (s *shelf) choose(claim *api.Claim, host *api.Host, limit int) []*api.Member {
+	if len(s.free) == 0 {
+		return nil
+	}
+	var chosen []*api.Member
+	least := sizeOf(claim.Spec.Requests)
+	for _, wanted := range selectorsOf(claim) {
+		suits := func(it *item) bool {
+			return wanted.Matches(labels.Set(it.member.Labels)) && covers(it.member.Spec.Capacity, claim.Spec.Requests) &&
+				(host == nil || reaches(host, it.member, it.hosts)) && !slices.Contains(chosen, it.member)
+		}
+		var found []*item
+		for _, f := range s.narrowest(wanted, host) {
+			found = append(found, firstIn(s.free[f], least, suits, limit-len(chosen))...)
+		}
+		slices.SortFunc(found, (*item).compare)
+		for _, it := range found {
+			if chosen = append(chosen, it.member); len(chosen) == limit {
+				return chosen
+			}
+		}
+	}
+	return chosen
+}
+
+// narrowest finds the disjoint facets with the fewest members that hold every member that could suit.
+func (s *shelf) narrowest(wanted labels.Selector, host *api.Host) []facet {
+	options := [][]facet{{{}}}
+	if host != nil {
+		options = append(options, []facet{{byHost: true}, {byHost: true, value: host.Name}})
+	}
+	requirements, _ := wanted.Requirements()
+	for _, r := range requirements {
+		if r.Operator() != selection.Equals && r.Operator() != selection.In {
+			continue
+		}
+		var option []facet
+		for value := range r.Values() {
+			option = append(option, facet{label: r.Key(), value: value})
+		}
+		options = append(options, option)
+	}
+	size := func(option []facet) (n int) {
+		for _, f := range option {
+			n += treeLen(s.free[f])
+		}
+		return n
+	}
+	return slices.MinFunc(options, func(a, b []facet) int { return cmp.Compare(size(a), size(b)) })
+}
+
+// firstIn skips, in each state, the members that are too small to be worth a look.
+func firstIn(tree *btree.BTreeG[*item], least []amount, suits func(*item) bool, limit int) []*item {
+	var found []*item
+	for rank := 0; tree != nil && rank < unchoosable && len(found) < limit; rank++ {
+		tree.AscendGreaterOrEqual(&item{rank: rank, size: least, age: math.MinInt64}, func(it *item) bool {
+			if it.rank == rank && suits(it) {
+				found = append(found, it)
+			}
+			return it.rank == rank && len(found) < limit
+		})
+	}
+	return found
+}
+
+func selectorsOf(claim *api.Claim) []labels.Selector {
+	if len(claim.Spec.Selectors) == 0 {
+		return []labels.Selector{labels.Everything()}
+	}
+	selectors := make([]labels.Selector, len(claim.Spec.Selectors))
+	for i := range selectors {
+		selectors[i] = selector(&claim.Spec.Selectors[i])
+	}
+	return selectors
+}
+
+func covers(capacity, requests corev1.ResourceList) bool {
+	for name, requested := range requests {
+		if requested.Cmp(capacity[name]) > 0 {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,85 @@
+package fit
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// The functions here write a phase and all that goes with it into the caller's own copy of a claim.
+
+func showBound(tx *Tx, claim *api.Claim, member *api.Member, pool *api.Pool) {
+	status := &claim.Status
+	status.Phase, status.Member, status.Details = api.ClaimBound, member.Name, member.Spec.Details
+	status.FencingToken = member.Status.FencingToken
+	if status.BoundTime == nil {
+		status.BoundTime = tx.microStamp()
+	}
+	status.ExpiresAt = expiry(claim, pool)
+
+	running, state := member.Status.State == api.MemberRunning, "Member"+string(member.Status.State)
+	tx.SetCondition(&status.Conditions, api.ConditionAssigned, true, string(api.ClaimBound), "")
+	tx.SetCondition(&status.Conditions, api.ConditionReady, running, state, "")
+	if !meta.IsStatusConditionTrue(status.Conditions, api.ConditionInitialized) {
+		tx.SetCondition(&status.Conditions, api.ConditionInitialized, running, state, "")
+	}
+	showSynced(tx, &status.Conditions, claimProblem(claim, pool))
+}
+
+func showWaiting(tx *Tx, claim *api.Claim, pool *api.Pool) {
+	status := &claim.Status
+	status.Phase, status.Member, status.Details, status.FencingToken, status.BoundTime = api.ClaimPending, "", nil, 0, nil
+	status.ExpiresAt = expiry(claim, pool)
+
+	trouble := claimProblem(claim, pool)
+	why := problem{string(api.CauseNoMemberAvailable), fmt.Sprintf("pool %q has no free member that satisfies the claim", claim.Spec.Pool)}
+	switch {
+	case trouble != nil:
+		why = *trouble
+	case !open(pool, claim.Namespace):
+		why = problem{"PoolClosed", fmt.Sprintf("pool %q is closed to namespace %q", pool.Name, claim.Namespace)}
+		trouble = &why
+	case pool.Spec.BindingMode == api.BindWaitForHost:
+		why = problem{"WaitingForHost", "the claim binds with the first pod that uses it"}
+	}
+	tx.SetCondition(&status.Conditions, api.ConditionAssigned, false, why.reason, why.message)
+	tx.SetCondition(&status.Conditions, api.ConditionReady, false, "NotAssigned", "")
+	tx.SetCondition(&status.Conditions, api.ConditionInitialized, false, "NotAssigned", "")
+	showSynced(tx, &status.Conditions, trouble)
+}
+
+func showEnded(tx *Tx, claim *api.Claim, phase api.ClaimPhase, reason, message string) {
+	status := &claim.Status
+	status.Phase, status.Details = phase, nil
+	tx.SetCondition(&status.Conditions, api.ConditionAssigned, false, reason, message)
+	tx.SetCondition(&status.Conditions, api.ConditionReady, false, reason, "")
+	if phase == api.ClaimLost {
+		showSynced(tx, &status.Conditions, &problem{reason, message})
+	}
+}
+
+// problem is why an object cannot be as its spec says.
+type problem struct{ reason, message string }
+
+func claimProblem(claim *api.Claim, pool *api.Pool) *problem {
+	if pool == nil {
+		return &problem{"PoolNotFound", fmt.Sprintf("pool %q not found", claim.Spec.Pool)}
+	}
+	for i := range claim.Spec.Selectors {
+		if _, err := metav1.LabelSelectorAsSelector(&claim.Spec.Selectors[i]); err != nil {
+			return &problem{"InvalidSelector", fmt.Sprintf("spec.selectors[%d]: %v", i, err)}
+		}
+	}
+	return nil
+}
+
+func showSynced(tx *Tx, conditions *[]metav1.Condition, trouble *problem) {
+	if trouble != nil {
+		tx.SetCondition(conditions, api.ConditionSynced, false, trouble.reason, trouble.message)
+		return
+	}
+	tx.SetCondition(conditions, api.ConditionSynced, true, api.ConditionSynced, "")
+}

@@ -1,0 +1,80 @@
+package fit
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// placement is what putting one pod on one host takes, or every cause why it cannot be done.
+type placement struct {
+	host   string
+	causes []Cause
+	grants []grant
+}
+
+// place applies the host's checks. Bindings, admission, dry runs and screening all come through here. It edits nothing.
+func place(tx *Tx, s *subject, hostName string, via route) placement {
+	p := placement{host: hostName}
+	host := tx.Host(hostName)
+	if host == nil {
+		p.causes = []Cause{cause(api.CauseHostNotFound, "host %q not found", hostName)}
+	} else {
+		p.causes = hostCauses(tx.World, s, host, via)
+	}
+	grants, causes := planClaims(tx, s.pod, host)
+	p.grants, p.causes = grants, append(p.causes, causes...)
+	return p
+}
+
+// take stores pod, which is the caller's own copy, as bound, and gives its claims their members.
+func (p placement) take(tx *Tx, pod *api.Pod) Verdict {
+	pod.Spec.Host = p.host
+	pod.Status.Phase, pod.Status.Reason, pod.Status.Message = api.PodBound, "", ""
+	tx.SetCondition(&pod.Status.Conditions, api.ConditionScheduled, true, string(api.PodBound), "")
+	tx.Put(pod)
+
+	verdict := Verdict{Result: api.ResultBound, Pod: pod}
+	for _, g := range p.grants {
+		member, list := g.member, &verdict.Static
+		if member == nil {
+			member, list = provisioned(tx, g.pool, g.claim, p.host), &verdict.Dynamic
+		}
+		assign(tx, g.claim, member)
+		*list = append(*list, api.ClaimBinding{Claim: g.claim.Name, Member: member.Name})
+	}
+	return verdict
+}
+
+// Admit creates a pod that names its host: Bound if the host takes it, and otherwise Failed.
+func Admit(tx *Tx, pod *api.Pod) Answer[*api.Pod] {
+	if tx.Pod(keyOf(pod)) != nil {
+		return Answer[*api.Pod]{Objection: AlreadyExists}
+	}
+	p := place(tx, &subject{pod: pod}, pod.Spec.Host, byCreation)
+	if p.causes == nil {
+		return Answer[*api.Pod]{Object: p.take(tx, new(*pod)).Pod}
+	}
+	tx.NeedCurrent()
+	reason := string(p.causes[0].Type)
+	message := fmt.Sprintf("host %q did not admit the pod: %s", pod.Spec.Host, Summary(p.causes))
+	refused := unscheduled(tx, pod, reason, message)
+	tx.Put(refused)
+	tx.Tell(Reference(pod), corev1.EventTypeWarning, reason, message)
+	return Answer[*api.Pod]{Object: refused}
+}
+
+func failed(pod *api.Pod, reason, message string) *api.Pod {
+	next := *pod
+	next.Status.Phase, next.Status.Reason, next.Status.Message = api.PodFailed, reason, message
+	return &next
+}
+
+// unscheduled is the pod as a refusal fails it.
+func unscheduled(tx *Tx, pod *api.Pod, reason, message string) *api.Pod {
+	next := failed(pod, reason, message)
+	tx.SetCondition(&next.Status.Conditions, api.ConditionScheduled, false, "Conflict", message)
+	return next
+}
