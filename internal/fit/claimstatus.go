@@ -61,9 +61,6 @@ func showEnded(tx *Tx, claim *api.Claim, phase api.ClaimPhase, reason, message s
 	}
 }
 
-// problem is why an object cannot be as its spec says.
-type problem struct{ reason, message string }
-
 func claimProblem(claim *api.Claim, pool *api.Pool) *problem {
 	if pool == nil {
 		return &problem{"PoolNotFound", fmt.Sprintf("pool %q not found", claim.Spec.Pool)}
@@ -74,12 +71,4 @@ func claimProblem(claim *api.Claim, pool *api.Pool) *problem {
 		}
 	}
 	return nil
-}
-
-func showSynced(tx *Tx, conditions *[]metav1.Condition, trouble *problem) {
-	if trouble != nil {
-		tx.SetCondition(conditions, api.ConditionSynced, false, trouble.reason, trouble.message)
-		return
-	}
-	tx.SetCondition(conditions, api.ConditionSynced, true, api.ConditionSynced, "")
 }

@@ -2,12 +2,12 @@ package fit
 
 import (
 	"cmp"
+	"maps"
 	"net"
 	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -88,13 +88,18 @@ func portCauses(pod *api.Pod, host *api.Host, held *usage) []Cause {
 	return causes
 }
 
+// Misreports reports whether a host's status.allocated is out of date.
+func (w *World) Misreports(name string) bool {
+	host := w.Host(name)
+	return host != nil && !maps.EqualFunc(host.Status.Allocated, w.Allocated(name), resource.Quantity.Equal)
+}
+
 // ReportHost brings a host's status.allocated up to date.
 func ReportHost(tx *Tx, name string) {
-	host, allocated := tx.Host(name), tx.World.Allocated(name)
-	if host == nil || equality.Semantic.DeepEqual(host.Status.Allocated, allocated) {
+	if !tx.World.Misreports(name) {
 		return
 	}
-	next := *host
-	next.Status.Allocated = allocated
+	next := *tx.Host(name)
+	next.Status.Allocated = tx.World.Allocated(name)
 	tx.Put(&next)
 }

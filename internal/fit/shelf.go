@@ -139,7 +139,7 @@ func (s *shelf) accountClaim(claim *api.Claim, present bool) {
 	}
 }
 
-func (s *shelf) ready() int32 { return int32(treeLen(s.free[facet{}])) } //nolint:gosec // No more than s.members.
+func (s *shelf) ready() int32 { return int32(treeLen(s.free[facet{}])) }
 
 func compareAge(a, b *api.Claim) int {
 	return cmp.Or(cmp.Compare(a.Status.Sequence, b.Status.Sequence), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))

@@ -1,0 +1,91 @@
+package ledger
+
+import (
+	"context"
+	"slices"
+
+	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/pkg/storage"
+)
+
+// limits bound a batch of several requests. They shrink to what the etcd at hand has shown that it takes.
+type limits struct{ ops, bytes int }
+
+// defaultLimits keep one commit from holding up the next for long. A single request may exceed them.
+var defaultLimits = limits{ops: 2048, bytes: 1 << 20}
+
+// entry is a decided request.
+type entry struct {
+	request *request
+	tx      *fit.Tx
+	edits   []fit.Edit
+	writes  []storage.Write // one per edit
+	bytes   int
+}
+
+func (l *Ledger) encode(ctx context.Context, r *request, tx *fit.Tx, edits []fit.Edit) (entry, error) {
+	e := entry{request: r, tx: tx, edits: edits, writes: make([]storage.Write, len(edits))}
+	for i, edit := range edits {
+		var err error
+		if edit.New == nil {
+			e.writes[i] = l.store.Delete(storage.Key(edit.Key))
+		} else if e.writes[i], err = l.store.Put(ctx, storage.Key(edit.Key), edit.New); err != nil {
+			return entry{}, err
+		}
+		e.bytes += e.writes[i].Size()
+	}
+	return e, nil
+}
+
+// batch is requests whose edits are in the world and not yet in storage. They share one fate.
+type batch struct {
+	entries []entry
+	// touched has each key that was read, and is true for those that were also edited.
+	touched       map[fit.Key]bool
+	writes, bytes int
+}
+
+func newBatch() *batch { return &batch{touched: map[fit.Key]bool{}} }
+
+// overlaps reports whether the batch has already edited one of the same keys. Each state of an object must reach its watchers.
+func (b *batch) overlaps(edits []fit.Edit) bool {
+	return slices.ContainsFunc(edits, func(edit fit.Edit) bool { return b.touched[edit.Key] })
+}
+
+// add always takes the first entry, and any other only within the limits.
+func (b *batch) add(e entry, within limits) bool {
+	if len(b.entries) > 0 && (len(b.touched)+len(e.tx.Reads()) > within.ops || b.bytes+e.bytes > within.bytes) {
+		return false
+	}
+	b.entries = append(b.entries, e)
+	for _, key := range e.tx.Reads() {
+		if !b.touched[key] {
+			b.touched[key] = false
+		}
+	}
+	for _, edit := range e.edits {
+		b.touched[edit.Key] = true
+	}
+	b.writes += len(e.writes)
+	b.bytes += e.bytes
+	return true
+}
+
+// txn compares the head and all that was read. The writes are in the order of the entries and their edits.
+func (b *batch) txn(v *view) storage.Txn {
+	txn := storage.Txn{Guards: make([]storage.Guard, 0, 1+len(b.touched)), Writes: make([]storage.Write, 0, b.writes+2)}
+	txn.Guards = append(txn.Guards, storage.Guard{Key: storage.Key(headKey), Revision: v.markers[headKey]})
+	for key := range b.touched {
+		txn.Guards = append(txn.Guards, storage.Guard{Key: storage.Key(key), Revision: v.revisions[key]})
+	}
+	for _, e := range b.entries {
+		txn.Writes = append(txn.Writes, e.writes...)
+	}
+	return txn
+}
+
+func (b *batch) rollback() {
+	for _, e := range slices.Backward(b.entries) {
+		e.tx.Rollback()
+	}
+}

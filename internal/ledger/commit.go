@@ -1,0 +1,147 @@
+package ledger
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/pkg/storage"
+)
+
+// commit writes a batch. Its requests end, or are pending again.
+func (l *Ledger) commit(ctx context.Context, b *batch) error {
+	if b.writes == 0 {
+		for _, e := range b.entries {
+			l.answer(e.request, e.tx)
+		}
+		if len(l.pending) > 0 {
+			return nil
+		}
+		return l.turns.giveUp(ctx)
+	}
+	txn := b.txn(l.view)
+	markers := append(l.turns.onCommit(), marker{key: headKey})
+	onStale := l.turns.onStale()
+	txn.Writes, txn.OnStale = append(txn.Writes, l.view.markerWrites(ctx, markers)...), l.view.markerWrites(ctx, onStale)
+
+	started := time.Now()
+	result := l.store.Commit(ctx, txn)
+	commitDuration.Observe(time.Since(started).Seconds())
+	commits.WithLabelValues(result.Outcome.String()).Inc()
+
+	if result.Outcome == storage.Committed {
+		l.view.wroteMarkers(markers, result.Revision)
+		l.committed(b, result)
+		return nil
+	}
+	b.rollback()
+	switch result.Outcome {
+	case storage.Stale:
+		l.view.wroteMarkers(onStale, result.Revision)
+		return l.stale(ctx, b, txn.Guards, result.Revision)
+	case storage.TooManyOps, storage.TooManyBytes:
+		l.tooLarge(b, result.Outcome)
+	default:
+		// Should it land late it moves the head, so the next commit is stale; or it finds the head moved, and fails.
+		l.doubtful = true
+		for _, e := range b.entries {
+			l.finish(e.request, &UnavailableError{Err: result.Err})
+		}
+	}
+	return nil
+}
+
+func (l *Ledger) committed(b *batch, result storage.Result) {
+	batchSize.Observe(float64(b.writes))
+	l.view.world.SetRevision(result.Revision)
+	versions := result.Versions
+	for _, e := range b.entries {
+		for _, edit := range e.edits {
+			if edit.New != nil {
+				edit.New.SetResourceVersion(versions[0]) // Nobody else has the object yet.
+			}
+			versions = versions[1:]
+			l.view.wrote(edit.Key, result.Revision, edit.New == nil)
+		}
+	}
+	for _, e := range b.entries {
+		for _, edit := range e.edits {
+			l.view.notify(edit)
+		}
+		l.answer(e.request, e.tx)
+	}
+}
+
+// stale catches up, and puts the batch's requests first in line to be decided again.
+func (l *Ledger) stale(ctx context.Context, b *batch, guards []storage.Guard, revision int64) error {
+	staleRetries.Add(float64(len(b.entries)))
+	err := l.view.catchUp(ctx, revision)
+	changed := map[fit.Key]bool{}
+	if guards[0].Revision == l.view.markers[headKey] { // Else a rival's commit explains it.
+		for _, guard := range guards[1:] {
+			changed[fit.Key(guard.Key)] = guard.Revision != l.view.revisions[fit.Key(guard.Key)]
+		}
+	}
+	var first, last []*request
+	for _, e := range b.entries {
+		r := e.request
+		if slices.ContainsFunc(e.tx.Reads(), func(key fit.Key) bool { return changed[key] }) {
+			r.conflicts++
+		}
+		if r.conflicts >= maxConflicts {
+			last = append(last, r)
+		} else {
+			first = append(first, r)
+		}
+	}
+	l.pending = slices.Concat(first, l.pending, last)
+	return err
+}
+
+// tooLarge ends a lone request. For several it lowers the limit, and they are decided again.
+func (l *Ledger) tooLarge(b *batch, outcome storage.Outcome) {
+	if len(b.entries) == 1 {
+		l.finish(b.entries[0].request, sizeError(outcome))
+		return
+	}
+	if outcome == storage.TooManyOps {
+		l.limits.ops = len(b.touched) * 3 / 4
+	} else {
+		l.limits.bytes = b.bytes * 3 / 4
+	}
+	requests := make([]*request, len(b.entries))
+	for i, e := range b.entries {
+		requests[i] = e.request
+	}
+	l.pending = append(requests, l.pending...)
+}
+
+func sizeError(outcome storage.Outcome) error {
+	if outcome == storage.TooManyOps {
+		return &TooLargeError{Flag: "--max-txn-ops"}
+	}
+	return &TooLargeError{Flag: "--max-request-bytes"}
+}
+
+// tryOnForSize gives a dry run of many edits the answer that its size would get, by sending a
+// transaction that cannot apply. Only etcd knows its limits.
+func (l *Ledger) tryOnForSize(ctx context.Context, r *request, tx *fit.Tx) error {
+	edits := tx.Edits()
+	if !r.indivisible || len(edits) < 2 {
+		return nil
+	}
+	e, err := l.encode(ctx, r, tx, edits)
+	if err != nil {
+		return err
+	}
+	b := newBatch()
+	b.add(e, l.limits)
+	txn := b.txn(l.view)
+	txn.Guards[0].Revision = -1
+	txn.Writes = append(txn.Writes, l.view.markerWrites(ctx, []marker{{key: headKey}})...)
+	if outcome := l.store.Commit(ctx, txn).Outcome; outcome == storage.TooManyOps || outcome == storage.TooManyBytes {
+		return sizeError(outcome)
+	}
+	return nil
+}

@@ -1,0 +1,28 @@
+package ledger
+
+import "errors"
+
+// ErrOverloaded means that the queue is full. Nothing was stored.
+var ErrOverloaded = errors.New("too many requests are waiting to be committed")
+
+var errStopped = errors.New("the server is shutting down")
+
+// UnavailableError means that there is no answer: the request may have been committed, may yet be, or may never be.
+type UnavailableError struct{ Err error }
+
+func (e *UnavailableError) Error() string {
+	return "the outcome is unknown, and a retry is safe: " + e.Err.Error()
+}
+
+// Unwrap returns the failure behind it.
+func (e *UnavailableError) Unwrap() error { return e.Err }
+
+// TooLargeError means that the request alone is more than etcd takes in one transaction. Nothing was stored.
+type TooLargeError struct {
+	// Flag is the flag of etcd that sets the limit.
+	Flag string
+}
+
+func (e *TooLargeError) Error() string {
+	return "the request is too large for one etcd transaction: make it smaller, or raise etcd's " + e.Flag
+}
