@@ -43,7 +43,7 @@ func (b *Backend) Decorator() generic.StorageDecorator {
 			Cache: cacher.Config{
 				GroupResource:       config.GroupResource,
 				EventsHistoryWindow: config.EventsHistoryWindow,
-				ResourcePrefix:      resourcePrefix,
+				ResourcePrefix:      resourcePrefix + "/",
 				KeyFunc:             keyOf,
 				NewFunc:             newObject,
 				NewListFunc:         newList,

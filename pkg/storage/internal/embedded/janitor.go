@@ -16,9 +16,11 @@ import (
 type janitor struct {
 	etcd   *etcdserver.EtcdServer
 	limits Limits
+	// fullAt is the revision at which making room last proved useless.
+	fullAt int64
 }
 
-func (j janitor) start() (stop func()) {
+func (j *janitor) start() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running wait.Group
 	running.Start(func() {
@@ -34,7 +36,7 @@ func (j janitor) start() (stop func()) {
 	}
 }
 
-func (j janitor) tidy(ctx context.Context) error {
+func (j *janitor) tidy(ctx context.Context) error {
 	if slices.ContainsFunc(j.etcd.Alarms(), func(a *pb.AlarmMember) bool { return a.Alarm == pb.AlarmType_NOSPACE }) {
 		return j.makeRoom(ctx)
 	}
@@ -48,18 +50,22 @@ func (j janitor) tidy(ctx context.Context) error {
 
 // makeRoom gives up all history. The regular compaction cannot help: it begins
 // with a write, which a full etcd refuses.
-func (j janitor) makeRoom(ctx context.Context) error {
-	_, err := j.etcd.Compact(ctx, &pb.CompactionRequest{Revision: j.etcd.KV().Rev(), Physical: true})
+func (j *janitor) makeRoom(ctx context.Context) error {
+	revision := j.etcd.KV().Rev()
+	if revision == j.fullAt {
+		return nil
+	}
+	_, err := j.etcd.Compact(ctx, &pb.CompactionRequest{Revision: revision, Physical: true})
 	if err != nil && !errors.Is(err, mvcc.ErrCompacted) {
 		return err
 	}
-	// Freed pages are counted only after a further commit.
-	j.etcd.Backend().ForceCommit()
-	if j.etcd.Backend().SizeInUse() > j.limits.QuotaBytes/10*9 {
-		return errors.New("live objects fill its quota: delete some")
-	}
+	// SizeInUse cannot say whether this will help: it counts freed pages only after further writes.
 	if err := j.etcd.Defragment(); err != nil {
 		return err
+	}
+	if j.etcd.Backend().Size() > j.limits.QuotaBytes/10*9 {
+		j.fullAt = revision
+		return errors.New("live objects fill its quota: delete some")
 	}
 	_, err = j.etcd.Alarm(ctx, &pb.AlarmRequest{
 		Action:   pb.AlarmRequest_DEACTIVATE,

@@ -17,8 +17,6 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3rpc"
-	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/keepalive"
 	"k8s.io/klog/v2"
@@ -100,7 +98,8 @@ func (s *Server) start(ctx context.Context, limits Limits) error {
 		server.Stop()
 		_ = os.Remove(filepath.Join(s.dir, socketName))
 	})
-	s.cleanups = append(s.cleanups, janitor{etcd.Server, limits}.start())
+	tidier := &janitor{etcd: etcd.Server, limits: limits}
+	s.cleanups = append(s.cleanups, tidier.start())
 	return nil
 }
 
@@ -140,9 +139,4 @@ func etcdConfig(dir string, limits Limits) *embed.Config {
 	c.SnapshotCount, c.SnapshotCatchUpEntries = 1000, 10
 	c.MaxSnapFiles, c.MaxWalFiles = 2, 2
 	return c
-}
-
-func errorLogger() *zap.Logger {
-	encoder := zapcore.NewConsoleEncoder(zap.NewDevelopmentEncoderConfig())
-	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(os.Stderr), zapcore.ErrorLevel)).Named("etcd")
 }

@@ -25,7 +25,7 @@ type Config struct {
 	Client    *clientv3.Client
 	Compactor etcd3.Compactor
 	Coder     *coding.Coder
-	// Root is the etcd key under which Cache.ResourcePrefix lies, with no final slash.
+	// Root and Cache.ResourcePrefix start every key, as in "/berth/objects" and "/pods/".
 	Root   string
 	Leases etcd3.LeaseManagerConfig
 	// Cache describes the resource, cached or not. Storage, Versioner and Codec are filled in here.
@@ -93,9 +93,7 @@ func (c Config) etcdStore(codec runtime.Codec, tombstone translate.Tombstone) (s
 	return direct, stop, nil
 }
 
-func (c Config) keyPrefix() string {
-	return c.Root + strings.TrimSuffix(c.Cache.ResourcePrefix, "/") + "/"
-}
+func (c Config) keyPrefix() string { return c.Root + c.Cache.ResourcePrefix }
 
 // tombstone is all that the cache needs of a deleted object: what it sends to
 // watchers is its own last copy.
