@@ -1,0 +1,19 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+labels:
+- pairs:
+    app.kubernetes.io/part-of: berth
+resources:
+- namespace.yaml
+- rbac/server.yaml
+- rbac/certificates.yaml
+- rbac/users.yaml
+- secrets.yaml
+- etcd.yaml
+- berth.yaml
+- apiservice.yaml
+# The image that the Dockerfile builds. Set newName to where you pushed it.
+images:
+- name: berth
+  newName: berth
+  newTag: dev
