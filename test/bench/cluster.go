@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+
+	"berth.dev/berth/test/internal/harness"
+)
+
+// aggregated is berth in a cluster, and a scheduler who has only what RBAC gives it.
+type aggregated struct {
+	admin, scheduler, replica *client
+	servers                   []*harness.Process
+}
+
+func startAggregated(t harness.T) aggregated {
+	cluster := harness.StartCluster(t, harness.ClusterOptions{})
+	replica := cluster.InstallBerth(t, harness.InstallOptions{}).Replicas[0]
+	admin, scheduler := cluster.Admin, cluster.User(t, "scheduler")
+	admin.Kubectl(t, "create", "clusterrole", "binder", "--verb=create", "--resource=pods/binding")
+	for _, role := range []string{"binder", "berth:scheduler"} {
+		admin.Kubectl(t, "create", "clusterrolebinding", "bench-"+role, "--clusterrole="+role, "--user=scheduler")
+	}
+	harness.Eventually(t, "the scheduler's rights", func() error { return harness.Probe(scheduler.Config, berthAPI.hostsPath) })
+	return aggregated{
+		admin:     newClient(t, admin.Config),
+		scheduler: newClient(t, scheduler.Config),
+		replica:   newClient(t, replica.Config),
+		servers:   []*harness.Process{replica.Process, cluster.APIServer},
+	}
+}
+
+// ordinaryUser compares a user whose requests berth must have authorized with a member of
+// system:masters, whose requests it need not.
+func (b *bench) ordinaryUser(t harness.T) {
+	a := startAggregated(t)
+	f := newFleet(t, a.replica, berthAPI, b.hosts(500))
+	through := func(id, who string, via *client) *measurement {
+		p := f.pending(t, id, b.count(4800))
+		l := p.singles(id, "Single bindings through the aggregator, "+who, manyClients, a.servers...)
+		l.send = func(_, i int) error { return p.bind(via, i) }
+		m := b.measure(t, l)
+		p.check(t)
+		return m
+	}
+	user, admin := through("rbac", "RBAC user", a.scheduler), through("masters", "system:masters", a.admin)
+	b.atLeast("An ordinary RBAC user: rate against system:masters", user.rate/admin.rate, 0.8)
+}
+
+// delivery times sets of real pods from the first request until the last pod has its node in core.
+func (b *bench) delivery(t harness.T) {
+	core, _ := b.core()
+	a := startAggregated(t)
+	sets := b.count(6400) / setSize
+	p := newFleet(t, a.admin, coreAPI, b.hosts(500)).pending(t, "pod", sets*setSize)
+	harness.Eventually(t, "a host for each node", func() error {
+		if hosts := len(a.replica.list(t, berthAPI.hostsPath)); hosts != p.hosts {
+			return fmt.Errorf("%d of %d", hosts, p.hosts)
+		}
+		return nil
+	})
+	w, delivered := p.watch(t, p.podsPath), make(chan int)
+	go func() { delivered <- w.follow(t) }()
+	m := b.measure(t, load{
+		id: "delivery", title: "Sets of 64, until delivered to core", subject: ofRealPods, clients: setClients, requests: sets, each: setSize,
+		send:    func(_, set int) error { return p.bindSet(a.scheduler, set) },
+		finish:  func() { <-delivered },
+		servers: a.servers, profiled: a.replica,
+	})
+	p.check(t)
+	b.atLeast("Real pods bound by sets: rate of delivery against core", m.rate/core.rate, 0.6)
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"berth.dev/berth/test/internal/harness"
+)
+
+// load is a number of requests, which clients take in turn, each waiting for its reply.
+type load struct {
+	id, title string
+	subject   subject
+	clients   int
+	requests  int
+	// each is how many objects one request writes, if more than one.
+	each int
+	send func(client, request int) error
+	// finish, if set, waits for what the requests set going. It is timed with them.
+	finish func()
+	// servers are the processes whose CPU time is reported.
+	servers []*harness.Process
+	// profiled, if set, reaches the berth to profile.
+	profiled *client
+}
+
+// measure times a load. Its first twentieth opens connections and warms caches, and is not timed,
+// unless the load has work that outlasts its requests.
+func (b *bench) measure(t harness.T, l load) *measurement {
+	warm := l.requests / 20
+	if l.finish != nil {
+		warm = 0
+	}
+	drive(t, l.clients, 0, warm, l.send)
+	saved := b.profile(t, l)
+	cpu, start := cpuTime(l.servers), time.Now()
+	latencies := drive(t, l.clients, warm, l.requests, l.send)
+	if l.finish != nil {
+		l.finish()
+	}
+	elapsed, cpu := time.Since(start), cpuTime(l.servers)-cpu
+	saved()
+
+	slices.Sort(latencies)
+	objects := len(latencies) * max(1, l.each)
+	m := &measurement{
+		id: l.id, title: l.title, subject: l.subject, clients: l.clients, objects: objects,
+		rate: float64(objects) / elapsed.Seconds(),
+		p50:  percentile(latencies, 50),
+		p99:  percentile(latencies, 99),
+		cpu:  cpu / time.Duration(objects),
+	}
+	b.measurements = append(b.measurements, m)
+	t.Logf("%s %s", time.Now().Format(time.TimeOnly), m.row())
+	return m
+}
+
+// drive sends the requests numbered from first up to end and returns their latencies. Any error is fatal.
+func drive(t harness.T, clients, first, end int, send func(client, request int) error) []time.Duration {
+	latencies, errs := make([]time.Duration, end-first), make([]error, clients)
+	var taken atomic.Int64
+	var group sync.WaitGroup
+	for client := range clients {
+		group.Go(func() {
+			for i := int(taken.Add(1)) - 1; i < len(latencies) && errs[client] == nil; i = int(taken.Add(1)) - 1 {
+				start := time.Now()
+				errs[client] = send(client, first+i)
+				latencies[i] = time.Since(start)
+			}
+		})
+	}
+	group.Wait()
+	for _, err := range errs {
+		harness.Must(t, err)
+	}
+	return latencies
+}
+
+// percentile is the nearest-rank percentile of sorted values.
+func percentile(sorted []time.Duration, p int) time.Duration {
+	return sorted[(len(sorted)*p+99)/100-1]
+}
+
+// profile starts a CPU profile, if one was asked for, and returns a function that waits for it and
+// then saves the heap's.
+func (b *bench) profile(t harness.T, l load) (saved func()) {
+	if b.profileDir == "" || l.profiled == nil {
+		return func() {}
+	}
+	save := func(kind, path string) error {
+		profile, err := l.profiled.do(http.MethodGet, "/debug/pprof/"+path, nil)
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(filepath.Join(b.profileDir, l.id+"."+kind+".prof"), profile, 0o644)
+	}
+	cpu := make(chan error, 1)
+	go func() { cpu <- save("cpu", fmt.Sprintf("profile?seconds=%d", b.profileTime/time.Second)) }()
+	return func() { harness.Must(t, errors.Join(<-cpu, save("heap", "heap"))) }
+}

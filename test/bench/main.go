@@ -1,0 +1,122 @@
+// Bench measures berth beside a real kube-apiserver and bare etcd, in one run, and prints the figures
+// and how they compare with berth's targets as Markdown. It fails if a server stored a wrong result,
+// but not for a missed target.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"berth.dev/berth/test/internal/harness"
+)
+
+const (
+	manyClients = 64
+	setSize     = 64
+	// setClients keeps about a thousand bindings in flight.
+	setClients = 16
+)
+
+type scenario struct {
+	name string
+	run  func(*bench, harness.T)
+}
+
+var scenarios = []scenario{
+	{"etcd", (*bench).bareEtcd},
+	{"single", (*bench).singleBindings},
+	{"latency", (*bench).oneClient},
+	{"sets", (*bench).bindingSets},
+	{"claims", (*bench).claims},
+	{"members", (*bench).manyMembers},
+	{"replicas", (*bench).threeReplicas},
+	{"watchers", (*bench).manyWatchers},
+	{"rbac", (*bench).ordinaryUser},
+	{"delivery", (*bench).delivery},
+	{"large", (*bench).manyPods},
+}
+
+// bench is one run. A measurement that several scenarios compare with is taken once.
+type bench struct {
+	scale       float64
+	profileDir  string
+	profileTime time.Duration
+	report
+}
+
+func main() {
+	b := &bench{}
+	var names []string
+	for _, s := range scenarios {
+		names = append(names, s.name)
+	}
+	chosen := flag.String("scenarios", strings.Join(names, ","), "the scenarios to run, separated by commas")
+	svg := flag.String("svg", "", "write a chart of the rates to this `file`")
+	flag.Float64Var(&b.scale, "scale", 1, "multiply every count of objects by this; the targets are set for 1")
+	flag.StringVar(&b.profileDir, "profile", "", "save berth's CPU and heap profile of each measurement in this `directory`; profiling slows it")
+	flag.DurationVar(&b.profileTime, "profile-time", 3*time.Second, "how much of each measurement a CPU profile covers")
+	flag.Parse()
+	wanted := strings.Split(*chosen, ",")
+	if err := b.validate(wanted, names); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(2)
+	}
+	os.Exit(harness.Run(func(t harness.T) int {
+		for _, s := range scenarios {
+			if slices.Contains(wanted, s.name) {
+				within(func(t harness.T) { s.run(b, t) })
+			}
+		}
+		fmt.Printf("%s\n\n%s", describeRun(t, b.scale), b.markdown())
+		if *svg != "" {
+			harness.Must(t, os.WriteFile(*svg, []byte(chart(b.measurements)), 0o644))
+		}
+		return 0
+	}))
+}
+
+func (b *bench) validate(wanted, known []string) error {
+	for _, name := range wanted {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("-scenarios: %q is not one of %s", name, strings.Join(known, ", "))
+		}
+	}
+	switch {
+	case flag.NArg() > 0:
+		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
+	case !(b.scale > 0 && b.scale <= 10):
+		return errors.New("-scale must be above 0 and at most 10")
+	case b.profileTime < time.Second:
+		return errors.New("-profile-time must be at least 1s")
+	case b.profileDir != "":
+		return os.MkdirAll(b.profileDir, 0o755)
+	}
+	return nil
+}
+
+// within ends what body starts when body returns, so that it takes no CPU from the next measurement.
+func within(body func(harness.T)) {
+	harness.Run(func(t harness.T) int {
+		body(t)
+		return 0
+	})
+}
+
+// count scales a number of objects, leaving enough for every client to have work.
+func (b *bench) count(full int) int { return max(2*manyClients, int(float64(full)*b.scale)) }
+
+func (b *bench) hosts(full int) int { return max(4, int(float64(full)*b.scale)) }
+
+// once returns the measurement with this id, and takes it first if nothing has yet.
+func (b *bench) once(id string, take func(harness.T)) *measurement {
+	find := func(m *measurement) bool { return m.id == id }
+	if !slices.ContainsFunc(b.measurements, find) {
+		within(take)
+	}
+	return b.measurements[slices.IndexFunc(b.measurements, find)]
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+
+	"berth.dev/berth/test/internal/harness"
+)
+
+// manyWatchers times bindings until the last watcher has seen the last of them.
+func (b *bench) manyWatchers(t harness.T) {
+	const watchers = 100
+	server, c := startBerth(t)
+	p := newFleet(t, c, berthAPI, b.hosts(500)).pending(t, "pod", b.count(3200))
+	var group sync.WaitGroup
+	seen := make([]int, watchers)
+	for i := range watchers {
+		w := p.watch(t, berthRoot+"/pods")
+		group.Go(func() { seen[i] = w.follow(t) })
+	}
+	l := p.singles("watchers", "Single bindings, until 100 watchers have seen them", manyClients, server.Process)
+	l.finish = group.Wait
+	m := b.measure(t, l)
+	p.check(t)
+	lost := watchers * p.count
+	for _, count := range seen {
+		lost -= count
+	}
+	result := fmt.Sprintf("%s lost, at %s events a second", thousands(lost), thousands(int(m.rate*watchers)))
+	b.add("100 watchers on all pods: events", result, "none lost", lost == 0)
+}
+
+// watcher notes which pods it has seen bound. Like an informer, it resumes when a stream ends.
+type watcher struct {
+	pods
+	path, version string
+	seen          map[string]bool
+	stream        io.ReadCloser
+}
+
+// watch opens a watch from now.
+func (p pods) watch(t harness.T, path string) *watcher {
+	w := &watcher{pods: p, path: path, version: p.page(t, path, 1, "").Metadata.ResourceVersion, seen: map[string]bool{}}
+	harness.Must(t, w.resume())
+	return w
+}
+
+func (w *watcher) resume() error {
+	query := fmt.Sprintf("?watch=true&timeoutSeconds=%.0f&resourceVersion=%s", harness.Patience.Seconds(), w.version)
+	response, err := w.send(context.Background(), http.MethodGet, w.path+query, nil) //nolint:bodyclose // follow closes it.
+	if err != nil {
+		return err
+	}
+	if w.stream = response.Body; response.StatusCode != http.StatusOK {
+		return fmt.Errorf("watching %s: %s", w.path, response.Status)
+	}
+	return nil
+}
+
+// follow returns how many pods were seen bound, once all are or a stream has brought nothing new.
+func (w *watcher) follow(t harness.T) int {
+	for idle := 0; ; {
+		before := len(w.seen)
+		harness.Must(t, w.read(w.stream))
+		_ = w.stream.Close()
+		if len(w.seen) == before {
+			idle++
+		}
+		if len(w.seen) == w.count || idle == 2 {
+			return len(w.seen)
+		}
+		harness.Must(t, w.resume())
+	}
+}
+
+func (w *watcher) read(stream io.Reader) error {
+	lines, mark := bufio.NewReaderSize(stream, 64<<10), []byte(w.boundMark)
+	for len(w.seen) < w.count {
+		event, err := lines.ReadSlice('\n')
+		if err != nil {
+			return nil // The server ended the stream, perhaps within an event.
+		}
+		if bytes.HasPrefix(event, []byte(`{"type":"ERROR"`)) {
+			return fmt.Errorf("watching %s: %s", w.path, event)
+		}
+		w.version = firstString(event, `"resourceVersion":"`)
+		if bytes.Contains(event, mark) {
+			w.seen[firstString(event, `"name":"`)] = true
+		}
+	}
+	return nil
+}
+
+// firstString returns the JSON string that follows the first opening. Decoding each event for each
+// watcher would measure the benchmark instead of the server.
+func firstString(event []byte, opening string) string {
+	_, rest, _ := bytes.Cut(event, []byte(opening))
+	value, _, _ := bytes.Cut(rest, []byte(`"`))
+	return string(value)
+}
