@@ -1,0 +1,39 @@
+// Command berth is the commit point for schedulers and pool allocators.
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	genericserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/klog/v2"
+
+	"berth.dev/berth/internal/server"
+)
+
+func main() {
+	root := &cobra.Command{
+		Use:           "berth",
+		Short:         "berth commits the decisions of schedulers and pool allocators, or refuses them with every reason",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(serveCommand(), backupCommand(), restoreCommand(), versionCommand())
+	err := root.ExecuteContext(genericserver.SetupSignalContext())
+	klog.Flush()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "berth:", strings.ReplaceAll(err.Error(), "\n", "; "))
+		os.Exit(1)
+	}
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print berth's version",
+		Args:  cobra.NoArgs,
+		Run:   func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "berth", server.Version()) },
+	}
+}

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"io"
+
+	"github.com/spf13/cobra"
+	cliflag "k8s.io/component-base/cli/flag"
+	"k8s.io/klog/v2"
+
+	"berth.dev/berth/internal/server"
+)
+
+func serveCommand() *cobra.Command {
+	options := server.NewOptions()
+	logging := flag.NewFlagSet("logging", flag.ContinueOnError)
+	klog.InitFlags(logging)
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the API server",
+		Long: `Run the API server.
+
+With no flags it stands alone: it starts an embedded etcd, listens on loopback, and writes a
+kubeconfig into its data directory once it is ready. With --kubeconfig, or in a pod, it is an
+aggregated API of that cluster. Any number of replicas can share the etcd named by --etcd-servers.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !cmd.Flags().Changed("v") && !cmd.Flags().Changed("vmodule") {
+				if err := logOnlyTrouble(logging); err != nil {
+					return err
+				}
+			}
+			return server.Run(cmd.Context(), options, cmd.OutOrStdout())
+		},
+	}
+	logging.Lookup("v").Usage = "The verbosity of the log. Without this flag only warnings and errors are logged; 4 adds each refusal."
+	sections := options.Flags()
+	sections.FlagSet("berth").AddGoFlag(logging.Lookup("v"))
+	sections.FlagSet("generic").AddGoFlag(logging.Lookup("vmodule"))
+	for _, flags := range sections.FlagSets {
+		cmd.Flags().AddFlagSet(flags)
+	}
+	cliflag.SetUsageAndHelpFunc(cmd, sections, 120)
+	return cmd
+}
+
+func logOnlyTrouble(logging *flag.FlagSet) error {
+	klog.SetOutput(io.Discard)
+	return errors.Join(logging.Set("logtostderr", "false"), logging.Set("stderrthreshold", "WARNING"))
+}

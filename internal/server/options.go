@@ -1,0 +1,164 @@
+// Package server has the options of berth serve, and wires the parts of a running server together.
+package server
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/pflag"
+	mutatingpolicy "k8s.io/apiserver/pkg/admission/plugin/policy/mutating"
+	genericoptions "k8s.io/apiserver/pkg/server/options"
+	"k8s.io/client-go/rest"
+	cliflag "k8s.io/component-base/cli/flag"
+)
+
+// Options is the command line of berth serve.
+type Options struct {
+	dataDir      string
+	standalone   bool
+	eventTTL     time.Duration
+	askUnnamed   bool
+	run          *genericoptions.ServerRunOptions
+	generic      *genericoptions.RecommendedOptions
+	servingFlags *pflag.FlagSet
+}
+
+// NewOptions returns the defaults.
+func NewOptions() *Options {
+	o := &Options{
+		eventTTL:   time.Hour,
+		askUnnamed: true,
+		run:        genericoptions.NewServerRunOptions(),
+		generic:    genericoptions.NewRecommendedOptions("/berth", nil),
+	}
+	// Writes spend their time waiting for a commit, and the more wait, the more share one.
+	o.run.MaxMutatingRequestsInFlight = 1200
+	// Without these two, an open watch holds up the exit for as long as a request may last.
+	o.run.ShutdownSendRetryAfter = true
+	o.run.ShutdownWatchTerminationGracePeriod = 2 * time.Second
+
+	serving := o.generic.SecureServing
+	serving.BindAddress, serving.BindPort, serving.Required = loopback, 8443, true
+	serving.ServerCert.CertDirectory = ""
+	o.generic.Etcd.DeleteCollectionWorkers = 8
+	// Where the cluster does not serve these policies, the plugin never gets ready and every write hangs.
+	o.generic.Admission.DefaultOffPlugins.Insert(mutatingpolicy.PluginName)
+	return o
+}
+
+// Flags returns the flags in sections.
+func (o *Options) Flags() cliflag.NamedFlagSets {
+	var sections cliflag.NamedFlagSets
+	own := sections.FlagSet("berth")
+	AddDataDirFlag(own, &o.dataDir)
+	own.BoolVar(&o.standalone, "standalone", false, "Serve without a cluster even when running in a pod.")
+	own.DurationVar(&o.eventTTL, "event-ttl", o.eventTTL, "How long a standalone server keeps an event.")
+
+	o.addStorageFlags(sections.FlagSet("storage"))
+	o.servingFlags = sections.FlagSet("serving")
+	o.generic.SecureServing.AddFlags(o.servingFlags)
+	o.servingFlags.Lookup("bind-address").Usage = "The IP address to listen on. In a pod the default is 0.0.0.0."
+
+	cluster := sections.FlagSet("cluster")
+	o.generic.CoreAPI.AddFlags(cluster)
+	cluster.Lookup("kubeconfig").Usage = "Serve as an aggregated API of this cluster. In a pod, the pod's own cluster is used without it."
+	cluster.BoolVar(&o.askUnnamed, "authorization-ask-without-name", o.askUnnamed,
+		"Ask the cluster whether a user may act on all objects before asking about one by name, so that one cached answer "+
+			"serves many requests. Turn it off if an authorization webhook denies by name what it allows in general.")
+	o.generic.Authentication.AddFlags(cluster)
+	o.generic.Authorization.AddFlags(cluster)
+	o.generic.Admission.AddFlags(cluster)
+	o.generic.EgressSelector.AddFlags(cluster)
+
+	o.generic.Audit.AddFlags(sections.FlagSet("audit"))
+	generic := sections.FlagSet("generic")
+	o.run.AddUniversalFlags(generic)
+	o.generic.Features.AddFlags(generic)
+	o.generic.Traces.AddFlags(generic)
+	return sections
+}
+
+// addStorageFlags offers those of the generic server's storage flags that berth honours.
+func (o *Options) addStorageFlags(flags *pflag.FlagSet) {
+	all := pflag.NewFlagSet("etcd", pflag.ContinueOnError)
+	o.generic.Etcd.AddFlags(all)
+	for _, name := range []string{
+		"etcd-servers", "etcd-cafile", "etcd-certfile", "etcd-keyfile", "etcd-prefix", "etcd-compaction-interval",
+		"encryption-provider-config", "delete-collection-workers", "enable-garbage-collector",
+	} {
+		flags.AddFlag(all.Lookup(name))
+	}
+	flags.Lookup("etcd-servers").Usage = "The URLs of an etcd cluster to use instead of the embedded etcd."
+	flags.Lookup("encryption-provider-config").Usage = "An EncryptionConfiguration for the data in etcd. berth's resources are *.berth.dev."
+}
+
+// AddDataDirFlag adds --data-dir, whose value is for DataDir.
+func AddDataDirFlag(flags *pflag.FlagSet, value *string) {
+	flags.StringVar(value, "data-dir", "", "The directory for the embedded etcd and a standalone server's credentials. "+
+		"The default is $XDG_STATE_HOME/berth, or else ~/.local/state/berth.")
+}
+
+// DataDir returns the given directory, or the default if there is none.
+func DataDir(given string) (string, error) {
+	if given != "" {
+		return filepath.Abs(given)
+	}
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "berth"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("there is no default for --data-dir: %w", err)
+	}
+	return filepath.Join(home, ".local", "state", "berth"), nil
+}
+
+// EtcdDir is the embedded etcd's part of a data directory.
+func EtcdDir(dataDir string) string { return filepath.Join(dataDir, "etcd") }
+
+// complete settles the mode, and the defaults that depend on it.
+func (o *Options) complete() error {
+	kubeconfig := o.generic.CoreAPI.CoreAPIKubeconfigPath
+	if o.standalone && kubeconfig != "" {
+		return errors.New("--standalone and --kubeconfig exclude each other")
+	}
+	if !o.standalone && kubeconfig == "" {
+		_, err := rest.InClusterConfig()
+		o.standalone = err != nil
+		if !o.standalone && !o.servingFlags.Changed("bind-address") {
+			o.generic.SecureServing.BindAddress = net.IPv4zero
+		}
+	}
+	if o.generic.Authentication.RemoteKubeConfigFile == "" {
+		o.generic.Authentication.RemoteKubeConfigFile = kubeconfig
+	}
+	if o.generic.Authorization.RemoteKubeConfigFile == "" {
+		o.generic.Authorization.RemoteKubeConfigFile = kubeconfig
+	}
+	if o.standalone {
+		// Nothing would ever remove the collector's finalizers, and there are no flow schemas to read.
+		o.generic.Etcd.EnableGarbageCollection = false
+		o.generic.Features.EnablePriorityAndFairness = false
+	}
+	if err := o.run.ComponentGlobalsRegistry.Set(); err != nil {
+		return err
+	}
+	return o.validate()
+}
+
+func (o *Options) validate() error {
+	// The generic check of the etcd options demands servers, which the embedded etcd does without.
+	generic := *o.generic
+	generic.Etcd = nil
+	errs := append(generic.Validate(), o.run.Validate()...)
+	if o.eventTTL < time.Second {
+		errs = append(errs, errors.New("--event-ttl must be at least 1s"))
+	}
+	return errors.Join(errs...)
+}
+
+func (o *Options) embedded() bool { return len(o.generic.Etcd.StorageConfig.Transport.ServerList) == 0 }

@@ -1,0 +1,185 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	genericserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/apiserver/pkg/server/healthz"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
+
+	"berth.dev/berth/internal/ledger"
+	"berth.dev/berth/internal/reconcile"
+	"berth.dev/berth/pkg/registry"
+	"berth.dev/berth/pkg/storage"
+)
+
+// server is one run of berth serve. Its steps fill it in, in order.
+type server struct {
+	options *Options
+	out     io.Writer
+	config  *genericserver.RecommendedConfig
+	// work ends once the last request has drained, and with it the loops.
+	work     context.Context
+	loops    []func(context.Context)
+	cleanups []func()
+
+	dataDir string
+	token   []byte
+	// cluster is nil in a standalone server.
+	cluster  kubernetes.Interface
+	backend  *storage.Backend
+	events   record.EventBroadcaster
+	recorder record.EventRecorder
+	ledger   *ledger.Ledger
+	binder   registry.Binder
+	// mounts wrap the routes, behind authentication and authorization.
+	mounts  []func(http.Handler) http.Handler
+	generic *genericserver.GenericAPIServer
+}
+
+// Run serves until ctx ends, and then shuts down gracefully. It prints one line to out once it is ready.
+func Run(ctx context.Context, options *Options, out io.Writer) error {
+	if err := options.complete(); err != nil {
+		return err
+	}
+	work, stopWork := context.WithCancel(context.WithoutCancel(ctx))
+	s := &server{options: options, out: out, config: registry.NewConfig(), work: work}
+	var running sync.WaitGroup
+	defer s.cleanUp()
+	defer running.Wait()
+	defer stopWork()
+
+	for _, step := range []func(context.Context) error{
+		s.lockDataDir, s.configureServing, s.configureAccess, s.openStorage, s.makeLedger, s.installAPI,
+	} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	for _, loop := range s.loops {
+		running.Go(func() { loop(work) })
+	}
+	serving, fail := context.WithCancel(ctx)
+	defer fail()
+	announced := make(chan error, 1)
+	prepared := s.generic.PrepareRun()
+	go func() {
+		err := s.announce(serving)
+		if announced <- err; err != nil {
+			fail()
+		}
+	}()
+	if err := prepared.RunWithContext(serving); err != nil {
+		return err
+	}
+	return <-announced
+}
+
+func (s *server) cleanUp() {
+	for _, cleanup := range slices.Backward(s.cleanups) {
+		cleanup()
+	}
+}
+
+func (s *server) configureServing(context.Context) error {
+	config, generic := &s.config.Config, s.options.generic
+	if err := s.options.run.ApplyTo(config); err != nil {
+		return err
+	}
+	config.EffectiveVersion = reportedVersion{config.EffectiveVersion}
+	// The generic server insists on this, but nothing in berth calls berth over HTTP.
+	config.LoopbackClientConfig = &rest.Config{}
+	if err := s.provideCertificate(); err != nil {
+		return err
+	}
+	if err := generic.SecureServing.SecureServingOptions.ApplyTo(&config.SecureServing); err != nil {
+		return err
+	}
+	if err := generic.EgressSelector.ApplyTo(config); err != nil {
+		return err
+	}
+	if err := generic.Traces.ApplyTo(config.EgressSelector, config); err != nil {
+		return err
+	}
+	return generic.Audit.ApplyTo(config)
+}
+
+func (s *server) provideCertificate() error {
+	if s.options.standalone {
+		return s.loadCredentials()
+	}
+	return s.options.generic.SecureServing.MaybeDefaultWithSelfSignedCerts("localhost", nil, nil)
+}
+
+func (s *server) configureAccess(context.Context) error {
+	if s.options.standalone {
+		return s.configureStandalone()
+	}
+	return s.configureAggregated()
+}
+
+func (s *server) makeLedger(context.Context) error {
+	s.makeRecorder()
+	s.ledger = ledger.New(s.backend, s.recorder)
+	s.binder = s.ledger
+	s.loops = append(s.loops, s.ledger.Run, reconcile.New(s.ledger).Run)
+	s.config.AddReadyzChecks(healthz.NamedCheck("ledger", func(*http.Request) error { return s.ledger.Ready() }))
+	return nil
+}
+
+func (s *server) installAPI(context.Context) error {
+	api, err := registry.New(&s.config.Config, s.ledger, s.binder)
+	if err != nil {
+		return err
+	}
+	s.config.BuildHandlerChainFunc = func(routes http.Handler, config *genericserver.Config) http.Handler {
+		handler := api.Wrap(routes)
+		for _, mount := range s.mounts {
+			handler = mount(handler)
+		}
+		return s.filters(handler, config)
+	}
+	if s.generic, err = s.config.Complete().New("berth", genericserver.NewEmptyDelegate()); err != nil {
+		return err
+	}
+	if err := api.Install(s.generic); err != nil {
+		return err
+	}
+	// Requests for a kind get 429 until its watch cache is filled.
+	s.generic.AddPostStartHookOrDie("storage-readiness", s.generic.StorageReadinessHook.Hook)
+	return s.startEvents(api)
+}
+
+// announce waits until the server is ready, or ctx ends, and then lets the user know.
+func (s *server) announce(ctx context.Context) error {
+	ready := func(context.Context) (bool, error) { return s.ready(ctx), nil }
+	if wait.PollUntilContextCancel(ctx, 20*time.Millisecond, false, ready) != nil {
+		return nil
+	}
+	url := s.url()
+	if !s.options.standalone {
+		fmt.Fprintf(s.out, "berth is ready at %s, as an aggregated API of %s\n", url, s.config.ClientConfig.Host)
+		return nil
+	}
+	kubeconfig, err := s.writeKubeconfig(url)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(s.out, "berth is ready at %s, and its kubeconfig is %s\n", url, kubeconfig)
+	return nil
+}
+
+func (s *server) ready(ctx context.Context) bool {
+	probe := new(http.Request).WithContext(ctx)
+	failing := func(check healthz.HealthChecker) bool { return check.Check(probe) != nil }
+	return !slices.ContainsFunc(s.generic.HealthzChecks(), failing) && !slices.ContainsFunc(s.config.ReadyzChecks, failing)
+}

@@ -1,0 +1,117 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"go.etcd.io/etcd/client/pkg/v3/fileutil"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/registry/generic"
+	"k8s.io/apiserver/pkg/server/healthz"
+	"k8s.io/apiserver/pkg/server/options/encryptionconfig"
+
+	"berth.dev/berth/pkg/registry"
+	"berth.dev/berth/pkg/storage"
+)
+
+// lockDataDir takes the data directory, if this server has any use for one.
+func (s *server) lockDataDir(context.Context) (err error) {
+	if !s.options.standalone && !s.options.embedded() {
+		return nil
+	}
+	if s.dataDir, err = DataDir(s.options.dataDir); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(s.dataDir, 0o700); err != nil {
+		return fmt.Errorf("creating the data directory: %w", err)
+	}
+	lock, err := fileutil.TryLockFile(filepath.Join(s.dataDir, "lock"), os.O_WRONLY|os.O_CREATE, 0o600)
+	if errors.Is(err, fileutil.ErrLocked) {
+		return fmt.Errorf("the data directory %s is in use by another berth", s.dataDir)
+	}
+	if err != nil {
+		return fmt.Errorf("locking the data directory: %w", err)
+	}
+	s.cleanups = append(s.cleanups, func() { _ = lock.Close() })
+	return nil
+}
+
+func (s *server) openStorage(ctx context.Context) error {
+	transformers, err := s.loadEncryption()
+	if err != nil {
+		return err
+	}
+	etcd := s.options.generic.Etcd.StorageConfig
+	config := storage.Config{
+		Transport:          etcd.Transport,
+		Prefix:             etcd.Prefix,
+		CompactionInterval: etcd.CompactionInterval,
+		Resources:          registry.Resources(transformers),
+	}
+	if s.options.embedded() {
+		if config.Embedded, err = storage.StartEmbedded(ctx, EtcdDir(s.dataDir)); err != nil {
+			return err
+		}
+		s.cleanups = append(s.cleanups, config.Embedded.Close)
+	}
+	if s.backend, err = storage.Open(ctx, config); err != nil {
+		return err
+	}
+	s.cleanups = append(s.cleanups, s.backend.Close)
+	s.config.RESTOptionsGetter = restOptions{s, config.Resources}
+	// etcd is no part of liveness: a restart would not bring it back, and would take discovery down.
+	s.config.AddReadyzChecks(healthz.NamedCheck("etcd", s.checkEtcd))
+	return nil
+}
+
+func (s *server) loadEncryption() (encryptionconfig.StaticTransformers, error) {
+	file := s.options.generic.Etcd.EncryptionProviderConfigFilepath
+	if file == "" {
+		return nil, nil
+	}
+	loaded, err := encryptionconfig.LoadEncryptionConfig(s.work, file, false, s.config.APIServerID)
+	if err != nil {
+		return nil, fmt.Errorf("--encryption-provider-config: %w", err)
+	}
+	s.config.AddReadyzChecks(loaded.HealthChecks...)
+	return loaded.Transformers, nil
+}
+
+func (s *server) checkEtcd(probe *http.Request) error {
+	ctx, cancel := context.WithTimeout(probe.Context(), 2*time.Second)
+	defer cancel()
+	return s.backend.Check(ctx)
+}
+
+// restOptions points the generic registry at the backend.
+type restOptions struct {
+	*server
+	resources []storage.Resource
+}
+
+func (r restOptions) GetRESTOptions(resource schema.GroupResource, _ runtime.Object) (generic.RESTOptions, error) {
+	etcd := r.options.generic.Etcd
+	for _, stored := range r.resources {
+		if stored.Name != resource.Resource {
+			continue
+		}
+		config := etcd.StorageConfig.ForResource(resource)
+		config.Codec = stored.Codec
+		return generic.RESTOptions{
+			StorageConfig:             config,
+			Decorator:                 r.backend.Decorator(),
+			ResourcePrefix:            "/" + stored.Name,
+			EnableGarbageCollection:   etcd.EnableGarbageCollection,
+			DeleteCollectionWorkers:   etcd.DeleteCollectionWorkers,
+			CountMetricPollPeriod:     etcd.StorageConfig.CountMetricPollPeriod,
+			StorageObjectCountTracker: r.config.StorageObjectCountTracker,
+		}, nil
+	}
+	return generic.RESTOptions{}, fmt.Errorf("%s are not stored", resource)
+}

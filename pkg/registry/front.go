@@ -1,0 +1,74 @@
+package registry
+
+import (
+	"net/http"
+	"path"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
+	"k8s.io/apiserver/pkg/endpoints/request"
+
+	"berth.dev/berth/pkg/apis/berth/v1alpha1"
+	"berth.dev/berth/pkg/registry/internal/intake"
+	"berth.dev/berth/pkg/registry/internal/scheme"
+)
+
+// maxSetBytes leaves each entry of the largest set 16 KiB. Other bodies have the generic server's limit, 3 MiB.
+const maxSetBytes = 16 << 20
+
+// front takes the writes to berth's group on their way to the generic routes.
+type front struct {
+	api    *API
+	routes http.Handler
+	// writes has an entry for each resource and subresource.
+	writes map[string]write
+}
+
+type write struct {
+	kind     schema.GroupKind
+	maxBytes int64
+	// direct, if set, serves a POST whose path has this many parts after the namespace.
+	direct http.Handler
+	parts  int
+}
+
+func newFront(api *API, routes http.Handler) front {
+	f := front{api: api, routes: routes, writes: map[string]write{}}
+	for resource, storage := range api.storage {
+		// Every storage's kind is registered, or the group could not be installed.
+		kinds, _, _ := scheme.Published.ObjectKinds(storage.New())
+		w := write{kind: kinds[0].GroupKind(), maxBytes: api.config.MaxRequestBodyBytes}
+		if resource == "bindingsets" {
+			w.maxBytes = maxSetBytes
+		}
+		w.direct, w.parts = api.directHandler(resource, kinds[0], w.maxBytes)
+		f.writes[resource] = w
+	}
+	return f
+}
+
+func (f front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	info, _ := request.RequestInfoFrom(r.Context())
+	target, isWrite := f.writeFor(info)
+	if !isWrite {
+		f.routes.ServeHTTP(w, r)
+		return
+	}
+	inspected, err := intake.Inspect(r, target.kind, info.Name, target.maxBytes)
+	switch {
+	case err != nil:
+		responsewriters.ErrorNegotiated(err, f.api.serializer, v1alpha1.SchemeGroupVersion, w, r)
+	case target.direct != nil && info.Verb == "create" && info.Namespace != "" && len(info.Parts) == target.parts:
+		target.direct.ServeHTTP(w, inspected)
+	default:
+		f.routes.ServeHTTP(w, inspected)
+	}
+}
+
+func (f front) writeFor(info *request.RequestInfo) (write, bool) {
+	if info == nil || info.APIGroup != v1alpha1.GroupName || info.APIVersion != v1alpha1.SchemeGroupVersion.Version {
+		return write{}, false
+	}
+	target, known := f.writes[path.Join(info.Resource, info.Subresource)]
+	return target, known && (info.Verb == "create" || info.Verb == "update" || info.Verb == "patch")
+}

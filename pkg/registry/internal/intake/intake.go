@@ -1,0 +1,88 @@
+// Package intake looks at the body of a write before the generic server decodes it.
+package intake
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/yaml"
+)
+
+// Inspect returns a copy of the request to serve in its place, or the API error that refuses it.
+// Unknown fields are errors in the copy, unless the caller chose otherwise: a misspelt constraint must not be dropped.
+func Inspect(request *http.Request, kind schema.GroupKind, name string, maxBytes int64) (*http.Request, error) {
+	body, err := read(request, maxBytes)
+	if err != nil {
+		return nil, err
+	}
+	if problem := scan(asJSON(body, request.Header.Get("Content-Type"))); problem != nil {
+		return nil, apierrors.NewInvalid(kind, name, field.ErrorList{problem})
+	}
+	inspected, url := *request, *request.URL
+	inspected.URL, inspected.Body = &url, io.NopCloser(bytes.NewReader(body))
+	if query := url.Query(); query.Get("fieldValidation") == "" {
+		query.Set("fieldValidation", metav1.FieldValidationStrict)
+		url.RawQuery = query.Encode()
+	}
+	return &inspected, nil
+}
+
+func read(request *http.Request, maxBytes int64) ([]byte, error) {
+	body, err := io.ReadAll(http.MaxBytesReader(nil, request.Body, maxBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit for the body is %d bytes", maxBytes))
+	}
+	if err != nil {
+		return nil, apierrors.NewBadRequest("reading the body: " + err.Error())
+	}
+	return bytes.TrimPrefix(body, []byte("\uFEFF")), nil
+}
+
+// asJSON returns nothing for YAML that does not parse, which the decoder will report.
+func asJSON(body []byte, contentType string) []byte {
+	if !strings.Contains(strings.ToLower(contentType), "yaml") || json.Valid(body) {
+		return body
+	}
+	converted, _ := yaml.YAMLToJSON(body)
+	return converted
+}
+
+// Guard makes the JSON decoders apply Inspect's checks. They see what the body
+// does not show: the result of a JSON patch, which can move any text into a quantity.
+func Guard(codecs runtime.NegotiatedSerializer) runtime.NegotiatedSerializer {
+	mediaTypes := slices.Clone(codecs.SupportedMediaTypes())
+	for i, info := range mediaTypes {
+		if info.MediaType == runtime.ContentTypeJSON {
+			mediaTypes[i].Serializer = guardedSerializer{info.Serializer}
+			mediaTypes[i].StrictSerializer = guardedSerializer{info.StrictSerializer}
+		}
+	}
+	return guardedCodecs{codecs, mediaTypes}
+}
+
+type guardedCodecs struct {
+	runtime.NegotiatedSerializer
+	mediaTypes []runtime.SerializerInfo
+}
+
+func (c guardedCodecs) SupportedMediaTypes() []runtime.SerializerInfo { return c.mediaTypes }
+
+type guardedSerializer struct{ runtime.Serializer }
+
+func (s guardedSerializer) Decode(data []byte, kind *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+	if problem := scan(data); problem != nil {
+		return nil, nil, problem
+	}
+	return s.Serializer.Decode(data, kind, into)
+}

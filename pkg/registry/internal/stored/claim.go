@@ -1,0 +1,42 @@
+package stored
+
+import (
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"berth.dev/berth/pkg/apis/berth/v1alpha1"
+	"berth.dev/berth/pkg/registry/internal/scheme"
+	"berth.dev/berth/pkg/registry/internal/validation"
+)
+
+func claims(commit Committer[*v1alpha1.Claim]) *kind[*v1alpha1.Claim] {
+	return &kind[*v1alpha1.Claim]{
+		name: "Claim", plural: "claims", singular: "claim", short: "bclaim", namespaced: true, protected: true,
+		newObject:  func() *v1alpha1.Claim { return &v1alpha1.Claim{} },
+		newList:    func() runtime.Object { return &v1alpha1.ClaimList{} },
+		columns:    claimColumns,
+		selectable: scheme.ClaimFields,
+		copySpec:   func(to, from *v1alpha1.Claim) { to.Spec = from.Spec },
+		copyStatus: func(to, from *v1alpha1.Claim) { to.Status = from.Status },
+		keepAssignment: func(k *keeper, claim, old *v1alpha1.Claim) {
+			keep(k, "member", &claim.Status.Member, old.Status.Member)
+			keep(k, "fencingToken", &claim.Status.FencingToken, old.Status.FencingToken)
+		},
+		keepStatus:     keepClaimStatus,
+		validate:       validation.Claim,
+		validateUpdate: validation.ClaimUpdate,
+		commit:         commit,
+	}
+}
+
+func keepClaimStatus(k *keeper, claim, old *v1alpha1.Claim) {
+	status, before := &claim.Status, &old.Status
+	keep(k, "phase", &status.Phase, before.Phase)
+	keep(k, "details", &status.Details, before.Details)
+	keep(k, "expiresAt", &status.ExpiresAt, before.ExpiresAt)
+	keep(k, "boundTime", &status.BoundTime, before.BoundTime)
+	keep(k, "renewTime", &status.RenewTime, before.RenewTime)
+	keep(k, "sequence", &status.Sequence, before.Sequence)
+	keep(k, "lastSyncTime", &status.LastSyncTime, before.LastSyncTime)
+	k.keepConditions(&status.Conditions, before.Conditions,
+		v1alpha1.ConditionAssigned, v1alpha1.ConditionReady, v1alpha1.ConditionInitialized, v1alpha1.ConditionSynced)
+}

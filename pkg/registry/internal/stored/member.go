@@ -1,0 +1,65 @@
+package stored
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"berth.dev/berth/pkg/apis/berth/v1alpha1"
+	"berth.dev/berth/pkg/registry/internal/scheme"
+	"berth.dev/berth/pkg/registry/internal/validation"
+)
+
+func members(commit Committer[*v1alpha1.Member]) *kind[*v1alpha1.Member] {
+	return &kind[*v1alpha1.Member]{
+		name: "Member", plural: "members", singular: "member", short: "bmember", protected: true,
+		newObject:      func() *v1alpha1.Member { return &v1alpha1.Member{} },
+		newList:        func() runtime.Object { return &v1alpha1.MemberList{} },
+		columns:        memberColumns,
+		selectable:     scheme.MemberFields,
+		copySpec:       func(to, from *v1alpha1.Member) { to.Spec = from.Spec },
+		copyStatus:     func(to, from *v1alpha1.Member) { to.Status = from.Status },
+		keepAssignment: keepHolder,
+		keepStatus:     keepMemberStatus,
+		validate:       validation.Member,
+		validateUpdate: validation.MemberUpdate,
+		validateStatus: validation.MemberStatus,
+		commit:         commit,
+	}
+}
+
+func keepHolder(k *keeper, member, old *v1alpha1.Member) {
+	keep(k, "claimRef", &member.Status.ClaimRef, old.Status.ClaimRef)
+	keep(k, "fencingToken", &member.Status.FencingToken, old.Status.FencingToken)
+	for key, value := range member.Annotations {
+		if before, had := old.Annotations[key]; fromClaim(key) && (!had || value != before) {
+			k.forbid(field.NewPath("metadata", "annotations").Key(key))
+			delete(member.Annotations, key)
+		}
+	}
+	for key, value := range old.Annotations {
+		if fromClaim(key) {
+			metav1.SetMetaDataAnnotation(&member.ObjectMeta, key, value)
+		}
+	}
+}
+
+func fromClaim(annotation string) bool {
+	return strings.HasPrefix(annotation, v1alpha1.MemberAnnotationPrefix)
+}
+
+func keepMemberStatus(k *keeper, member, old *v1alpha1.Member) {
+	status, before := &member.Status, &old.Status
+	keep(k, "sequence", &status.Sequence, before.Sequence)
+	keep(k, "serverMade", &status.ServerMade, before.ServerMade)
+	keep(k, "stateTime", &status.StateTime, before.StateTime)
+	status.CleanedToken = cmp.Or(status.CleanedToken, before.CleanedToken)
+	status.State = cmp.Or(status.State, before.State)
+	if status.State != before.State {
+		status.StateTime = &metav1.MicroTime{Time: time.Now().Truncate(time.Microsecond)}
+	}
+}

@@ -1,0 +1,138 @@
+package stored
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/registry/generic"
+	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/storage"
+	"k8s.io/apiserver/pkg/storage/names"
+	"k8s.io/client-go/tools/cache"
+
+	"berth.dev/berth/pkg/apis/berth/v1alpha1"
+	"berth.dev/berth/pkg/registry/internal/scheme"
+	"berth.dev/berth/pkg/registry/internal/table"
+)
+
+// Committers store the new objects that may assign something.
+type Committers struct {
+	// Pod gets only the pods that are created with a host.
+	Pod    Committer[*v1alpha1.Pod]
+	Member Committer[*v1alpha1.Member]
+	Claim  Committer[*v1alpha1.Claim]
+}
+
+// New returns the storage of each kind and of its status, by path.
+func New(options generic.RESTOptionsGetter, commit Committers) (map[string]rest.Storage, error) {
+	paths := map[string]rest.Storage{}
+	return paths, errors.Join(
+		add(paths, options, hosts()),
+		add(paths, options, pods(commit.Pod)),
+		add(paths, options, pools()),
+		add(paths, options, members(commit.Member)),
+		add(paths, options, claims(commit.Claim)),
+	)
+}
+
+func add[P table.Object](paths map[string]rest.Storage, options generic.RESTOptionsGetter, k *kind[P]) error {
+	rules := strategy[P]{scheme.Scheme, names.SimpleNameGenerator, k}
+	main := &genericregistry.Store{
+		NewFunc:                   func() runtime.Object { return k.newObject() },
+		NewListFunc:               k.newList,
+		DefaultQualifiedResource:  v1alpha1.Resource(k.plural),
+		SingularQualifiedResource: v1alpha1.Resource(k.singular),
+		PredicateFunc:             k.predicate,
+		CreateStrategy:            rules,
+		UpdateStrategy:            rules,
+		DeleteStrategy:            rules,
+		ResetFieldsStrategy:       rules,
+		BeginUpdate:               rules.beginUpdate,
+		TableConvertor:            k.columns,
+	}
+	if err := main.CompleteWithOptions(k.storeOptions(options)); err != nil {
+		return fmt.Errorf("storage for %s: %w", k.plural, err)
+	}
+	status, statusRules := *main, statusStrategy[P]{rules}
+	status.UpdateStrategy, status.ResetFieldsStrategy, status.BeginUpdate = statusRules, statusRules, statusRules.beginUpdate
+
+	paths[k.plural] = &store[P]{main, k}
+	paths[k.plural+"/status"] = statusStore{&status}
+	return nil
+}
+
+func (k *kind[P]) attributes(given runtime.Object) (labels.Set, fields.Set, error) {
+	object := given.(P)
+	selectable := fields.Set{}
+	if k.selectable != nil {
+		selectable = k.selectable(object)
+	}
+	selectable["metadata.name"], selectable["metadata.namespace"] = object.GetName(), object.GetNamespace()
+	return object.GetLabels(), selectable, nil
+}
+
+func (k *kind[P]) predicate(label labels.Selector, field fields.Selector) storage.SelectionPredicate {
+	predicate := storage.SelectionPredicate{Label: label, Field: field, GetAttrs: k.attributes}
+	if k.index != "" {
+		predicate.IndexFields = []string{k.index}
+	}
+	return predicate
+}
+
+func (k *kind[P]) storeOptions(getter generic.RESTOptionsGetter) *generic.StoreOptions {
+	options := &generic.StoreOptions{RESTOptions: getter, AttrFunc: k.attributes}
+	if k.index == "" {
+		return options
+	}
+	value := func(object runtime.Object) string { return k.selectable(object.(P))[k.index] }
+	options.TriggerFunc = storage.IndexerFuncs{k.index: value}
+	options.Indexers = &cache.Indexers{storage.FieldIndex(k.index): func(object any) ([]string, error) {
+		return []string{value(object.(P))}, nil
+	}}
+	return options
+}
+
+// store serves one kind.
+type store[P table.Object] struct {
+	*genericregistry.Store
+	kind *kind[P]
+}
+
+var _ interface {
+	rest.StandardStorage
+	rest.ShortNamesProvider
+	rest.CategoriesProvider
+	rest.ResetFieldsStrategy
+} = &store[*v1alpha1.Pod]{}
+
+func (s *store[P]) ShortNames() []string { return []string{s.kind.short} }
+
+func (s *store[P]) Categories() []string { return []string{"berth"} }
+
+func (s *store[P]) Delete(ctx context.Context, name string, admit rest.ValidateObjectFunc, options *metav1.DeleteOptions) (runtime.Object, bool, error) {
+	return s.Store.Delete(ctx, name, s.deletable(admit), options)
+}
+
+func (s *store[P]) DeleteCollection(ctx context.Context, admit rest.ValidateObjectFunc, options *metav1.DeleteOptions, list *metainternalversion.ListOptions) (runtime.Object, error) {
+	return s.Store.DeleteCollection(ctx, s.deletable(admit), options, list)
+}
+
+func (s *store[P]) deletable(admit rest.ValidateObjectFunc) rest.ValidateObjectFunc {
+	if s.kind.undeletable == nil {
+		return admit
+	}
+	return func(ctx context.Context, object runtime.Object) error {
+		if why := s.kind.undeletable(object.(P)); why != "" {
+			return apierrors.NewForbidden(s.DefaultQualifiedResource, object.(P).GetName(), errors.New(why))
+		}
+		return admit(ctx, object)
+	}
+}

@@ -1,0 +1,42 @@
+package registry
+
+import (
+	"slices"
+	"strings"
+
+	openapinamer "k8s.io/apiserver/pkg/endpoints/openapi"
+	"k8s.io/apiserver/pkg/server"
+	"k8s.io/kube-openapi/pkg/spec3"
+
+	"berth.dev/berth/internal/openapi"
+	"berth.dev/berth/pkg/registry/internal/scheme"
+)
+
+func configureOpenAPI(config *server.Config) {
+	namer := openapinamer.NewDefinitionNamer(scheme.Published)
+	config.OpenAPIConfig = server.DefaultOpenAPIConfig(openapi.GetOpenAPIDefinitions, namer)
+	config.OpenAPIConfig.Info.Title = "berth"
+	config.OpenAPIV3Config = server.DefaultOpenAPIV3Config(openapi.GetOpenAPIDefinitions, namer)
+	config.OpenAPIV3Config.Info.Title = "berth"
+	config.OpenAPIV3Config.PostProcessSpec = announceFieldValidation
+}
+
+// announceFieldValidation tells kubectl that the server checks the fields of the create-only kinds. kubectl looks for
+// that on a kind's PATCH operation alone; without one it lists the cluster's CRDs, which an ordinary user may not.
+func announceFieldValidation(document *spec3.OpenAPI) (*spec3.OpenAPI, error) {
+	if document.Paths == nil {
+		return document, nil
+	}
+	for path, item := range document.Paths.Paths {
+		if !strings.HasSuffix(path, "/bindings") && !strings.HasSuffix(path, "/bindingsets") {
+			continue
+		}
+		patch := *item.Post
+		patch.OperationId = "patch" + strings.TrimPrefix(patch.OperationId, "create")
+		patch.Description = "Not served. It is listed so that kubectl leaves the checking of fields to the server."
+		patch.RequestBody = nil
+		patch.Parameters = slices.DeleteFunc(slices.Clone(patch.Parameters), func(p *spec3.Parameter) bool { return p.Name != "fieldValidation" })
+		item.Patch = &patch
+	}
+	return document, nil
+}

@@ -1,0 +1,88 @@
+// Package registry serves berth's REST API on a generic API server. It is the only place that knows HTTP statuses.
+package registry
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/server"
+	"k8s.io/client-go/tools/record"
+
+	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/ledger"
+	"berth.dev/berth/pkg/apis/berth/v1alpha1"
+	"berth.dev/berth/pkg/registry/internal/assign"
+	"berth.dev/berth/pkg/registry/internal/core"
+	"berth.dev/berth/pkg/registry/internal/intake"
+	"berth.dev/berth/pkg/registry/internal/scheme"
+	"berth.dev/berth/pkg/registry/internal/stored"
+)
+
+// Binder decides and commits bindings. The ledger is one. An error that is an API status is passed on as it is.
+type Binder interface {
+	Bind(ctx context.Context, set fit.Set, dryRun bool) ([]fit.Verdict, error)
+}
+
+// NewConfig returns the configuration of a generic server with berth's encodings and OpenAPI documents.
+func NewConfig() *server.RecommendedConfig {
+	config := server.NewRecommendedConfig(scheme.Codecs)
+	configureOpenAPI(&config.Config)
+	return config
+}
+
+// API is berth's API group.
+type API struct {
+	config     *server.Config
+	serializer runtime.NegotiatedSerializer
+	storage    map[string]rest.Storage
+}
+
+// New makes the storage of every resource. The config must have its RESTOptionsGetter, authorizer and admission.
+func New(config *server.Config, l *ledger.Ledger, binder Binder) (*API, error) {
+	creator := assign.Creator{Ledger: l, Authorizer: config.Authorization.Authorizer}
+	storage, err := stored.New(config.RESTOptionsGetter, stored.Committers{Pod: creator.Pod, Member: creator.Member, Claim: creator.Claim})
+	if err != nil {
+		return nil, err
+	}
+	storage["pods/binding"] = assign.PodBinding{Bind: binder.Bind}
+	storage["bindings"] = assign.Bindings{Bind: binder.Bind}
+	storage["bindingsets"] = assign.BindingSets{Bind: binder.Bind}
+	storage["claims/renew"] = assign.Renewals{Ledger: l}
+	return &API{config: config, serializer: intake.Guard(scheme.WithoutProtobuf()), storage: storage}, nil
+}
+
+// Install serves the API group. The server's handler chain must end in Wrap.
+func (a *API) Install(s *server.GenericAPIServer) error {
+	return s.InstallAPIGroup(groupInfo(v1alpha1.SchemeGroupVersion, a.serializer, a.storage))
+}
+
+// Wrap goes between the server's filters and its routes. It checks the bodies of writes, and serves bindings itself.
+func (a *API) Wrap(routes http.Handler) http.Handler { return newFront(a, routes) }
+
+// InstallCore serves the core v1 events and namespaces that kubectl looks for, for a server without a cluster.
+// It returns a sink that writes events until ctx ends.
+func (a *API) InstallCore(ctx context.Context, s *server.GenericAPIServer, eventTTL time.Duration) (record.EventSink, error) {
+	events, err := core.NewEvents(a.config.RESTOptionsGetter, eventTTL)
+	if err != nil {
+		return nil, err
+	}
+	info := groupInfo(corev1.SchemeGroupVersion, scheme.Codecs, map[string]rest.Storage{"events": events, "namespaces": core.Namespaces{}})
+	return events.Sink(ctx), s.InstallLegacyAPIGroup(server.DefaultLegacyAPIPrefix, info)
+}
+
+func groupInfo(version schema.GroupVersion, serializer runtime.NegotiatedSerializer, storage map[string]rest.Storage) *server.APIGroupInfo {
+	return &server.APIGroupInfo{
+		PrioritizedVersions:          []schema.GroupVersion{version},
+		VersionedResourcesStorageMap: map[string]map[string]rest.Storage{version.Version: storage},
+		OptionsExternalVersion:       &corev1.SchemeGroupVersion,
+		Scheme:                       scheme.Scheme,
+		NegotiatedSerializer:         serializer,
+		ParameterCodec:               metav1.ParameterCodec,
+	}
+}

@@ -1,0 +1,28 @@
+package registry
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apiserver/pkg/storage/value"
+
+	"berth.dev/berth/pkg/apis/berth/v1alpha1"
+	"berth.dev/berth/pkg/registry/internal/scheme"
+	"berth.dev/berth/pkg/storage"
+)
+
+// Resources lists all that the API stores, for storage.Open.
+func Resources(transformers value.ResourceTransformers) []storage.Resource {
+	resources := []storage.Resource{{
+		Name:        "events",
+		Codec:       scheme.StorageCodec(corev1.SchemeGroupVersion),
+		Transformer: transformers.TransformerForResource(corev1.Resource("events")),
+		Unwatched:   true,
+	}}
+	for _, name := range []string{"hosts", "pods", "pools", "members", "claims"} {
+		resources = append(resources, storage.Resource{
+			Name:        name,
+			Codec:       scheme.StorageCodec(v1alpha1.SchemeGroupVersion),
+			Transformer: transformers.TransformerForResource(v1alpha1.Resource(name)),
+		})
+	}
+	return resources
+}
