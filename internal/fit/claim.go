@@ -13,9 +13,9 @@ import (
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// SyncClaim makes a claim agree with its member and its pool, and ends it if it is deleted or its time is up.
+// syncClaim makes a claim agree with its member and its pool, and ends it if it is deleted or its time is up.
 // It returns when it must run again even if nothing changes, or the zero time for never.
-func SyncClaim(tx *Tx, key Key) time.Time {
+func syncClaim(tx *Tx, key Key) time.Time {
 	claim := tx.claim(key)
 	if claim == nil {
 		return time.Time{}

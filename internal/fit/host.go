@@ -94,8 +94,8 @@ func (w *World) Misreports(name string) bool {
 	return host != nil && !maps.EqualFunc(host.Status.Allocated, w.Allocated(name), resource.Quantity.Equal)
 }
 
-// ReportHost brings a host's status.allocated up to date.
-func ReportHost(tx *Tx, name string) {
+// reportHost brings a host's status.allocated up to date.
+func reportHost(tx *Tx, name string) {
 	if !tx.World.Misreports(name) {
 		return
 	}

@@ -81,8 +81,8 @@ func remove(tx *Tx, obj Object) {
 	tx.Put(obj)
 }
 
-// SyncMember releases a member that no claim really holds, and lets a deleted one go once it is free.
-func SyncMember(tx *Tx, name string) {
+// syncMember releases a member that no claim really holds, and lets a deleted one go once it is free.
+func syncMember(tx *Tx, name string) {
 	member := tx.member(name)
 	if member == nil {
 		return

@@ -19,9 +19,9 @@ const (
 	maxBackoff   = 5 * time.Minute
 )
 
-// SyncPool does one step of serving a pool's queue, keeping its size and reporting its status; each edit
+// syncPool does one step of serving a pool's queue, keeping its size and reporting its status; each edit
 // calls for another. It returns when it must run again even if nothing changes, or the zero time for never.
-func SyncPool(tx *Tx, name string) time.Time {
+func syncPool(tx *Tx, name string) time.Time {
 	pool := tx.pool(name)
 	if pool == nil {
 		return time.Time{}
@@ -34,7 +34,7 @@ func SyncPool(tx *Tx, name string) time.Time {
 	status := &next.Status
 	status.Backoff = backoff(tx, pool)
 	var trouble *problem
-	if !ServeQueue(tx, name) {
+	if !serveQueue(tx, name) {
 		trouble = resize(tx, next)
 	}
 	s := tx.World.shelf(name)

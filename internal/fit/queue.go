@@ -13,9 +13,9 @@ func open(pool *api.Pool, namespace string) bool {
 	return slices.Contains(pool.Spec.Namespaces, "*") || slices.Contains(pool.Spec.Namespaces, namespace)
 }
 
-// ServeQueue gives free members to a pool's waiting claims, oldest first. A claim that no free member
+// serveQueue gives free members to a pool's waiting claims, oldest first. A claim that no free member
 // satisfies blocks nobody. It reports whether it stopped with more left to do.
-func ServeQueue(tx *Tx, poolName string) (more bool) {
+func serveQueue(tx *Tx, poolName string) (more bool) {
 	pool := tx.pool(poolName)
 	if pool == nil || pool.Spec.BindingMode == api.BindWaitForHost {
 		return false
@@ -30,7 +30,7 @@ func ServeQueue(tx *Tx, poolName string) (more bool) {
 		}
 		tx.NeedCurrent()
 		if overdue(tx, claim) || len(tx.World.holders[claim.UID]) > 0 {
-			SyncClaim(tx, keyOf(claim))
+			syncClaim(tx, keyOf(claim))
 			continue
 		}
 		assign(tx, claim, member)
@@ -71,7 +71,7 @@ func CreateClaim(tx *Tx, claim *api.Claim) (answer Answer[*api.Claim], more bool
 		return Answer[*api.Claim]{Objection: PoolClosed}, false
 	case pool.DeletionTimestamp != nil:
 		return Answer[*api.Claim]{Objection: PoolTerminating}, false
-	case ServeQueue(tx, pool.Name):
+	case serveQueue(tx, pool.Name):
 		return Answer[*api.Claim]{}, true
 	}
 	var chosen []*api.Member
@@ -106,6 +106,6 @@ func CreateMember(tx *Tx, member *api.Member) Answer[*api.Member] {
 	fresh := *member
 	fresh.Status = api.MemberStatus{State: member.Spec.InitialState, StateTime: tx.microStamp(), Sequence: tx.sequence()}
 	tx.Put(&fresh)
-	ServeQueue(tx, member.Spec.Pool)
+	serveQueue(tx, member.Spec.Pool)
 	return Answer[*api.Member]{Object: tx.member(member.Name)}
 }

@@ -70,9 +70,9 @@ func Evicts(host *api.Host) bool {
 	return host != nil && slices.ContainsFunc(host.Spec.Taints, func(t api.Taint) bool { return t.Effect == api.TaintEffectNoExecute })
 }
 
-// Evict fails a live pod whose time on a host with a NoExecute taint is up.
+// evict fails a live pod whose time on a host with a NoExecute taint is up.
 // Otherwise it returns when that will be, or the zero time for never.
-func Evict(tx *Tx, key Key) time.Time {
+func evict(tx *Tx, key Key) time.Time {
 	pod := tx.Pod(key)
 	if pod == nil || !Live(pod) || pod.Status.ClusterPod != nil {
 		return time.Time{}

@@ -41,8 +41,9 @@ func (l *Ledger) encode(ctx context.Context, r *request, tx *fit.Tx, edits []fit
 type batch struct {
 	entries []entry
 	// touched has each key that was read, and is true for those that were also edited.
-	touched       map[fit.Key]bool
-	writes, bytes int
+	touched map[fit.Key]bool
+	// writers counts the entries that have edits.
+	writers, writes, bytes int
 }
 
 func newBatch() *batch { return &batch{touched: map[fit.Key]bool{}} }
@@ -52,12 +53,17 @@ func (b *batch) overlaps(edits []fit.Edit) bool {
 	return slices.ContainsFunc(edits, func(edit fit.Edit) bool { return b.touched[edit.Key] })
 }
 
-// add always takes the first entry, and any other only within the limits.
+// add always takes the first writer, and any other only within the limits.
 func (b *batch) add(e entry, within limits) bool {
-	if len(b.entries) > 0 && (len(b.touched)+len(e.tx.Reads()) > within.ops || b.bytes+e.bytes > within.bytes) {
+	if len(e.edits) == 0 {
+		b.entries = append(b.entries, e) // It has nothing to guard.
+		return true
+	}
+	if b.writers > 0 && (len(b.touched)+len(e.tx.Reads()) > within.ops || b.bytes+e.bytes > within.bytes) {
 		return false
 	}
 	b.entries = append(b.entries, e)
+	b.writers++
 	for _, key := range e.tx.Reads() {
 		if !b.touched[key] {
 			b.touched[key] = false

@@ -99,22 +99,24 @@ func (l *Ledger) stale(ctx context.Context, b *batch, guards []storage.Guard, re
 	return err
 }
 
-// tooLarge ends a lone request. For several it lowers the limit, and they are decided again.
+// tooLarge ends a lone writer. For several it lowers the limit. Those not ended are decided again.
 func (l *Ledger) tooLarge(b *batch, outcome storage.Outcome) {
-	if len(b.entries) == 1 {
-		l.finish(b.entries[0].request, sizeError(outcome))
-		return
+	var again []*request
+	for _, e := range b.entries {
+		if b.writers == 1 && len(e.edits) > 0 {
+			l.finish(e.request, sizeError(outcome))
+		} else {
+			again = append(again, e.request)
+		}
 	}
-	if outcome == storage.TooManyOps {
+	l.pending = append(again, l.pending...)
+	switch {
+	case b.writers == 1:
+	case outcome == storage.TooManyOps:
 		l.limits.ops = len(b.touched) * 3 / 4
-	} else {
+	default:
 		l.limits.bytes = b.bytes * 3 / 4
 	}
-	requests := make([]*request, len(b.entries))
-	for i, e := range b.entries {
-		requests[i] = e.request
-	}
-	l.pending = append(requests, l.pending...)
 }
 
 func sizeError(outcome storage.Outcome) error {

@@ -106,7 +106,7 @@ func (l *Ledger) fill(ctx context.Context) *batch {
 	full := false
 	l.pending = slices.DeleteFunc(l.pending, func(r *request) (taken bool) {
 		alone := r.conflicts >= maxConflicts
-		if full || alone && len(b.entries) > 0 {
+		if full || alone && b.writers > 0 {
 			return false
 		}
 		taken, full = l.offer(ctx, b, r)

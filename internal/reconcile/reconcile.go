@@ -84,7 +84,7 @@ func (l *Loops) next(ctx context.Context) bool {
 		return false
 	}
 	defer l.queue.Done(key)
-	again, err := ledger.Decide(ctx, l.ledger, ledger.Options{Background: true}, func(tx *fit.Tx) time.Time { return look(tx, key) })
+	again, err := ledger.Decide(ctx, l.ledger, ledger.Options{Background: true}, func(tx *fit.Tx) time.Time { return fit.Sync(tx, key) })
 	if err != nil {
 		l.failed(ctx, key, err)
 		return ctx.Err() == nil
@@ -94,23 +94,6 @@ func (l *Loops) next(ctx context.Context) bool {
 		l.queue.AddAfter(key, time.Until(again))
 	}
 	return true
-}
-
-// look returns when to look again even if nothing changes, or the zero time.
-func look(tx *fit.Tx, key fit.Key) time.Time {
-	switch key.Resource {
-	case fit.Hosts:
-		fit.ReportHost(tx, key.Name)
-	case fit.Members:
-		fit.SyncMember(tx, key.Name)
-	case fit.Pods:
-		return fit.Evict(tx, key)
-	case fit.Claims:
-		return fit.SyncClaim(tx, key)
-	case fit.Pools:
-		return fit.SyncPool(tx, key.Name)
-	}
-	return time.Time{}
 }
 
 // failed retries the object later, and shows on it an error that is its own and not etcd's.
