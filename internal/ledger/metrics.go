@@ -8,6 +8,7 @@ import (
 
 	"berth.dev/berth/internal/fit"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+	"berth.dev/berth/pkg/storage"
 )
 
 var (
@@ -47,6 +48,10 @@ var (
 
 var registerMetrics = sync.OnceFunc(func() {
 	legacyregistry.MustRegister(commits, batchSize, commitDuration, requestDuration, staleRetries, queueDepth, overloads, bindingsByResult, refusals)
+	// A series that first appears at 1 shows no increase.
+	for _, outcome := range []storage.Outcome{storage.Committed, storage.Stale, storage.Unknown, storage.TooManyOps, storage.TooManyBytes} {
+		commits.WithLabelValues(outcome.String())
+	}
 	for _, result := range []api.BindingResult{api.ResultBound, api.ResultAlreadyBound, api.ResultRefused} {
 		bindings[result] = bindingsByResult.WithLabelValues(string(result))
 	}
