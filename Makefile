@@ -11,9 +11,11 @@ help: ## List the targets
 
 build: ## Build bin/berth and bin/kubectl-berth
 	go build -o bin/ ./cmd/...
+	@ln -sf kubectl-berth bin/kubectl_complete-berth
 
 install: ## Install both programs where go install puts them
 	go install ./cmd/...
+	@ln -sf kubectl-berth "$$(dirname "$$(go list -f '{{.Target}}' ./cmd/berth)")/kubectl_complete-berth"
 
 run: build ## Start a standalone server and print what to try (DATA_DIR, PORT)
 	@hack/run.sh "$(DATA_DIR)" "$(PORT)"

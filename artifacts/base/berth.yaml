@@ -76,7 +76,7 @@ spec:
         # Once started, a replica stays in the Service while etcd is down: without one the
         # APIService is unavailable, which breaks discovery for the whole cluster.
         readinessProbe:
-          httpGet: {scheme: HTTPS, port: https, path: "/readyz?exclude=etcd"}
+          httpGet: {scheme: HTTPS, port: https, path: "/readyz?exclude=etcd&exclude=ledger"}
           periodSeconds: 5
           timeoutSeconds: 5
         livenessProbe:

@@ -20,7 +20,7 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(serveCommand(), backupCommand(), restoreCommand(), versionCommand())
+	root.AddCommand(serveCommand(), backupCommand(), restoreCommand(), certsCommand(), versionCommand())
 	err := root.ExecuteContext(genericserver.SetupSignalContext())
 	klog.Flush()
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
-	"k8s.io/client-go/kubernetes"
 )
 
 // etcd reads its trusted authorities only when it starts, so this one must never need rotating.
@@ -17,12 +16,13 @@ const etcdAuthorityLifetime = 100 * 365 * 24 * time.Hour
 
 // Files describes the TLS files of one etcd member, or of one client of etcd.
 type Files struct {
-	secret, dir, name string
-	hosts             []string
+	kubeconfig, secret, dir, name string
+	hosts                         []string
 }
 
 // AddFlags adds the flags of "berth certs".
 func (f *Files) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "The cluster that has the Secret. In a pod, the pod's own cluster is used without it.")
 	flags.StringVar(&f.secret, "ca-secret", "", "The Secret that holds the authority, as NAMESPACE/NAME. It must exist; an empty one is filled in.")
 	flags.StringVar(&f.dir, "dir", "", "The directory in which to write ca.crt, tls.crt and tls.key.")
 	flags.StringVar(&f.name, "name", "berth", "The certificate's common name.")
@@ -41,7 +41,14 @@ func (f *Files) Validate() error {
 }
 
 // Write issues a new certificate and writes the files.
-func (f *Files) Write(ctx context.Context, client kubernetes.Interface) error {
+func (f *Files) Write(ctx context.Context) error {
+	if err := f.Validate(); err != nil {
+		return err
+	}
+	client, err := Connect(f.kubeconfig)
+	if err != nil {
+		return err
+	}
 	secret, err := parseSecretName("ca-secret", f.secret)
 	if err != nil {
 		return err

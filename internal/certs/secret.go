@@ -2,6 +2,7 @@ package certs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -12,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/retry"
 )
 
@@ -21,7 +24,27 @@ const (
 	keysField  = "ca.key"
 )
 
-const fieldManager = "berth"
+const (
+	fieldManager   = "berth"
+	requestTimeout = 30 * time.Second
+)
+
+// Connect returns a client of the cluster in a kubeconfig file or, without one, of the pod's cluster.
+func Connect(kubeconfig string) (kubernetes.Interface, error) {
+	load := rest.InClusterConfig
+	if kubeconfig != "" {
+		load = func() (*rest.Config, error) { return clientcmd.BuildConfigFromFlags("", kubeconfig) }
+	}
+	config, err := load()
+	if errors.Is(err, rest.ErrNotInCluster) {
+		return nil, errors.New("--kubeconfig is required outside a pod")
+	}
+	if err != nil {
+		return nil, err
+	}
+	config.Timeout = requestTimeout
+	return kubernetes.NewForConfig(config)
+}
 
 // renewSecret returns the authorities in a Secret, having renewed them if that was due. Of several
 // callers at once, one writes and the others read what it wrote. The Secret must exist, because RBAC

@@ -23,7 +23,6 @@ const (
 	minLifetime     = 10 * time.Second
 	// maxInterval bounds how long a re-created APIService is without its bundle.
 	maxInterval = 10 * time.Second
-	syncTimeout = 30 * time.Second
 )
 
 // ServingOptions are the flags with which berth provides its own serving certificate.
@@ -107,8 +106,6 @@ func (s *Serving) Run(ctx context.Context, _ int) {
 
 // RunOnce brings the Secret, the APIService and the certificate up to date, in that order.
 func (s *Serving) RunOnce(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
-	defer cancel()
 	return retry.OnError(retry.DefaultRetry, apierrors.IsConflict, func() error {
 		// Reading the APIService first means that a slow replica cannot put back an older bundle.
 		client := s.client.Discovery().RESTClient()

@@ -14,6 +14,8 @@ import (
 	genericoptions "k8s.io/apiserver/pkg/server/options"
 	"k8s.io/client-go/rest"
 	cliflag "k8s.io/component-base/cli/flag"
+
+	"berth.dev/berth/internal/certs"
 )
 
 // Options is the command line of berth serve.
@@ -24,6 +26,7 @@ type Options struct {
 	askUnnamed   bool
 	run          *genericoptions.ServerRunOptions
 	generic      *genericoptions.RecommendedOptions
+	certs        certs.ServingOptions
 	servingFlags *pflag.FlagSet
 }
 
@@ -61,6 +64,7 @@ func (o *Options) Flags() cliflag.NamedFlagSets {
 	o.addStorageFlags(sections.FlagSet("storage"))
 	o.servingFlags = sections.FlagSet("serving")
 	o.generic.SecureServing.AddFlags(o.servingFlags)
+	o.certs.AddFlags(o.servingFlags)
 	o.servingFlags.Lookup("bind-address").Usage = "The IP address to listen on. In a pod the default is 0.0.0.0."
 
 	cluster := sections.FlagSet("cluster")
@@ -158,7 +162,7 @@ func (o *Options) validate() error {
 	if o.eventTTL < time.Second {
 		errs = append(errs, errors.New("--event-ttl must be at least 1s"))
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, o.validateCerts())...)
 }
 
 func (o *Options) embedded() bool { return len(o.generic.Etcd.StorageConfig.Transport.ServerList) == 0 }

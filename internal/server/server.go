@@ -90,7 +90,7 @@ func (s *server) cleanUp() {
 	}
 }
 
-func (s *server) configureServing(context.Context) error {
+func (s *server) configureServing(ctx context.Context) error {
 	config, generic := &s.config.Config, s.options.generic
 	if err := s.options.run.ApplyTo(config); err != nil {
 		return err
@@ -98,7 +98,7 @@ func (s *server) configureServing(context.Context) error {
 	config.EffectiveVersion = reportedVersion{config.EffectiveVersion}
 	// The generic server insists on this, but nothing in berth calls berth over HTTP.
 	config.LoopbackClientConfig = &rest.Config{}
-	if err := s.provideCertificate(); err != nil {
+	if err := s.provideCertificate(ctx); err != nil {
 		return err
 	}
 	if err := generic.SecureServing.SecureServingOptions.ApplyTo(&config.SecureServing); err != nil {
@@ -113,9 +113,12 @@ func (s *server) configureServing(context.Context) error {
 	return generic.Audit.ApplyTo(config)
 }
 
-func (s *server) provideCertificate() error {
+func (s *server) provideCertificate(ctx context.Context) error {
 	if s.options.standalone {
 		return s.loadCredentials()
+	}
+	if s.options.certs.Enabled() {
+		return s.issueCertificate(ctx)
 	}
 	return s.options.generic.SecureServing.MaybeDefaultWithSelfSignedCerts("localhost", nil, nil)
 }

@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
+	"k8s.io/client-go/rest"
 
 	"berth.dev/berth/test/internal/harness"
 )
@@ -15,8 +17,13 @@ import (
 // core measures kube-apiserver's own pods/binding, with many clients and with one.
 func (b *bench) core() (many, one *measurement) {
 	take := func(t harness.T) {
-		cluster := harness.StartCluster(t, harness.ClusterOptions{})
-		f := newFleet(t, newClient(t, cluster.Admin.Config), coreAPI, b.hosts(500))
+		// A standalone berth takes a token, which is cheaper to check than a client certificate.
+		token := rand.Text()
+		tokens := harness.WriteFile(t, "tokens.csv", []byte(token+",admin,admin,system:masters\n"))
+		cluster := harness.StartCluster(t, harness.ClusterOptions{Flags: []string{"--token-auth-file=" + tokens}})
+		admin := rest.AnonymousClientConfig(cluster.Admin.Config)
+		admin.BearerToken = token
+		f := newFleet(t, newClient(t, admin), coreAPI, b.hosts(500))
 		together, alone := f.pending(t, "many", b.count(6400)), f.pending(t, "one", b.count(1500))
 		b.measure(t, together.singles("core", "Core pods/binding", manyClients, cluster.APIServer))
 		b.measure(t, alone.singles("core-one", "Core pods/binding", 1, cluster.APIServer))
