@@ -21,7 +21,7 @@ suggest() {
   cat <<'TRY'
   kubectl apply -f artifacts/examples/host.yaml -f artifacts/examples/pod.yaml
   kubectl create -f artifacts/examples/binding.yaml
-  kubectl get bhosts,bpods
+  kubectl get bhost,bpod
 
 TRY
 }

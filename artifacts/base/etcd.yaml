@@ -71,6 +71,8 @@ spec:
         - --initial-cluster=$(MEMBERS)
         - --listen-client-urls=https://0.0.0.0:2379
         - --advertise-client-urls=https://$(POD_NAME).berth-etcd.berth-system.svc:2379
+        # On one port with HTTP, gRPC is served by a slower stack that can starve watches.
+        - --listen-client-http-urls=https://0.0.0.0:2382
         - --listen-peer-urls=https://0.0.0.0:2380
         - --initial-advertise-peer-urls=https://$(POD_NAME).berth-etcd.berth-system.svc:2380
         - --listen-metrics-urls=http://0.0.0.0:2381
@@ -95,6 +97,7 @@ spec:
         - {name: client, containerPort: 2379}
         - {name: peer, containerPort: 2380}
         - {name: metrics, containerPort: 2381}
+        - {name: client-http, containerPort: 2382}
         startupProbe:
           httpGet: {port: metrics, path: /livez}
           periodSeconds: 2
