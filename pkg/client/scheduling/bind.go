@@ -1,0 +1,112 @@
+package scheduling
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// FromCore takes the Binding that a scheduler would send to Kubernetes, unchanged, for Bind or
+// BindGang. As in Kubernetes, its metadata.uid and metadata.resourceVersion are preconditions on
+// the pod.
+func FromCore(binding *corev1.Binding) *v1alpha1.Binding {
+	return &v1alpha1.Binding{ObjectMeta: *binding.ObjectMeta.DeepCopy(), Target: binding.Target}
+}
+
+// Bind assigns the pod that the binding's namespace and name identify to its target, and returns
+// the binding with its status. The result is AlreadyBound if an earlier call or attempt did the
+// work. Give the pod's UID, so that a retry cannot bind a newer pod of the same name.
+func (c *Client) Bind(ctx context.Context, binding *v1alpha1.Binding, options metav1.CreateOptions) (*v1alpha1.Binding, error) {
+	if err := errors.Join(checkName("metadata.namespace", binding.Namespace), checkName("metadata.name", binding.Name)); err != nil {
+		return nil, err
+	}
+	var reply *v1alpha1.Binding
+	err := retry(ctx, func(ctx context.Context) (err error) {
+		// Encoding sets the kind for a moment, and the caller may be sharing the binding.
+		reply, err = c.api.Pods(binding.Namespace).Bind(ctx, binding.Name, new(*binding), options)
+		return err
+	})
+	if err != nil {
+		return nil, asRefusal(err, binding)
+	}
+	return reply, nil
+}
+
+// BindGang assigns pods of one namespace in one transaction: all of them or none. A refusal has
+// the causes of every binding and fails no pod. The name goes into each pod's status.bindingSet.
+// The entries of the reply are in the order of the bindings.
+func (c *Client) BindGang(ctx context.Context, name string, bindings []*v1alpha1.Binding, options metav1.CreateOptions) (*v1alpha1.BindingSet, error) {
+	set, err := gang(name, bindings)
+	if err != nil {
+		return nil, err
+	}
+	var reply *v1alpha1.BindingSet
+	err = retry(ctx, func(ctx context.Context) (err error) {
+		reply, err = c.api.BindingSets(set.Namespace).Create(ctx, set, options)
+		return err
+	})
+	if err != nil {
+		return nil, asRefusal(err, bindings...)
+	}
+	return reply, nil
+}
+
+func gang(name string, bindings []*v1alpha1.Binding) (*v1alpha1.BindingSet, error) {
+	if len(bindings) == 0 {
+		return nil, errors.New("bindings: a gang needs at least one")
+	}
+	if err := checkName("bindings[0].metadata.namespace", bindings[0].Namespace); err != nil {
+		return nil, err
+	}
+	set := &v1alpha1.BindingSet{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: bindings[0].Namespace},
+		Mode:       v1alpha1.ModeAtomic,
+	}
+	for i, binding := range bindings {
+		if binding.Namespace != set.Namespace {
+			return nil, fmt.Errorf("bindings[%d].metadata.namespace is %q: a gang's pods must all be in one namespace", i, binding.Namespace)
+		}
+		preconditions, err := preconditionsOf(binding)
+		if err != nil {
+			return nil, fmt.Errorf("bindings[%d].%w", i, err)
+		}
+		set.Bindings = append(set.Bindings, v1alpha1.BindingSetEntry{
+			ObjectMeta:    metav1.ObjectMeta{Name: binding.Name, Annotations: binding.Annotations, Labels: binding.Labels},
+			Target:        binding.Target,
+			Preconditions: preconditions,
+			FailurePolicy: binding.FailurePolicy,
+		})
+	}
+	return set, nil
+}
+
+// preconditionsOf gathers the preconditions in one place, since only pods/binding reads them from metadata.
+func preconditionsOf(binding *v1alpha1.Binding) (*metav1.Preconditions, error) {
+	var all metav1.Preconditions
+	if binding.Preconditions != nil {
+		all = *binding.Preconditions
+	}
+	if !require(&all.UID, binding.UID) {
+		return nil, errors.New("metadata.uid differs from preconditions.uid")
+	}
+	if !require(&all.ResourceVersion, binding.ResourceVersion) {
+		return nil, errors.New("metadata.resourceVersion differs from preconditions.resourceVersion")
+	}
+	return &all, nil
+}
+
+// require sets a precondition to a value that is not empty, and reports whether the two agree.
+func require[T ~string](precondition **T, value T) bool {
+	if value == "" {
+		return true
+	}
+	if *precondition == nil {
+		*precondition = &value
+	}
+	return **precondition == value
+}

@@ -1,0 +1,170 @@
+package scheduling
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/uuid"
+
+	"berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// ErrClaimLost is in the chain of an error if a claim has expired, was deleted, has lost its
+// member, or could not be renewed in time. The error's text says which.
+var ErrClaimLost = errors.New("lost the claim")
+
+const (
+	// callAnnotation lets a retried create tell its own claim from another's of the same name.
+	callAnnotation = "client.berth.dev/call"
+	// cleanupTimeout bounds a release that has to outlast the caller's context.
+	cleanupTimeout = 20 * time.Second
+)
+
+// AcquireOptions adjusts Acquire. The zero value waits silently until the claim is bound.
+type AcquireOptions struct {
+	// Ready also waits until the member is Running.
+	Ready bool
+	// Waiting, if set, is called with each version of the claim that is not good enough yet.
+	Waiting func(*v1alpha1.Claim)
+}
+
+// Acquire creates a claim and returns it once it is bound, renewing any lease meanwhile. The claim
+// needs a namespace, and a name or a generateName. It never takes over an existing claim: a name
+// in use is AlreadyExists. With whenEmpty Refuse, an empty pool is a *Refusal.
+//
+// If Acquire fails or the context ends, it releases what it created. A lease covers the case in
+// which it cannot. If it succeeds, the caller goes on to Hold, or later calls Release.
+func (c *Client) Acquire(ctx context.Context, claim *v1alpha1.Claim, options AcquireOptions) (*v1alpha1.Claim, error) {
+	started := time.Now()
+	claim, err := c.create(ctx, claim)
+	if err != nil {
+		return nil, err
+	}
+	if options.satisfiedBy(claim) {
+		return claim, nil
+	}
+	bound, err := c.await(ctx, claim, started, options)
+	if err != nil {
+		return nil, errors.Join(err, c.cleanUp(ctx, claim))
+	}
+	return bound, nil
+}
+
+func (o AcquireOptions) satisfiedBy(claim *v1alpha1.Claim) bool {
+	return claim.Status.Phase == v1alpha1.ClaimBound && ended(claim) == nil &&
+		(!o.Ready || meta.IsStatusConditionTrue(claim.Status.Conditions, v1alpha1.ConditionReady))
+}
+
+func (c *Client) create(ctx context.Context, claim *v1alpha1.Claim) (*v1alpha1.Claim, error) {
+	if err := errors.Join(checkName("metadata.namespace", claim.Namespace), checkName("metadata.name", cmp.Or(claim.Name, claim.GenerateName))); err != nil {
+		return nil, err
+	}
+	claim = claim.DeepCopy()
+	if claim.Name == "" {
+		// The server would make up another name for each attempt.
+		claim.Name = claim.GenerateName + rand.String(8)
+	}
+	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, callAnnotation, string(uuid.NewUUID()))
+	var stored *v1alpha1.Claim
+	err := retry(ctx, func(ctx context.Context) (err error) {
+		stored, err = c.api.Claims(claim.Namespace).Create(ctx, claim, metav1.CreateOptions{})
+		if !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+		var lookup error
+		if stored, lookup = c.findOwn(ctx, claim); stored == nil && lookup == nil {
+			return err
+		}
+		return lookup
+	})
+	if errors.Is(err, ErrOutcomeUnknown) {
+		c.withdraw(ctx, claim)
+	}
+	if err != nil {
+		return nil, asRefusal(err)
+	}
+	return stored, nil
+}
+
+// findOwn returns the stored claim if this very call created it, and otherwise nil.
+func (c *Client) findOwn(ctx context.Context, sent *v1alpha1.Claim) (*v1alpha1.Claim, error) {
+	stored, err := c.api.Claims(sent.Namespace).Get(ctx, sent.Name, metav1.GetOptions{})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return nil, err
+	}
+	if err != nil || stored.Annotations[callAnnotation] != sent.Annotations[callAnnotation] {
+		return nil, nil
+	}
+	return stored, nil
+}
+
+// withdraw tries once to take back a create that got no answer. The outcome stays unknown
+// whatever it finds, because the create may still be on its way.
+func (c *Client) withdraw(ctx context.Context, sent *v1alpha1.Claim) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+	defer cancel()
+	if stored, _ := c.findOwn(ctx, sent); stored != nil {
+		_ = c.Release(ctx, stored)
+	}
+}
+
+func (c *Client) await(ctx context.Context, claim *v1alpha1.Claim, renewed time.Time, options AcquireOptions) (*v1alpha1.Claim, error) {
+	ctx, stop := c.keepRenewed(ctx, claim, renewed)
+	defer stop(nil)
+	err := c.follow(ctx, claim, func(latest *v1alpha1.Claim) bool {
+		if claim = latest; options.satisfiedBy(latest) {
+			return true
+		}
+		if options.Waiting != nil {
+			options.Waiting(latest.DeepCopy())
+		}
+		return false
+	})
+	return claim, err
+}
+
+// Release deletes this very claim, never a later one of the same name, and so frees its member as
+// soon as no live pod uses the claim. It succeeds if the claim is gone already.
+func (c *Client) Release(ctx context.Context, claim *v1alpha1.Claim) error {
+	if claim.UID == "" {
+		return errors.New("metadata.uid is required: pass the claim as the server returned it")
+	}
+	err := retry(ctx, func(ctx context.Context) error {
+		return c.api.Claims(claim.Namespace).Delete(ctx, claim.Name, *metav1.NewPreconditionDeleteOptions(string(claim.UID)))
+	})
+	if err != nil && !decided(err) {
+		return fmt.Errorf("releasing claim %q: %w", claim.Name, err)
+	}
+	return nil
+}
+
+func (c *Client) cleanUp(ctx context.Context, claim *v1alpha1.Claim) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+	defer cancel()
+	return c.Release(ctx, claim)
+}
+
+func lost(claim *v1alpha1.Claim, why string) error {
+	return fmt.Errorf("%w %q: %s", ErrClaimLost, claim.Name, why)
+}
+
+// ended says why a claim is over, if it is.
+func ended(claim *v1alpha1.Claim) error {
+	if claim.DeletionTimestamp != nil {
+		return lost(claim, "it was deleted")
+	}
+	if phase := claim.Status.Phase; phase != v1alpha1.ClaimLost && phase != v1alpha1.ClaimExpired {
+		return nil
+	}
+	if assigned := meta.FindStatusCondition(claim.Status.Conditions, v1alpha1.ConditionAssigned); assigned != nil {
+		return lost(claim, assigned.Message)
+	}
+	return lost(claim, "it is "+string(claim.Status.Phase))
+}

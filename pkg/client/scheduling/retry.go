@@ -1,0 +1,127 @@
+package scheduling
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"golang.org/x/net/http2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+// ErrOutcomeUnknown is in the chain of an error if the call gave up without an answer. The request
+// may have been committed, may yet be, or may never be.
+var ErrOutcomeUnknown = errors.New("the outcome is unknown")
+
+const (
+	maxAttempts    = 10
+	attemptTimeout = 25 * time.Second
+	// callTimeout also bounds the retries that client-go makes of answers with Retry-After.
+	callTimeout = time.Minute
+	firstPause  = 100 * time.Millisecond
+	maxPause    = 4 * time.Second
+)
+
+// retry repeats a request, which must be safe to repeat, until it gets an answer.
+func retry(ctx context.Context, request func(context.Context) error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	for attempt := 0; ; attempt++ {
+		err := within(ctx, attemptTimeout, request)
+		if err == nil || decided(err) {
+			return err
+		}
+		if !transient(err) {
+			// Being turned away at the door says nothing about an earlier attempt.
+			if attempt == 0 && ctx.Err() == nil && turnedAway(err) {
+				return err
+			}
+			return fmt.Errorf("%w: %w", ErrOutcomeUnknown, err)
+		}
+		if attempt+1 == maxAttempts {
+			return fmt.Errorf("%w after %d attempts: %w", ErrOutcomeUnknown, maxAttempts, err)
+		}
+		if !sleep(ctx, pause(attempt, err)) {
+			return fmt.Errorf("%w: %w; the last attempt: %w", ErrOutcomeUnknown, context.Cause(ctx), err)
+		}
+	}
+}
+
+func within(ctx context.Context, timeout time.Duration, request func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return request(ctx)
+}
+
+// decided reports whether the error is berth's answer about the objects themselves.
+func decided(err error) bool {
+	code := statusCode(err)
+	return code == http.StatusConflict || code == http.StatusNotFound
+}
+
+// turnedAway reports whether the request was rejected unprocessed, or never sent.
+func turnedAway(err error) bool {
+	return statusCode(err)/100 == 4 || is[*tls.CertificateVerificationError](err)
+}
+
+func transient(err error) bool {
+	switch statusCode(err) {
+	case 0:
+		return connectionFailed(err)
+	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		return true
+	default:
+		return apierrors.IsServerTimeout(err)
+	}
+}
+
+// connectionFailed covers a reply that never began, and one that broke off.
+func connectionFailed(err error) bool {
+	if is[*tls.CertificateVerificationError](err) {
+		return false
+	}
+	return is[*url.Error](err) || is[net.Error](err) || is[http2.StreamError](err) || is[http2.GoAwayError](err) ||
+		errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.Canceled) ||
+		utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err)
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+// statusCode is zero if the error did not come from a server.
+func statusCode(err error) int32 {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return status.ErrStatus.Code
+	}
+	return 0
+}
+
+// pause is jittered so that clients that failed together do not return together.
+func pause(attempt int, err error) time.Duration {
+	seconds, _ := apierrors.SuggestsClientDelay(err)
+	backoff := min(firstPause<<min(attempt, maxAttempts), maxPause)
+	return wait.Jitter(max(backoff, time.Duration(seconds)*time.Second), 0.25)
+}
+
+// sleep reports whether the time passed before the context ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return ctx.Err() == nil
+	}
+}
