@@ -1,0 +1,122 @@
+package plugin
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+
+	"berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+const (
+	// defaultLease is how long a member stays held after its holder was killed.
+	defaultLease = time.Minute
+	// maxNamePrefix leaves room for a generated suffix in a name that also fits a label.
+	maxNamePrefix = 54
+)
+
+// claimFlags are the flags that describe the claim itself.
+type claimFlags struct {
+	name                             string
+	wait                             bool
+	lease, lifetime                  time.Duration
+	selectors, requests, annotations []string
+}
+
+func (f *claimFlags) addTo(flags *pflag.FlagSet) {
+	flags.StringVar(&f.name, "name", "", "Name of the claim (default: the pool's, with a random suffix)")
+	flags.BoolVar(&f.wait, "wait", false, "Queue for a member if none is free")
+	flags.DurationVar(&f.lease, "lease", 0, "Expire the claim this long after its last renewal (default: 1m with a command, else none)")
+	flags.DurationVar(&f.lifetime, "lifetime", 0, "Expire the claim this long after it gets its member, renewed or not")
+	flags.StringArrayVarP(&f.selectors, "selector", "l", nil, "Take a member with these `LABELS`; if repeated, they are tried in order")
+	flags.StringArrayVar(&f.requests, "request", nil, "Take a member with at least this capacity, as `RESOURCE=AMOUNT`; may be repeated")
+	flags.StringArrayVar(&f.annotations, "member-annotation", nil, "Annotate the member while it is held, as claim.berth.dev/`KEY=VALUE`; may be repeated")
+}
+
+func (f *claimFlags) claim(pool string) (*v1alpha1.Claim, error) {
+	claim := &v1alpha1.Claim{
+		ObjectMeta: metav1.ObjectMeta{Name: f.name},
+		Spec:       v1alpha1.ClaimSpec{Pool: pool, WhenEmpty: v1alpha1.WhenEmptyRefuse},
+	}
+	if f.name == "" {
+		claim.GenerateName = strings.TrimSuffix(pool[:min(len(pool), maxNamePrefix)], ".") + "-"
+	}
+	if f.wait {
+		claim.Spec.WhenEmpty = v1alpha1.WhenEmptyWait
+	}
+	spec := &claim.Spec
+	var errs [5]error
+	spec.LeaseDuration, errs[0] = optionalDuration("--lease", f.lease)
+	spec.Lifetime, errs[1] = optionalDuration("--lifetime", f.lifetime)
+	spec.Selectors, errs[2] = selectors(f.selectors)
+	spec.Requests, errs[3] = requests(f.requests)
+	spec.MemberAnnotations, errs[4] = pairs("--member-annotation", f.annotations)
+	return claim, errors.Join(errs[:]...)
+}
+
+func optionalDuration(flag string, d time.Duration) (*metav1.Duration, error) {
+	if d < 0 {
+		return nil, fmt.Errorf("%s cannot be negative", flag)
+	}
+	if d == 0 {
+		return nil, nil
+	}
+	return &metav1.Duration{Duration: d}, nil
+}
+
+func selectors(args []string) ([]metav1.LabelSelector, error) {
+	var all []metav1.LabelSelector
+	for _, arg := range args {
+		selector, err := parseSelector(arg)
+		if err != nil {
+			return nil, fmt.Errorf("--selector %q: %w", arg, err)
+		}
+		all = append(all, selector)
+	}
+	return all, nil
+}
+
+var selectorOperators = map[selection.Operator]metav1.LabelSelectorOperator{
+	selection.Equals: metav1.LabelSelectorOpIn, selection.DoubleEquals: metav1.LabelSelectorOpIn, selection.In: metav1.LabelSelectorOpIn,
+	selection.NotEquals: metav1.LabelSelectorOpNotIn, selection.NotIn: metav1.LabelSelectorOpNotIn,
+	selection.Exists: metav1.LabelSelectorOpExists, selection.DoesNotExist: metav1.LabelSelectorOpDoesNotExist,
+}
+
+// parseSelector takes all that kubectl's -l does. metav1.ParseToLabelSelector has no "!=".
+func parseSelector(text string) (metav1.LabelSelector, error) {
+	var selector metav1.LabelSelector
+	requirements, err := labels.ParseToRequirements(text)
+	if err != nil {
+		return selector, err
+	}
+	for _, r := range requirements {
+		operator, ok := selectorOperators[r.Operator()]
+		if !ok {
+			return selector, fmt.Errorf("a claim cannot select with the operator %q", r.Operator())
+		}
+		selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{Key: r.Key(), Operator: operator, Values: r.ValuesUnsorted()})
+	}
+	return selector, nil
+}
+
+func requests(args []string) (corev1.ResourceList, error) {
+	amounts, err := pairs("--request", args)
+	if err != nil {
+		return nil, err
+	}
+	all := corev1.ResourceList{}
+	for name, amount := range amounts {
+		if all[corev1.ResourceName(name)], err = resource.ParseQuantity(amount); err != nil {
+			return nil, fmt.Errorf("--request %s: %q is not an amount such as 2, 500m or 10Gi", name, amount)
+		}
+	}
+	return all, nil
+}

@@ -1,0 +1,161 @@
+// Package plugin is "kubectl berth".
+package plugin
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+
+	"berth.dev/berth/pkg/apis/berth/v1alpha1"
+	"berth.dev/berth/pkg/client/clientset"
+	typed "berth.dev/berth/pkg/client/clientset/typed/berth/v1alpha1"
+	"berth.dev/berth/pkg/client/scheduling"
+)
+
+// completer is the name under which kubectl runs a plugin to complete its arguments.
+const completer = "kubectl_complete-berth"
+
+// plugin is what the commands share.
+type plugin struct {
+	config *genericclioptions.ConfigFlags
+	out    *screen
+	err    *screen
+}
+
+// exitError sets the exit code. Without an error inside, it has been reported already.
+type exitError struct {
+	code int
+	err  error
+}
+
+func (e *exitError) Error() string { return fmt.Sprintf("exit code %d", e.code) }
+
+// Main runs a command line, which starts with the program's name, and returns the exit code.
+func Main(args []string) int {
+	p := &plugin{config: genericclioptions.NewConfigFlags(true), out: newScreen(os.Stdout), err: newScreen(os.Stderr)}
+	if strings.HasPrefix(filepath.Base(args[0]), completer) {
+		args = slices.Insert(args, 1, cobra.ShellCompRequestCmd)
+	}
+	root := p.command()
+	root.SetArgs(args[1:])
+	err := root.Execute()
+	if err == nil {
+		return 0
+	}
+	exit, ok := errors.AsType[*exitError](err)
+	if !ok {
+		exit = &exitError{code: 1, err: err}
+	}
+	if exit.err != nil {
+		p.err.lines("error: " + exit.err.Error())
+	}
+	return exit.code
+}
+
+func (p *plugin) command() *cobra.Command {
+	root := &cobra.Command{
+		Use:               "kubectl-berth",
+		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl berth"},
+		Short:             "Bind pods to hosts, and borrow the members of pools",
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	p.config.AddFlags(root.PersistentFlags())
+	logFlags := flag.NewFlagSet("", flag.ContinueOnError)
+	klog.InitFlags(logFlags)
+	root.PersistentFlags().AddGoFlag(logFlags.Lookup("v"))
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		// client-go logs failures that are retried, or that are reported here in better words.
+		if !cmd.Flags().Changed("v") {
+			klog.SetLogger(klog.New(nil))
+		}
+	}
+	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), "Global Flags:\n{{.InheritedFlags.FlagUsages | trimTrailingWhitespaces}}",
+		`kubectl's own flags, such as --namespace and --context, work too. "kubectl berth --help" lists them.`, 1))
+	root.SetFlagErrorFunc(misuse)
+	root.AddCommand(p.bindCommand(), p.whyCommand(), p.topCommand(), p.claimCommand(), p.releaseCommand())
+	p.completeGlobalFlags(root)
+	return root
+}
+
+// misuse adds the way to the help to a mistake in the command line.
+func misuse(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w\nSee \"%s --help\"", err, cmd.CommandPath())
+}
+
+// expect checks that there is one argument for each name.
+func expect(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != len(names) {
+			return misuse(cmd, fmt.Errorf("expected %s, but got %s", strings.Join(names, " and "), count(len(args), "argument")))
+		}
+		return nil
+	}
+}
+
+// bareName also takes a name as "kubectl get -o name" prints it.
+func bareName(arg, kind string) string {
+	prefix, name, qualified := strings.Cut(arg, "/")
+	prefix = strings.TrimSuffix(strings.TrimSuffix(prefix, "."+v1alpha1.GroupName), "s")
+	if qualified && (prefix == kind || prefix == "b"+kind || kind == "host" && prefix == "node") {
+		return name
+	}
+	return arg
+}
+
+// connection is berth as the kubeconfig and the flags describe it.
+type connection struct {
+	typed.BerthV1alpha1Interface
+	scheduling *scheduling.Client
+	namespace  string
+}
+
+func (p *plugin) connect(ctx context.Context) (*connection, error) {
+	loader := p.config.ToRawKubeConfigLoader()
+	if raw, err := loader.RawConfig(); err == nil && len(raw.Clusters) == 0 && *p.config.APIServer == "" && os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
+		return nil, fmt.Errorf("no server is configured: set %s or give --kubeconfig", clientcmd.RecommendedConfigPathEnvVar)
+	}
+	namespace, _, err := loader.Namespace()
+	if err != nil {
+		return nil, err
+	}
+	config, err := p.config.ToRESTConfig()
+	if err != nil {
+		return nil, err
+	}
+	config.QPS, config.WarningHandler = -1, warnings{p.err}
+	berth, err := clientset.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	c := &connection{BerthV1alpha1Interface: berth.BerthV1alpha1(), scheduling: scheduling.New(berth), namespace: namespace}
+
+	// The wrong server is better reported at once than retried like an outage.
+	err = c.RESTClient().Get().MaxRetries(0).Do(ctx).Error()
+	if apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("%s does not serve %s: is berth installed there?", config.Host, v1alpha1.SchemeGroupVersion)
+	}
+	if failure, ok := errors.AsType[*url.Error](err); ok && !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("cannot reach %s: %w", config.Host, failure.Err)
+	}
+	return c, nil
+}
+
+type warnings struct{ *screen }
+
+func (w warnings) HandleWarningHeader(_ int, _, text string) { w.line("Warning: " + text) }
