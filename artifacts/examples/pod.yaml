@@ -8,4 +8,4 @@ spec:
   hostSelector:
     matchLabels: {zone: a}
   hostPorts:
-  - port: 8080
+  - {port: 8080, protocol: TCP}

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	chartWidth = 860
-	labelWidth = 420
+	chartWidth = 890
+	labelWidth = 450
 	longestBar = 370
 	headHeight = 70
 	rowHeight  = 26
