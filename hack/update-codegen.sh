@@ -27,11 +27,18 @@ upstream=(
 generate openapi-gen --output-dir internal/openapi --output-pkg "$module/internal/openapi" \
 	--output-file zz_generated.openapi.go --output-model-name-file zz_generated.model_name.go \
 	--report-filename "$scratch/violations" "${upstream[@]/#/--readonly-pkg=}" "${upstream[@]}" "$types"
-go run ./hack/openapi-schema >"$scratch/schema.json"
+
+# applyconfiguration-gen looks a model up by its Go path, whatever name the model has.
+model=dev.berth.v1alpha1
+by_path=dev.berth.berth.pkg.apis.berth.v1alpha1
+go run ./hack/openapi-schema | sed "s/$model/$by_path/g" >"$scratch/schema.json"
 
 rm -rf pkg/client/{applyconfiguration,clientset,informers,listers}
 generate applyconfiguration-gen --output-dir pkg/client/applyconfiguration \
 	--output-pkg "$client/applyconfiguration" --openapi-schema "$scratch/schema.json" "$types"
+grep -rlF "$by_path" pkg/client/applyconfiguration | while read -r file; do
+	sed "s/$by_path/$model/g" "$file" >"$scratch/renamed" && cat "$scratch/renamed" >"$file"
+done
 generate client-gen --output-dir pkg/client --output-pkg "$client" --clientset-name clientset \
 	--apply-configuration-package "$client/applyconfiguration" --input-base "$module/pkg/apis" --input berth/v1alpha1
 generate lister-gen --output-dir pkg/client/listers --output-pkg "$client/listers" "$types"

@@ -47,7 +47,7 @@ func Claim(name, namespace string) *ClaimApplyConfiguration {
 // applied if another fieldManager has updated or force applied any of the previously applied fields.
 func ExtractClaimFrom(claim *berthv1alpha1.Claim, fieldManager string, subresource string) (*ClaimApplyConfiguration, error) {
 	b := &ClaimApplyConfiguration{}
-	err := managedfields.ExtractInto(claim, internal.Parser().Type("dev.berth.berth.pkg.apis.berth.v1alpha1.Claim"), fieldManager, b, subresource)
+	err := managedfields.ExtractInto(claim, internal.Parser().Type("dev.berth.v1alpha1.Claim"), fieldManager, b, subresource)
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ func Host(name string) *HostApplyConfiguration {
 // applied if another fieldManager has updated or force applied any of the previously applied fields.
 func ExtractHostFrom(host *berthv1alpha1.Host, fieldManager string, subresource string) (*HostApplyConfiguration, error) {
 	b := &HostApplyConfiguration{}
-	err := managedfields.ExtractInto(host, internal.Parser().Type("dev.berth.berth.pkg.apis.berth.v1alpha1.Host"), fieldManager, b, subresource)
+	err := managedfields.ExtractInto(host, internal.Parser().Type("dev.berth.v1alpha1.Host"), fieldManager, b, subresource)
 	if err != nil {
 		return nil, err
 	}

@@ -46,7 +46,7 @@ func Member(name string) *MemberApplyConfiguration {
 // applied if another fieldManager has updated or force applied any of the previously applied fields.
 func ExtractMemberFrom(member *berthv1alpha1.Member, fieldManager string, subresource string) (*MemberApplyConfiguration, error) {
 	b := &MemberApplyConfiguration{}
-	err := managedfields.ExtractInto(member, internal.Parser().Type("dev.berth.berth.pkg.apis.berth.v1alpha1.Member"), fieldManager, b, subresource)
+	err := managedfields.ExtractInto(member, internal.Parser().Type("dev.berth.v1alpha1.Member"), fieldManager, b, subresource)
 	if err != nil {
 		return nil, err
 	}

@@ -46,7 +46,7 @@ func Pod(name, namespace string) *PodApplyConfiguration {
 // applied if another fieldManager has updated or force applied any of the previously applied fields.
 func ExtractPodFrom(pod *berthv1alpha1.Pod, fieldManager string, subresource string) (*PodApplyConfiguration, error) {
 	b := &PodApplyConfiguration{}
-	err := managedfields.ExtractInto(pod, internal.Parser().Type("dev.berth.berth.pkg.apis.berth.v1alpha1.Pod"), fieldManager, b, subresource)
+	err := managedfields.ExtractInto(pod, internal.Parser().Type("dev.berth.v1alpha1.Pod"), fieldManager, b, subresource)
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ func Pool(name string) *PoolApplyConfiguration {
 // applied if another fieldManager has updated or force applied any of the previously applied fields.
 func ExtractPoolFrom(pool *berthv1alpha1.Pool, fieldManager string, subresource string) (*PoolApplyConfiguration, error) {
 	b := &PoolApplyConfiguration{}
-	err := managedfields.ExtractInto(pool, internal.Parser().Type("dev.berth.berth.pkg.apis.berth.v1alpha1.Pool"), fieldManager, b, subresource)
+	err := managedfields.ExtractInto(pool, internal.Parser().Type("dev.berth.v1alpha1.Pool"), fieldManager, b, subresource)
 	if err != nil {
 		return nil, err
 	}
