@@ -18,20 +18,23 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
+// adminGroup is not system:masters, whose requests the generic server exempts from its limits on load.
+const adminGroup = "berth:admins"
+
 // configureStandalone admits one administrator, by a token: checking a client certificate on each request costs far more.
 func (s *server) configureStandalone() error {
 	// Scripts take the kubeconfig as the sign that the server is ready.
 	if err := os.Remove(s.kubeconfigPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	admin := &user.DefaultInfo{Name: "berth-admin", Groups: []string{user.SystemPrivilegedGroup, user.AllAuthenticated}}
+	admin := &user.DefaultInfo{Name: "berth-admin", Groups: []string{adminGroup, user.AllAuthenticated}}
 	s.config.Authentication.Authenticator = bearertoken.New(authenticator.TokenFunc(func(_ context.Context, token string) (*authenticator.Response, bool, error) {
 		if subtle.ConstantTimeCompare([]byte(token), s.token) != 1 {
 			return nil, false, nil
 		}
 		return &authenticator.Response{User: admin}, true, nil
 	}))
-	s.config.Authorization.Authorizer = authorizerfactory.NewPrivilegedGroups(user.SystemPrivilegedGroup)
+	s.config.Authorization.Authorizer = authorizerfactory.NewPrivilegedGroups(adminGroup)
 	return s.options.generic.Features.ApplyTo(&s.config.Config, nil, nil)
 }
 

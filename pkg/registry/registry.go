@@ -72,7 +72,7 @@ func (a *API) InstallCore(ctx context.Context, s *server.GenericAPIServer, event
 	if err != nil {
 		return nil, err
 	}
-	info := groupInfo(corev1.SchemeGroupVersion, scheme.Codecs, map[string]rest.Storage{"events": events, "namespaces": core.Namespaces{}})
+	info := groupInfo(corev1.SchemeGroupVersion, intake.Guard(scheme.Codecs), map[string]rest.Storage{"events": events, "namespaces": core.Namespaces{}})
 	return events.Sink(ctx), s.InstallLegacyAPIGroup(server.DefaultLegacyAPIPrefix, info)
 }
 

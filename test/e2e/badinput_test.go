@@ -53,6 +53,7 @@ func TestBadInputNamesTheFieldAndStoresNothing(t *testing.T) {
 		"huge exponent":            {"POST", pods, plainJSON, requesting(`1e999999999`), 422, "spec.requests[cpu]"},
 		"tiny exponent":            {"POST", pods, plainJSON, tiny, 422, "spec.requests[cpu]"},
 		"exponent in YAML":         {"POST", pods, plainYAML, "spec: {requests: {cpu: '1e-999999999'}}", 422, "spec.requests[cpu]"},
+		"exponent in another kind": {"POST", bindings, plainJSON, `{"kind":"PodList","items":[` + tiny + `]}`, 422, "items[0].spec.requests[cpu]"},
 		"exponent merged":          {"PATCH", pods + "/p0", mergePatch, tiny, 422, "spec.requests[cpu]"},
 		"exponent strategic":       {"PATCH", pods + "/p0", strategic, tiny, 422, "spec.requests[cpu]"},
 		"exponent applied":         {"PATCH", pods + "/p0?fieldManager=t", apply, tiny, 422, "spec.requests[cpu]"},

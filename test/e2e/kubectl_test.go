@@ -108,10 +108,13 @@ func TestManifestsAsPeopleTypeThem(t *testing.T) {
 	}
 }
 
-func TestKubectlReportsAMisspeltField(t *testing.T) {
+func TestKubectlLeavesAMisspeltFieldToTheServer(t *testing.T) {
 	f := newFixture(t)
 	f.kubectl(hostAndPod, "create", "-f", "-")
-	f.contains(f.tryKubectl(webBinding+"failurPolicy: Never\n", "create", "-f", "-").Stderr, `unknown field "failurPolicy"`)
+	set := "apiVersion: berth.dev/v1alpha1\nkind: BindingSet\nmetadata: {name: s}\n"
+	for _, manifest := range []string{webBinding, set} {
+		f.contains(f.tryKubectl(manifest+"typo: 1\n", "create", "-f", "-").Stderr, "Error from server (BadRequest)", `unknown field "typo"`)
+	}
 	f.equal("phase", f.pod("web").Status.Phase, api.PodPending)
 }
 

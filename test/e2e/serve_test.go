@@ -3,8 +3,12 @@ package e2e_test
 import (
 	"bytes"
 	"encoding/base64"
+	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"net/http"
+	"net/http/httptrace"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,7 +43,7 @@ func TestAFailedStartIsOneClearLine(t *testing.T) {
 		t.Run(strings.Fields(want)[0], func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t)
-			result := f.berth(append([]string{"serve"}, args...)...)
+			result := f.berth(append([]string{"serve", "--standalone"}, args...)...)
 			f.equal("exit code, lines and output of "+result.Stderr, []any{result.Code, strings.Count(result.Stderr, "\n"), result.Stdout}, []any{1, 1, ""})
 			f.contains(result.Stderr, want)
 			f.must(os.Stat(filepath.Join(replicas[0].DataDir, "kubeconfig")))
@@ -74,6 +78,36 @@ func TestAStandaloneServerIsPrivateQuietAndStable(t *testing.T) {
 			f.contains(fmt.Sprint(harness.Probe(stranger, path)), "401")
 		}
 	}
+}
+
+func TestWritesBeyondTheLimitAreToldToRetry(t *testing.T) {
+	server := harness.StartBerth(t, harness.BerthOptions{Flags: []string{"--max-mutating-requests-inflight=1"}})
+	f := newFixture(t, server)
+	f.add(f.aHost("h", "1"), aPod("p", "1"))
+	client, err := rest.HTTPClientFor(server.Config)
+	harness.Must(t, err)
+	// The server asks for the body, and so shows that the request holds the only place, before any of it is sent.
+	body, sender := io.Pipe()
+	holding, finished := make(chan struct{}), make(chan error)
+	ctx := httptrace.WithClientTrace(f.ctx, &httptrace.ClientTrace{Got100Continue: func() { close(holding) }})
+	slow, err := http.NewRequestWithContext(ctx, "POST", server.URL+f.expand("/apis/berth.dev/v1alpha1/namespaces/NS/bindings"), body)
+	harness.Must(t, err)
+	slow.Header.Set("Expect", "100-continue")
+	go func() {
+		response, err := client.Do(slow)
+		if err == nil {
+			err = response.Body.Close()
+		}
+		finished <- err
+	}()
+	<-holding
+
+	const binding = `{"metadata":{"name":"p"},"target":{"name":"NS-h"}}`
+	refused := f.send("POST", "namespaces/NS/bindings", plainJSON, binding)
+	f.equal("code and Retry-After", []any{refused.code, refused.retryAfter}, []any{429, "1"})
+	f.must(io.WriteString(sender, f.expand(binding)))
+	harness.Must(t, errors.Join(sender.Close(), <-finished))
+	f.add(f.aBinding("p", "h"))
 }
 
 func TestWithEtcdDownWritesFailAndDiscoveryStaysUp(t *testing.T) {

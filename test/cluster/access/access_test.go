@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/client-go/rest"
+
 	"berth.dev/berth/test/internal/harness"
 )
 
@@ -97,6 +99,7 @@ func TestEachWayToBindNeedsOnlyItsOwnRight(t *testing.T) {
 	for name, own := range ways {
 		user := userWith(t, name, may("create", own.resource+", pods"))
 		send(t, user, object("Pod", "metadata: {name: p}"), "created", "create", "-n", name)
+		send(t, user, strings.Replace(own.manifest, "target", "targit", 1), "strict decoding error", "create", "-n", name)
 		for _, way := range ways {
 			want := "Forbidden"
 			if way == own {
@@ -144,4 +147,13 @@ func TestEventsGoToTheCluster(t *testing.T) {
 	harness.Eventually(t, "the event", func() error {
 		return mentions(cluster.Admin.TryKubectl(t, "", "get", "events", "--field-selector=involvedObject.name=lost"), "HostNotFound")
 	})
+}
+
+func TestStrangersAreRefused(t *testing.T) {
+	stranger := cluster.User(t, "stranger").At(t, berth.URL)
+	for name, config := range map[string]*rest.Config{"without rights": stranger.Config, "anonymous": rest.AnonymousClientConfig(stranger.Config)} {
+		if err := harness.Probe(config, "/apis/berth.dev/v1alpha1/hosts/h"); !strings.Contains(fmt.Sprint(err), "403") {
+			t.Errorf("%s: want 403, got %v", name, err)
+		}
+	}
 }

@@ -58,14 +58,14 @@ func asJSON(body []byte, contentType string) []byte {
 	return converted
 }
 
-// Guard makes the JSON decoders apply Inspect's checks. They see what the body
-// does not show: the result of a JSON patch, which can move any text into a quantity.
+// Guard makes the decoders apply Inspect's checks. They see what the body does not
+// show: the result of a JSON patch, which can move any text into a quantity.
 func Guard(codecs runtime.NegotiatedSerializer) runtime.NegotiatedSerializer {
 	mediaTypes := slices.Clone(codecs.SupportedMediaTypes())
 	for i, info := range mediaTypes {
-		if info.MediaType == runtime.ContentTypeJSON {
-			mediaTypes[i].Serializer = guardedSerializer{info.Serializer}
-			mediaTypes[i].StrictSerializer = guardedSerializer{info.StrictSerializer}
+		if info.EncodesAsText {
+			mediaTypes[i].Serializer = guardedSerializer{info.Serializer, info.MediaType}
+			mediaTypes[i].StrictSerializer = guardedSerializer{info.StrictSerializer, info.MediaType}
 		}
 	}
 	return guardedCodecs{codecs, mediaTypes}
@@ -78,10 +78,13 @@ type guardedCodecs struct {
 
 func (c guardedCodecs) SupportedMediaTypes() []runtime.SerializerInfo { return c.mediaTypes }
 
-type guardedSerializer struct{ runtime.Serializer }
+type guardedSerializer struct {
+	runtime.Serializer
+	mediaType string
+}
 
 func (s guardedSerializer) Decode(data []byte, kind *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
-	if problem := scan(data); problem != nil {
+	if problem := scan(asJSON(data, s.mediaType)); problem != nil {
 		return nil, nil, problem
 	}
 	return s.Serializer.Decode(data, kind, into)

@@ -96,8 +96,9 @@ func unquote(token []byte) []byte {
 	return []byte(text)
 }
 
+// checkValue knows a field by its name alone, at any depth: the decoder reads a body as whatever kind it claims to be.
 func checkValue(levels []level, token []byte) *field.Error {
-	if root := string(levels[0].key); len(levels) < 2 || root != "spec" && root != "status" || string(token) == "null" {
+	if len(levels) < 2 || string(token) == "null" {
 		return nil
 	}
 	parent, self := levels[len(levels)-2], levels[len(levels)-1]
