@@ -24,22 +24,34 @@ func Bind(tx *Tx, set Set) []Verdict {
 		b.gang = uuid.NewUUID()
 	}
 	verdicts := make([]Verdict, len(set.Requests))
-	var refused, invalid bool
+	var refused, invalid, doubtful bool
 	for i := range set.Requests {
 		verdicts[i] = b.bind(&set.Requests[i])
+		verdicts[i].Doubtful = set.Requests[i].Cached && restsOnCluster(&verdicts[i])
+		doubtful = doubtful || verdicts[i].Doubtful
 		refused = refused || len(verdicts[i].Causes) > 0
 		invalid = invalid || len(verdicts[i].Invalid) > 0
 		if verdicts[i].Result != api.ResultBound {
 			tx.NeedCurrent()
 		}
 	}
-	if invalid {
+	if invalid || doubtful {
 		tx.events = nil
 	}
-	if invalid || refused && set.Atomic {
+	if invalid || doubtful || refused && set.Atomic {
 		tx.Rollback()
 	}
+	for i := range verdicts {
+		verdicts[i].Undecided = doubtful
+	}
 	return verdicts
+}
+
+// restsOnCluster reports whether a verdict binds nothing, and might if the cluster's pod were other than it was taken to be.
+func restsOnCluster(v *Verdict) bool {
+	return v.Result != api.ResultBound && (v.InCluster || slices.ContainsFunc(v.Causes, func(c Cause) bool {
+		return c.Type == api.CausePodNotFound || c.Type == api.CauseAmbiguousPod || c.Type == api.CausePreconditionFailed
+	}))
 }
 
 // Screen lists, for each of several hosts, the causes for which the request would be refused there. It edits nothing.
@@ -72,7 +84,7 @@ func (b binder) bind(r *Request) Verdict {
 		return refusal(missing...)
 	}
 	if invalid := checkMerge(s.pod, r); invalid != nil {
-		return Verdict{Result: api.ResultRefused, Invalid: invalid}
+		return Verdict{Result: api.ResultRefused, Invalid: invalid, InCluster: s.cluster != nil}
 	}
 	verdict, settled := settle(s, r)
 	if !settled {
@@ -178,7 +190,8 @@ func (b binder) assign(s *subject, r *Request) Verdict {
 	}
 	var pod *api.Pod
 	if s.cluster != nil {
-		pod = s.newRecord(b.tx, b.gang)
+		displace(b.tx, PodKey(r.Namespace, s.recordName))
+		pod = s.newRecord(b.tx, b.gang, p.reservations)
 	} else {
 		pod = new(*s.pod)
 		pod.Generation++

@@ -13,16 +13,26 @@ type placement struct {
 	host   string
 	causes []Cause
 	grants []grant
+	// reservations are for a cluster pod what grants are for berth's own.
+	reservations []api.VolumeReservation
 }
 
 // place applies the host's checks. Bindings, admission, dry runs and screening all come through here. It edits nothing.
 func place(tx *Tx, s *subject, hostName string, via route) placement {
 	p := placement{host: hostName}
 	host := tx.Host(hostName)
-	if host == nil {
+	switch {
+	case host == nil:
 		p.causes = []Cause{cause(api.CauseHostNotFound, "host %q not found", hostName)}
-	} else {
+	case s.cluster != nil && host.Status.NodeUID == "":
+		host, p.causes = nil, []Cause{cause(api.CauseHostNotFound, "host %q is not a node of the cluster", hostName)}
+	default:
 		p.causes = hostCauses(tx.World, s, host, via)
+	}
+	if s.cluster != nil {
+		reservations, causes := planVolumes(tx.World, s.cluster, host)
+		p.reservations, p.causes = reservations, append(p.causes, causes...)
+		return p
 	}
 	grants, causes := planClaims(tx, s.pod, host)
 	p.grants, p.causes = grants, append(p.causes, causes...)
@@ -37,6 +47,13 @@ func (p placement) take(tx *Tx, pod *api.Pod) Verdict {
 	tx.Put(pod)
 
 	verdict := Verdict{Result: api.ResultBound, Pod: pod}
+	for _, r := range p.reservations {
+		list := &verdict.Static
+		if r.Volume == "" {
+			list = &verdict.Dynamic
+		}
+		*list = append(*list, api.ClaimBinding{Claim: r.Claim, Member: r.Volume})
+	}
 	for _, g := range p.grants {
 		member, list := g.member, &verdict.Static
 		if member == nil {

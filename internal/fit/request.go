@@ -23,6 +23,8 @@ type Request struct {
 	Policy api.FailurePolicy
 	// Cluster is the cluster's pod of this name, if there is one. Without it no record is touched.
 	Cluster *ClusterPod
+	// Cached says that Cluster, or its absence, comes from a cache. That is good enough to bind on, and not to refuse on.
+	Cached bool
 }
 
 // ClusterPod is a pod of the cluster, in the terms of the rules.
@@ -34,6 +36,8 @@ type ClusterPod struct {
 	Gated bool
 	// Selects applies the node selector and required node affinity. Nil selects every host.
 	Selects func(*api.Host) bool
+	// Claims has each PersistentVolumeClaim that the pod uses, once.
+	Claims []VolumeClaim
 }
 
 // Verdict is the outcome of one Request.
@@ -56,6 +60,10 @@ type Verdict struct {
 	// Failure is the pod's status message if the refusal fails the pod, and otherwise empty.
 	// The rules cannot fail a cluster pod: that is left to the caller.
 	Failure string
+	// Undecided is true on every verdict of a set if one of them is Doubtful. Nothing is then stored or told.
+	Undecided bool
+	// Doubtful means that the verdict binds nothing and rests on what is Cached. Read that afresh, and ask again.
+	Doubtful bool
 }
 
 func refusal(causes ...Cause) Verdict { return Verdict{Result: api.ResultRefused, Causes: causes} }

@@ -93,12 +93,13 @@ func (s *subject) reference() *corev1.ObjectReference {
 }
 
 // newRecord starts the record of a cluster pod. Its annotations and labels are the binding's alone: what is to be delivered.
-func (s *subject) newRecord(tx *Tx, gang types.UID) *api.Pod {
+func (s *subject) newRecord(tx *Tx, gang types.UID, reservations []api.VolumeReservation) *api.Pod {
 	record := &api.Pod{
 		ObjectMeta: newMeta(tx, s.recordName),
 		Spec:       s.pod.Spec,
 		Status: api.PodStatus{ClusterPod: &api.ClusterPodStatus{
 			Name: s.pod.Name, UID: s.pod.UID, ResourceVersion: s.pod.ResourceVersion, Delivery: api.DeliveryPending, Gang: gang,
+			VolumeClaims: s.cluster.claimNames(), Reservations: reservations,
 		}},
 	}
 	record.Namespace = s.pod.Namespace

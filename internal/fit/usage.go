@@ -17,10 +17,17 @@ type Footprint struct {
 	Host     string
 	Requests corev1.ResourceList
 	Ports    []api.HostPort
+	// VolumeClaims names PersistentVolumeClaims in the Namespace.
+	Namespace    string
+	VolumeClaims []string
 }
 
 func footprintOf(pod *api.Pod) *Footprint {
-	return &Footprint{Host: pod.Spec.Host, Requests: pod.Spec.Requests, Ports: pod.Spec.HostPorts}
+	f := &Footprint{Host: pod.Spec.Host, Requests: pod.Spec.Requests, Ports: pod.Spec.HostPorts}
+	if pod.Status.ClusterPod != nil {
+		f.Namespace, f.VolumeClaims = pod.Namespace, pod.Status.ClusterPod.VolumeClaims
+	}
+	return f
 }
 
 // usage is what the pods on one host hold. It always equals the sum of their footprints.
@@ -66,6 +73,8 @@ func (w *World) accountPod(key Key, pod *api.Pod, present bool) {
 	}
 	if pod.Status.ClusterPod != nil {
 		w.accountRecord(pod, present)
+		w.accountGang(key, pod, present)
+		w.volumes.accountReservations(key, pod, present)
 	} else if Live(pod) {
 		w.charge(footprintOf(pod), present)
 	}
@@ -124,6 +133,7 @@ func (w *World) charge(f *Footprint, add bool) {
 	for _, p := range f.Ports {
 		u.chargePort(p, step)
 	}
+	w.volumes.countUsers(f, step)
 	if u.pods == 0 {
 		delete(w.usage, f.Host)
 	}

@@ -78,6 +78,8 @@ type World struct {
 	claimUsers   index[Key, Key]    // live pods
 	records      map[types.UID]*api.Pod
 	footprints   map[types.UID]*Footprint
+	gangs        index[types.UID, Key] // live records that have not heard that their gang is broken
+	volumes      *catalogue
 
 	shelves map[string]*shelf
 	holders index[types.UID, string] // members, by the claim they name
@@ -93,6 +95,8 @@ func NewWorld() *World {
 		claimUsers:   index[Key, Key]{},
 		records:      map[types.UID]*api.Pod{},
 		footprints:   map[types.UID]*Footprint{},
+		gangs:        index[types.UID, Key]{},
+		volumes:      newCatalogue(),
 		shelves:      map[string]*shelf{},
 		holders:      index[types.UID, string]{},
 	}

@@ -43,7 +43,7 @@ func (l *Ledger) bindInHalves(ctx context.Context, set fit.Set) ([]fit.Verdict, 
 }
 
 func report(set fit.Set, verdicts []fit.Verdict) {
-	if slices.ContainsFunc(verdicts, func(v fit.Verdict) bool { return v.Invalid != nil }) {
+	if slices.ContainsFunc(verdicts, func(v fit.Verdict) bool { return v.Invalid != nil || v.Undecided }) {
 		return
 	}
 	voided := set.Atomic && slices.ContainsFunc(verdicts, func(v fit.Verdict) bool { return v.Result == api.ResultRefused })

@@ -52,6 +52,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.PoolStatus{}.OpenAPIModelName():                   schema_pkg_apis_berth_v1alpha1_PoolStatus(ref),
 		v1alpha1.Taint{}.OpenAPIModelName():                        schema_pkg_apis_berth_v1alpha1_Taint(ref),
 		v1alpha1.Toleration{}.OpenAPIModelName():                   schema_pkg_apis_berth_v1alpha1_Toleration(ref),
+		v1alpha1.VolumeReservation{}.OpenAPIModelName():            schema_pkg_apis_berth_v1alpha1_VolumeReservation(ref),
 		v1.AWSElasticBlockStoreVolumeSource{}.OpenAPIModelName():   schema_k8sio_api_core_v1_AWSElasticBlockStoreVolumeSource(ref),
 		v1.Affinity{}.OpenAPIModelName():                           schema_k8sio_api_core_v1_Affinity(ref),
 		v1.AppArmorProfile{}.OpenAPIModelName():                    schema_k8sio_api_core_v1_AppArmorProfile(ref),
@@ -1113,10 +1114,56 @@ func schema_pkg_apis_berth_v1alpha1_ClusterPodStatus(ref common.ReferenceCallbac
 							Format:      "",
 						},
 					},
+					"volumeClaims": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "VolumeClaims names the PersistentVolumeClaims that the pod uses.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"reservations": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Reservations says what the binding gave each of those claims that was unbound. They hold while the record is live.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.VolumeReservation{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"volumesRequested": {
+						SchemaProps: spec.SchemaProps{
+							Description: "VolumesRequested is true once every reservation has been written to the cluster.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
 				},
 				Required: []string{"name", "uid", "resourceVersion", "delivery"},
 			},
 		},
+		Dependencies: []string{
+			v1alpha1.VolumeReservation{}.OpenAPIModelName()},
 	}
 }
 
@@ -2325,6 +2372,43 @@ func schema_pkg_apis_berth_v1alpha1_Toleration(ref common.ReferenceCallback) com
 						},
 					},
 				},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_berth_v1alpha1_VolumeReservation(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "VolumeReservation sets a PersistentVolume aside for a claim, or orders one for it on the record's host.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"claim": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Claim names the PersistentVolumeClaim.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"claimUID": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ClaimUID is that claim's UID.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"volume": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Volume names the PersistentVolume. It is empty if one is to be provisioned.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"claim", "claimUID"},
 			},
 		},
 	}

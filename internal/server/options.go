@@ -20,23 +20,25 @@ import (
 
 // Options is the command line of berth serve.
 type Options struct {
-	dataDir      string
-	standalone   bool
-	eventTTL     time.Duration
-	askUnnamed   bool
-	run          *genericoptions.ServerRunOptions
-	generic      *genericoptions.RecommendedOptions
-	certs        certs.ServingOptions
-	servingFlags *pflag.FlagSet
+	dataDir       string
+	standalone    bool
+	eventTTL      time.Duration
+	askUnnamed    bool
+	volumeTimeout time.Duration
+	run           *genericoptions.ServerRunOptions
+	generic       *genericoptions.RecommendedOptions
+	certs         certs.ServingOptions
+	servingFlags  *pflag.FlagSet
 }
 
 // NewOptions returns the defaults.
 func NewOptions() *Options {
 	o := &Options{
-		eventTTL:   time.Hour,
-		askUnnamed: true,
-		run:        genericoptions.NewServerRunOptions(),
-		generic:    genericoptions.NewRecommendedOptions("/berth", nil),
+		eventTTL:      time.Hour,
+		askUnnamed:    true,
+		volumeTimeout: 10 * time.Minute,
+		run:           genericoptions.NewServerRunOptions(),
+		generic:       genericoptions.NewRecommendedOptions("/berth", nil),
 	}
 	// Writes spend their time waiting for a commit, and the more wait, the more share one.
 	o.run.MaxMutatingRequestsInFlight = 1200
@@ -73,6 +75,8 @@ func (o *Options) Flags() cliflag.NamedFlagSets {
 	cluster.BoolVar(&o.askUnnamed, "authorization-ask-without-name", o.askUnnamed,
 		"Ask the cluster whether a user may act on all objects before asking about one by name, so that one cached answer "+
 			"serves many requests. Turn it off if an authorization webhook denies by name what it allows in general.")
+	cluster.DurationVar(&o.volumeTimeout, "volume-binding-timeout", o.volumeTimeout,
+		"How long a binding waits for the cluster to bind or provision the pod's volumes before it is given up.")
 	o.generic.Authentication.AddFlags(cluster)
 	o.generic.Authorization.AddFlags(cluster)
 	o.generic.Admission.AddFlags(cluster)
@@ -161,6 +165,9 @@ func (o *Options) validate() error {
 	errs := append(generic.Validate(), o.run.Validate()...)
 	if o.eventTTL < time.Second {
 		errs = append(errs, errors.New("--event-ttl must be at least 1s"))
+	}
+	if o.volumeTimeout < time.Second {
+		errs = append(errs, errors.New("--volume-binding-timeout must be at least 1s"))
 	}
 	return errors.Join(append(errs, o.validateCerts())...)
 }

@@ -59,7 +59,7 @@ func Run(ctx context.Context, options *Options, out io.Writer) error {
 	defer stopWork()
 
 	for _, step := range []func(context.Context) error{
-		s.lockDataDir, s.configureServing, s.configureAccess, s.openStorage, s.makeLedger, s.installAPI,
+		s.lockDataDir, s.configureServing, s.configureAccess, s.openStorage, s.makeLedger, s.joinCluster, s.installAPI,
 	} {
 		if err := step(ctx); err != nil {
 			return err

@@ -49,7 +49,7 @@ rules:
   verbs: [patch]
 - apiGroups: [""]
   resources: [persistentvolumeclaims, persistentvolumes]
-  verbs: [patch, update]
+  verbs: [patch]
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]

@@ -15,7 +15,45 @@ type ClusterPodStatus struct {
 	// Gang is the same on all the records that one Atomic set made, and on no others.
 	// +optional
 	Gang types.UID `json:"gang,omitempty"`
+	// VolumeClaims names the PersistentVolumeClaims that the pod uses.
+	// +optional
+	// +listType=atomic
+	VolumeClaims []string `json:"volumeClaims,omitempty"`
+	// Reservations says what the binding gave each of those claims that was unbound. They hold while the record is live.
+	// +optional
+	// +listType=atomic
+	Reservations []VolumeReservation `json:"reservations,omitempty"`
+	// VolumesRequested is true once every reservation has been written to the cluster.
+	// +optional
+	VolumesRequested bool `json:"volumesRequested,omitempty"`
 }
+
+// VolumeReservation sets a PersistentVolume aside for a claim, or orders one for it on the record's host.
+type VolumeReservation struct {
+	// Claim names the PersistentVolumeClaim.
+	Claim string `json:"claim"`
+	// ClaimUID is that claim's UID.
+	ClaimUID types.UID `json:"claimUID"`
+	// Volume names the PersistentVolume. It is empty if one is to be provisioned.
+	// +optional
+	Volume string `json:"volume,omitempty"`
+}
+
+// Reasons in the status of a record whose binding was given up.
+const (
+	// ReasonHostMismatch means that the pod reached another node.
+	ReasonHostMismatch = "HostMismatch"
+	// ReasonDeliveryRefused means that the cluster will not take the binding. The message has its words.
+	ReasonDeliveryRefused = "DeliveryRefused"
+	// ReasonPodEnded means that the pod finished, or began to be deleted, before it had a node.
+	ReasonPodEnded = "PodEnded"
+	// ReasonGangBroken means that another binding of the same Atomic set could not be delivered.
+	ReasonGangBroken = "GangBroken"
+	// ReasonVolumeBindingFailed means that a claim of the pod cannot be bound as it was reserved.
+	ReasonVolumeBindingFailed = "VolumeBindingFailed"
+	// ReasonVolumeBindingTimeout means that the cluster took too long to bind a claim of the pod.
+	ReasonVolumeBindingTimeout = "VolumeBindingTimeout"
+)
 
 // DeliveryState says how far a binding has come on its way to the cluster.
 // +enum

@@ -174,3 +174,8 @@ func (in Taint) OpenAPIModelName() string {
 func (in Toleration) OpenAPIModelName() string {
 	return "dev.berth.v1alpha1.Toleration"
 }
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in VolumeReservation) OpenAPIModelName() string {
+	return "dev.berth.v1alpha1.VolumeReservation"
+}

@@ -22,6 +22,12 @@ type ClusterPodStatusApplyConfiguration struct {
 	Delivery *berthv1alpha1.DeliveryState `json:"delivery,omitempty"`
 	// Gang is the same on all the records that one Atomic set made, and on no others.
 	Gang *types.UID `json:"gang,omitempty"`
+	// VolumeClaims names the PersistentVolumeClaims that the pod uses.
+	VolumeClaims []string `json:"volumeClaims,omitempty"`
+	// Reservations says what the binding gave each of those claims that was unbound. They hold while the record is live.
+	Reservations []VolumeReservationApplyConfiguration `json:"reservations,omitempty"`
+	// VolumesRequested is true once every reservation has been written to the cluster.
+	VolumesRequested *bool `json:"volumesRequested,omitempty"`
 }
 
 // ClusterPodStatusApplyConfiguration constructs a declarative configuration of the ClusterPodStatus type for use with
@@ -67,5 +73,36 @@ func (b *ClusterPodStatusApplyConfiguration) WithDelivery(value berthv1alpha1.De
 // If called multiple times, the Gang field is set to the value of the last call.
 func (b *ClusterPodStatusApplyConfiguration) WithGang(value types.UID) *ClusterPodStatusApplyConfiguration {
 	b.Gang = &value
+	return b
+}
+
+// WithVolumeClaims adds the given value to the VolumeClaims field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, values provided by each call will be appended to the VolumeClaims field.
+func (b *ClusterPodStatusApplyConfiguration) WithVolumeClaims(values ...string) *ClusterPodStatusApplyConfiguration {
+	for i := range values {
+		b.VolumeClaims = append(b.VolumeClaims, values[i])
+	}
+	return b
+}
+
+// WithReservations adds the given value to the Reservations field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, values provided by each call will be appended to the Reservations field.
+func (b *ClusterPodStatusApplyConfiguration) WithReservations(values ...*VolumeReservationApplyConfiguration) *ClusterPodStatusApplyConfiguration {
+	for i := range values {
+		if values[i] == nil {
+			panic("nil value passed to WithReservations")
+		}
+		b.Reservations = append(b.Reservations, *values[i])
+	}
+	return b
+}
+
+// WithVolumesRequested sets the VolumesRequested field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the VolumesRequested field is set to the value of the last call.
+func (b *ClusterPodStatusApplyConfiguration) WithVolumesRequested(value bool) *ClusterPodStatusApplyConfiguration {
+	b.VolumesRequested = &value
 	return b
 }

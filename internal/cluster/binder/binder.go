@@ -1,0 +1,178 @@
+// Package binder lets a binding name a pod of the cluster. It looks the pod up, checks the
+// caller's rights to it, has the ledger decide, and sets the outcome going.
+package binder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+
+	"berth.dev/berth/internal/cluster/core"
+	"berth.dev/berth/internal/cluster/delivery"
+	"berth.dev/berth/internal/cluster/nodes"
+	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/ledger"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// callsAtOnce bounds the calls to the cluster that one set makes at a time.
+const callsAtOnce = 16
+
+// Binder decides bindings of both berth's pods and the cluster's.
+type Binder struct {
+	Cluster    *core.Cluster
+	Ledger     *ledger.Ledger
+	Mirror     *nodes.Mirror
+	Courier    *delivery.Courier
+	Authorizer authorizer.UnconditionalAuthorizer
+	// Ready returns an error while decisions would rest on a part of the cluster only.
+	Ready func() error
+}
+
+// item is one request of a set, on its way to a verdict.
+type item struct {
+	fit.Request
+	verdict *fit.Verdict
+	// stale asks for the pod to be read from the cluster before the next decision, and staleHost for the node.
+	stale, staleHost bool
+	// spared is true if the caller asked to fail the pod, and may not.
+	spared bool
+}
+
+// Bind is as the ledger's. It binds on what the caches say, and reads the cluster before it gives any other answer.
+func (b *Binder) Bind(ctx context.Context, set fit.Set, dryRun bool) ([]fit.Verdict, error) {
+	if err := b.Ready(); err != nil {
+		return nil, &ledger.UnavailableError{Err: err}
+	}
+	verdicts := make([]fit.Verdict, len(set.Requests))
+	items := make([]*item, len(set.Requests))
+	for i, r := range set.Requests {
+		items[i] = &item{Request: r, verdict: &verdicts[i]}
+		if err := b.lookUp(ctx, core.FromCache, items[i]); err != nil {
+			return nil, err
+		}
+		if needsFreshRead(&items[i].Request) {
+			// Once the pod is read afresh a refusal gets no second round, so the node is read too.
+			items[i].stale, items[i].staleHost = true, true
+		}
+	}
+	if err := b.decide(ctx, set, items, dryRun); err != nil {
+		return nil, err
+	}
+	b.failPods(ctx, items, dryRun)
+	return verdicts, nil
+}
+
+// needsFreshRead reports whether a cache that lags could make a request pass that should not, or take the wrong volume.
+func needsFreshRead(r *fit.Request) bool {
+	return r.Cluster != nil && (r.Preconditions.ResourceVersion != nil || slices.ContainsFunc(r.Cluster.Claims, func(c fit.VolumeClaim) bool {
+		return c.Claim != nil && !fit.ClaimBound(c.Claim)
+	}))
+}
+
+// decide ends within three rounds: the second has the doubtful requests read afresh, and the third all of them.
+func (b *Binder) decide(ctx context.Context, set fit.Set, items []*item, dryRun bool) error {
+	for round := 1; len(items) > 0; round++ {
+		if err := b.refresh(ctx, items); err != nil {
+			return err
+		}
+		set.Requests = make([]fit.Request, len(items))
+		for i, it := range items {
+			if err := b.authorize(ctx, it, set.Atomic); err != nil {
+				return err
+			}
+			set.Requests[i] = it.Request
+		}
+		verdicts, err := b.Ledger.Bind(ctx, set, dryRun)
+		if err != nil {
+			return err
+		}
+		var undecided []*item
+		for i, it := range items {
+			if *it.verdict = verdicts[i]; it.verdict.Undecided {
+				it.doubt(round > 1)
+				undecided = append(undecided, it)
+			} else if it.verdict.InCluster && it.verdict.Pod != nil && !dryRun {
+				b.Courier.Deliver(it.Cluster.Pod.UID)
+			}
+		}
+		items = undecided
+	}
+	return nil
+}
+
+// doubt marks what must be read afresh after an undecided verdict.
+func (it *item) doubt(everything bool) {
+	it.stale = it.Cached && (everything || it.verdict.Doubtful)
+	// A pod that the cache lacked has not been held against its node yet.
+	it.staleHost = it.stale && slices.ContainsFunc(it.verdict.Causes, func(c fit.Cause) bool {
+		return api.IsUnfit(c.Type) || c.Type == api.CauseHostNotFound || c.Type == api.CauseHostUnschedulable || c.Type == api.CausePodNotFound
+	})
+}
+
+func (b *Binder) lookUp(ctx context.Context, from core.Freshness, it *item) error {
+	pod, err := b.Cluster.Pods.Get(ctx, from, it.Namespace, it.Pod)
+	if err == nil {
+		it.Cluster, err = b.Cluster.Describe(ctx, from, pod)
+	}
+	if err != nil {
+		return unreadable(err)
+	}
+	it.Cached, it.stale = from == core.FromCache, false
+	return nil
+}
+
+// unreadable keeps the cluster's answer to berth from passing for berth's answer to the caller.
+func unreadable(err error) error {
+	if _, ok := errors.AsType[*ledger.UnavailableError](err); ok {
+		return err
+	}
+	return &ledger.UnavailableError{Err: fmt.Errorf("reading from the cluster: %s", err.Error())}
+}
+
+// refresh reads from the cluster all that is marked stale.
+func (b *Binder) refresh(ctx context.Context, items []*item) error {
+	var group errgroup.Group
+	group.SetLimit(callsAtOnce)
+	for _, it := range items {
+		if it.stale {
+			group.Go(func() error { return b.lookUp(ctx, core.FromCluster, it) })
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	hosts := map[string]bool{}
+	for _, it := range items {
+		if it.staleHost && it.Cluster != nil && !hosts[it.Host] {
+			hosts[it.Host] = true
+			group.Go(func() error { return b.Mirror.Refresh(ctx, it.Host) })
+		}
+		it.staleHost = false
+	}
+	if err := group.Wait(); err != nil {
+		return unreadable(err)
+	}
+	return nil
+}
+
+// Screen lists, for each host, the causes for which a binding of the pod would be refused there.
+func (b *Binder) Screen(ctx context.Context, pod *core.Pod, hosts []string) ([][]fit.Cause, error) {
+	if err := b.Ready(); err != nil {
+		return nil, err
+	}
+	if err := b.MayBind(ctx, pod.Namespace, pod.Name); err != nil {
+		return nil, err
+	}
+	described, err := b.Cluster.Describe(ctx, core.FromCache, pod)
+	if err != nil {
+		return nil, err
+	}
+	r := fit.Request{Namespace: pod.Namespace, Pod: pod.Name, Cluster: described}
+	r.Preconditions.UID = &pod.UID
+	return ledger.Decide(ctx, b.Ledger, ledger.Options{DryRun: true}, func(tx *fit.Tx) [][]fit.Cause { return fit.Screen(tx, r, hosts) })
+}

@@ -1,0 +1,116 @@
+// Package cluster joins berth to a real cluster. Its sub-packages do the work:
+// core reads, nodes keeps the Hosts, binder and extender take requests, and delivery and volumes write.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"berth.dev/berth/internal/cluster/binder"
+	"berth.dev/berth/internal/cluster/core"
+	"berth.dev/berth/internal/cluster/delivery"
+	"berth.dev/berth/internal/cluster/extender"
+	"berth.dev/berth/internal/cluster/nodes"
+	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/ledger"
+)
+
+// Config is what a Link needs.
+type Config struct {
+	Client     *rest.Config
+	Ledger     *ledger.Ledger
+	Authorizer authorizer.UnconditionalAuthorizer
+	// VolumeTimeout is how long a binding waits for the cluster to bind its volumes.
+	VolumeTimeout time.Duration
+}
+
+// Link is berth's tie to its cluster. Its Bind takes the place of the ledger's.
+type Link struct {
+	*binder.Binder
+	ready atomic.Bool
+}
+
+// New returns a link that does nothing until Run. Call it before the ledger runs.
+func New(config Config) (*Link, error) {
+	cluster, err := core.New(config.Client)
+	if err != nil {
+		return nil, err
+	}
+	l := &Link{}
+	l.Binder = &binder.Binder{
+		Cluster: cluster, Ledger: config.Ledger, Authorizer: config.Authorizer, Ready: l.checkReady,
+		Mirror: nodes.New(cluster, config.Ledger), Courier: delivery.New(cluster, config.Ledger, config.VolumeTimeout),
+	}
+	cluster.Pods.OnChange(l.podChanged)
+	cluster.Volumes.OnChange(func(pv core.Change[corev1.PersistentVolume]) {
+		l.Ledger.Inform(func(w *fit.World) { w.SetVolume(pv.Latest().Name, pv.New) })
+	})
+	return l, nil
+}
+
+func (l *Link) podChanged(pod core.Change[core.Pod]) {
+	before, after := pod.Old.Footprint(), pod.New.Footprint()
+	if before != nil && (pod.New == nil || pod.New.UID != pod.Old.UID) {
+		l.Ledger.Inform(func(w *fit.World) { w.SetFootprint(pod.Old.UID, nil) })
+		before = nil
+	}
+	if !equality.Semantic.DeepEqual(before, after) {
+		l.Ledger.Inform(func(w *fit.World) { w.SetFootprint(pod.New.UID, after) })
+	}
+}
+
+func (l *Link) checkReady() error {
+	if !l.ready.Load() {
+		return errors.New("the cluster's nodes, pods and volumes have not all been read yet")
+	}
+	return nil
+}
+
+// Extender puts the extender's verbs in front of other routes.
+func (l *Link) Extender(routes http.Handler) http.Handler {
+	return extender.Extender{Binder: l.Binder}.Wrap(routes)
+}
+
+// Run works until ctx ends. It also runs the given loops, the ledger's among them, but only once the
+// ledger has been told what the cluster's pods hold. Until then any assignment could overfill a node.
+func (l *Link) Run(ctx context.Context, loops ...func(context.Context)) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() { l.Cluster.Run(ctx) })
+	if !l.Cluster.AwaitSync(ctx) {
+		return
+	}
+	for _, loop := range loops {
+		running.Go(func() { loop(ctx) })
+	}
+	if wait.PollUntilContextCancel(ctx, catchUpPause, true, l.caughtUp) != nil {
+		return
+	}
+	l.ready.Store(true)
+	running.Go(func() { l.Mirror.Run(ctx) })
+	l.Courier.Run(ctx)
+}
+
+const catchUpPause = 100 * time.Millisecond
+
+func (l *Link) caughtUp(ctx context.Context) (bool, error) {
+	err := l.Ledger.Ready()
+	if err == nil {
+		err = l.Mirror.CatchUp(ctx)
+	}
+	if err != nil {
+		klog.V(2).InfoS("The hosts are not up to date yet", "reason", err)
+	}
+	return err == nil, nil
+}

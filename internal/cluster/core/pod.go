@@ -1,0 +1,151 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/resource"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/component-helpers/storage/ephemeral"
+	"k8s.io/component-helpers/storage/volume"
+
+	"berth.dev/berth/internal/fit"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// Pod is what berth keeps of a pod of the cluster. Its host is its node.
+type Pod struct {
+	api.Pod
+	gated   bool
+	selects func(*api.Host) bool
+	// claims have only their names, and whether they are ephemeral.
+	claims []fit.VolumeClaim
+}
+
+// counting is how kube-scheduler adds up a pod: during a resize, the larger of what it asks for and what it has.
+var counting = resource.PodResourcesOptions{UseStatusResources: true, InPlacePodLevelResourcesVerticalScalingEnabled: true}
+
+// PodOf takes what berth needs from a pod.
+func PodOf(pod *corev1.Pod) *Pod {
+	p := &Pod{gated: len(pod.Spec.SchedulingGates) > 0, claims: claimsOf(pod)}
+	p.ObjectMeta = metav1.ObjectMeta{
+		Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
+		DeletionTimestamp: pod.DeletionTimestamp, Annotations: pod.Annotations, Labels: pod.Labels,
+	}
+	p.Spec = api.PodSpec{Host: pod.Spec.NodeName, Requests: resource.PodRequests(pod, counting), HostPorts: portsOf(pod)}
+	p.Status = api.PodStatus{Phase: api.PodPhase(pod.Status.Phase), Reason: pod.Status.Reason, Message: pod.Status.Message}
+	// Most pods have a node, and where else they could have gone no longer matters.
+	if pod.Spec.NodeName == "" {
+		p.Spec.Tolerations, p.selects = tolerationsOf(pod), selectorOf(pod)
+	}
+	return p
+}
+
+func tolerationsOf(pod *corev1.Pod) []api.Toleration {
+	var tolerations []api.Toleration
+	for _, t := range pod.Spec.Tolerations {
+		tolerations = append(tolerations, api.Toleration{
+			Key: t.Key, Operator: cmp.Or(t.Operator, corev1.TolerationOpEqual), Value: t.Value,
+			Effect: api.TaintEffect(t.Effect), TolerationSeconds: t.TolerationSeconds,
+		})
+	}
+	return tolerations
+}
+
+func selectorOf(pod *corev1.Pod) func(*api.Host) bool {
+	if len(pod.Spec.NodeSelector) == 0 && pod.Spec.Affinity == nil {
+		return nil
+	}
+	required := nodeaffinity.GetRequiredNodeAffinity(pod)
+	return func(host *api.Host) bool {
+		// A term that cannot be parsed matches nothing.
+		matches, _ := required.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: host.Name, Labels: host.Labels}})
+		return matches
+	}
+}
+
+// portsOf leaves out init containers other than sidecars, as kube-scheduler does.
+func portsOf(pod *corev1.Pod) []api.HostPort {
+	var ports []api.HostPort
+	add := func(c *corev1.Container) {
+		for _, p := range c.Ports {
+			if p.HostPort > 0 {
+				ports = append(ports, api.HostPort{Port: p.HostPort, Protocol: cmp.Or(p.Protocol, corev1.ProtocolTCP), HostIP: p.HostIP})
+			}
+		}
+	}
+	for i := range pod.Spec.InitContainers {
+		if c := &pod.Spec.InitContainers[i]; c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+			add(c)
+		}
+	}
+	for i := range pod.Spec.Containers {
+		add(&pod.Spec.Containers[i])
+	}
+	return ports
+}
+
+func claimsOf(pod *corev1.Pod) []fit.VolumeClaim {
+	var claims []fit.VolumeClaim
+	for i := range pod.Spec.Volumes {
+		var claim fit.VolumeClaim
+		switch v := &pod.Spec.Volumes[i]; {
+		case v.PersistentVolumeClaim != nil:
+			claim.Name = v.PersistentVolumeClaim.ClaimName
+		case v.Ephemeral != nil:
+			claim.Name, claim.Ephemeral = ephemeral.VolumeClaimName(pod, v), true
+		default:
+			continue
+		}
+		if !slices.ContainsFunc(claims, func(c fit.VolumeClaim) bool { return c.Name == claim.Name }) {
+			claims = append(claims, claim)
+		}
+	}
+	return claims
+}
+
+// Footprint is what the pod holds on its node, or nil. The pod may be nil.
+func (p *Pod) Footprint() *fit.Footprint {
+	if p == nil || !fit.Live(&p.Pod) {
+		return nil
+	}
+	f := &fit.Footprint{Host: p.Spec.Host, Requests: p.Spec.Requests, Ports: p.Spec.HostPorts, Namespace: p.Namespace}
+	for _, claim := range p.claims {
+		f.VolumeClaims = append(f.VolumeClaims, claim.Name)
+	}
+	return f
+}
+
+// Describe gathers all that the rules need to know of a pod. It gives nil for nil.
+func (c *Cluster) Describe(ctx context.Context, from Freshness, pod *Pod) (*fit.ClusterPod, error) {
+	if pod == nil {
+		return nil, nil
+	}
+	described := &fit.ClusterPod{Pod: &pod.Pod, Gated: pod.gated, Selects: pod.selects}
+	if pod.Spec.Host != "" {
+		return described, nil
+	}
+	described.Claims = slices.Clone(pod.claims)
+	for i := range described.Claims {
+		if err := c.DescribeClaim(ctx, from, pod.Namespace, &described.Claims[i]); err != nil {
+			return nil, err
+		}
+	}
+	return described, nil
+}
+
+// DescribeClaim fills in a claim that has its name.
+func (c *Cluster) DescribeClaim(ctx context.Context, from Freshness, namespace string, v *fit.VolumeClaim) (err error) {
+	if v.Claim, err = c.Claims.Get(ctx, from, namespace, v.Name); v.Claim == nil {
+		return err
+	}
+	if fit.ClaimBound(v.Claim) {
+		v.Volume, err = c.Volumes.Get(ctx, from, "", v.Claim.Spec.VolumeName)
+		return err
+	}
+	v.Class, err = c.Classes.Get(ctx, from, "", volume.GetPersistentVolumeClaimClass(v.Claim))
+	return err
+}

@@ -1,0 +1,64 @@
+package core
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Patcher is the Patch method of a typed client.
+type Patcher[T any] func(ctx context.Context, name string, kind types.PatchType, patch []byte, options metav1.PatchOptions, subresources ...string) (*T, error)
+
+// Patch sends an apply configuration as a strategic merge patch. A uid or resourceVersion in it is a precondition.
+// Server-side apply would create a missing object, and would drop the fields of berth's earlier patches.
+func Patch[T, C any](ctx context.Context, send Patcher[T], name string, change *C, subresources ...string) (*T, error) {
+	patch, err := json.Marshal(change)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
+	defer cancel()
+	return send(ctx, name, types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager}, subresources...)
+}
+
+// Bind sends one binding to the cluster, once: the client's own retries would hide a lost reply.
+func (c *Cluster) Bind(ctx context.Context, binding *corev1.Binding) error {
+	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
+	defer cancel()
+	return c.Client.CoreV1().RESTClient().Post().Namespace(binding.Namespace).Resource("pods").Name(binding.Name).
+		SubResource("binding").MaxRetries(0).Body(binding).Do(ctx).Error()
+}
+
+// Failure is what an error from a write says about trying again.
+type Failure int
+
+// The kinds of failure.
+const (
+	// Passing means that the cluster was out of reach, or busy.
+	Passing Failure = iota
+	// Unclear means an answer that the cluster gives both to bad requests and for troubles of its own.
+	Unclear
+	// Lasting means that the cluster has judged the request, and said no.
+	Lasting
+)
+
+// Classify sorts an error from a write.
+func Classify(err error) Failure {
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	if !answered {
+		return Passing
+	}
+	switch code := status.Status().Code; {
+	case code == http.StatusUnauthorized, code == http.StatusRequestTimeout, code == http.StatusTooManyRequests, code > http.StatusInternalServerError:
+		return Passing
+	case code == http.StatusNotFound, code == http.StatusConflict, code == http.StatusInternalServerError:
+		return Unclear
+	}
+	return Lasting
+}

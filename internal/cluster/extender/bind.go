@@ -1,0 +1,72 @@
+package extender
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	extenderv1 "k8s.io/kube-scheduler/extender/v1"
+
+	"berth.dev/berth/internal/fit"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// bindTimeout ends a call before the server's own limit would, so that the reply can say why.
+const bindTimeout = 30 * time.Second
+
+func (e Extender) bind(ctx context.Context, args *extenderv1.ExtenderBindingArgs) (*extenderv1.ExtenderBindingResult, error) {
+	if args.PodName == "" || args.PodNamespace == "" || args.Node == "" {
+		return nil, errors.New("the fields PodName, PodNamespace and Node are required")
+	}
+	ctx, cancel := context.WithTimeout(ctx, bindTimeout)
+	defer cancel()
+	if err := e.bindAndDeliver(ctx, args); err != nil {
+		return &extenderv1.ExtenderBindingResult{Error: err.Error()}, nil
+	}
+	return &extenderv1.ExtenderBindingResult{}, nil
+}
+
+// bindAndDeliver waits for the delivery, because kube-scheduler never looks again at a pod that it was told is bound.
+func (e Extender) bindAndDeliver(ctx context.Context, args *extenderv1.ExtenderBindingArgs) error {
+	if err := e.Binder.MayBind(ctx, args.PodNamespace, args.PodName); err != nil {
+		return err
+	}
+	uid, err := e.identify(ctx, args)
+	if err != nil {
+		return err
+	}
+	r := fit.Request{Namespace: args.PodNamespace, Pod: args.PodName, Host: args.Node, Policy: api.FailNever}
+	r.Preconditions.UID = &uid
+	verdicts, err := e.Binder.Bind(ctx, fit.Set{Requests: []fit.Request{r}}, false)
+	switch {
+	case err != nil:
+		return err
+	case verdicts[0].Invalid != nil:
+		return verdicts[0].Invalid.ToAggregate()
+	case verdicts[0].Causes != nil:
+		return fmt.Errorf("berth refused node %q: %s", args.Node, fit.Summary(verdicts[0].Causes))
+	case verdicts[0].Pod == nil:
+		return nil
+	}
+	return e.Binder.Courier.Await(ctx, verdicts[0].Pod)
+}
+
+// identify gives a uid that is known to be that of a pod of the cluster, so that this route never binds one of berth's own.
+func (e Extender) identify(ctx context.Context, args *extenderv1.ExtenderBindingArgs) (types.UID, error) {
+	pods := e.Binder.Cluster.Pods
+	if pod := pods.Cached(args.PodNamespace, args.PodName); pod != nil && pod.UID == args.PodUID {
+		return pod.UID, nil
+	}
+	pod, err := pods.Live(ctx, args.PodNamespace, args.PodName)
+	switch {
+	case err != nil:
+		return "", err
+	case pod == nil:
+		return "", fmt.Errorf("%s: the cluster has no pod %q", api.CausePodNotFound, args.PodName)
+	case args.PodUID != "" && pod.UID != args.PodUID:
+		return "", fmt.Errorf("%s: pod %q has the uid %q, not %q", api.CausePreconditionFailed, args.PodName, pod.UID, args.PodUID)
+	}
+	return pod.UID, nil
+}

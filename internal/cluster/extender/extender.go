@@ -1,0 +1,71 @@
+// Package extender lets a stock kube-scheduler commit through berth, by the verbs filter and bind.
+package extender
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
+	"k8s.io/apiserver/pkg/endpoints/request"
+
+	"berth.dev/berth/internal/cluster/binder"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+const (
+	prefix = "/apis/berth.dev/v1alpha1/extender/"
+	// Without nodeCacheCapable a filter call carries every candidate Node in full.
+	maxFilterBytes = 64 << 20
+	maxBindBytes   = 64 << 10
+)
+
+// Extender serves the two verbs.
+type Extender struct{ Binder *binder.Binder }
+
+// Wrap puts the extender in front of other routes. It must be behind authentication and authorization.
+func (e Extender) Wrap(routes http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case prefix + "filter":
+			serve(w, r, maxFilterBytes, e.filter)
+		case prefix + "bind":
+			serve(w, r, maxBindBytes, e.bind)
+		default:
+			routes.ServeHTTP(w, r)
+		}
+	})
+}
+
+// serve answers any well-formed call with 200, because kube-scheduler reads no other reply. A verb's error is for a malformed one.
+func serve[Args, Result any](w http.ResponseWriter, r *http.Request, limit int64, verb func(context.Context, *Args) (*Result, error)) {
+	if r.Method != http.MethodPost {
+		info, _ := request.RequestInfoFrom(r.Context())
+		reject(w, apierrors.NewMethodNotSupported(api.Resource("extender"), info.Verb))
+		return
+	}
+	var args Args
+	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, limit)).Decode(&args)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		reject(w, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit is %d bytes", limit)))
+		return
+	}
+	var result *Result
+	if err == nil {
+		result, err = verb(r.Context(), &args)
+	}
+	if err != nil {
+		reject(w, apierrors.NewBadRequest("the extender's arguments are malformed: "+err.Error()))
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(result) // The caller has gone.
+}
+
+func reject(w http.ResponseWriter, err *apierrors.StatusError) {
+	status := responsewriters.ErrorToAPIStatus(err)
+	responsewriters.WriteRawJSON(int(status.Code), status, w)
+}

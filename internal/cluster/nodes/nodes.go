@@ -1,0 +1,153 @@
+// Package nodes keeps a Host for each of the cluster's Nodes.
+//
+// The cache only shows where to look. What is written always comes from a live read, and only if the
+// Host has not changed since before that read, so a replica that lags cannot take a Host back in time.
+package nodes
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/klog/v2"
+
+	"berth.dev/berth/internal/cluster/core"
+	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/ledger"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+const (
+	// workers mostly wait for a commit, so their number is how many hosts can share one.
+	workers = 32
+	// lagPause paces the looks at a host that is ahead of the cache. Should the cache skip that state, no event will tell of its end.
+	lagPause = 30 * time.Second
+)
+
+// Mirror writes the Hosts.
+type Mirror struct {
+	nodes  *core.Cache[api.Host]
+	ledger *ledger.Ledger
+	queue  workqueue.TypedRateLimitingInterface[string]
+
+	mu    sync.Mutex
+	hosts map[string]*api.Host
+}
+
+// New returns a mirror. Call it before the cluster and the ledger run.
+func New(cluster *core.Cluster, l *ledger.Ledger) *Mirror {
+	retries := workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, 5*time.Second)
+	m := &Mirror{nodes: cluster.Nodes, ledger: l, queue: workqueue.NewTypedRateLimitingQueue(retries), hosts: map[string]*api.Host{}}
+	cluster.Nodes.OnChange(m.nodeChanged)
+	l.Observe(m.observe)
+	return m
+}
+
+func (m *Mirror) nodeChanged(node core.Change[api.Host]) {
+	switch {
+	case node.New == nil:
+		m.queue.Add(node.Old.Name)
+	case !fit.Mirrors(node.Old, node.New):
+		m.queue.Add(node.New.Name)
+	}
+}
+
+func (m *Mirror) observe(_ *fit.World, change fit.Edit) {
+	if change.Key.Resource != fit.Hosts {
+		return
+	}
+	host, _ := change.New.(*api.Host)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	old := m.hosts[change.Key.Name]
+	if host == nil {
+		delete(m.hosts, change.Key.Name)
+	} else {
+		m.hosts[host.Name] = host
+	}
+	if old == nil || host == nil || !fit.Mirrors(old, host) {
+		m.queue.Add(change.Key.Name)
+	}
+}
+
+func (m *Mirror) host(name string) *api.Host {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.hosts[name]
+}
+
+// CatchUp brings every Host up to date, as a server must that has been away. Call it once the ledger is ready.
+func (m *Mirror) CatchUp(ctx context.Context) error {
+	m.mu.Lock()
+	names := slices.AppendSeq(m.nodes.Keys(), maps.Keys(m.hosts))
+	m.mu.Unlock()
+	slices.Sort(names)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(workers)
+	for _, name := range slices.Compact(names) {
+		group.Go(func() error { return m.look(ctx, name) })
+	}
+	return group.Wait()
+}
+
+// Run works until ctx ends.
+func (m *Mirror) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	for range workers {
+		running.Go(func() {
+			for m.next(ctx) {
+			}
+		})
+	}
+	<-ctx.Done()
+	m.queue.ShutDown()
+	running.Wait()
+}
+
+func (m *Mirror) next(ctx context.Context) bool {
+	name, shutDown := m.queue.Get()
+	if shutDown {
+		return false
+	}
+	defer m.queue.Done(name)
+	if err := m.look(ctx, name); err != nil {
+		klog.V(2).InfoS("Cannot bring a host up to date for now", "host", name, "reason", err)
+		m.queue.AddRateLimited(name)
+		return ctx.Err() == nil
+	}
+	m.queue.Forget(name)
+	if !m.agrees(name) {
+		m.queue.AddAfter(name, lagPause)
+	}
+	return true
+}
+
+func (m *Mirror) agrees(name string) bool { return fit.Mirrors(m.host(name), m.nodes.Cached("", name)) }
+
+func (m *Mirror) look(ctx context.Context, name string) error {
+	if m.agrees(name) {
+		return nil
+	}
+	return m.Refresh(ctx, name)
+}
+
+// Refresh makes a Host as its Node is now.
+func (m *Mirror) Refresh(ctx context.Context, name string) error {
+	for {
+		before := m.host(name)
+		node, err := m.nodes.Live(ctx, "", name)
+		if err != nil {
+			return err
+		}
+		done, err := ledger.Decide(ctx, m.ledger, ledger.Options{Background: true}, func(tx *fit.Tx) bool {
+			return fit.MirrorNode(tx, name, before, node)
+		})
+		if done || err != nil {
+			return err
+		}
+	}
+}

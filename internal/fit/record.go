@@ -1,0 +1,168 @@
+package fit
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// The rules in this file move a record from Pending to Delivered, or through Releasing to Released. Each takes the
+// record as its caller last saw it, and does nothing if that has since been replaced or has moved on.
+
+// Undelivered reports whether a record is still on its way to the cluster, or on its way back.
+func Undelivered(record *api.Pod) bool {
+	state := record.Status.ClusterPod.Delivery
+	return state == api.DeliveryPending || state == api.DeliveryReleasing
+}
+
+// reread returns the caller's own copy of the stored record, or nil.
+func reread(tx *Tx, record *api.Pod) *api.Pod {
+	stored := tx.Pod(keyOf(record))
+	if stored == nil || stored.UID != record.UID {
+		return nil
+	}
+	next := *stored
+	next.Status.ClusterPod = new(*stored.Status.ClusterPod)
+	return &next
+}
+
+func rereadPending(tx *Tx, record *api.Pod) *api.Pod {
+	if next := reread(tx, record); next != nil && next.Status.ClusterPod.Delivery == api.DeliveryPending {
+		return next
+	}
+	return nil
+}
+
+func putAttempt(tx *Tx, record *api.Pod, trouble *problem) {
+	showSynced(tx, &record.Status.Conditions, trouble)
+	record.Status.LastSyncTime = tx.Stamp()
+	tx.Put(record)
+}
+
+// StillPending reports whether a record was Pending at some moment after the call began.
+func StillPending(tx *Tx, record *api.Pod) bool {
+	tx.NeedCurrent()
+	return rereadPending(tx, record) != nil
+}
+
+// ShowSetback says why an undelivered record has got no further.
+func ShowSetback(tx *Tx, record *api.Pod, message string) {
+	if next := reread(tx, record); next != nil && Undelivered(next) {
+		putAttempt(tx, next, &problem{"DeliveryError", message})
+	}
+}
+
+// AwaitVolumes notes that the cluster has been given all of a record's reservations.
+func AwaitVolumes(tx *Tx, record *api.Pod) {
+	if next := rereadPending(tx, record); next != nil && !next.Status.ClusterPod.VolumesRequested {
+		next.Status.ClusterPod.VolumesRequested = true
+		putAttempt(tx, next, &problem{"WaitingForVolumes", "the cluster has not yet bound all of the pod's claims"})
+	}
+}
+
+// MarkDelivered notes that the pod is on the record's host. shortfall, if not empty, says why
+// the pod lacks some of the binding's metadata. It reports whether that was news.
+func MarkDelivered(tx *Tx, record *api.Pod, shortfall string) bool {
+	next := reread(tx, record)
+	if next == nil || !Undelivered(next) {
+		return false
+	}
+	next.Status.ClusterPod.Delivery = api.DeliveryDelivered
+	next.Status.Reason, next.Status.Message = "", ""
+	var trouble *problem
+	if shortfall != "" {
+		trouble = &problem{"MetadataRefused", shortfall}
+	}
+	putAttempt(tx, next, trouble)
+	if broken := meta.FindStatusCondition(next.Status.Conditions, api.ConditionGangBroken); broken != nil {
+		tellOfBrokenGang(tx, next, broken.Message)
+	}
+	return true
+}
+
+// Withdraw gives up a Pending record. It keeps its capacity, because a delivery may be in flight.
+func Withdraw(tx *Tx, record *api.Pod, reason, message string) {
+	if next := rereadPending(tx, record); next != nil {
+		withdraw(tx, next, reason, message)
+	}
+}
+
+func withdraw(tx *Tx, next *api.Pod, reason, message string) {
+	next.Status.ClusterPod.Delivery = api.DeliveryReleasing
+	next.Status.Reason, next.Status.Message = reason, message
+	putAttempt(tx, next, &problem{reason, message})
+}
+
+// Step is how far a rule got that may need several commits.
+type Step int
+
+// The steps.
+const (
+	// Moot means that there was nothing to do.
+	Moot Step = iota
+	// Partial means that the rule must be run again.
+	Partial
+	Done
+)
+
+// Release fails an undelivered record, frees what it holds and breaks its gang.
+// The caller must know that no delivery can still land.
+func Release(tx *Tx, record *api.Pod, reason, message string) Step {
+	next := reread(tx, record)
+	if next == nil || !Undelivered(next) {
+		return Moot
+	}
+	if !breakGang(tx, next, reason, gangBytes) {
+		return Partial
+	}
+	next.Status.ClusterPod.Delivery = api.DeliveryReleased
+	next = failed(next, reason, message)
+	tx.SetCondition(&next.Status.Conditions, api.ConditionScheduled, false, reason, message)
+	meta.RemoveStatusCondition(&next.Status.Conditions, api.ConditionGangBroken)
+	putAttempt(tx, next, &problem{reason, message})
+	tx.Tell(clusterPodOf(next), corev1.EventTypeWarning, reason, fmt.Sprintf("the binding to node %q was not delivered: %s", next.Spec.Host, message))
+	return Done
+}
+
+// Trails reports whether the pod of a delivered record has reached a later phase. A record never
+// goes back, so a replica whose cache lags cannot undo another's work.
+func Trails(record, pod *api.Pod) bool {
+	return record.Status.ClusterPod.Delivery == api.DeliveryDelivered && !Finished(record) &&
+		(Finished(pod) || pod.Status.Phase == api.PodRunning && record.Status.Phase != api.PodRunning)
+}
+
+// Follow gives a record that Trails the phase of its pod.
+func Follow(tx *Tx, record, pod *api.Pod) {
+	if next := reread(tx, record); next != nil && Trails(next, pod) {
+		next.Status.Phase, next.Status.Reason, next.Status.Message = pod.Status.Phase, pod.Status.Reason, pod.Status.Message
+		tx.Put(next)
+	}
+}
+
+// Forget removes the record of a pod that is known to be gone. lastHost is the pod's node, if that is known.
+func Forget(tx *Tx, record *api.Pod, lastHost string) Step {
+	next := reread(tx, record)
+	if next == nil {
+		return Moot
+	}
+	if Undelivered(next) && lastHost != next.Spec.Host && !breakGang(tx, next, api.ReasonPodEnded, gangBytes) {
+		return Partial
+	}
+	// The garbage collector's finalizer may keep the record a little longer. It must hold nothing meanwhile.
+	if Undelivered(next) {
+		next.Status.ClusterPod.Delivery = api.DeliveryReleased
+	}
+	if !Finished(next) {
+		next = failed(next, api.ReasonPodEnded, "the pod was deleted")
+	}
+	Remove(tx, next)
+	return Done
+}
+
+func clusterPodOf(record *api.Pod) *corev1.ObjectReference {
+	pod := record.Status.ClusterPod
+	return &corev1.ObjectReference{APIVersion: corev1.SchemeGroupVersion.String(), Kind: "Pod", Namespace: record.Namespace, Name: pod.Name, UID: pod.UID}
+}
