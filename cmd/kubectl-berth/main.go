@@ -4,6 +4,8 @@ package main
 import (
 	"os"
 
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // Take any kubeconfig that kubectl takes.
+
 	"berth.dev/berth/internal/plugin"
 )
 

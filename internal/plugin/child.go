@@ -1,17 +1,25 @@
 package plugin
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 )
 
-const leftoverPoll = 50 * time.Millisecond
+const (
+	leftoverPoll = 100 * time.Millisecond
+	hangUpTime   = time.Second
+)
 
 // child is the command that runs under a claim.
 type child struct {
@@ -21,6 +29,8 @@ type child struct {
 	// interactive is true at a terminal. There the command stays in our process group, so that it
 	// can read the keyboard and job control works. Elsewhere it leads a group that is stopped whole.
 	interactive bool
+	// descendants stand in for that group at a terminal. They are gathered before each signal.
+	descendants map[int]*os.Process
 }
 
 func newChild(command []string, grace time.Duration, screen *screen) (*child, error) {
@@ -28,7 +38,7 @@ func newChild(command []string, grace time.Duration, screen *screen) (*child, er
 		return nil, &exitError{code: startCode(err), err: err}
 	}
 	c := &child{
-		cmd: exec.Command(command[0], command[1:]...), grace: grace, screen: screen,
+		cmd: exec.Command(command[0], command[1:]...), grace: grace, screen: screen, descendants: map[int]*os.Process{},
 		interactive: isTerminal(os.Stdin) || isTerminal(os.Stdout) || isTerminal(os.Stderr),
 	}
 	c.cmd.Stdin, c.cmd.Stdout, c.cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
@@ -85,21 +95,32 @@ func (c *child) supervise(lost <-chan struct{}, signals <-chan os.Signal, exited
 			}
 		case <-overdue:
 			c.screen.linef("the command is still running after %v; killing it", c.grace)
-			c.signal(os.Kill)
-			<-exited
+			c.kill(exited)
 			return
 		case <-exited:
-			if overdue != nil && !c.interactive {
-				c.outlastGroup(overdue)
+			if overdue != nil {
+				c.outlastLeftovers(overdue)
 			}
 			return
 		}
 	}
 }
 
-// outlastGroup keeps what a stopped command has started from using the member after its release.
-func (c *child) outlastGroup(overdue <-chan time.Time) {
-	for signalGroup(c.cmd.Process, syscall.Signal(0)) == nil {
+func (c *child) kill(exited <-chan struct{}) {
+	// A shell ignores SIGTERM, and puts the terminal back in order only if it is let go.
+	if c.interactive && c.signal(syscall.SIGHUP) {
+		select {
+		case <-exited:
+		case <-time.After(hangUpTime):
+		}
+	}
+	c.signal(os.Kill)
+	<-exited
+}
+
+// outlastLeftovers keeps what a stopped command has started from using the member after its release.
+func (c *child) outlastLeftovers(overdue <-chan time.Time) {
+	for c.signal(syscall.Signal(0)) {
 		select {
 		case <-overdue:
 			c.signal(os.Kill)
@@ -109,13 +130,49 @@ func (c *child) outlastGroup(overdue <-chan time.Time) {
 	}
 }
 
-// signal ignores failure: the command has ended, or is killed when its time is up.
-func (c *child) signal(s os.Signal) {
-	if c.interactive {
-		_ = c.cmd.Process.Signal(s)
-		return
+// signal goes to the command and all that it has started, and reports whether any is still there.
+func (c *child) signal(s os.Signal) bool {
+	if !c.interactive {
+		return signalGroup(c.cmd.Process, s) == nil
 	}
-	_ = signalGroup(c.cmd.Process, s)
+	family := slices.AppendSeq([]*os.Process{c.cmd.Process}, maps.Values(c.descendants))
+	children := childrenByParent()
+	for i := 0; i < len(family); i++ {
+		// The id of a process that has ended may be a stranger's by now.
+		if family[i].Signal(syscall.Signal(0)) != nil {
+			continue
+		}
+		for _, pid := range children[family[i].Pid] {
+			if c.descendants[pid] != nil {
+				continue
+			}
+			if process, err := os.FindProcess(pid); err == nil {
+				c.descendants[pid], family = process, append(family, process)
+			}
+		}
+	}
+	reached := false
+	for _, process := range family {
+		reached = process.Signal(s) == nil || reached
+	}
+	return reached
+}
+
+// childrenByParent is empty on a system without Linux's /proc.
+func childrenByParent() map[int][]int {
+	children := map[int][]int{}
+	files, _ := filepath.Glob("/proc/[0-9]*/stat")
+	for _, file := range files {
+		stat, _ := os.ReadFile(file)
+		// The line is "pid (name) state parent ...", and the name may hold anything.
+		var pid, parent int
+		var state string
+		_, _ = fmt.Sscan(string(stat), &pid)
+		if _, err := fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &state, &parent); err == nil && pid > 0 {
+			children[parent] = append(children[parent], pid)
+		}
+	}
+	return children
 }
 
 func signalCode(s os.Signal) int {

@@ -1,0 +1,79 @@
+package client_test
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"berth.dev/berth/pkg/apis/berth/v1alpha1"
+	"berth.dev/berth/test/internal/harness"
+)
+
+// onTerminal starts the plugin with its output on a pseudo-terminal. The function that it returns
+// waits until that shows some text, and returns all that it has shown.
+func (w *world) onTerminal(args ...string) (*harness.Process, func(string) string) {
+	fd, err := unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	harness.Must(w.t, err)
+	master := os.NewFile(uintptr(fd), "terminal")
+	harness.Must(w.t, unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0))
+	number, err := unix.IoctlGetInt(fd, unix.TIOCGPTN)
+	harness.Must(w.t, err)
+	// Reading fails once nobody has the other end open.
+	other, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|syscall.O_NOCTTY, 0)
+	harness.Must(w.t, err)
+	record, err := os.Create(harness.WriteFile(w.t, "screen", nil))
+	harness.Must(w.t, err)
+	go func() { _, _ = io.Copy(record, master) }()
+	w.t.Cleanup(func() { _, _, _ = master.Close(), other.Close(), record.Close() })
+
+	p := harness.NewProcess(w.t, "the plugin", "sh", append([]string{"-c", `exec kubectl "$@" >"$0" 2>&1`, other.Name()}, w.pluginArgs(args)...), nil)
+	p.Env = append(w.server.Environ(w.t), "TERM=xterm", "LC_ALL=C.UTF-8", "NO_COLOR=")
+	p.Start(w.t)
+	return p, func(text string) string {
+		w.t.Helper()
+		var shown []byte
+		harness.Eventually(w.t, fmt.Sprintf("the terminal to show %q", text), func() error {
+			if shown, _ = os.ReadFile(record.Name()); !strings.Contains(string(shown), text) {
+				return fmt.Errorf("it shows %q", shown)
+			}
+			return nil
+		})
+		return string(shown)
+	}
+}
+
+func TestPluginAtATerminal(t *testing.T) {
+	w := newWorld(t)
+	w.pool()
+	pipe, awaitClosed := heldPipe(w)
+	p, await := w.onTerminal("claim", w.name, "--wait", "--name=job", "--grace-period=1s", "--", "sh", "-c",
+		`exec 3>"$0"; (trap '' TERM; echo started; sleep 300) & wait`, pipe)
+	await("has no free member")
+	w.member("m", func(m *v1alpha1.Member) { m.Spec.Details = map[string]string{"motd": "\x1b[2J\u009b2J."} })
+	contains(t, await("started"), "\r\x1b[Kclaim \"job\" holds")
+
+	_, awaitTop := w.onTerminal("top", "pools", w.name)
+	contains(t, awaitTop("%"), "\x1b[3")
+
+	w.plugin(0, "release", "job")
+	equal(t, "exit code", p.Wait(t), 125)
+	awaitClosed()
+
+	_, await = w.onTerminal("claim", w.name, "--wait", "-o", "jsonpath={.status.details.motd}")
+	await(`\x1b[2J\u009b2J.`)
+}
+
+func TestKilledPluginTakesTheCommandAlong(t *testing.T) {
+	w := newWorld(t)
+	w.pool()
+	member := w.member("m")
+	pipe, awaitClosed := heldPipe(w)
+	w.startPlugin("started\n", "claim", w.name, "--lease="+shortLease.String(), "--", "sh", "-c", `exec 3>"$0"; echo started; exec sleep 300`, pipe).Kill()
+	awaitClosed()
+	w.until("the lease to free the member", func() bool { return w.storedMember(member).Status.ClaimRef == nil })
+}
