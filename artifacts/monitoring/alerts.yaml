@@ -1,0 +1,119 @@
+# Example alerts, as a Prometheus rule file. They assume that each replica is scraped by a job named
+# berth. The thresholds are starting points: set them from what is normal for you.
+groups:
+- name: berth
+  rules:
+  - alert: BerthDown
+    expr: absent(up{job="berth"} == 1)
+    for: 2m
+    labels: {severity: critical}
+    annotations:
+      summary: No replica of berth can be scraped
+      description: If none is running, nothing is bound or claimed through berth, and leases run out.
+
+  - alert: BerthCommitsUnanswered
+    expr: sum by (instance) (rate(berth_commits_total{outcome="Unknown"}[2m])) > 0
+    for: 3m
+    labels: {severity: critical}
+    annotations:
+      summary: etcd is not answering the commits of {{ $labels.instance }}
+      description: Clients get 503 or 504. Check etcd's quorum, disk and quota.
+
+  - alert: BerthCommitsSlow
+    expr: histogram_quantile(0.99, sum by (instance, le) (rate(berth_commit_duration_seconds_bucket[5m]))) > 0.5
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: etcd takes over 0.5 s for the slowest 1% of the commits of {{ $labels.instance }}
+      description: Look at etcd's fsync time, and at berth_commit_batch_size.
+
+  - alert: BerthDecisionsSlow
+    expr: histogram_quantile(0.99, sum by (instance, le) (rate(berth_decision_duration_seconds_bucket[5m]))) > 2
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: '{{ $labels.instance }} takes over 2 s for the slowest 1% of its answers'
+      description: kube-scheduler waits 5 s for an extender. If commits are quick, the replica is short of CPU.
+
+  - alert: BerthQueueLong
+    # The queue is full at 16,384.
+    expr: avg_over_time(berth_queue_depth[5m]) > 8192
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: The queue of {{ $labels.instance }} is over half full
+      description: Requests arrive faster than they commit. More replicas will not help; a faster etcd will.
+
+  - alert: BerthQueueFull
+    expr: rate(berth_queue_rejections_total[2m]) > 0
+    for: 5m
+    labels: {severity: critical}
+    annotations:
+      summary: '{{ $labels.instance }} is turning requests away with 429'
+      description: Its queue is full. Look for a slow etcd, or a client in a loop.
+
+  - alert: BerthCommitsContended
+    expr: >-
+      sum(rate(berth_stale_retries_total[5m]))
+      > 2 * sum(rate(berth_decision_duration_seconds_count[5m])) + 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: The average request is decided more than three times
+      description: Replicas keep overtaking each other, or a controller keeps rewriting hosts, pods or members. It costs only speed.
+
+  - alert: BerthMostBindingsRefused
+    expr: >-
+      sum(rate(berth_bindings_total{result="Refused"}[10m]))
+      > 0.5 * sum(rate(berth_bindings_total[10m])) + 0.1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: Over half of all bindings are refused
+      description: berth_refusal_causes_total says why. The hosts may be full, or a scheduler's cache stale.
+
+  - alert: BerthUnfitBindings
+    expr: >-
+      sum by (cause) (rate(berth_refusal_causes_total{cause=~"UntoleratedTaint|HostSelectorMismatch|ClaimHostMismatch"}[5m])) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: A scheduler keeps choosing hosts that do not match their pods ({{ $labels.cause }})
+      description: Under the default failure policy, such a refusal of a single binding fails a berth pod. The pods' events name the hosts.
+
+  - alert: BerthClaimsWaiting
+    # Every replica counts all claims. Those of WaitForHost pools wait by design.
+    expr: max(berth_waiting_claims) > 0
+    for: 30m
+    labels: {severity: warning}
+    annotations:
+      summary: Claims have been waiting for half an hour without a break
+      description: '"kubectl berth top pools" shows where. Look for members that stay Dirty, Installing or Broken.'
+
+# These metrics exist only when berth runs in a cluster.
+- name: berth-delivery
+  rules:
+  - alert: BerthDeliverySlow
+    expr: histogram_quantile(0.99, sum by (le) (rate(berth_delivery_lag_seconds_bucket[5m]))) > 5
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: The slowest 1% of bindings take over 5 s to reach the cluster
+      description: kube-apiserver is slow or is throttling berth, or bindings are committed faster than it can take them.
+
+  - alert: BerthDeliveryStuck
+    # Every replica counts all pending deliveries.
+    expr: max(berth_deliveries_pending) > 0 and sum(rate(berth_deliveries_total{result!="retried"}[5m])) == 0
+    for: 5m
+    labels: {severity: critical}
+    annotations:
+      summary: Committed bindings are not reaching the cluster
+      description: Their pods hold capacity and do not start. The Synced condition of each record has the last error.
+
+  - alert: BerthBindingsWithdrawn
+    expr: sum(rate(berth_deliveries_total{result="released"}[5m])) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: Bindings keep being withdrawn after berth has committed them
+      description: The cluster refuses them, or another scheduler binds the same pods. The Failed records say which.
