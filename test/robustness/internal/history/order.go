@@ -1,0 +1,86 @@
+package history
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/anishathalye/porcupine"
+
+	"berth.dev/berth/test/robustness/internal/model"
+)
+
+func (h *History) checkOrder(timeout time.Duration, drawings string) error {
+	var errs []error
+	for n, world := range h.Worlds {
+		result, draw := world.Rules.Linearize(h.bounded(n), timeout)
+		if result == porcupine.Ok {
+			continue
+		}
+		failure := ErrNotLinearizable
+		if result == porcupine.Unknown {
+			failure = ErrTimeout
+		}
+		err := fmt.Errorf("%w: world %d, %+v", failure, n, world.Rules)
+		if drawings != "" {
+			file := filepath.Join(drawings, fmt.Sprintf("world-%d.html", n))
+			err = errors.Join(fmt.Errorf("%w: see %s", err, file), os.MkdirAll(drawings, 0o700), draw(file))
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+// bounded gives each call with an unknown outcome an end. It may have taken effect long after its client
+// gave up, but not after the last change in etcd that could be its doing. With no such change it did nothing.
+func (h *History) bounded(world int) []model.Call {
+	calls := slices.Clone(h.Worlds[world].Calls)
+	lastEffect := map[int]time.Duration{}
+	for i, call := range calls {
+		if call.Answer.Result == model.Unknown {
+			lastEffect[i] = -1
+		}
+	}
+	store := Store{}
+	for _, commit := range h.Commits {
+		for i := range lastEffect {
+			byCall := func(e Event) bool { return e.World == world && mayCause(calls[i].Request, store[e.Key], e) }
+			if slices.ContainsFunc(commit.Events, byCall) {
+				lastEffect[i] = commit.Seen
+			}
+		}
+		store.Apply(commit)
+	}
+	for i, seen := range lastEffect {
+		calls[i].End = seen
+	}
+	return slices.DeleteFunc(calls, func(call model.Call) bool { return call.End < call.Start })
+}
+
+func mayCause(r model.Request, old Object, e Event) bool {
+	if r.Tag != 0 {
+		failed := e.Pod.Phase == model.Failed && old.Pod.Phase != model.Failed
+		return e.Pod.Tag == r.Tag && old.Pod.Tag != r.Tag ||
+			r.Verb == model.Bind && r.Policy != model.Never && failed && e.Number == r.Placements[0].Pod
+	}
+	if e.Resource != r.Resource || e.Number != r.Number {
+		return false
+	}
+	switch r.Verb {
+	case model.CreatePod, model.CreateClaim:
+		return e.Type == Added
+	case model.DeletePod:
+		return e.Type == Deleted
+	case model.FinishPod:
+		return e.Pod.Phase == model.Succeeded && old.Pod.Phase != model.Succeeded
+	case model.DeleteClaim:
+		return e.Claim.Deleting && !old.Claim.Deleting
+	case model.SetTaint:
+		return e.Taint == r.Taint && old.Taint != r.Taint
+	default:
+		return old.Member.Dirty && !e.Member.Dirty
+	}
+}
