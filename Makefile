@@ -3,8 +3,9 @@
 DATA_DIR ?= .berth
 PORT ?= 8443
 PACKAGES ?= ./...
+MINUTES ?= 10
 
-.PHONY: help build install run test test-cluster lint generate verify bench demo clean
+.PHONY: help build install run test test-cluster soak lint generate verify bench demo clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -28,6 +29,9 @@ test-cluster: build ## Run the tests against a real control plane (ARGS)
 	@for program in kubectl kube-apiserver kube-scheduler kube-controller-manager; do \
 		hack/tool.sh $$program >/dev/null || exit; done
 	go test -timeout 20m $(ARGS) ./test/cluster/...
+
+soak: build ## Run the property tests, the fuzz targets and the faults for longer (MINUTES, SEED)
+	@hack/soak.sh "$(MINUTES)" "$(SEED)"
 
 lint: ## Run golangci-lint, which includes go vet (PACKAGES, ARGS)
 	@linter=$$(hack/tool.sh golangci-lint) && "$$linter" run $(ARGS) $(PACKAGES)

@@ -1,0 +1,49 @@
+#!/usr/bin/env bash
+# Runs the randomized tests for longer than make test does, and stops at the first failure.
+#
+#   hack/soak.sh MINUTES [SEED]
+#
+# The faults get MINUTES, the fuzz targets share half as long, and the property tests get 200 seeds a minute.
+set -euo pipefail
+cd -P "$(dirname "$0")/.."
+
+minutes=${1:-} seed=${2:-$((RANDOM * 32768 + RANDOM + 1))}
+if [[ ! $minutes =~ ^[1-9][0-9]{0,3}$ || ! $seed =~ ^[1-9][0-9]{0,17}$ ]]; then
+  echo "MINUTES must be a whole number from 1 to 9999, and SEED one from 1 with at most 18 digits" >&2
+  exit 2
+fi
+
+step() {
+  printf '\n== [%dm%02ds] %s\n' $((SECONDS / 60)) $((SECONDS % 60)) "$*"
+  if ! "$@"; then
+    printf '\nThis failed:\n  %s\nTo repeat all of it:\n  make soak MINUTES=%s SEED=%s\n' "$*" "$minutes" "$seed" >&2
+    exit 1
+  fi
+}
+
+# Prints "PACKAGE TARGET" for each fuzz target. go test -list names a package after its targets.
+fuzz_targets() {
+  local dirs
+  dirs=$(go list -f '{{$dir := .Dir}}{{range .TestGoFiles}}{{$dir}}/{{.}}{{"\n"}}{{end}}{{range .XTestGoFiles}}{{$dir}}/{{.}}{{"\n"}}{{end}}' ./... |
+    while IFS= read -r file; do
+      if grep -q '^func Fuzz' "$file"; then dirname ".${file#"$PWD"}"; fi
+    done | sort -u) || return
+  if [[ -z $dirs ]]; then
+    echo "found no fuzz target" >&2
+    return 1
+  fi
+  # Only these packages, because listing runs TestMain, which in others starts servers.
+  # shellcheck disable=SC2086 # Go's package paths have no spaces.
+  go test -list '^Fuzz' $dirs | awk '/^Fuzz/ { names[++n] = $1 } /^ok/ { for (i = 1; i <= n; i++) print $2, names[i]; n = 0 }'
+}
+
+limit=$((2 * minutes + 20))m
+targets=$(fuzz_targets)
+seconds_each=$((30 * minutes / $(wc -l <<<"$targets") + 1))
+
+step go test ./internal/fit -count=1 -timeout="$limit" -run=^TestProperty -seed="$seed" -seeds=$((200 * minutes))
+step go test ./test/robustness -v -count=1 -timeout="$limit" -seed="$seed" -soak="${minutes}m"
+while read -r package target <&3; do
+  step go test "$package" -run='^$' -fuzz="^$target\$" -fuzztime="${seconds_each}s"
+done 3<<<"$targets"
+step echo passed
