@@ -39,8 +39,8 @@ type item struct {
 	verdict *fit.Verdict
 	// stale asks for the pod to be read from the cluster before the next decision, and staleHost for the node.
 	stale, staleHost bool
-	// spared is true if the caller asked to fail the pod, and may not.
-	spared bool
+	// spared is true if the caller asked to fail the pod, and may not. unlabelled is the same for labelling it.
+	spared, unlabelled bool
 }
 
 // Bind is as the ledger's. It binds on what the caches say, and reads the cluster before it gives any other answer.
@@ -63,7 +63,10 @@ func (b *Binder) Bind(ctx context.Context, set fit.Set, dryRun bool) ([]fit.Verd
 	if err := b.decide(ctx, set, items, dryRun); err != nil {
 		return nil, err
 	}
-	b.failPods(ctx, items, dryRun)
+	if !slices.ContainsFunc(verdicts, func(v fit.Verdict) bool { return v.Invalid != nil }) {
+		warnOfIgnored(ctx, items)
+		b.failPods(ctx, items, dryRun)
+	}
 	return verdicts, nil
 }
 
@@ -85,7 +88,7 @@ func (b *Binder) decide(ctx context.Context, set fit.Set, items []*item, dryRun 
 			if err := b.authorize(ctx, it, set.Atomic); err != nil {
 				return err
 			}
-			set.Requests[i] = it.Request
+			set.Requests[i] = it.permitted()
 		}
 		verdicts, err := b.Ledger.Bind(ctx, set, dryRun)
 		if err != nil {

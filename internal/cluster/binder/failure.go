@@ -20,17 +20,9 @@ import (
 
 // failPods carries out the refusals that fail a pod of the cluster. Where that is not done, the verdict no longer says so.
 func (b *Binder) failPods(ctx context.Context, items []*item, dryRun bool) {
-	for _, it := range items {
-		if it.verdict.Invalid != nil {
-			return
-		}
-	}
 	var group errgroup.Group
 	group.SetLimit(callsAtOnce)
 	for _, it := range items {
-		if it.spared && it.verdict.InCluster && it.verdict.Causes != nil {
-			warning.AddWarning(ctx, "", "failurePolicy was ignored: failing a pod of the cluster needs the right to patch core pods/status")
-		}
 		if dryRun || !it.verdict.InCluster || it.verdict.Failure == "" {
 			continue
 		}

@@ -9,8 +9,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/apiserver/pkg/warning"
 
 	"berth.dev/berth/internal/cluster/core"
+	"berth.dev/berth/internal/fit"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -38,16 +40,17 @@ func (b *Binder) may(ctx context.Context, verb, subresource, namespace, name str
 		"it is a pod of the cluster, and user %q cannot %s pods/%s in the core API group in namespace %q", caller.GetName(), verb, subresource, namespace))
 }
 
-// authorize leaves in a request only what the caller could do to the cluster's pod without berth.
+// authorize finds out how much of a request the caller could do to the cluster's pod without berth.
 func (b *Binder) authorize(ctx context.Context, it *item, atomic bool) error {
+	it.spared, it.unlabelled = false, false
 	if it.Cluster == nil {
 		return nil
 	}
 	err := b.MayBind(ctx, it.Namespace, it.Pod)
 	uid := it.Preconditions.UID
 	switch meant := uid == nil || *uid == it.Cluster.Pod.UID; {
-	case err == nil && meant && !atomic:
-		return b.authorizeFailure(ctx, it)
+	case err == nil && meant:
+		return b.authorizePatches(ctx, it, atomic)
 	case !apierrors.IsForbidden(err):
 		return err
 	case !meant:
@@ -63,14 +66,49 @@ func (b *Binder) authorize(ctx context.Context, it *item, atomic bool) error {
 	return b.authorize(ctx, it, atomic)
 }
 
-func (b *Binder) authorizeFailure(ctx context.Context, it *item) error {
-	if it.Policy == "" || it.Policy == api.FailNever {
-		return nil
+// authorizePatches covers what berth does by patching the pod, which the right to bind it does not allow.
+func (b *Binder) authorizePatches(ctx context.Context, it *item, atomic bool) (err error) {
+	if !atomic && it.Policy != "" && it.Policy != api.FailNever {
+		if it.spared, err = b.cannotPatch(ctx, it, "status"); err != nil {
+			return err
+		}
 	}
-	err := b.may(ctx, "patch", "status", it.Namespace, it.Pod)
-	if !apierrors.IsForbidden(err) {
-		return err
+	if len(it.Labels) > 0 {
+		// Kubernetes lets a patch of the status change labels too.
+		it.unlabelled, err = b.cannotPatch(ctx, it, "status", "")
 	}
-	it.Policy, it.spared = api.FailNever, true
-	return nil
+	return err
+}
+
+// cannotPatch reports whether the caller may patch the pod through none of the subresources.
+func (b *Binder) cannotPatch(ctx context.Context, it *item, subresources ...string) (bool, error) {
+	for _, subresource := range subresources {
+		if err := b.may(ctx, "patch", subresource, it.Namespace, it.Pod); !apierrors.IsForbidden(err) {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// permitted is the request without what the caller may not ask for.
+func (it *item) permitted() fit.Request {
+	r := it.Request
+	if it.spared {
+		r.Policy = api.FailNever
+	}
+	if it.unlabelled {
+		r.Labels = nil
+	}
+	return r
+}
+
+func warnOfIgnored(ctx context.Context, items []*item) {
+	for _, it := range items {
+		switch refused := it.verdict.Causes != nil; {
+		case it.spared && refused:
+			warning.AddWarning(ctx, "", "failurePolicy was ignored: failing a pod of the cluster needs the right to patch core pods/status")
+		case it.unlabelled && !refused:
+			warning.AddWarning(ctx, "", "metadata.labels was ignored: labelling a pod of the cluster needs the right to patch core pods or pods/status")
+		}
+	}
 }
