@@ -1,7 +1,9 @@
 package fit
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -48,6 +50,13 @@ func StillPending(tx *Tx, record *api.Pod) bool {
 	return rereadPending(tx, record) != nil
 }
 
+// StillUndelivered reports whether a record was Pending or Releasing at some moment after the call began.
+func StillUndelivered(tx *Tx, record *api.Pod) bool {
+	tx.NeedCurrent()
+	next := reread(tx, record)
+	return next != nil && Undelivered(next)
+}
+
 // ShowSetback says why an undelivered record has got no further.
 func ShowSetback(tx *Tx, record *api.Pod, message string) {
 	if next := reread(tx, record); next != nil && Undelivered(next) {
@@ -60,6 +69,23 @@ func AwaitVolumes(tx *Tx, record *api.Pod) {
 	if next := rereadPending(tx, record); next != nil && !next.Status.ClusterPod.VolumesRequested {
 		next.Status.ClusterPod.VolumesRequested = true
 		putAttempt(tx, next, &problem{"WaitingForVolumes", "the cluster has not yet bound all of the pod's claims"})
+	}
+}
+
+// Substitute moves reservations to the volumes, given by claim, that the cluster has bound in their place.
+// The volumes that were reserved are then free for other pods.
+func Substitute(tx *Tx, record *api.Pod, volumes map[string]string) {
+	next := rereadPending(tx, record)
+	if next == nil {
+		return
+	}
+	reservations := slices.Clone(next.Status.ClusterPod.Reservations)
+	for i, r := range reservations {
+		reservations[i].Volume = cmp.Or(volumes[r.Claim], r.Volume)
+	}
+	if !slices.Equal(reservations, next.Status.ClusterPod.Reservations) {
+		next.Status.ClusterPod.Reservations = reservations
+		tx.Put(next)
 	}
 }
 

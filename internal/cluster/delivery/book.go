@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -62,6 +63,10 @@ func (b *book) put(record *api.Pod, now time.Time) bool {
 		return !fit.Undelivered(record)
 	}
 	before, after := e.record.Status.ClusterPod, record.Status.ClusterPod
+	if b.open.Has(uid) && !slices.Equal(before.Reservations, after.Reservations) {
+		b.unindex(e.record)
+		b.index(record)
+	}
 	e.record = record
 	if !fit.Undelivered(record) {
 		b.settle(e, now)
@@ -79,11 +84,23 @@ func (b *book) add(record *api.Pod, now time.Time) {
 	b.open.Insert(uid)
 	b.others.Insert(uid)
 	pending.Set(float64(len(b.open)))
+	b.index(record)
+}
+
+func (b *book) index(record *api.Pod) {
 	for _, name := range reserved(record) {
 		if b.reserving[name] == nil {
 			b.reserving[name] = sets.New[types.UID]()
 		}
-		b.reserving[name].Insert(uid)
+		b.reserving[name].Insert(record.Status.ClusterPod.UID)
+	}
+}
+
+func (b *book) unindex(record *api.Pod) {
+	for _, name := range reserved(record) {
+		if b.reserving[name].Delete(record.Status.ClusterPod.UID).Len() == 0 {
+			delete(b.reserving, name)
+		}
 	}
 }
 
@@ -113,11 +130,7 @@ func (b *book) settle(e *entry, now time.Time) {
 	b.open.Delete(uid)
 	b.others.Delete(uid)
 	pending.Set(float64(len(b.open)))
-	for _, name := range reserved(e.record) {
-		if b.reserving[name].Delete(uid).Len() == 0 {
-			delete(b.reserving, name)
-		}
-	}
+	b.unindex(e.record)
 }
 
 // remove forgets a record, unless another for the same pod has taken its place.

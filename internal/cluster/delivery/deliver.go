@@ -78,6 +78,24 @@ func (e *errand) lasting(err error) bool {
 	return failure == core.Lasting || failure == core.Unclear && time.Since(e.unclearSince) > unclearLimit
 }
 
+// resetUnclear follows a write that went through, so that the answers before it do not count against the next.
+func (e *errand) resetUnclear() {
+	e.unclearSince = time.Time{}
+	e.book.edit(e.uid, func(stored *entry) { stored.unclearSince = time.Time{} })
+}
+
+// found finishes a delivery whose pod turns out to be on its node. A later binding may have
+// brought it there, and then this one's metadata must stay off it.
+func (e *errand) found(ctx context.Context, pod *core.Pod) error {
+	annotations, labels := lacking(pod.Annotations, e.record.Annotations), lacking(pod.Labels, e.record.Labels)
+	if len(annotations)+len(labels) > 0 {
+		if open, err := decide(ctx, e.Courier, func(tx *fit.Tx) bool { return fit.StillUndelivered(tx, e.record) }); !open {
+			return err
+		}
+	}
+	return e.landed(ctx, annotations, labels)
+}
+
 // landed finishes a delivery once the pod is on its node. The record stays undelivered until the pod has its metadata too.
 func (e *errand) landed(ctx context.Context, annotations, labels map[string]string) error {
 	var shortfall string

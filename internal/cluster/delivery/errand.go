@@ -77,7 +77,7 @@ func (e *errand) conclude(ctx context.Context, pod *core.Pod) (bool, error) {
 	case !fit.Undelivered(e.record):
 		return true, nil
 	case pod.Spec.Host == e.record.Spec.Host:
-		return true, e.landed(ctx, lacking(pod.Annotations, e.record.Annotations), lacking(pod.Labels, e.record.Labels))
+		return true, e.found(ctx, pod)
 	case pod.Spec.Host != "":
 		return true, e.free(ctx, api.ReasonHostMismatch, fmt.Sprintf("the pod was bound to node %q by someone else", pod.Spec.Host))
 	case pod.DeletionTimestamp != nil:

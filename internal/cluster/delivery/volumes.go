@@ -23,6 +23,9 @@ func (e *errand) prepareVolumes(ctx context.Context) (ready bool, err error) {
 	if progress.Failure != "" || len(progress.Writes) > 0 || left <= 0 {
 		progress, err = volumes.Inspect(ctx, e.cluster, core.FromCluster, e.record)
 	}
+	if err == nil && len(progress.Substitutes) > 0 {
+		err = e.commit(ctx, func(tx *fit.Tx) { fit.Substitute(tx, e.record, progress.Substitutes) })
+	}
 	switch {
 	case err != nil:
 		return false, err
@@ -46,6 +49,7 @@ func (e *errand) requestVolumes(ctx context.Context, writes []func(context.Conte
 		if err := write(ctx); err != nil {
 			return e.refused(ctx, api.ReasonVolumeBindingFailed, err)
 		}
+		e.resetUnclear()
 	}
 	if e.record.Status.ClusterPod.VolumesRequested {
 		return nil

@@ -21,6 +21,8 @@ type Progress struct {
 	Failure string
 	// Unbound names the claims that the cluster has yet to bind.
 	Unbound []string
+	// Substitutes names, by claim, the volumes that it has bound in place of the reserved ones.
+	Substitutes map[string]string
 	// Writes are the reservations that it has yet to be given. Each fails if its object has changed since it was read.
 	Writes []func(context.Context) error
 }
@@ -35,7 +37,7 @@ func Inspect(ctx context.Context, cluster *core.Cluster, from core.Freshness, re
 	if host == nil {
 		return Progress{Failure: fmt.Sprintf("node %q is gone", record.Spec.Host)}, nil
 	}
-	in := inspection{cluster: cluster, from: from, record: record, host: host}
+	in := inspection{Progress: Progress{Substitutes: map[string]string{}}, cluster: cluster, from: from, record: record, host: host}
 	for _, r := range record.Status.ClusterPod.Reservations {
 		if err := in.reservation(ctx, r); err != nil || in.Failure != "" {
 			return in.Progress, err
@@ -62,7 +64,7 @@ func (in *inspection) reservation(ctx context.Context, r api.VolumeReservation) 
 		in.Failure = fmt.Sprintf("claim %q was deleted", r.Claim)
 		return nil
 	case fit.ClaimBound(c.Claim):
-		in.bound(c)
+		in.bound(c, r.Volume)
 		return nil
 	}
 	in.Unbound = append(in.Unbound, r.Claim)
@@ -81,12 +83,14 @@ func (in *inspection) reservation(ctx context.Context, r api.VolumeReservation) 
 	return nil
 }
 
-func (in *inspection) bound(c fit.VolumeClaim) {
+func (in *inspection) bound(c fit.VolumeClaim, reserved string) {
 	switch {
 	case c.Volume == nil:
 		in.Failure = fmt.Sprintf("claim %q has lost its volume %q", c.Name, c.Claim.Spec.VolumeName)
 	case !fit.ReachesVolume(in.host, c.Volume):
 		in.Failure = fmt.Sprintf("claim %q was bound to volume %q, which node %q does not reach", c.Name, c.Volume.Name, in.host.Name)
+	case reserved != "" && reserved != c.Volume.Name:
+		in.Substitutes[c.Name] = c.Volume.Name
 	}
 }
 
