@@ -22,7 +22,10 @@ import (
 
 // TestInstall runs what artifacts/ ships, as far as that goes without a container engine.
 func TestInstall(t *testing.T) {
+	t.Parallel()
 	cluster := harness.StartCluster(t, harness.ClusterOptions{})
+	harness.Build(t, "./cmd/kubectl-berth")
+	contains(t, cluster.Admin.TryKubectl(t, "", "berth", "top").Stderr, "is berth installed")
 	cluster.StartControllers(t, []string{"namespace", "garbagecollector"})
 
 	if !t.Run("one replica", func(t *testing.T) {

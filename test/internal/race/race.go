@@ -1,0 +1,133 @@
+// Package race sets two stock kube-schedulers on more pods than a cluster has room for.
+package race
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/test/internal/harness"
+)
+
+// The field: one-CPU pods, half for each scheduler, and nodes with room for two thirds of them.
+const (
+	Pods        = 300
+	Nodes       = 50
+	CPUsPerNode = 4
+	Room        = Nodes * CPUsPerNode
+)
+
+// Options describe one race.
+type Options struct {
+	// Name is given to the race's namespace, and starts the names of its nodes.
+	Name string
+	// Berth has the URL at which each scheduler reaches berth's extender. Empty, that scheduler binds directly.
+	Berth [2]string
+	// WholeNodes turns nodeCacheCapable off.
+	WholeNodes bool
+}
+
+// Result is how a race ended.
+type Result struct{ Bound, Overfilled int }
+
+// Run races the schedulers until each pod is bound or unschedulable.
+func Run(t harness.T, cluster *harness.Cluster, o Options) Result {
+	t.Helper()
+	cluster.Admin.Kubectl(t, "create", "namespace", o.Name)
+	each(t, Nodes, func(i int) error {
+		_, err := cluster.Client.CoreV1().Nodes().Create(context.Background(), o.node(i), metav1.CreateOptions{})
+		return err
+	})
+	var schedulers []*harness.Process
+	for i, url := range o.Berth {
+		options := harness.SchedulerOptions{Name: o.scheduler(i), Berth: url, WholeNodes: o.WholeNodes}
+		schedulers = append(schedulers, cluster.StartExampleScheduler(t, options))
+	}
+	// Held still while the pods queue up, both start from the same empty nodes.
+	for _, scheduler := range schedulers {
+		scheduler.Pause()
+	}
+	each(t, Pods, func(i int) error {
+		_, err := cluster.Client.CoreV1().Pods(o.Name).Create(context.Background(), o.pod(i), metav1.CreateOptions{})
+		return err
+	})
+	for _, scheduler := range schedulers {
+		scheduler.Resume()
+	}
+	harness.Eventually(t, "the schedulers to finish", func() error {
+		result, undecided := o.count(t, cluster)
+		if undecided > 0 || result.Bound < Room {
+			return fmt.Errorf("%d pods are bound and %d undecided", result.Bound, undecided)
+		}
+		return nil
+	})
+	for _, scheduler := range schedulers {
+		scheduler.Kill()
+	}
+	result, _ := o.count(t, cluster)
+	return result
+}
+
+func each(t harness.T, n int, do func(int) error) {
+	t.Helper()
+	var group errgroup.Group
+	group.SetLimit(16)
+	for i := range n {
+		group.Go(func() error { return do(i) })
+	}
+	harness.Must(t, group.Wait())
+}
+
+func (o Options) scheduler(i int) string { return o.Name + "-" + strconv.Itoa(i%len(o.Berth)) }
+
+func (o Options) node(i int) *corev1.Node {
+	room := corev1.ResourceList{corev1.ResourceCPU: *resource.NewQuantity(CPUsPerNode, resource.DecimalSI), corev1.ResourcePods: resource.MustParse("110")}
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("%s-%d", o.Name, i), Labels: map[string]string{"race": o.Name}},
+		Status:     corev1.NodeStatus{Capacity: room, Allocatable: room},
+	}
+}
+
+func (o Options) pod(i int) *corev1.Pod {
+	needs := corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1")}}
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("pod-%d", i)},
+		Spec: corev1.PodSpec{
+			SchedulerName: o.scheduler(i), NodeSelector: map[string]string{"race": o.Name},
+			Containers: []corev1.Container{{Name: "main", Image: "pause", Resources: needs}},
+		},
+	}
+}
+
+func (o Options) count(t harness.T, cluster *harness.Cluster) (result Result, undecided int) {
+	t.Helper()
+	pods, err := cluster.Client.CoreV1().Pods(o.Name).List(context.Background(), metav1.ListOptions{})
+	harness.Must(t, err)
+	held := map[string]int{}
+	for i := range pods.Items {
+		switch pod := &pods.Items[i]; {
+		case pod.Spec.NodeName != "":
+			result.Bound++
+			if held[pod.Spec.NodeName]++; held[pod.Spec.NodeName] == CPUsPerNode+1 {
+				result.Overfilled++
+			}
+		case !unschedulable(pod):
+			undecided++
+		}
+	}
+	return result, undecided
+}
+
+func unschedulable(pod *corev1.Pod) bool {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
+			return true
+		}
+	}
+	return false
+}
