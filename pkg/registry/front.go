@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"net/http"
 	"path"
 
@@ -20,6 +21,7 @@ const maxSetBytes = 16 << 20
 type front struct {
 	api    *API
 	routes http.Handler
+	budget intake.Budget
 	// writes has an entry for each resource and subresource.
 	writes map[string]write
 }
@@ -33,7 +35,7 @@ type write struct {
 }
 
 func newFront(api *API, routes http.Handler) front {
-	f := front{api: api, routes: routes, writes: map[string]write{}}
+	f := front{api: api, routes: routes, budget: intake.NewBudget(), writes: map[string]write{}}
 	for resource, storage := range api.storage {
 		// Every storage's kind is registered, or the group could not be installed.
 		kinds, _, _ := scheme.Published.ObjectKinds(storage.New())
@@ -50,6 +52,12 @@ func newFront(api *API, routes http.Handler) front {
 func (f front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	info, _ := request.RequestInfoFrom(r.Context())
 	target, isWrite := f.writeFor(info)
+	release, err := f.budget.Reserve(r, cmp.Or(target.maxBytes, f.api.config.MaxRequestBodyBytes))
+	if err != nil {
+		responsewriters.ErrorNegotiated(err, f.api.serializer, v1alpha1.SchemeGroupVersion, w, r)
+		return
+	}
+	defer release()
 	if !isWrite {
 		f.routes.ServeHTTP(w, r)
 		return

@@ -3,20 +3,17 @@ package intake
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"sigs.k8s.io/yaml"
 )
 
 // Inspect returns a copy of the request to serve in its place, or the API error that refuses it.
@@ -26,7 +23,11 @@ func Inspect(request *http.Request, kind schema.GroupKind, name string, maxBytes
 	if err != nil {
 		return nil, err
 	}
-	if problem := scan(asJSON(body, request.Header.Get("Content-Type"))); problem != nil {
+	document, err := asJSON(body, request.Header.Get("Content-Type"))
+	if err != nil {
+		return nil, err
+	}
+	if problem := scan(document); problem != nil {
 		return nil, apierrors.NewInvalid(kind, name, field.ErrorList{problem})
 	}
 	inspected, url := *request, *request.URL
@@ -39,9 +40,12 @@ func Inspect(request *http.Request, kind schema.GroupKind, name string, maxBytes
 }
 
 func read(request *http.Request, maxBytes int64) ([]byte, error) {
+	if isYAML(request.Header.Get("Content-Type")) {
+		maxBytes = min(maxBytes, maxYAMLBytes)
+	}
 	body, err := io.ReadAll(http.MaxBytesReader(nil, request.Body, maxBytes))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit for the body is %d bytes", maxBytes))
+	if _, exceeded := errors.AsType[*http.MaxBytesError](err); exceeded {
+		return nil, tooLarge(request, maxBytes)
 	}
 	if err != nil {
 		return nil, apierrors.NewBadRequest("reading the body: " + err.Error())
@@ -49,13 +53,12 @@ func read(request *http.Request, maxBytes int64) ([]byte, error) {
 	return bytes.TrimPrefix(body, []byte("\uFEFF")), nil
 }
 
-// asJSON returns nothing for YAML that does not parse, which the decoder will report.
-func asJSON(body []byte, contentType string) []byte {
-	if !strings.Contains(strings.ToLower(contentType), "yaml") || json.Valid(body) {
-		return body
+func tooLarge(request *http.Request, maxBytes int64) error {
+	what := "the body"
+	if isYAML(request.Header.Get("Content-Type")) {
+		what = "a body in YAML"
 	}
-	converted, _ := yaml.YAMLToJSON(body)
-	return converted
+	return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit for %s is %d bytes", what, maxBytes))
 }
 
 // Guard makes the decoders apply Inspect's checks. They see what the body does not
@@ -84,7 +87,11 @@ type guardedSerializer struct {
 }
 
 func (s guardedSerializer) Decode(data []byte, kind *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
-	if problem := scan(asJSON(data, s.mediaType)); problem != nil {
+	document, err := asJSON(data, s.mediaType)
+	if err != nil {
+		return nil, nil, err
+	}
+	if problem := scan(document); problem != nil {
 		return nil, nil, problem
 	}
 	return s.Serializer.Decode(data, kind, into)

@@ -15,7 +15,9 @@ import (
 const (
 	maxDepth = 32
 	// maxItems bounds every list and map, before validation applies each field's own limit.
-	maxItems         = 4096
+	maxItems = 4096
+	// maxValues bounds what a body decodes to: the two bytes of an empty object can become hundreds.
+	maxValues        = 128 << 10
 	maxQuantityBytes = 64
 )
 
@@ -34,7 +36,8 @@ type level struct {
 // make it fail without naming the field. Bad syntax is left to the decoder.
 func scan(document []byte) *field.Error {
 	levels := make([]level, 0, maxDepth)
-	for at := 0; at < len(document); at++ {
+	values := 0
+	for at := 0; at < len(document) && values <= maxValues; at++ {
 		top := len(levels) - 1
 		switch c := document[at]; {
 		case c == '{' || c == '[':
@@ -42,6 +45,7 @@ func scan(document []byte) *field.Error {
 				return field.Forbidden(pathOf(levels), fmt.Sprintf("is nested more than %d deep", maxDepth))
 			}
 			levels = append(levels, level{object: c == '{'})
+			values++
 		case top < 0 || c <= ' ' || c == ':':
 		case c == '}' || c == ']':
 			levels = levels[:top]
@@ -55,10 +59,16 @@ func scan(document []byte) *field.Error {
 			at += len(token) - 1
 			if levels[top].object && levels[top].key == nil {
 				levels[top].key = unquote(token)
-			} else if err := checkValue(levels, token); err != nil {
+				continue
+			}
+			if err := checkValue(levels, token); err != nil {
 				return err
 			}
+			values++
 		}
+	}
+	if values > maxValues {
+		return field.Forbidden(pathOf(nil), fmt.Sprintf("has more than %d values in all", maxValues))
 	}
 	return nil
 }
