@@ -72,7 +72,8 @@ type resource struct {
 }
 
 // Open connects to etcd. It fails within about ten seconds if etcd does not
-// answer, and if etcd holds data in a newer format. ctx bounds only the opening.
+// answer, and if etcd holds data in a newer format or under a missing encryption
+// key. ctx bounds only the opening.
 func Open(ctx context.Context, config Config) (*Backend, error) {
 	resources, err := indexResources(config.Resources)
 	if err != nil {
@@ -88,9 +89,11 @@ func Open(ctx context.Context, config Config) (*Backend, error) {
 		prefix:    strings.TrimSuffix(path.Join("/", cmp.Or(config.Prefix, "/berth")), "/"),
 		resources: resources,
 	}
-	if err := b.ensureFormat(ctx); err != nil {
-		_ = client.Close()
-		return nil, fmt.Errorf("%s: %w", where, err)
+	for _, check := range []func(context.Context) error{b.ensureFormat, b.checkDecryption} {
+		if err := check(ctx); err != nil {
+			_ = client.Close()
+			return nil, fmt.Errorf("%s: %w", where, err)
+		}
 	}
 	// Watch caches serve consistent lists only once this has found etcd recent enough.
 	feature.DefaultFeatureSupportChecker.CheckClient(client.Ctx(), client, apistorage.RequestWatchProgress)
@@ -119,19 +122,18 @@ func connect(config Config) (client *clientv3.Client, where string, err error) {
 		return nil, "", err
 	}
 	client, err = clientv3.New(remote)
-	return client, "etcd at " + strings.Join(remote.Endpoints, ","), err
+	where = "etcd at " + strings.Join(remote.Endpoints, ",")
+	if strings.HasPrefix(remote.Endpoints[0], "https:") && config.Transport.CertFile == "" {
+		// An etcd that wants a certificate may just close the connection.
+		where += " (without --etcd-certfile)"
+	}
+	return client, where, err
 }
 
 // Close disconnects. Destroy the stores made by Decorator first.
 func (b *Backend) Close() {
 	b.compactor.Stop()
 	_ = b.client.Close()
-}
-
-// Check returns an error unless a quorum of etcd answers.
-func (b *Backend) Check(ctx context.Context) error {
-	_, err := b.Revision(ctx)
-	return err
 }
 
 // Revision returns a revision that includes every write acknowledged before the call.

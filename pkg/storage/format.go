@@ -7,6 +7,8 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"berth.dev/berth/pkg/storage/internal/conn"
 )
 
 // formatVersion goes up when an older release would misread what is stored.
@@ -34,6 +36,15 @@ func (b *Backend) ensureFormat(ctx context.Context) error {
 		return nil
 	}
 	return checkFormat(string(response.Responses[0].GetResponseRange().Kvs[0].Value))
+}
+
+// Check returns an error unless a quorum of etcd answers, and the data is still in a format that this release reads.
+func (b *Backend) Check(ctx context.Context) error {
+	found, err := b.kv.Range(ctx, &pb.RangeRequest{Key: b.formatKey()})
+	if err != nil || len(found.Kvs) == 0 {
+		return conn.APIError(ctx, err)
+	}
+	return checkFormat(string(found.Kvs[0].Value))
 }
 
 func checkFormat(stored string) error {
