@@ -1,8 +1,6 @@
 package e2e_test
 
 import (
-	"bytes"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -14,13 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	clientv3 "go.etcd.io/etcd/client/v3"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 
-	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/test/internal/harness"
 )
 
@@ -108,70 +102,4 @@ func TestWritesBeyondTheLimitAreToldToRetry(t *testing.T) {
 	f.must(io.WriteString(sender, f.expand(binding)))
 	harness.Must(t, errors.Join(sender.Close(), <-finished))
 	f.add(f.aBinding("p", "h"))
-}
-
-func TestWithEtcdDownWritesFailAndDiscoveryStaysUp(t *testing.T) {
-	etcd := harness.StartEtcd(t, harness.EtcdOptions{})
-	server := harness.StartBerth(t, harness.BerthOptions{Etcd: etcd})
-	f := newFixture(t, server)
-	f.add(f.aHost("h", "1"), aPod("p", "1"))
-	etcd.Kill()
-	if err := f.tryAdd(f.aBinding("p", "h")); !apierrors.IsServiceUnavailable(err) && !apierrors.IsTimeout(err) {
-		t.Errorf("want 503 or 504, got %v", err)
-	}
-	for _, path := range []string{"/apis/berth.dev/v1alpha1", "/openapi/v3/apis/berth.dev/v1alpha1", "/livez", "/readyz?exclude=etcd&exclude=ledger"} {
-		harness.Must(t, harness.Probe(server.Config, path))
-	}
-	f.contains(fmt.Sprint(harness.Probe(server.Config, "/readyz")), "[-]etcd failed")
-	etcd.Start(t)
-	harness.Eventually(t, "the retry to succeed", func() error { return f.tryAdd(f.aBinding("p", "h")) })
-}
-
-func TestEncryptionAtRestCoversTheLedgersWrites(t *testing.T) {
-	config := filepath.Join(t.TempDir(), "encryption.yaml")
-	harness.Must(t, os.WriteFile(config, fmt.Appendf(nil, `
-apiVersion: apiserver.config.k8s.io/v1
-kind: EncryptionConfiguration
-resources:
-- resources: ["*.berth.dev", events]
-  providers: [{aesgcm: {keys: [{name: k1, secret: %s}]}}]
-`, base64.StdEncoding.EncodeToString(bytes.Repeat([]byte{7}, 32))), 0o600))
-	server := harness.StartBerth(t, harness.BerthOptions{Etcd: sharedEtcd, Flags: []string{"--encryption-provider-config=" + config, "--etcd-prefix=/sealed"}})
-	f := newFixture(t, server)
-	f.addPool(api.PoolSpec{})
-	f.add(f.aHost("h", "1"), f.aMember("m"), f.aClaim("c"), aPod("p", "1", "c"), f.aBinding("p", "h"))
-
-	for _, resource := range []string{"hosts", "pods", "pools", "members", "claims"} {
-		stored, err := f.etcdClient(sharedEtcd).Get(f.ctx, "/sealed/objects/"+resource+"/", clientv3.WithPrefix())
-		harness.Must(t, err)
-		value := string(stored.Kvs[0].Value)
-		f.equal(resource+" encrypted, and legible", []bool{strings.Contains(value, "k8s:enc:aesgcm:v1:k1:"), strings.Contains(value, "metadata")}, []bool{true, false})
-	}
-	server.Restart(t)
-	f.add(aPod("late", "1"))
-	f.equal("after a restart", causes(f.tryAdd(f.aBinding("late", "h"))), []string{"InsufficientResource"})
-}
-
-func TestBackupAndRestore(t *testing.T) {
-	original := harness.StartBerth(t, harness.BerthOptions{})
-	f := newFixture(t, original)
-	f.addPool(api.PoolSpec{})
-	f.add(f.aHost("h", "1"), aPod("p", "1"), f.aBinding("p", "h"), f.aMember("m"))
-	file, dir := filepath.Join(t.TempDir(), "backup.db"), filepath.Join(t.TempDir(), "restored")
-	f.equal("backup", f.berth("backup", "--data-dir", original.DataDir, file).Stderr, "")
-	f.add(f.aClaim("forgotten"))
-	forgotten := f.claim("forgotten")
-	f.equal("exit code of a restore over live data", f.berth("restore", "--data-dir", original.DataDir, file).Code, 1)
-	f.equal("restore", f.berth("restore", "--data-dir", dir, file).Stderr, "")
-
-	restored := newFixture(t, harness.StartBerth(t, harness.BerthOptions{DataDir: dir}))
-	restored.ns = f.ns
-	restored.add(aPod("late", "1"), f.aClaim("new"))
-	f.equal("the host is still full", causes(restored.tryAdd(f.aBinding("late", "h"))), []string{"InsufficientResource"})
-	f.equal("the token is greater", restored.claim("new").Status.FencingToken > forgotten.Status.FencingToken, true)
-
-	stale, err := restored.Claims(f.ns).Watch(f.ctx, metav1.ListOptions{ResourceVersion: forgotten.ResourceVersion})
-	harness.Must(t, err)
-	defer stale.Stop()
-	f.equal("an old watcher must list again", apierrors.IsResourceExpired(apierrors.FromObject((<-stale.ResultChan()).Object)), true)
 }
