@@ -141,6 +141,16 @@ func TestWhichPodANameMeans(t *testing.T) {
 	expect(t, s.bind(byUID("uid-a")).Pod.Name, "a")
 }
 
+func TestARecordNeverOverwritesAPodOfAnotherName(t *testing.T) {
+	s := newScene(t, aNode("n", "cpu=3"), aPod("a", ""), aPod("a-real-uid-a", "cpu=1", on("n")))
+	first := aClusterPod("a", "cpu=1")
+	name := s.bind(aClusterRequest(first, "n", func(r *Request) { r.Preconditions.UID = &first.Pod.UID })).Pod.Name
+	expect(t, name, "a-real-uid-a-2")
+	second := aClusterPod(name, "cpu=1", func(p *ClusterPod) { p.Pod.UID, p.Pod.ResourceVersion = "later", "11" })
+	expect(t, s.bind(aClusterRequest(second, "n")).Pod.Name, name+"-later")
+	expect(t, s.heldCPU("n"), "3")
+}
+
 func TestOnlyALaterPodOfTheSameNameReplacesARecord(t *testing.T) {
 	s := newScene(t, aNode("n", "cpu=1"), aNode("other", "cpu=1"))
 	s.bind(aClusterRequest(aClusterPod("a", "cpu=1"), "n"))

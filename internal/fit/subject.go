@@ -2,6 +2,7 @@ package fit
 
 import (
 	"maps"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,15 +35,26 @@ func resolve(tx *Tx, r *Request) (*subject, []Cause) {
 		return nil, []Cause{cause(api.CauseAmbiguousPod, "both berth and the cluster have a pod %q: give preconditions.uid to pick one", r.Pod)}
 	case ordinary && (r.Cluster == nil || *uid != r.Cluster.Pod.UID):
 		return &subject{pod: stored, stored: stored}, nil
-	case r.Cluster == nil || !ordinary && stored != nil && supersedes(stored, r.Cluster.Pod):
+	case r.Cluster == nil || recordsName(stored, r.Pod) && supersedes(stored, r.Cluster.Pod):
 		return nil, []Cause{cause(api.CausePodNotFound, "pod %q not found", r.Pod)}
 	}
 	s := &subject{cluster: r.Cluster, recordName: r.Pod}
-	if ordinary {
-		s.recordName = withSuffix(r.Pod, string(r.Cluster.Pod.UID))
+	// A record may replace only that of an earlier pod of the same name.
+	for tries := 1; stored != nil && !recordsName(stored, r.Pod); tries++ {
+		suffix := string(r.Cluster.Pod.UID)
+		if tries > 1 {
+			suffix += "-" + strconv.Itoa(tries)
+		}
+		s.recordName = withSuffix(r.Pod, suffix)
+		stored = tx.Pod(PodKey(r.Namespace, s.recordName))
 	}
 	s.overlayRecord(tx)
 	return s, nil
+}
+
+// recordsName reports whether a stored pod, which may be nil, is the record of a cluster pod of that name.
+func recordsName(stored *api.Pod, name string) bool {
+	return stored != nil && stored.Status.ClusterPod != nil && stored.Status.ClusterPod.Name == name
 }
 
 // supersedes reports whether a record is of a later pod of the same name, which shows that this one is gone.
