@@ -94,6 +94,12 @@ target: {name: `+node+`}`, "create", "-n", s.ns, "-f", "-", "-v=6")
 	s.awaitDelivered("web", node)
 	expect(t, "annotations", s.pod("web").Annotations, map[string]string{"kept": "yes", "example.com/task": "t-17"})
 	expect(t, "lastSyncTime is set", s.record("web").Status.LastSyncTime != nil, true)
+
+	// kubectl checks a List itself, against OpenAPI v2.
+	s.addPod("db", "1")
+	item := "{apiVersion: berth.dev/v1alpha1, kind: Binding, metadata: {name: db}, target: {name: " + node + "}}"
+	contains(t, s.kubectl(user, "---\n{apiVersion: v1, kind: List, items: ["+item+"]}", "create"), "binding.berth.dev/db created")
+	s.awaitDelivered("db", node)
 }
 
 func TestLabellingARealPodNeedsTheRightToPatchIt(t *testing.T) {

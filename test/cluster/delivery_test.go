@@ -111,8 +111,9 @@ func TestANormalDeliveryIsOneCall(t *testing.T) {
 	// Watches keep their order, so a replica that counts this pod has seen all the others.
 	s.addPod("last", "1", func(p *corev1.Pod) { p.Spec.NodeName = node })
 	s.awaitFree(node, 99)
-	s.berth, s.other = s.other, s.berth
-	s.awaitFree(node, 99)
+	// On a slow machine the other replica would step in, and send some deliveries a second time.
+	s.replicas[1].Pause()
+	defer s.replicas[1].Resume()
 	must(s.berth.Pods(s.ns).Create(s.ctx, &api.Pod{ObjectMeta: metav1.ObjectMeta{Name: "own"}}, metav1.CreateOptions{}))(t)
 
 	gets, patches := s.proxy.count(t, http.MethodGet, s.podPath("")), s.proxy.count(t, http.MethodPatch, s.podPath(""))
@@ -259,8 +260,8 @@ func TestALateDeliveryLeavesALaterBindingsMetadataAlone(t *testing.T) {
 	held := s.proxy.hold(t, http.MethodPost, s.podPath("web"))
 	s.bind("web", node, withMetadata)
 	held.awaitFired(t, 1)
-	held.retire()
 	refusal := s.proxy.answer(t, http.MethodPost, s.podPath("web"), http.StatusForbidden)
+	held.retire()
 	s.awaitState("web", "Released Failed DeliveryRefused")
 	refusal.end()
 

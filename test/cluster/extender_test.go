@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +28,8 @@ func TestExtenderFilter(t *testing.T) {
 	expect(t, "the phase", s.pod("web").Status.Phase, corev1.PodPending)
 	expect(t, "a filter without a pod", outcome(extend[struct{}](s, s.Admin, "filter", struct{}{})), "BadRequest")
 	expect(t, "a bind without a pod", outcome(extend[struct{}](s, s.Admin, "bind", struct{}{})), "BadRequest")
+	bulky := extenderv1.ExtenderBindingArgs{PodName: strings.Repeat("x", 100<<10)}
+	expect(t, "a bind that is too large", outcome(extend[struct{}](s, s.Admin, "bind", bulky)), "RequestEntityTooLarge")
 
 	own := must(s.berth.Pods(s.ns).Create(s.ctx, &api.Pod{ObjectMeta: metav1.ObjectMeta{Name: "own"}}, metav1.CreateOptions{}))(t)
 	contains(t, s.extenderBind(s.Admin, own, roomy), "PodNotFound")
