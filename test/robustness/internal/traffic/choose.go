@@ -9,9 +9,8 @@ import (
 
 // mix is how often each verb is drawn.
 var mix = slices.Concat(
-	slices.Repeat([]model.Verb{model.CreatePod, model.BindGang}, 6),
-	slices.Repeat([]model.Verb{model.Bind}, 4),
-	slices.Repeat([]model.Verb{model.DeletePod, model.CreateClaim, model.CleanMember}, 3),
+	slices.Repeat([]model.Verb{model.CreatePod, model.DeletePod, model.BindGang}, 6),
+	slices.Repeat([]model.Verb{model.Bind, model.CreateClaim, model.CleanMember}, 3),
 	slices.Repeat([]model.Verb{model.DeleteClaim}, 2),
 	[]model.Verb{model.FinishPod, model.SetTaint},
 )
@@ -27,7 +26,7 @@ func choose(random *rand.Rand, rules model.Rules, seen model.View) model.Request
 		return request
 	}
 	for attempt := range 48 {
-		if slices.ContainsFunc(rules.Outcomes(state, request), func(o model.Outcome) bool { return o.State != state }) {
+		if useful(rules, state, request) {
 			break
 		}
 		if attempt%12 == 11 {
@@ -36,6 +35,16 @@ func choose(random *rand.Rand, rules model.Rules, seen model.View) model.Request
 		request = draw(random, verb)
 	}
 	return request
+}
+
+// useful spares the Pending pods, or a gang would seldom find two.
+func useful(rules model.Rules, state model.State, request model.Request) bool {
+	if request.Verb == model.DeletePod && state.Pods[request.Number].Phase == model.Pending {
+		return false
+	}
+	return slices.ContainsFunc(rules.Outcomes(state, request), func(o model.Outcome) bool {
+		return o.State != state && o.Answer.Result != model.PodFailed
+	})
 }
 
 func draw(random *rand.Rand, verb model.Verb) model.Request {
