@@ -53,10 +53,12 @@ subjects: [{kind: User, name: %[1]s}]
 
 func extend[Result any](s *site, user *harness.User, verb string, args any) (Result, error) {
 	var result Result
-	reply, err := s.as(user).RESTClient().Post().Resource("extender").Name(verb).Body(must(json.Marshal(args))(s.t)).Do(s.ctx).Raw()
-	if err == nil {
-		err = json.Unmarshal(reply, &result)
+	reply := s.as(user).RESTClient().Post().Resource("extender").Name(verb).Body(must(json.Marshal(args))(s.t)).Do(s.ctx)
+	body, err := reply.Raw()
+	if err != nil {
+		return result, reply.Error()
 	}
+	err = json.Unmarshal(body, &result)
 	return result, err
 }
 

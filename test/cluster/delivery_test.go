@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"testing"
@@ -92,8 +93,9 @@ func TestNothingIsDecidedBeforeThePodsAreRead(t *testing.T) {
 
 	slow.awaitFired(t, 1)
 	harness.Eventually(t, "the replica to be ready but for the cluster", func() error {
-		return harness.Probe(replica.Config, "/readyz?exclude=cluster&exclude=ledger")
+		return errors.Join(harness.Probe(replica.Config, "/readyz?exclude=cluster&exclude=ledger"), harness.Probe(replica.Config, "/apis"))
 	})
+	harness.Must(t, harness.Probe(replica.Config, "/readyz/front-proxy"))
 	contains(t, fmt.Sprint(harness.Probe(replica.Config, "/readyz")), "[-]cluster failed")
 	expect(t, "a binding", outcome(s.tryBind("web", node)), "ServiceUnavailable")
 	slow.end()
