@@ -1,0 +1,87 @@
+package compat_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+
+	"berth.dev/berth/test/internal/harness"
+)
+
+// open restores a backup that an earlier release wrote, and serves it.
+func open(t *testing.T, fixture string) *harness.Berth {
+	packed, err := os.ReadFile(filepath.Join(fixture, "backup.db.gz"))
+	harness.Must(t, err)
+	unpacker, err := gzip.NewReader(bytes.NewReader(packed))
+	harness.Must(t, err)
+	backup, err := io.ReadAll(unpacker)
+	harness.Must(t, err)
+	server := harness.NewBerth(t, harness.BerthOptions{Flags: []string{"--encryption-provider-config=testdata/encryption.yaml"}})
+	restore := harness.NewProcess(t, "berth restore", harness.Build(t, "./cmd/berth"),
+		[]string{"restore", "--data-dir", server.DataDir, harness.WriteFile(t, "backup.db", backup)}, nil)
+	restore.Launch(t)
+	if restore.Wait(t) != 0 {
+		t.Fatal("the backup was not restored")
+	}
+	// An upgrade finds the data where the last release left it.
+	_, err = os.Stat(filepath.Join(server.DataDir, "etcd/member/snap/db"))
+	harness.Must(t, err)
+	server.Start(t)
+	return server
+}
+
+// differences compares whole objects, with their resource versions and managed fields.
+func differences(t *testing.T, server *harness.Berth, fixture string) string {
+	var want, got any
+	recorded, err := os.ReadFile(filepath.Join(fixture, "objects.yaml"))
+	harness.Must(t, err)
+	harness.Must(t, yaml.Unmarshal(recorded, &want))
+	harness.Must(t, json.Unmarshal([]byte(server.Kubectl(t, "get", "bhost,bpod,bpool,bmember,bclaim,events", "-A", "--show-managed-fields", "-o", "json")), &got))
+	return cmp.Diff(want, got)
+}
+
+func TestStoredDataOpens(t *testing.T) {
+	fixtures, err := filepath.Glob("testdata/format-*")
+	if err != nil || len(fixtures) == 0 {
+		t.Fatalf("there is no fixture: %v", err)
+	}
+	for _, fixture := range fixtures {
+		t.Run(filepath.Base(fixture), func(t *testing.T) {
+			server := open(t, fixture)
+			// The refusal also shows that the ledger has read everything.
+			refused := server.TryKubectl(t, `{"apiVersion":"berth.dev/v1alpha1","kind":"Binding","metadata":{"name":"late"},"target":{"name":"host"}}`, "create", "--dry-run=server", "-f", "-")
+			for _, cause := range []string{"InsufficientResource", "HostPortConflict", "ClaimInUse"} {
+				if !strings.Contains(refused.Stderr, cause) {
+					t.Errorf("the gang no longer causes %s: %s%s", cause, refused.Stdout, refused.Stderr)
+				}
+			}
+			if diff := differences(t, server, fixture); diff != "" {
+				t.Fatalf("-recorded +served:\n%s", diff)
+			}
+
+			token := func(claim string) int64 {
+				token, err := strconv.ParseInt(server.Kubectl(t, "get", "bclaim", claim, "-o", "jsonpath={.status.fencingToken}"), 10, 64)
+				harness.Must(t, err)
+				return token
+			}
+			before := token("holder")
+			server.Kubectl(t, "delete", "bclaim", "holder")
+			server.Kubectl(t, "wait", "bclaim/waiter", "--for=condition=Assigned", "--timeout=2m")
+			if after := token("waiter"); after <= before {
+				t.Errorf("the fencing token went from %d to %d", before, after)
+			}
+			if differences(t, server, fixture) == "" {
+				t.Error("the comparison missed a change")
+			}
+		})
+	}
+}
