@@ -23,10 +23,12 @@ func Bind(tx *Tx, set Set) []Verdict {
 	if set.Atomic {
 		b.gang = uuid.NewUUID()
 	}
-	verdicts := make([]Verdict, len(set.Requests))
+	verdicts := b.bindEach()
+	if set.Atomic && slices.ContainsFunc(verdicts, mayBeOutOfTurn) {
+		verdicts = b.rematch(verdicts)
+	}
 	var refused, invalid, doubtful bool
 	for i := range set.Requests {
-		verdicts[i] = b.bind(&set.Requests[i])
 		verdicts[i].Doubtful = set.Requests[i].Cached && restsOnCluster(&verdicts[i])
 		doubtful = doubtful || verdicts[i].Doubtful
 		refused = refused || len(verdicts[i].Causes) > 0
@@ -76,6 +78,14 @@ type binder struct {
 	tx   *Tx
 	set  *Set
 	gang types.UID
+}
+
+func (b binder) bindEach() []Verdict {
+	verdicts := make([]Verdict, len(b.set.Requests))
+	for i := range verdicts {
+		verdicts[i] = b.bind(&b.set.Requests[i])
+	}
+	return verdicts
 }
 
 func (b binder) bind(r *Request) Verdict {

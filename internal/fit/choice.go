@@ -99,20 +99,23 @@ func facetsOf(member *api.Member) []facet {
 	return facets
 }
 
-// choose returns the best free members for a claim, up to limit, best first. If host is not nil it must reach them.
-func (s *shelf) choose(claim *api.Claim, host *api.Host, limit int) []*api.Member {
+// choose returns the best free members for a claim, up to limit, best first. Each of the hosts must reach them.
+func (s *shelf) choose(claim *api.Claim, hosts []*api.Host, limit int) []*api.Member {
 	if len(s.free) == 0 {
 		return nil
 	}
 	var chosen []*api.Member
 	least := sizeOf(claim.Spec.Requests)
-	for _, wanted := range selectorsOf(claim) {
+	selectors := selectorsOf(claim)
+	for i, wanted := range selectors {
 		suits := func(it *item) bool {
-			return wanted.Matches(labels.Set(it.member.Labels)) && covers(it.member.Spec.Capacity, claim.Spec.Requests) &&
-				(host == nil || reaches(host, it.member, it.hosts)) && !slices.Contains(chosen, it.member)
+			selects := func(s labels.Selector) bool { return s.Matches(labels.Set(it.member.Labels)) }
+			misses := func(host *api.Host) bool { return !reaches(host, it.member, it.hosts) }
+			return selects(wanted) && covers(it.member.Spec.Capacity, claim.Spec.Requests) &&
+				!slices.ContainsFunc(hosts, misses) && !slices.ContainsFunc(selectors[:i], selects)
 		}
 		var found []*item
-		for _, f := range s.narrowest(wanted, host) {
+		for _, f := range s.narrowest(wanted, hosts) {
 			found = append(found, firstIn(s.free[f], least, suits, limit-len(chosen))...)
 		}
 		slices.SortFunc(found, (*item).compare)
@@ -126,10 +129,10 @@ func (s *shelf) choose(claim *api.Claim, host *api.Host, limit int) []*api.Membe
 }
 
 // narrowest finds the disjoint facets with the fewest members that hold every member that could suit.
-func (s *shelf) narrowest(wanted labels.Selector, host *api.Host) []facet {
+func (s *shelf) narrowest(wanted labels.Selector, hosts []*api.Host) []facet {
 	options := [][]facet{{{}}}
-	if host != nil {
-		options = append(options, []facet{{byHost: true}, {byHost: true, value: host.Name}})
+	if len(hosts) > 0 {
+		options = append(options, []facet{{byHost: true}, {byHost: true, value: hosts[0].Name}})
 	}
 	requirements, _ := wanted.Requirements()
 	for _, r := range requirements {

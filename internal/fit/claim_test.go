@@ -217,3 +217,24 @@ func TestErrorsShowOnTheObject(t *testing.T) {
 	}
 	expect(t, condition(s.pool().Status.Conditions, api.ConditionSynced), "False ReconcileError")
 }
+
+func TestAPoolThatWaitsForAHostRefusesOnlyWhatNoHostCouldGet(t *testing.T) {
+	full := func(p *api.PoolSpec) { p.MaxSize = new(int32(0)) }
+	for name, test := range map[string]struct {
+		objects []Object
+		want    string
+	}{
+		"empty":         {[]Object{aPool(waitingForHost)}, "gone"},
+		"too small":     {[]Object{aPool(waitingForHost), aMember("m", "disk=1")}, "gone"},
+		"on some host":  {[]Object{aPool(waitingForHost), aMember("m", "disk=2", pinned("h"))}, "Pending"},
+		"can provision": {[]Object{aPool(provisioning)}, "Pending"},
+		"at maxSize":    {[]Object{aPool(provisioning, full)}, "gone"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t, test.objects...)
+			answer := s.createClaim(aClaim("c", "disk=2", func(c *api.ClaimSpec) { c.WhenEmpty = api.WhenEmptyRefuse }))
+			expect(t, s.holdings("c"), []string{test.want})
+			expect(t, answer.Objection == Refused, test.want == "gone")
+		})
+	}
+}

@@ -55,12 +55,7 @@ func (p placement) take(tx *Tx, pod *api.Pod) Verdict {
 		*list = append(*list, api.ClaimBinding{Claim: r.Claim, Member: r.Volume})
 	}
 	for _, g := range p.grants {
-		member, list := g.member, &verdict.Static
-		if member == nil {
-			member, list = provisioned(tx, g.pool, g.claim, p.host), &verdict.Dynamic
-		}
-		assign(tx, g.claim, member)
-		*list = append(*list, api.ClaimBinding{Claim: g.claim.Name, Member: member.Name})
+		g.give(tx, &verdict)
 	}
 	return verdict
 }

@@ -1,8 +1,6 @@
 package fit
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/labels"
 
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -12,14 +10,41 @@ import (
 type grant struct {
 	claim *api.Claim
 	pool  *api.Pool
+	// hosts must all reach the member. There are several if pods of a set share the claim.
+	hosts []*api.Host
 	// member is nil if one is to be provisioned.
 	member *api.Member
 }
 
+// provisions reports whether a new member would do. That is pinned to one host.
+func (g grant) provisions() bool { return len(g.hosts) == 1 && canProvision(g.pool, g.claim) }
+
+// give assigns the member, and lists it in the verdict.
+func (g grant) give(tx *Tx, verdict *Verdict) {
+	member, list := g.member, &verdict.Static
+	if member == nil {
+		member, list = provisioned(tx, g.pool, g.claim, g.hosts[0].Name), &verdict.Dynamic
+	}
+	assign(tx, g.claim, member)
+	*list = append(*list, api.ClaimBinding{Claim: g.claim.Name, Member: member.Name})
+}
+
 // planClaims checks a pod's claims, and finds members for those that wait for a host. The host may be nil.
 func planClaims(tx *Tx, pod *api.Pod, host *api.Host) ([]grant, []Cause) {
-	var grants []grant
-	var causes []Cause
+	grants, causes := checkClaims(tx, pod, host)
+	if host == nil || grants == nil {
+		return nil, causes
+	}
+	tx.NeedCurrent()
+	for _, g := range match(tx.World, grants) {
+		causes = append(causes, cause(api.CauseNoMemberAvailable,
+			"pool %q has no free member for claim %q that host %q reaches, and cannot provision one", g.pool.Name, g.claim.Name, host.Name))
+	}
+	return grants, causes
+}
+
+// checkClaims returns the claims that wait for a host, and what is wrong with the others.
+func checkClaims(tx *Tx, pod *api.Pod, host *api.Host) (grants []grant, causes []Cause) {
 	for _, name := range pod.Spec.Claims {
 		claim := tx.claim(ClaimKey(pod.Namespace, name))
 		if claim == nil {
@@ -42,13 +67,9 @@ func planClaims(tx *Tx, pod *api.Pod, host *api.Host) ([]grant, []Cause) {
 			causes = append(causes, unbound...)
 			continue
 		}
-		grants = append(grants, grant{claim: claim, pool: pool})
+		grants = append(grants, grant{claim: claim, pool: pool, hosts: []*api.Host{host}})
 	}
-	if host == nil || grants == nil {
-		return nil, causes
-	}
-	tx.NeedCurrent()
-	return grants, append(causes, match(tx.World, grants, host)...)
+	return grants, causes
 }
 
 // endedCauses says why a claim is of no more use, if it is not.
@@ -89,64 +110,4 @@ func unboundCauses(tx *Tx, claim *api.Claim, pool *api.Pool) []Cause {
 
 func reaches(host *api.Host, member *api.Member, hosts labels.Selector) bool {
 	return (member.Spec.Host == "" || member.Spec.Host == host.Name) && hosts.Matches(labels.Set(host.Labels))
-}
-
-// match gives as many of the claims as possible a member each, by augmenting paths. A claim that has a
-// member keeps one, so those that cannot provision go first. The rest provision, or yield a cause.
-func match(w *World, grants []grant, host *api.Host) []Cause {
-	m := matching{grants: grants, choices: make([][]*api.Member, len(grants)), owner: map[*api.Member]int{}}
-	for i, g := range grants {
-		// The other claims can take all but one of this many, so further choices are never needed.
-		m.choices[i] = w.shelf(g.pool.Name).choose(g.claim, host, len(grants))
-	}
-	for _, provisions := range []bool{false, true} {
-		for i, g := range grants {
-			if canProvision(g.pool, g.claim) == provisions {
-				m.seat(i, map[*api.Member]bool{})
-			}
-		}
-	}
-	var causes []Cause
-	ordered := map[string]int{}
-	for _, g := range grants {
-		if g.member != nil {
-			continue
-		}
-		if canProvision(g.pool, g.claim) && room(w, g.pool) > ordered[g.pool.Name] {
-			ordered[g.pool.Name]++
-			continue
-		}
-		causes = append(causes, cause(api.CauseNoMemberAvailable,
-			"pool %q has no free member for claim %q that host %q reaches, and cannot provision one", g.pool.Name, g.claim.Name, host.Name))
-	}
-	return causes
-}
-
-type matching struct {
-	grants  []grant
-	choices [][]*api.Member // per grant, best first
-	owner   map[*api.Member]int
-}
-
-// seat gives a claim its best member that is not taken, or else moves another claim to make one free.
-func (m matching) seat(i int, tried map[*api.Member]bool) bool {
-	at := slices.IndexFunc(m.choices[i], func(member *api.Member) bool {
-		_, taken := m.owner[member]
-		return !taken
-	})
-	if at < 0 {
-		at = slices.IndexFunc(m.choices[i], func(member *api.Member) bool {
-			if tried[member] {
-				return false
-			}
-			tried[member] = true
-			return m.seat(m.owner[member], tried)
-		})
-	}
-	if at < 0 {
-		return false
-	}
-	m.grants[i].member = m.choices[i][at]
-	m.owner[m.choices[i][at]] = i
-	return true
 }

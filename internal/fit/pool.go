@@ -37,12 +37,16 @@ func syncPool(tx *Tx, name string) time.Time {
 	if !serveQueue(tx, name) {
 		trouble = resize(tx, next)
 	}
+	unfinished := stepIsFull(tx, len(tx.log))
 	s := tx.World.shelf(name)
 	status.Ready, status.Installing, status.Claimed, status.Waiting, status.Members = s.ready(), s.installing, s.claimed, s.waiting, s.members
 	showSynced(tx, &status.Conditions, trouble)
 	if !equality.Semantic.DeepEqual(next.Status, pool.Status) {
 		status.LastSyncTime = tx.Stamp()
 		tx.Put(next)
+	}
+	if unfinished {
+		return tx.Now
 	}
 	if backingOff(tx, next) {
 		return status.Backoff.Until.Time
@@ -75,23 +79,21 @@ func backingOff(tx *Tx, pool *api.Pool) bool {
 // resize creates or trims some spare members, and says what keeps the pool from its size.
 func resize(tx *Tx, pool *api.Pool) *problem {
 	s := tx.World.shelf(pool.Name)
-	if pool.DeletionTimestamp != nil {
-		trim(tx, s, int(s.spare))
-		return &problem{"Terminating", "the pool is being deleted, and stays until it has no members"}
+	missing := 0
+	if pool.Spec.Size != nil {
+		missing = int(*pool.Spec.Size) + demand(s, pool) - int(s.spare)
 	}
-	if pool.Spec.Size == nil {
-		return nil
-	}
-	missing := int(*pool.Spec.Size) + demand(s, pool) - int(s.spare)
+	trim(tx, s, -missing)
 	switch {
+	case pool.DeletionTimestamp != nil:
+		return &problem{"Terminating", poolStays}
 	case missing <= 0:
-		trim(tx, s, -missing)
 	case room(tx.World, pool) <= 0:
 		return &problem{"MaxSizeReached", fmt.Sprintf("the pool is short of spare members, but has reached its maxSize of %d", *pool.Spec.MaxSize)}
 	case backingOff(tx, pool):
 		return &problem{"BackingOff", "new members keep breaking, so the next are created at " + pool.Status.Backoff.Until.UTC().Format(time.RFC3339)}
 	default:
-		for range min(missing, room(tx.World, pool), stride) {
+		for made, wanted := 0, min(missing, room(tx.World, pool)); made < wanted && !stepIsFull(tx, made); made++ {
 			tx.Put(fromTemplate(tx, pool))
 		}
 	}
@@ -120,7 +122,10 @@ func trim(tx *Tx, s *shelf, n int) {
 		surplus = append(surplus, it.member)
 		return true
 	})
-	for _, member := range surplus {
+	for removed, member := range surplus {
+		if stepIsFull(tx, removed) {
+			return
+		}
 		tx.NeedCurrent()
 		Remove(tx, member)
 	}

@@ -122,3 +122,25 @@ func TestClaimThatFitsIsUntouchedIfThePodDoesNot(t *testing.T) {
 	expect(t, s.edited, 0)
 	expect(t, s.holdings("c"), []string{"Pending"})
 }
+
+func TestADeletedPoolKeepsItsMembersAndMakesNoMore(t *testing.T) {
+	s := newScene(t, aPool(sized(2)))
+	s.settle()
+	s.markDeleted(PoolKey("p"))
+	for left := 2; left > 0; left-- {
+		s.settle()
+		expect(t, len(s.membersOfPool()), left)
+		expect(t, condition(s.pool().Status.Conditions, api.ConditionSynced), "False Terminating")
+		s.markDeleted(MemberKey(s.membersOfPool()[0].Name))
+	}
+	s.settle()
+	expect(t, s.pool() == nil, true)
+}
+
+func TestAFullStepAsksForTheNextAtOnce(t *testing.T) {
+	s := newScene(t, aPool(sized(stride+1)))
+	step := func(tx *Tx) time.Time { return Sync(tx, PoolKey("p")) }
+	expect(t, decide(s, step), s.now)
+	expect(t, decide(s, step), time.Time{})
+	expect(t, len(s.membersOfPool()), stride+1)
+}

@@ -6,9 +6,6 @@ import (
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// stride is how many objects one step of a long job takes on, so that it fits an etcd with default limits.
-const stride = 16
-
 func open(pool *api.Pool, namespace string) bool {
 	return slices.Contains(pool.Spec.Namespaces, "*") || slices.Contains(pool.Spec.Namespaces, namespace)
 }
@@ -25,7 +22,7 @@ func serveQueue(tx *Tx, poolName string) (more bool) {
 		if claim == nil {
 			return false
 		}
-		if served == stride {
+		if stepIsFull(tx, served) {
 			return true
 		}
 		tx.NeedCurrent()
@@ -74,20 +71,18 @@ func CreateClaim(tx *Tx, claim *api.Claim) (answer Answer[*api.Claim], more bool
 	case serveQueue(tx, pool.Name):
 		return Answer[*api.Claim]{}, true
 	}
-	var chosen []*api.Member
-	if pool.Spec.BindingMode != api.BindWaitForHost {
-		chosen = tx.World.shelf(pool.Name).choose(claim, nil, 1)
-		if chosen == nil && claim.Spec.WhenEmpty == api.WhenEmptyRefuse {
-			none := cause(api.CauseNoMemberAvailable, "pool %q has no free member that satisfies the claim", pool.Name)
-			return Answer[*api.Claim]{Objection: Refused, Causes: []Cause{none}}, false
-		}
+	chosen := tx.World.shelf(pool.Name).choose(claim, nil, 1)
+	provisions := canProvision(pool, claim) && room(tx.World, pool) > 0
+	if chosen == nil && !provisions && claim.Spec.WhenEmpty == api.WhenEmptyRefuse {
+		none := cause(api.CauseNoMemberAvailable, "pool %q has no free member that satisfies the claim", pool.Name)
+		return Answer[*api.Claim]{Objection: Refused, Causes: []Cause{none}}, false
 	}
 	fresh := *claim
 	fresh.Status = api.ClaimStatus{Phase: api.ClaimPending, Sequence: tx.sequence(), LastSyncTime: tx.Stamp()}
 	if fresh.Spec.LeaseDuration != nil {
 		fresh.Status.RenewTime = tx.microStamp()
 	}
-	if chosen != nil {
+	if chosen != nil && pool.Spec.BindingMode != api.BindWaitForHost {
 		return Answer[*api.Claim]{Object: assign(tx, &fresh, chosen[0])}, false
 	}
 	showWaiting(tx, &fresh, pool)

@@ -912,7 +912,7 @@ func schema_pkg_apis_berth_v1alpha1_ClaimSpec(ref common.ReferenceCallback) comm
 					},
 					"whenEmpty": {
 						SchemaProps: spec.SchemaProps{
-							Description: "WhenEmpty says what happens if no member of an Immediate pool is free. The default is Wait.\n\nPossible enum values:\n - `\"Refuse\"` answers 409 with the cause NoMemberAvailable, and stores nothing.\n - `\"Wait\"` stores the claim as Pending, in the pool's queue.",
+							Description: "WhenEmpty says what happens if, at creation, no free member satisfies the claim and the pool cannot provision one. The default is Wait. In a WaitForHost pool, a claim that is not refused has reserved nothing.\n\nPossible enum values:\n - `\"Refuse\"` answers 409 with the cause NoMemberAvailable, and stores nothing.\n - `\"Wait\"` stores the claim as Pending, in the pool's queue.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"Refuse", "Wait"},
@@ -2009,7 +2009,7 @@ func schema_pkg_apis_berth_v1alpha1_Pool(ref common.ReferenceCallback) common.Op
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "Pool is a kind of thing that can be claimed: disks, clusters, sandboxes, devices. A deleted pool takes no new claims, removes the unclaimed members that the server made, and stays until it has no members.",
+				Description: "Pool is a kind of thing that can be claimed: disks, clusters, sandboxes, devices. A deleted pool takes no new claims or members, and stays until its members are deleted.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -20,8 +21,14 @@ const (
 )
 
 func (s *server) makeRecorder() {
-	s.events = record.NewBroadcaster(record.WithContext(s.work))
+	s.events = record.NewBroadcaster(record.WithContext(s.work), record.WithCorrelatorOptions(record.CorrelatorOptions{SpamKeyFunc: spamKey}))
 	s.recorder = s.events.NewRecorder(clientscheme.Scheme, corev1.EventSource{Component: "berth"})
+}
+
+// spamKey limits each reason by itself, so that a pod's many refusals cannot hide that it was then failed.
+func spamKey(event *corev1.Event) string {
+	about := &event.InvolvedObject
+	return strings.Join([]string{about.Kind, about.Namespace, about.Name, string(about.UID), event.Reason}, "/")
 }
 
 // startEvents sends events to the cluster, or without one serves them.

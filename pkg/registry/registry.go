@@ -46,7 +46,9 @@ type API struct {
 // New makes the storage of every resource. The config must have its RESTOptionsGetter, authorizer and admission.
 func New(config *server.Config, l *ledger.Ledger, binder Binder) (*API, error) {
 	creator := assign.Creator{Ledger: l, Authorizer: config.Authorization.Authorizer}
-	storage, err := stored.New(config.RESTOptionsGetter, stored.Committers{Pod: creator.Pod, Member: creator.Member, Claim: creator.Claim})
+	storage, err := stored.New(config.RESTOptionsGetter, stored.Committers{
+		Pod: creator.Pod, Member: creator.Member, Claim: creator.Claim, Deleted: assign.Deletions{Ledger: l}.Finish,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -130,6 +130,7 @@ func TestPluginWaits(t *testing.T) {
 func TestPluginDoesNotWaitUnasked(t *testing.T) {
 	w := newWorld(t)
 	w.pool(func(p *v1alpha1.Pool) { p.Spec.BindingMode = v1alpha1.BindWaitForHost })
+	w.member("m")
 	contains(t, w.plugin(1, "claim", w.name).Stderr, "binds with the first pod", "--wait")
 	w.awaitNoClaims()
 }

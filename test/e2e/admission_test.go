@@ -102,6 +102,20 @@ func TestRepeatedEventsAreCountedAndThenExpire(t *testing.T) {
 	f.equal("changes", seen, []string{"ADDED 1", "MODIFIED 2", "DELETED 2"})
 }
 
+func TestManyRefusalsDoNotHideTheEventOfAFailure(t *testing.T) {
+	f := newFixture(t)
+	f.add(aPod("p", "1"))
+	binding := f.aBinding("p", "gone")
+	for range 30 {
+		f.equal("causes", causes(f.tryAdd(binding)), []string{"HostNotFound"})
+	}
+	binding.FailurePolicy = api.FailAlways
+	f.contains(fmt.Sprint(f.tryAdd(binding)), "the pod was failed")
+	f.await("the event", true, func() any {
+		return f.kubectl("", "get", "events", "--field-selector=reason="+api.ReasonHostAssignmentFailed, "-o", "name") != ""
+	})
+}
+
 func TestNoExecuteKeepsItsClockAcrossARestart(t *testing.T) {
 	server := harness.StartBerth(t, harness.BerthOptions{})
 	f := newFixture(t, server)

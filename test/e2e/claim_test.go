@@ -126,6 +126,7 @@ func TestALeaseIsRenewedAndExpires(t *testing.T) {
 		return f.via(1).Claims(f.ns).Renew(f.ctx, name, &api.ClaimRenewal{Preconditions: preconditions}, create)
 	}
 	f.await("the short lease to end", api.ClaimExpired, func() any { return f.claim("short").Status.Phase })
+	f.equal("row", strings.Fields(f.kubectl("", "get", "bclaim/short", "--no-headers"))[2:6], []string{"Expired", "<none>", "False", "<none>"})
 	f.equal("released member", f.member("b").Status.State, api.MemberDirty)
 	f.equal("expired", causes(errorOf(renew("short", nil))), []string{"ClaimUnusable"})
 	f.equal("other uid", causes(errorOf(renew("long", metav1.NewUIDPreconditions("other")))), []string{"PreconditionFailed"})

@@ -239,3 +239,18 @@ func TestAnEtcdWithDefaultLimitsTakesSixteenAndNamesItsFlag(t *testing.T) {
 	f.add(set)
 	f.equal("bound", len(f.boundPods()), 16)
 }
+
+func TestAGangIsNotRefusedForItsFirstPodsChoice(t *testing.T) {
+	f := newFixture(t)
+	f.addPool(api.PoolSpec{BindingMode: api.BindWaitForHost})
+	local := f.aMember("local")
+	local.Spec.Host = f.own("g")
+	f.add(f.aMember("anywhere"), local, f.aClaim("x"), f.aClaim("y"), f.aHost("g", "1"), f.aHost("h", "1"), aPod("a", "1", "x"), aPod("b", "1", "y"))
+	for _, options := range []metav1.CreateOptions{dryRun, create} {
+		reply, err := f.BindingSets(f.ns).Create(f.ctx, f.aSet("s", "a", "g", "b", "h"), options)
+		harness.Must(t, err)
+		f.equal("first entry", reply.Bindings[0].Status.StaticBindings, []api.ClaimBinding{{Claim: "x", Member: local.Name}})
+	}
+	_, byMembers := f.holdings()
+	f.equal("members", byMembers, map[string]string{"x": local.Name, "y": f.own("anywhere")})
+}

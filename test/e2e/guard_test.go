@@ -48,6 +48,7 @@ func TestNoWriteMovesAnAssignment(t *testing.T) {
 		"pod's phase back":      {"PATCH", p + "/status", mergePatch, `{"status":{"phase":"Pending"}}`, 422, "status.phase"},
 		"pod's set":             {"PATCH", p + "/status", mergePatch, `{"status":{"bindingSet":"x"}}`, 422, "status.bindingSet"},
 		"running without host":  {"PATCH", "namespaces/NS/pods/pending/status", mergePatch, `{"status":{"phase":"Running"}}`, 422, "status.phase"},
+		"state at creation":     {"POST", "members", plainJSON, `{"metadata":{"name":"NS-dirty"},"spec":{"pool":"NS-other"},"status":{"state":"Dirty"}}`, 201, "set spec.initialState"},
 		"forged at creation":    {"POST", "members", plainJSON, `{"metadata":{"name":"NS-new"},"spec":{"pool":"NS"},` + forgedRef + "}", 201, "status.claimRef is written by the server alone, and was dropped"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -39,7 +39,8 @@ type ClaimSpec struct {
 	// +optional
 	// +listType=atomic
 	Selectors []metav1.LabelSelector `json:"selectors,omitempty"`
-	// WhenEmpty says what happens if no member of an Immediate pool is free. The default is Wait.
+	// WhenEmpty says what happens if, at creation, no free member satisfies the claim and the pool cannot
+	// provision one. The default is Wait. In a WaitForHost pool, a claim that is not refused has reserved nothing.
 	// +optional
 	WhenEmpty WhenEmpty `json:"whenEmpty,omitempty"`
 	// SinglePod lets only one live pod at a time use the claim.

@@ -6,7 +6,7 @@ import (
 )
 
 // Pool is a kind of thing that can be claimed: disks, clusters, sandboxes, devices. A deleted pool takes
-// no new claims, removes the unclaimed members that the server made, and stays until it has no members.
+// no new claims or members, and stays until its members are deleted.
 //
 // +genclient
 // +genclient:nonNamespaced

@@ -148,6 +148,12 @@ var schemaYAML = typed.YAMLObject(`types:
       type:
         scalar: string
       default: ""
+    - name: reservations
+      type:
+        list:
+          elementType:
+            namedType: dev.berth.v1alpha1.VolumeReservation
+          elementRelationship: atomic
     - name: resourceVersion
       type:
         scalar: string
@@ -156,6 +162,15 @@ var schemaYAML = typed.YAMLObject(`types:
       type:
         scalar: string
       default: ""
+    - name: volumeClaims
+      type:
+        list:
+          elementType:
+            scalar: string
+          elementRelationship: atomic
+    - name: volumesRequested
+      type:
+        scalar: boolean
 - name: dev.berth.v1alpha1.CreationBackoff
   map:
     fields:
@@ -525,6 +540,20 @@ var schemaYAML = typed.YAMLObject(`types:
       type:
         scalar: numeric
     - name: value
+      type:
+        scalar: string
+- name: dev.berth.v1alpha1.VolumeReservation
+  map:
+    fields:
+    - name: claim
+      type:
+        scalar: string
+      default: ""
+    - name: claimUID
+      type:
+        scalar: string
+      default: ""
+    - name: volume
       type:
         scalar: string
 - name: io.k8s.apimachinery.pkg.api.resource.Quantity

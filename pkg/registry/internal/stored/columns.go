@@ -150,7 +150,7 @@ func ready(claim *v1alpha1.Claim) string {
 }
 
 func expires(claim *v1alpha1.Claim) string {
-	if claim.Status.ExpiresAt == nil {
+	if phase := claim.Status.Phase; claim.Status.ExpiresAt == nil || phase == v1alpha1.ClaimExpired || phase == v1alpha1.ClaimLost {
 		return ""
 	}
 	return duration.HumanDuration(max(time.Until(claim.Status.ExpiresAt.Time), 0))

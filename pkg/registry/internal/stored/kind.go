@@ -39,7 +39,9 @@ type kind[P table.Object] struct {
 	// index is the selectable field that many clients each watch one value of.
 	index string
 	// complete fills in what the server adds to an object. On creation old is empty.
-	complete       func(object, old P)
+	complete func(object, old P)
+	// misplaced says what a new object's status holds that belongs elsewhere, if anything.
+	misplaced      func(P) string
 	validateUpdate func(object, old P) field.ErrorList
 	validateStatus func(object, old P) field.ErrorList
 	// readOnly says why users may not change the object, or nothing if they may.

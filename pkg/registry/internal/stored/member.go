@@ -25,11 +25,19 @@ func members(commit Committer[*v1alpha1.Member]) *kind[*v1alpha1.Member] {
 		copyStatus:     func(to, from *v1alpha1.Member) { to.Status = from.Status },
 		keepAssignment: keepHolder,
 		keepStatus:     keepMemberStatus,
+		misplaced:      misplacedState,
 		validate:       validation.Member,
 		validateUpdate: validation.MemberUpdate,
 		validateStatus: validation.MemberStatus,
 		commit:         commit,
 	}
+}
+
+func misplacedState(member *v1alpha1.Member) string {
+	if member.Status.State == "" || member.Status.State == member.Spec.InitialState {
+		return ""
+	}
+	return "status.state is ignored at creation, so the member is " + string(member.Spec.InitialState) + ": set spec.initialState"
 }
 
 func keepHolder(k *keeper, member, old *v1alpha1.Member) {

@@ -11,11 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/generic"
 	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/storage"
 	"k8s.io/apiserver/pkg/storage/names"
+	"k8s.io/apiserver/pkg/util/dryrun"
 	"k8s.io/client-go/tools/cache"
 
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -29,21 +31,23 @@ type Committers struct {
 	Pod    Committer[*v1alpha1.Pod]
 	Member Committer[*v1alpha1.Member]
 	Claim  Committer[*v1alpha1.Claim]
+	// Deleted follows each delete that berth's finalizer held back.
+	Deleted func(ctx context.Context, resource, namespace, name string)
 }
 
 // New returns the storage of each kind and of its status, by path.
 func New(options generic.RESTOptionsGetter, commit Committers) (map[string]rest.Storage, error) {
 	paths := map[string]rest.Storage{}
 	return paths, errors.Join(
-		add(paths, options, hosts()),
-		add(paths, options, pods(commit.Pod)),
-		add(paths, options, pools()),
-		add(paths, options, members(commit.Member)),
-		add(paths, options, claims(commit.Claim)),
+		add(paths, options, commit, hosts()),
+		add(paths, options, commit, pods(commit.Pod)),
+		add(paths, options, commit, pools()),
+		add(paths, options, commit, members(commit.Member)),
+		add(paths, options, commit, claims(commit.Claim)),
 	)
 }
 
-func add[P table.Object](paths map[string]rest.Storage, options generic.RESTOptionsGetter, k *kind[P]) error {
+func add[P table.Object](paths map[string]rest.Storage, options generic.RESTOptionsGetter, commit Committers, k *kind[P]) error {
 	rules := strategy[P]{scheme.Scheme, names.SimpleNameGenerator, k}
 	main := &genericregistry.Store{
 		NewFunc:                   func() runtime.Object { return k.newObject() },
@@ -64,7 +68,7 @@ func add[P table.Object](paths map[string]rest.Storage, options generic.RESTOpti
 	status, statusRules := *main, statusStrategy[P]{rules}
 	status.UpdateStrategy, status.ResetFieldsStrategy, status.BeginUpdate = statusRules, statusRules, statusRules.beginUpdate
 
-	paths[k.plural] = &store[P]{main, k}
+	paths[k.plural] = &store[P]{main, k, commit.Deleted}
 	paths[k.plural+"/status"] = statusStore{&status}
 	return nil
 }
@@ -103,7 +107,8 @@ func (k *kind[P]) storeOptions(getter generic.RESTOptionsGetter) *generic.StoreO
 // store serves one kind.
 type store[P table.Object] struct {
 	*genericregistry.Store
-	kind *kind[P]
+	kind    *kind[P]
+	deleted func(ctx context.Context, resource, namespace, name string)
 }
 
 var _ interface {
@@ -118,7 +123,11 @@ func (s *store[P]) ShortNames() []string { return []string{s.kind.short} }
 func (s *store[P]) Categories() []string { return []string{"berth"} }
 
 func (s *store[P]) Delete(ctx context.Context, name string, admit rest.ValidateObjectFunc, options *metav1.DeleteOptions) (runtime.Object, bool, error) {
-	return s.Store.Delete(ctx, name, s.deletable(admit), options)
+	object, gone, err := s.Store.Delete(ctx, name, s.deletable(admit), options)
+	if err == nil && !gone && s.kind.protected && (options == nil || !dryrun.IsDryRun(options.DryRun)) {
+		s.deleted(ctx, s.kind.plural, request.NamespaceValue(ctx), name)
+	}
+	return object, gone, err
 }
 
 func (s *store[P]) DeleteCollection(ctx context.Context, admit rest.ValidateObjectFunc, options *metav1.DeleteOptions, list *metainternalversion.ListOptions) (runtime.Object, error) {

@@ -51,6 +51,9 @@ func (s strategy[P]) PrepareForCreate(ctx context.Context, given runtime.Object)
 	for _, forged := range k.errs {
 		warning.AddWarning(ctx, "", forged.Field+" is written by the server alone, and was dropped")
 	}
+	if s.kind.misplaced != nil && s.kind.misplaced(object) != "" {
+		warning.AddWarning(ctx, "", s.kind.misplaced(object))
+	}
 	s.kind.copyStatus(object, empty)
 	if s.kind.complete != nil {
 		s.kind.complete(object, empty)

@@ -139,7 +139,7 @@ func onlyAdded(list, old []v1alpha1.Toleration) field.ErrorList {
 
 // reportable lists the phases that a client may move a pod to, from each phase.
 var reportable = map[v1alpha1.PodPhase][]v1alpha1.PodPhase{
-	v1alpha1.PodPending: {v1alpha1.PodFailed},
+	v1alpha1.PodPending: {v1alpha1.PodSucceeded, v1alpha1.PodFailed},
 	v1alpha1.PodBound:   {v1alpha1.PodRunning, v1alpha1.PodSucceeded, v1alpha1.PodFailed},
 	v1alpha1.PodRunning: {v1alpha1.PodSucceeded, v1alpha1.PodFailed},
 }

@@ -117,7 +117,7 @@ func TestPodUpdate(t *testing.T) {
 
 func TestPodPhasesOnlyMoveForward(t *testing.T) {
 	for from, allowed := range map[string]string{
-		"Pending": "Pending Failed", "Bound": "Bound Running Succeeded Failed", "Running": "Running Succeeded Failed",
+		"Pending": "Pending Succeeded Failed", "Bound": "Bound Running Succeeded Failed", "Running": "Running Succeeded Failed",
 		"Succeeded": "Succeeded", "Failed": "Failed",
 	} {
 		table := cases{}

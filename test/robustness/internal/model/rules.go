@@ -62,7 +62,7 @@ func (t *turn) edit(r Request) Result {
 		return NotFound
 	case r.Verb == DeletePod:
 		t.Pods[n] = Pod{}
-	case t.Pods[n].Phase == Pending || t.Pods[n].Phase == Failed:
+	case t.Pods[n].Phase == Failed:
 		return Invalid
 	default:
 		t.Pods[n].Phase = Succeeded
@@ -180,11 +180,11 @@ func (t *turn) createClaim(r Request) []Answer {
 	switch {
 	case t.Claims[r.Number].Exists:
 		return []Answer{{Result: AlreadyExists}}
-	case t.WaitForHost || len(free) <= waiting && !r.Refuse:
+	case len(free) <= waiting && r.Refuse:
+		return []Answer{{Result: Refused, Causes: "NoMemberAvailable"}}
+	case len(free) <= waiting || t.WaitForHost:
 		t.storeRefusal(r)
 		return []Answer{{Result: Waiting}}
-	case len(free) <= waiting:
-		return []Answer{{Result: Refused, Causes: "NoMemberAvailable"}}
 	case waiting > 0:
 		return nil // The older claims must be served first.
 	}

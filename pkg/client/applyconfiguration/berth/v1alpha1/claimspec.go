@@ -20,7 +20,8 @@ type ClaimSpecApplyConfiguration struct {
 	Requests *v1.ResourceList `json:"requests,omitempty"`
 	// Selectors are tried in order against members' labels, and the first with a free match decides. Absent, any member will do.
 	Selectors []metav1.LabelSelectorApplyConfiguration `json:"selectors,omitempty"`
-	// WhenEmpty says what happens if no member of an Immediate pool is free. The default is Wait.
+	// WhenEmpty says what happens if, at creation, no free member satisfies the claim and the pool cannot
+	// provision one. The default is Wait. In a WaitForHost pool, a claim that is not refused has reserved nothing.
 	WhenEmpty *berthv1alpha1.WhenEmpty `json:"whenEmpty,omitempty"`
 	// SinglePod lets only one live pod at a time use the claim.
 	SinglePod *bool `json:"singlePod,omitempty"`

@@ -15,7 +15,7 @@ import (
 // with apply.
 //
 // Pool is a kind of thing that can be claimed: disks, clusters, sandboxes, devices. A deleted pool takes
-// no new claims, removes the unclaimed members that the server made, and stays until it has no members.
+// no new claims or members, and stays until its members are deleted.
 type PoolApplyConfiguration struct {
 	v1.TypeMetaApplyConfiguration `json:""`
 	// Standard object metadata.

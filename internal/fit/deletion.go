@@ -1,0 +1,33 @@
+package fit
+
+import (
+	"fmt"
+
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+const poolStays = "the pool stays until its members are deleted"
+
+// FinishDeletion does for a claim, member or pool that was marked as deleted what the loops would do a
+// moment later. If berth must keep the object for now, it says why.
+func FinishDeletion(tx *Tx, key Key) (stays string) {
+	if obj := read[Object](tx, key); obj == nil || obj.GetDeletionTimestamp() == nil {
+		return ""
+	}
+	Sync(tx, key)
+	switch obj := read[Object](tx, key).(type) {
+	case *api.Claim:
+		if len(tx.World.claimUsers[key]) > 0 {
+			return "the claim stays until the live pods that use it end"
+		}
+	case *api.Member:
+		if ref := obj.Status.ClaimRef; ref != nil {
+			return fmt.Sprintf("the member stays until claim %s/%s releases it", ref.Namespace, ref.Name)
+		}
+	case *api.Pool:
+		if tx.World.shelf(key.Name).members > 0 {
+			return poolStays
+		}
+	}
+	return ""
+}

@@ -1,0 +1,191 @@
+package reconcile
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+
+	"berth.dev/berth/internal/fit"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+const ns = "default"
+
+// agenda is the loops' queue on a clock that the test moves.
+type agenda struct {
+	workqueue.TypedRateLimitingInterface[fit.Key]
+	now time.Time
+	due map[fit.Key]time.Time
+}
+
+func (a *agenda) Add(key fit.Key) { a.AddAfter(key, 0) }
+
+func (a *agenda) AddAfter(key fit.Key, delay time.Duration) {
+	if at, queued := a.due[key]; !queued || a.now.Add(delay).Before(at) {
+		a.due[key] = a.now.Add(delay)
+	}
+}
+
+// walk changes a small world at random, and looks only at the objects that the loops ask for.
+type walk struct {
+	*testing.T
+	*agenda
+	r     *rand.Rand
+	world *fit.World
+	loops *Loops
+	// acted counts the looks that changed something, by resource.
+	acted map[string]int
+}
+
+func (w *walk) commit(rule func(*fit.Tx)) (edited bool) {
+	tx := w.world.Begin(w.now)
+	rule(tx)
+	w.world.SetRevision(w.world.Revision() + 1)
+	for _, edit := range tx.Edits() {
+		w.loops.observe(w.world, edit)
+	}
+	return len(tx.Edits()) > 0
+}
+
+// rest lets time pass until nothing has been due for a while.
+func (w *walk) rest() {
+	for range 1000 {
+		w.loops.sweep(w.world)
+		keys := slices.SortedFunc(maps.Keys(w.due), func(a, b fit.Key) int {
+			return cmp.Or(w.due[a].Compare(w.due[b]), cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Name, b.Name))
+		})
+		if len(keys) == 0 || w.due[keys[0]].After(w.now.Add(poolDelay)) {
+			return
+		}
+		key := keys[0]
+		if w.due[key].After(w.now) {
+			w.now = w.due[key]
+		}
+		delete(w.due, key)
+		var again time.Time
+		if w.commit(func(tx *fit.Tx) { again = fit.Sync(tx, key) }) {
+			w.acted[key.Resource]++
+		}
+		if !again.IsZero() {
+			w.AddAfter(key, again.Sub(w.now))
+		}
+	}
+	w.Fatal("the loops never come to rest")
+}
+
+func (w *walk) expectNothingLeftToDo() {
+	for key := range maps.Collect(w.world.All()) {
+		if w.commit(func(tx *fit.Tx) { fit.Sync(tx, key) }) {
+			w.Fatalf("%v had something to do, and was not queued", key)
+		}
+	}
+}
+
+func pick[T any](w *walk, options ...T) T { return options[w.r.IntN(len(options))] }
+
+func (w *walk) meta(key fit.Key) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, UID: types.UID(fmt.Sprint(w.world.Revision())), Finalizers: []string{api.Finalizer}}
+}
+
+// update is a plain write, or an edit made straight in storage.
+func update[T fit.Object](w *walk, key fit.Key, edit func(T)) {
+	if obj, exists := maps.Collect(w.world.All())[key]; exists {
+		next := obj.DeepCopyObject().(T)
+		edit(next)
+		w.commit(func(tx *fit.Tx) { tx.Put(next) })
+	}
+}
+
+func (w *walk) aPool() *api.Pool {
+	return &api.Pool{ObjectMeta: w.meta(fit.PoolKey("p")), Spec: api.PoolSpec{
+		Namespaces:    []string{pick(w, "*", "*", "*", "other")},
+		BindingMode:   pick(w, api.BindImmediate, api.BindImmediate, api.BindWaitForHost),
+		ReclaimPolicy: pick(w, api.ReclaimClean, api.ReclaimReuse, api.ReclaimDelete),
+		Size:          pick(w, nil, nil, new(int32(0)), new(int32(1))),
+		MaxLifetime:   pick(w, nil, &metav1.Duration{Duration: 5 * time.Second}),
+	}}
+}
+
+func (w *walk) step() {
+	pod, claim, member := fit.PodKey(ns, pick(w, "a", "b")), fit.ClaimKey(ns, pick(w, "x", "y", "z")), fit.MemberKey(pick(w, "m", "n"))
+	put := func(obj fit.Object) func() { return func() { w.commit(func(tx *fit.Tx) { tx.Put(obj) }) } }
+	toleration := api.Toleration{Key: "drain", TolerationSeconds: new(int64(2))}
+	lease := pick(w, nil, &metav1.Duration{Duration: 3 * time.Second})
+	pick(w,
+		func() { w.now = w.now.Add(2 * time.Second) },
+		put(w.aPool()),
+		put(&api.Host{ObjectMeta: w.meta(fit.HostKey("h")), Spec: api.HostSpec{Taints: pick(w, nil, []api.Taint{{Key: "drain", Effect: api.TaintEffectNoExecute}})}}),
+		func() {
+			spec := api.PodSpec{Host: "h", Claims: pick(w, nil, []string{claim.Name}), Tolerations: pick(w, nil, []api.Toleration{toleration})}
+			w.commit(func(tx *fit.Tx) { fit.Admit(tx, &api.Pod{ObjectMeta: w.meta(pod), Spec: spec}) })
+		},
+		func() {
+			w.commit(func(tx *fit.Tx) {
+				fit.CreateClaim(tx, &api.Claim{ObjectMeta: w.meta(claim), Spec: api.ClaimSpec{Pool: "p", LeaseDuration: lease}})
+			})
+		},
+		func() {
+			w.commit(func(tx *fit.Tx) {
+				fit.CreateMember(tx, &api.Member{ObjectMeta: w.meta(member), Spec: api.MemberSpec{Pool: "p", InitialState: api.MemberRunning}})
+			})
+		},
+		func() { w.commit(func(tx *fit.Tx) { fit.Renew(tx, claim, metav1.Preconditions{}) }) },
+		func() { update(w, pod, func(p *api.Pod) { p.Status.Phase = api.PodSucceeded }) },
+		func() {
+			update(w, member, func(m *api.Member) {
+				m.Status.State, m.Status.CleanedToken = pick(w, api.MemberRunning, api.MemberRunning, api.MemberBroken), m.Status.FencingToken
+			})
+		},
+		func() {
+			update(w, pick(w, claim, claim, member, fit.PoolKey("p")), func(obj fit.Object) { obj.SetDeletionTimestamp(&metav1.Time{Time: w.now}) })
+		},
+		func() {
+			if obj, exists := maps.Collect(w.world.All())[pick(w, pod, pod, pod, claim, member, fit.HostKey("h"))]; exists {
+				w.commit(func(tx *fit.Tx) { tx.Delete(obj) })
+			}
+		},
+		func() { w.corrupt(claim, member) },
+	)()
+}
+
+func (w *walk) corrupt(claim, member fit.Key) {
+	ref := &api.ClaimReference{Namespace: ns, Name: claim.Name}
+	if obj, exists := maps.Collect(w.world.All())[claim]; exists {
+		ref.UID = obj.GetUID()
+	}
+	if w.r.IntN(2) == 0 {
+		update(w, member, func(m *api.Member) { m.Status.ClaimRef = pick(w, nil, ref) })
+		return
+	}
+	update(w, claim, func(c *api.Claim) {
+		c.Status.Phase, c.Status.Member = pick(w, api.ClaimPending, api.ClaimBound), member.Name
+	})
+}
+
+func TestEveryChangeQueuesAllThatItGivesSomethingToDo(t *testing.T) {
+	acted := map[string]int{}
+	for seed := range uint64(100) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			queue := &agenda{now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), due: map[fit.Key]time.Time{}}
+			w := &walk{T: t, agenda: queue, r: rand.New(rand.NewPCG(seed, 0)), world: fit.NewWorld(), loops: &Loops{queue: queue}, acted: acted}
+			for range 200 {
+				for range 1 + w.r.IntN(3) {
+					w.step()
+				}
+				w.rest()
+				w.expectNothingLeftToDo()
+			}
+		})
+	}
+	if len(acted) != 5 {
+		t.Fatalf("not every kind had work: %v", acted)
+	}
+}
