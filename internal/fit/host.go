@@ -100,6 +100,6 @@ func reportHost(tx *Tx, name string) {
 		return
 	}
 	next := *tx.Host(name)
-	next.Status.Allocated = tx.World.Allocated(name)
+	next.Status.Allocated = tx.World.lists.share(tx.World.Allocated(name))
 	tx.Put(&next)
 }

@@ -41,7 +41,7 @@ func place(tx *Tx, s *subject, hostName string, via route) placement {
 
 // take stores pod, which is the caller's own copy, as bound, and gives its claims their members.
 func (p placement) take(tx *Tx, pod *api.Pod) Verdict {
-	pod.Spec.Host = p.host
+	pod.Spec.Host, pod.Spec.Requests = p.host, tx.World.lists.share(pod.Spec.Requests)
 	pod.Status.Phase, pod.Status.Reason, pod.Status.Message = api.PodBound, "", ""
 	tx.SetCondition(&pod.Status.Conditions, api.ConditionScheduled, true, string(api.PodBound), "")
 	tx.Put(pod)

@@ -3,6 +3,7 @@
 package fit
 
 import (
+	"hash/maphash"
 	"iter"
 	"maps"
 
@@ -83,6 +84,8 @@ type World struct {
 
 	shelves map[string]*shelf
 	holders index[types.UID, string] // members, by the claim they name
+
+	lists sharedLists
 }
 
 // NewWorld returns an empty world.
@@ -99,6 +102,7 @@ func NewWorld() *World {
 		volumes:      newCatalogue(),
 		shelves:      map[string]*shelf{},
 		holders:      index[types.UID, string]{},
+		lists:        sharedLists{seed: maphash.MakeSeed()},
 	}
 }
 

@@ -53,6 +53,7 @@ func Run(ctx context.Context, options *Options, out io.Writer) error {
 	}
 	work, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	s := &server{options: options, out: out, config: registry.NewConfig(), work: work}
+	s.loops = append(s.loops, paceCollector)
 	var running sync.WaitGroup
 	defer s.cleanUp()
 	defer running.Wait()

@@ -90,11 +90,13 @@ func (b *bench) manyPods(harness.T) {
 
 // onTopOf measures single bindings on a berth, with embedded etcd, that already holds bound pods.
 func (b *bench) onTopOf(id string, bound, hosts int) (m *measurement, residentNow, residentPeak int) {
+	// Fewer would often fall between two garbage collections of a large heap.
+	const bindings = 25600
 	within(func(t harness.T) {
 		server := harness.StartBerth(t, harness.BerthOptions{})
 		f := newFleet(t, newClient(t, server.Config), berthAPI, hosts)
 		t.Logf("Placing %s pods on %s hosts", thousands(bound), thousands(hosts))
-		old, p := f.bound(t, "old", bound), f.pending(t, "pod", b.count(12800))
+		old, p := f.bound(t, "old", bound), f.pending(t, "pod", b.count(bindings))
 		title := fmt.Sprintf("Single bindings, %s pods on %s hosts, embedded etcd", thousands(bound), thousands(hosts))
 		m = b.measure(t, p.singles(id, title, manyClients, server.Process))
 		residentNow, residentPeak = residentMiB(server.Process)

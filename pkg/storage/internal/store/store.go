@@ -51,11 +51,14 @@ func Cached(c Config) (storage.Interface, func(), error) {
 	c.Cache.Versioner = direct.Versioner()
 	c.Cache.Codec = c.Coder.Codec
 	c.Cache.EventsHistoryWindow = max(c.Cache.EventsHistoryWindow, cacher.DefaultEventFreshDuration)
+	trimmer := &snapshotTrimmer{}
+	c.Cache.KeyFunc = trimmer.counting(c.Cache.KeyFunc)
 	cache, err := cacher.NewCacherFromConfig(c.Cache)
 	if err != nil {
 		stop()
 		return nil, nil, err
 	}
+	trimmer.start(cache.Compact)
 	delegator := cacher.NewCacheDelegator(cache, c.Cache.Storage)
 	whole := wholeStreams{wholeLists{delegator}, c.Cache.NewFunc, c.Cache.NewListFunc}
 	return whole, sync.OnceFunc(func() {
