@@ -10,13 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// Go lets a heap double between collections. For a small one that costs a quarter of the CPU, and for a large one gigabytes.
+// Go lets a heap double between collections. For a small one that costs a fifth of the CPU, and for a large one gigabytes.
 const (
-	leastHeadroom  = 128 << 20
-	leastGCPercent = 75
-	// smallestHeap keeps the percentage moderate while the heap grows fastest, at the start.
-	smallestHeap = 32 << 20
-	pacePeriod   = 200 * time.Millisecond
+	leastHeapGoal  = 320 << 20
+	leastGCPercent = 70
+	// mostGCPercent keeps a heap that grows fast, as at the start, from overshooting between two adjustments.
+	mostGCPercent = 600
+	pacePeriod    = 200 * time.Millisecond
 )
 
 // paceCollector fits the garbage collector to the size of the heap until ctx ends, unless GOGC is set.
@@ -36,5 +36,6 @@ func paceCollector(ctx context.Context) {
 }
 
 func gcPercent(liveBytes uint64) int {
-	return max(leastGCPercent, int(100*leastHeadroom/max(liveBytes, smallestHeap)))
+	percent := int64(100*leastHeapGoal/max(liveBytes, 1)) - 100
+	return int(min(max(percent, leastGCPercent), mostGCPercent))
 }

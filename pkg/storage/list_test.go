@@ -6,6 +6,7 @@ import (
 	"sync"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/watch"
@@ -158,4 +159,38 @@ func TestListAtAVersionInsideATransactionShowsAllOfIt(t *testing.T) {
 			t.Errorf("got %d pods at %s, want 8 at %s", len(list.Items), list.ResourceVersion, versions[7])
 		}
 	})
+}
+
+func TestOldStatesAreListedFromEtcdAndStillWatchedFromTheCache(t *testing.T) {
+	b := open(t, Config{})
+	store := storeOf(t, b, "pods")
+	const size, rounds = 1024, 20
+	results := make([]Result, rounds)
+	for i := range results {
+		results[i] = commit(t, b, gang(b, size, fmt.Sprint("node", i))...)
+	}
+	listPods(t, store, everything(""))
+	exactly := func(round int) apistorage.ListOptions {
+		opts := everything(results[round].Versions[size-1])
+		opts.ResourceVersionMatch = metav1.ResourceVersionMatchExact
+		return opts
+	}
+	wantState := func(round int) {
+		pods := listPods(t, store, exactly(round)).Items
+		if len(pods) != size || pods[0].Spec.NodeName != fmt.Sprint("node", round) {
+			t.Fatalf("round %d lists %d pods, the first being %v", round, len(pods), pods[:min(1, len(pods))])
+		}
+	}
+	wantState(0)
+
+	must(b.client.Compact(t.Context(), results[rounds-1].Revision))
+	wantState(rounds - 4)
+	if err := store.GetList(t.Context(), "/pods", exactly(0), &example.PodList{}); !apierrors.IsResourceExpired(err) {
+		t.Fatalf("listing the first state without etcd's history: %v, want 410", err)
+	}
+	w := must(store.Watch(t.Context(), "/pods", everything(results[0].Versions[size-1])))
+	defer w.Stop()
+	if event, _ := receive(t, w.ResultChan()); podOf(t, event).Spec.NodeName != "node1" {
+		t.Fatalf("a watch from the first state began with %v", event)
+	}
 }
