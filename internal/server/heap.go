@@ -12,10 +12,12 @@ import (
 
 // Go lets a heap double between collections. For a small one that costs a fifth of the CPU, and for a large one gigabytes.
 const (
-	leastHeapGoal  = 320 << 20
-	leastGCPercent = 70
+	leastHeadroom = 128 << 20
+	// mostHeadroom holds until it would be less than leastGCPercent of the heap.
+	mostHeadroom   = 512 << 20
+	leastGCPercent = 65
 	// mostGCPercent keeps a heap that grows fast, as at the start, from overshooting between two adjustments.
-	mostGCPercent = 600
+	mostGCPercent = 400
 	pacePeriod    = 200 * time.Millisecond
 )
 
@@ -36,6 +38,6 @@ func paceCollector(ctx context.Context) {
 }
 
 func gcPercent(liveBytes uint64) int {
-	percent := int64(100*leastHeapGoal/max(liveBytes, 1)) - 100
-	return int(min(max(percent, leastGCPercent), mostGCPercent))
+	headroom := min(max(liveBytes, leastHeadroom), mostHeadroom)
+	return int(min(max(100*headroom/max(liveBytes, 1), leastGCPercent), mostGCPercent))
 }

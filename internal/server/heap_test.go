@@ -3,7 +3,7 @@ package server
 import "testing"
 
 func TestTheHeapGoalIsGenerousOnlyWhileSmall(t *testing.T) {
-	for liveMiB, want := range map[uint64]int{0: 600, 20: 600, 80: 300, 160: 100, 320: 70, 4096: 70} {
+	for liveMiB, want := range map[uint64]int{0: 400, 20: 400, 64: 200, 128: 100, 512: 100, 640: 80, 4096: 65} {
 		if got := gcPercent(liveMiB << 20); got != want {
 			t.Errorf("with %d MiB live: %d%%, want %d%%", liveMiB, got, want)
 		}
