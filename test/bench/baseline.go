@@ -15,8 +15,8 @@ import (
 )
 
 // core measures kube-apiserver's own pods/binding, with many clients and with one.
-func (b *bench) core() (many, one *measurement) {
-	take := func(t harness.T) {
+func (b *bench) core(t harness.T) (many, one *measurement) {
+	enter := func() {
 		// A standalone berth takes a token, which is cheaper to check than a client certificate.
 		token := rand.Text()
 		tokens := harness.WriteFile(t, "tokens.csv", []byte(token+",admin,admin,system:masters\n"))
@@ -24,12 +24,12 @@ func (b *bench) core() (many, one *measurement) {
 		admin := rest.AnonymousClientConfig(cluster.Admin.Config)
 		admin.BearerToken = token
 		f := newFleet(t, newClient(t, admin), coreAPI, b.hosts(500))
-		together, alone := f.pending(t, "many", b.count(6400)), f.pending(t, "one", b.count(1500))
-		b.measure(t, together.singles("core", "Core pods/binding", manyClients, cluster.APIServer))
-		b.measure(t, alone.singles("core-one", "Core pods/binding", 1, cluster.APIServer))
-		together.check(t, alone)
+		together, alone := f.pending(t, "many", b.count(9600)), f.pending(t, "one", b.count(1500))
+		b.enter(together.singles("core", "Core pods/binding", manyClients, cluster.APIServer))
+		b.enter(alone.singles("core-one", "Core pods/binding", 1, cluster.APIServer))
+		b.then(func() { together.check(t, alone) })
 	}
-	return b.once("core", take), b.once("core-one", take)
+	return b.once("core", enter), b.once("core-one", enter)
 }
 
 // bareEtcd measures the floor under both servers: guarded puts of about a pod's size.
@@ -37,7 +37,7 @@ func (b *bench) bareEtcd(t harness.T) {
 	etcd := harness.StartEtcd(t, harness.EtcdOptions{})
 	client, err := clientv3.New(clientv3.Config{Endpoints: etcd.Endpoints(), Logger: zap.NewNop()})
 	harness.Must(t, err)
-	defer client.Close()
+	t.Cleanup(func() { _ = client.Close() })
 	for _, l := range []load{
 		{id: "etcd-one", title: "Bare etcd, one put per transaction", clients: 1, requests: b.count(1500), each: 1},
 		{id: "etcd", title: "Bare etcd, one put per transaction", clients: manyClients, requests: b.count(12800), each: 1},
@@ -46,12 +46,14 @@ func (b *bench) bareEtcd(t harness.T) {
 		prefix := "/" + l.id + "/"
 		l.subject, l.servers = ofEtcd, []*harness.Process{etcd.Members[0].Process}
 		l.send = func(_, i int) error { return guardedPuts(client, fmt.Sprintf("%s%d/", prefix, i), l.each) }
-		b.measure(t, l)
-		stored, err := client.Get(context.Background(), prefix, clientv3.WithPrefix(), clientv3.WithCountOnly())
-		harness.Must(t, err)
-		if want := int64(l.requests * l.each); stored.Count != want {
-			t.Fatalf("etcd has %d keys under %s, want %d", stored.Count, prefix, want)
-		}
+		b.enter(l)
+		b.then(func() {
+			stored, err := client.Get(context.Background(), prefix, clientv3.WithPrefix(), clientv3.WithCountOnly())
+			harness.Must(t, err)
+			if want := int64(l.requests * l.each); stored.Count != want {
+				t.Fatalf("etcd has %d keys under %s, want %d", stored.Count, prefix, want)
+			}
+		})
 	}
 }
 

@@ -14,49 +14,55 @@ func startBerth(t harness.T) (*harness.Berth, *client) {
 	return server, newClient(t, server.Config)
 }
 
-func (b *bench) berthSingles(id string, clients, count int) *measurement {
-	return b.once(id, func(t harness.T) {
+func (b *bench) berthSingles(t harness.T, id string, clients, count int) *measurement {
+	return b.once(id, func() {
 		server, c := startBerth(t)
 		p := newFleet(t, c, berthAPI, b.hosts(500)).pending(t, "pod", b.count(count))
-		b.measure(t, p.singles(id, "Single bindings", clients, server.Process))
-		p.check(t)
+		b.enter(p.singles(id, "Single bindings", clients, server.Process))
+		b.then(func() { p.check(t) })
 	})
 }
 
-func (b *bench) oneReplica() *measurement { return b.berthSingles("single", manyClients, 12800) }
-
-func (b *bench) singleBindings(harness.T) {
-	core, _ := b.core()
-	m := b.oneReplica()
-	b.atLeast("Single bindings, 64 clients: rate against core", m.rate/core.rate, 2.5)
-	b.below("Single bindings, 64 clients: p99 against core", m.p99.Seconds()/core.p99.Seconds(), 1)
+func (b *bench) oneReplica(t harness.T) *measurement {
+	return b.berthSingles(t, "single", manyClients, 19200)
 }
 
-func (b *bench) oneClient(harness.T) {
-	_, core := b.core()
-	m := b.berthSingles("single-one", 1, 1500)
-	b.atMost("One client: p50 against core", m.p50.Seconds()/core.p50.Seconds(), 1.1)
+func (b *bench) singleBindings(t harness.T) {
+	core, _ := b.core(t)
+	m := b.oneReplica(t)
+	b.then(func() {
+		b.atLeast("Single bindings, 64 clients: rate against core", m.rate/core.rate, 2.5)
+		b.below("Single bindings, 64 clients: p99 against core", m.p99.Seconds()/core.p99.Seconds(), 1)
+	})
+}
+
+func (b *bench) oneClient(t harness.T) {
+	_, core := b.core(t)
+	m := b.berthSingles(t, "single-one", 1, 1500)
+	b.then(func() { b.atMost("One client: p50 against core", m.p50.Seconds()/core.p50.Seconds(), 1.1) })
 }
 
 func (b *bench) bindingSets(t harness.T) {
-	core, _ := b.core()
+	core, _ := b.core(t)
 	server, c := startBerth(t)
-	sets := b.count(25600) / setSize
+	sets := b.count(51200) / setSize
 	p := newFleet(t, c, berthAPI, b.hosts(500)).pending(t, "pod", sets*setSize)
-	m := b.measure(t, load{
+	m := b.enter(load{
 		id: "sets", title: "Sets of 64", subject: ofBerth, clients: setClients, requests: sets, each: setSize,
 		send:    func(_, set int) error { return p.bindSet(c, set) },
 		servers: []*harness.Process{server.Process}, profiled: c,
 	})
-	p.check(t)
-	b.atLeast("Sets of 64: pods a second against core", m.rate/core.rate, 10)
+	b.then(func() {
+		p.check(t)
+		b.atLeast("Sets of 64: pods a second against core", m.rate/core.rate, 10)
+	})
 }
 
 // threeReplicas gives each replica a third of the clients. They take pods from one list, so a
 // starved replica shows as a small share of the bindings.
 func (b *bench) threeReplicas(t harness.T) {
 	const replicas = 3
-	one := b.oneReplica()
+	one := b.oneReplica(t)
 	etcd := harness.StartEtcd(t, harness.EtcdOptions{})
 	var servers []*harness.Process
 	var clients []*client
@@ -71,36 +77,35 @@ func (b *bench) threeReplicas(t harness.T) {
 		served[client%replicas].Add(1)
 		return p.bind(clients[client%replicas], i)
 	}
-	m := b.measure(t, l)
-	p.check(t)
-	least := slices.Min([]int64{served[0].Load(), served[1].Load(), served[2].Load()})
-	b.atLeast("Three replicas: rate against one", m.rate/one.rate, 0.6)
-	b.atLeast("Three replicas: the smallest share against an even one", float64(least*replicas)/float64(p.count), 0.5)
+	m := b.enter(l)
+	b.then(func() {
+		p.check(t)
+		least := slices.Min([]int64{served[0].Load(), served[1].Load(), served[2].Load()})
+		b.atLeast("Three replicas: rate against one", m.rate/one.rate, 0.6)
+		b.atLeast("Three replicas: the smallest share against an even one", float64(least*replicas)/float64(p.count), 0.5)
+	})
 }
 
-func (b *bench) manyPods(harness.T) {
-	small, _, _ := b.onTopOf("small", b.count(15000), b.hosts(500))
-	large, resident, peak := b.onTopOf("large", b.count(150000), b.hosts(5000))
-	b.atLeast("Ten times the pods and hosts: rate against the smaller", large.rate/small.rate, 0.8)
-	if peak > 0 {
-		b.add("Ten times the pods and hosts: resident memory, etcd included",
-			fmt.Sprintf("%s MiB at its peak, %s MiB at the end", thousands(peak), thousands(resident)), "at most 2,048 MiB", peak <= 2048)
-	}
+func (b *bench) manyPods(t harness.T) {
+	small, _ := b.onTopOf(t, "small", b.count(15000), b.hosts(500))
+	large, server := b.onTopOf(t, "large", b.count(150000), b.hosts(5000))
+	b.then(func() {
+		b.atLeast("Ten times the pods and hosts: rate against the smaller", large.rate/small.rate, 0.8)
+		if peak := peakResidentMiB(server); peak > 0 {
+			b.add("Ten times the pods and hosts: peak resident memory, etcd included", thousands(peak)+" MiB", "at most 2,048 MiB", peak <= 2048)
+		}
+	})
 }
 
 // onTopOf measures single bindings on a berth, with embedded etcd, that already holds bound pods.
-func (b *bench) onTopOf(id string, bound, hosts int) (m *measurement, residentNow, residentPeak int) {
+func (b *bench) onTopOf(t harness.T, id string, bound, hosts int) (*measurement, *harness.Process) {
 	// Fewer would often fall between two garbage collections of a large heap.
 	const bindings = 25600
-	within(func(t harness.T) {
-		server := harness.StartBerth(t, harness.BerthOptions{})
-		f := newFleet(t, newClient(t, server.Config), berthAPI, hosts)
-		t.Logf("Placing %s pods on %s hosts", thousands(bound), thousands(hosts))
-		old, p := f.bound(t, "old", bound), f.pending(t, "pod", b.count(bindings))
-		title := fmt.Sprintf("Single bindings, %s pods on %s hosts, embedded etcd", thousands(bound), thousands(hosts))
-		m = b.measure(t, p.singles(id, title, manyClients, server.Process))
-		residentNow, residentPeak = residentMiB(server.Process)
-		p.check(t, old)
-	})
-	return m, residentNow, residentPeak
+	server := harness.StartBerth(t, harness.BerthOptions{})
+	f := newFleet(t, newClient(t, server.Config), berthAPI, hosts)
+	t.Logf("Placing %s pods on %s hosts", thousands(bound), thousands(hosts))
+	old, p := f.bound(t, "old", bound), f.pending(t, "pod", b.count(bindings))
+	title := fmt.Sprintf("Single bindings, %s pods on %s hosts, embedded etcd", thousands(bound), thousands(hosts))
+	b.then(func() { p.check(t, old) })
+	return b.enter(p.singles(id, title, manyClients, server.Process)), server.Process
 }

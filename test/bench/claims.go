@@ -17,29 +17,34 @@ const (
 		`"memberAnnotations":{"claim.berth.dev/task":"%[1]d","claim.berth.dev/scheduler":"bench"}}}`
 )
 
-func (b *bench) claims(harness.T) {
-	core, _ := b.core()
-	b.atLeast("Bound claims, 64 clients: rate against core's bindings", b.claimsAmong("claims", 5000).rate/core.rate, 1.5)
+func (b *bench) claims(t harness.T) {
+	core, _ := b.core(t)
+	m := b.claimsAmong(t, "claims", 5000)
+	b.then(func() { b.atLeast("Bound claims, 64 clients: rate against core's bindings", m.rate/core.rate, 1.5) })
 }
 
-func (b *bench) manyMembers(harness.T) {
-	few, many := b.claimsAmong("claims", 5000), b.claimsAmong("members", 50000)
-	b.atLeast("Ten times the members: rate of claims against the smaller", many.rate/few.rate, 0.8)
+func (b *bench) manyMembers(t harness.T) {
+	few, many := b.claimsAmong(t, "claims", 5000), b.claimsAmong(t, "members", 50000)
+	b.then(func() {
+		b.atLeast("Ten times the members: rate of claims against the smaller", many.rate/few.rate, 0.8)
+	})
 }
 
 // claimsAmong measures claims that are Bound in the reply to their creation.
-func (b *bench) claimsAmong(id string, members int) *measurement {
-	return b.once(id, func(t harness.T) {
+func (b *bench) claimsAmong(t harness.T, id string, members int) *measurement {
+	return b.once(id, func() {
 		server, c := startBerth(t)
 		members, claims := b.count(members), b.count(5000)
 		harness.Must(t, c.post(berthRoot+"/pools", []byte(poolJSON)))
 		c.create(t, berthRoot+"/members", members, func(i int) []byte { return fmt.Appendf(nil, memberJSON, i) })
-		b.measure(t, load{
+		b.enter(load{
 			id: id, title: fmt.Sprintf("Claims, %s members", thousands(members)), subject: ofBerth, clients: manyClients, requests: claims,
 			send:    func(_, i int) error { return claim(c, i) },
 			servers: []*harness.Process{server.Process}, profiled: c,
 		})
-		harness.Must(t, verifyClaims(claims, c.list(t, berthNamespace+"/claims"), c.list(t, berthRoot+"/members")))
+		b.then(func() {
+			harness.Must(t, verifyClaims(claims, c.list(t, berthNamespace+"/claims"), c.list(t, berthRoot+"/members")))
+		})
 	})
 }
 

@@ -38,19 +38,18 @@ func (b *bench) ordinaryUser(t harness.T) {
 		p := f.pending(t, id, b.count(4800))
 		l := p.singles(id, "Single bindings through the aggregator, "+who, manyClients, a.servers...)
 		l.send = func(_, i int) error { return p.bind(via, i) }
-		m := b.measure(t, l)
-		p.check(t)
-		return m
+		b.then(func() { p.check(t) })
+		return b.enter(l)
 	}
 	user, admin := through("rbac", "RBAC user", a.scheduler), through("masters", "system:masters", a.admin)
-	b.atLeast("An ordinary RBAC user: rate against system:masters", user.rate/admin.rate, 0.8)
+	b.then(func() { b.atLeast("An ordinary RBAC user: rate against system:masters", user.rate/admin.rate, 0.8) })
 }
 
 // delivery times sets of real pods from the first request until the last pod has its node in core.
 func (b *bench) delivery(t harness.T) {
-	core, _ := b.core()
+	core, _ := b.core(t)
 	a := startAggregated(t)
-	sets := b.count(6400) / setSize
+	sets := b.count(9600) / setSize
 	p := newFleet(t, a.admin, coreAPI, b.hosts(500)).pending(t, "pod", sets*setSize)
 	harness.Eventually(t, "a host for each node", func() error {
 		if hosts := len(a.replica.list(t, berthAPI.hostsPath)); hosts != p.hosts {
@@ -58,14 +57,15 @@ func (b *bench) delivery(t harness.T) {
 		}
 		return nil
 	})
-	w, delivered := p.watch(t, p.podsPath), make(chan int)
-	go func() { delivered <- w.follow(t) }()
-	m := b.measure(t, load{
+	w := p.watch(t, p.podsPath)
+	m := b.enter(load{
 		id: "delivery", title: "Sets of 64, until delivered to core", subject: ofRealPods, clients: setClients, requests: sets, each: setSize,
 		send:    func(_, set int) error { return p.bindSet(a.scheduler, set) },
-		finish:  func() { <-delivered },
+		finish:  func(sets int) { w.await(sets * setSize) },
 		servers: a.servers, profiled: a.replica,
 	})
-	p.check(t)
-	b.atLeast("Real pods bound by sets: rate of delivery against core", m.rate/core.rate, 0.6)
+	b.then(func() {
+		p.check(t)
+		b.atLeast("Real pods bound by sets: rate of delivery against core", m.rate/core.rate, 0.6)
+	})
 }

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,43 +22,12 @@ type load struct {
 	// each is how many objects one request writes, if more than one.
 	each int
 	send func(client, request int) error
-	// finish, if set, waits for what the requests set going. It is timed with them.
-	finish func()
-	// servers are the processes whose CPU time is reported.
+	// finish, if set, waits for what the first so many requests set going. It is timed with them.
+	finish func(requests int)
+	// servers are the processes whose CPU time is reported. They run only during the load's turns.
 	servers []*harness.Process
 	// profiled, if set, reaches the berth to profile.
 	profiled *client
-}
-
-// measure times a load. Its first twentieth opens connections and warms caches, and is not timed,
-// unless the load has work that outlasts its requests.
-func (b *bench) measure(t harness.T, l load) *measurement {
-	warm := l.requests / 20
-	if l.finish != nil {
-		warm = 0
-	}
-	drive(t, l.clients, 0, warm, l.send)
-	saved := b.profile(t, l)
-	cpu, start := cpuTime(l.servers), time.Now()
-	latencies := drive(t, l.clients, warm, l.requests, l.send)
-	if l.finish != nil {
-		l.finish()
-	}
-	elapsed, cpu := time.Since(start), cpuTime(l.servers)-cpu
-	saved()
-
-	slices.Sort(latencies)
-	objects := len(latencies) * max(1, l.each)
-	m := &measurement{
-		id: l.id, title: l.title, subject: l.subject, clients: l.clients, objects: objects,
-		rate: float64(objects) / elapsed.Seconds(),
-		p50:  percentile(latencies, 50),
-		p99:  percentile(latencies, 99),
-		cpu:  cpu / time.Duration(objects),
-	}
-	b.measurements = append(b.measurements, m)
-	t.Logf("%s %s", time.Now().Format(time.TimeOnly), m.row())
-	return m
 }
 
 // drive sends the requests numbered from first up to end and returns their latencies. Any error is fatal.

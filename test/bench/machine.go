@@ -35,13 +35,9 @@ func procField(file, name string) string {
 	return ""
 }
 
-// residentMiB returns a process's resident memory now and at its highest.
-func residentMiB(p *harness.Process) (now, peak int) {
-	read := func(name string) int {
-		kib, _ := strconv.Atoi(strings.TrimSuffix(procField(fmt.Sprintf("/proc/%d/status", p.PID()), name), " kB"))
-		return kib / 1024
-	}
-	return read("VmRSS"), read("VmHWM")
+func peakResidentMiB(p *harness.Process) int {
+	kib, _ := strconv.Atoi(strings.TrimSuffix(procField(fmt.Sprintf("/proc/%d/status", p.PID()), "VmHWM"), " kB"))
+	return kib / 1024
 }
 
 // cpuTime returns the user and system time that processes have used.

@@ -22,37 +22,45 @@ const (
 	setClients = 16
 )
 
+// scenario starts servers and enters loads. They are measured later, in turns with the others of its heat.
 type scenario struct {
-	name string
-	run  func(*bench, harness.T)
+	name  string
+	enter func(*bench, harness.T)
 }
 
-var scenarios = []scenario{
-	{"etcd", (*bench).bareEtcd},
-	{"single", (*bench).singleBindings},
-	{"latency", (*bench).oneClient},
-	{"sets", (*bench).bindingSets},
-	{"claims", (*bench).claims},
-	{"members", (*bench).manyMembers},
-	{"replicas", (*bench).threeReplicas},
-	{"watchers", (*bench).manyWatchers},
-	{"rbac", (*bench).ordinaryUser},
-	{"delivery", (*bench).delivery},
-	{"large", (*bench).manyPods},
+// heats are the scenarios whose servers are up together, because their figures are compared.
+var heats = [][]scenario{
+	{{"etcd", (*bench).bareEtcd}},
+	{
+		{"single", (*bench).singleBindings},
+		{"latency", (*bench).oneClient},
+		{"sets", (*bench).bindingSets},
+		{"claims", (*bench).claims},
+		{"members", (*bench).manyMembers},
+		{"replicas", (*bench).threeReplicas},
+		{"delivery", (*bench).delivery},
+	},
+	{{"watchers", (*bench).manyWatchers}},
+	{{"rbac", (*bench).ordinaryUser}},
+	{{"large", (*bench).manyPods}},
 }
 
-// bench is one run. A measurement that several scenarios compare with is taken once.
+// bench is one run.
 type bench struct {
 	scale       float64
 	profileDir  string
 	profileTime time.Duration
 	report
+
+	// entered and afterwards belong to the heat that is being run.
+	entered    []*entrant
+	afterwards []func()
 }
 
 func main() {
 	b := &bench{}
 	var names []string
-	for _, s := range scenarios {
+	for _, s := range slices.Concat(heats...) {
 		names = append(names, s.name)
 	}
 	chosen := flag.String("scenarios", strings.Join(names, ","), "the scenarios to run, separated by commas")
@@ -67,10 +75,8 @@ func main() {
 		os.Exit(2)
 	}
 	os.Exit(harness.Run(func(t harness.T) int {
-		for _, s := range scenarios {
-			if slices.Contains(wanted, s.name) {
-				within(func(t harness.T) { s.run(b, t) })
-			}
+		for _, heat := range heats {
+			b.run(slices.DeleteFunc(heat, func(s scenario) bool { return !slices.Contains(wanted, s.name) }))
 		}
 		fmt.Printf("%s\n\n%s", describeRun(t, b.scale), b.markdown())
 		if *svg != "" {
@@ -99,24 +105,7 @@ func (b *bench) validate(wanted, known []string) error {
 	return nil
 }
 
-// within ends what body starts when body returns, so that it takes no CPU from the next measurement.
-func within(body func(harness.T)) {
-	harness.Run(func(t harness.T) int {
-		body(t)
-		return 0
-	})
-}
-
 // count scales a number of objects, leaving enough for every client to have work.
 func (b *bench) count(full int) int { return max(2*manyClients, int(float64(full)*b.scale)) }
 
 func (b *bench) hosts(full int) int { return max(4, int(float64(full)*b.scale)) }
-
-// once returns the measurement with this id, and takes it first if nothing has yet.
-func (b *bench) once(id string, take func(harness.T)) *measurement {
-	find := func(m *measurement) bool { return m.id == id }
-	if !slices.ContainsFunc(b.measurements, find) {
-		within(take)
-	}
-	return b.measurements[slices.IndexFunc(b.measurements, find)]
-}

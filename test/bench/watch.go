@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"sync"
+	"sync/atomic"
+	"time"
 
 	"berth.dev/berth/test/internal/harness"
 )
@@ -17,22 +18,27 @@ func (b *bench) manyWatchers(t harness.T) {
 	const watchers = 100
 	server, c := startBerth(t)
 	p := newFleet(t, c, berthAPI, b.hosts(500)).pending(t, "pod", b.count(3200))
-	var group sync.WaitGroup
-	seen := make([]int, watchers)
-	for i := range watchers {
-		w := p.watch(t, berthRoot+"/pods")
-		group.Go(func() { seen[i] = w.follow(t) })
+	all := make([]*watcher, watchers)
+	for i := range all {
+		all[i] = p.watch(t, berthRoot+"/pods")
 	}
 	l := p.singles("watchers", "Single bindings, until 100 watchers have seen them", manyClients, server.Process)
-	l.finish = group.Wait
-	m := b.measure(t, l)
-	p.check(t)
-	lost := watchers * p.count
-	for _, count := range seen {
-		lost -= count
+	lost := 0
+	l.finish = func(bound int) {
+		lost = 0
+		for _, w := range all {
+			lost += bound - w.await(bound)
+		}
 	}
-	result := fmt.Sprintf("%s lost, at %s events a second", thousands(lost), thousands(int(m.rate*watchers)))
-	b.add("100 watchers on all pods: events", result, "none lost", lost == 0)
+	m := b.enter(l)
+	b.then(func() {
+		p.check(t)
+		result := fmt.Sprintf("%s lost, at %s events a second", thousands(lost), thousands(int(m.rate*watchers)))
+		b.add("100 watchers on all pods: events", result, "none lost", lost == 0)
+		if lost != 0 {
+			t.Fatalf("the watchers saw %s", result)
+		}
+	})
 }
 
 // watcher notes which pods it has seen bound. Like an informer, it resumes when a stream ends.
@@ -41,13 +47,25 @@ type watcher struct {
 	path, version string
 	seen          map[string]bool
 	stream        io.ReadCloser
+
+	progress atomic.Int64 // the size of seen, for other goroutines
+	ended    atomic.Bool
 }
 
-// watch opens a watch from now.
+// watch follows the pods from now on.
 func (p pods) watch(t harness.T, path string) *watcher {
 	w := &watcher{pods: p, path: path, version: p.page(t, path, 1, "").Metadata.ResourceVersion, seen: map[string]bool{}}
 	harness.Must(t, w.resume())
+	go w.follow(t)
 	return w
+}
+
+// await returns how many pods were seen bound, once that many are or the watcher has given up.
+func (w *watcher) await(bound int) int {
+	for w.progress.Load() < int64(bound) && !w.ended.Load() {
+		time.Sleep(time.Millisecond)
+	}
+	return int(w.progress.Load())
 }
 
 func (w *watcher) resume() error {
@@ -62,8 +80,9 @@ func (w *watcher) resume() error {
 	return nil
 }
 
-// follow returns how many pods were seen bound, once all are or a stream has brought nothing new.
-func (w *watcher) follow(t harness.T) int {
+// follow ends once all pods were seen bound, or two streams have brought nothing new.
+func (w *watcher) follow(t harness.T) {
+	defer w.ended.Store(true)
 	for idle := 0; ; {
 		before := len(w.seen)
 		harness.Must(t, w.read(w.stream))
@@ -72,7 +91,7 @@ func (w *watcher) follow(t harness.T) int {
 			idle++
 		}
 		if len(w.seen) == w.count || idle == 2 {
-			return len(w.seen)
+			return
 		}
 		harness.Must(t, w.resume())
 	}
@@ -91,6 +110,7 @@ func (w *watcher) read(stream io.Reader) error {
 		w.version = firstString(event, `"resourceVersion":"`)
 		if bytes.Contains(event, mark) {
 			w.seen[firstString(event, `"name":"`)] = true
+			w.progress.Store(int64(len(w.seen)))
 		}
 	}
 	return nil
