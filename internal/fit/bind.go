@@ -107,7 +107,27 @@ func (b binder) bind(r *Request) Verdict {
 	return verdict
 }
 
+// MaxItems bounds every list and map of a request. A pod beyond it could never be updated.
+const MaxItems = 4096
+
 func checkMerge(pod *api.Pod, r *Request) field.ErrorList {
+	return slices.Concat(checkMergedSize(pod, r), checkMergedCount("annotations", pod.Annotations, r.Annotations), checkMergedCount("labels", pod.Labels, r.Labels))
+}
+
+func checkMergedCount(name string, have, added map[string]string) field.ErrorList {
+	if len(have)+len(added) <= MaxItems {
+		return nil
+	}
+	count := len(merged(have, added))
+	if count <= MaxItems {
+		return nil
+	}
+	err := field.TooMany(field.NewPath("metadata", name), count, MaxItems)
+	err.Detail = "merged with the pod's, they " + err.Detail
+	return field.ErrorList{err}
+}
+
+func checkMergedSize(pod *api.Pod, r *Request) field.ErrorList {
 	size := 0
 	for key, value := range r.Annotations {
 		size += len(key) + len(value)

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -91,4 +92,28 @@ func TestBadInputNamesTheFieldAndStoresNothing(t *testing.T) {
 	f.equal("objects", f.kubectl("", "get", "bpod,bclaim", "-o", "name"), "pod.berth.dev/heavy\npod.berth.dev/p0\n")
 
 	f.expect(f.send("POST", bindings+"?fieldValidation=Warn", plainJSON, "\uFEFF"+binding("", `,"polcy":"Never"`)), 201, `unknown field \"polcy\"`)
+}
+
+func TestABindingCannotLeaveAPodTooLargeToUpdate(t *testing.T) {
+	f := newFixture(t)
+	numbered := func(first, count int) map[string]string {
+		items := map[string]string{}
+		for i := range count {
+			items[fmt.Sprint("k", first+i)] = ""
+		}
+		return items
+	}
+	pod := aPod("p", "1")
+	pod.Annotations, pod.Labels = numbered(0, 2100), numbered(0, 2100)
+	f.add(f.aHost("h", "1"), pod)
+	bind := func(name string, items map[string]string, code int, mentions ...string) {
+		encoded, err := json.Marshal(items)
+		f.must(nil, err)
+		body := fmt.Sprintf(`{"metadata":{"name":"p",%q:%s},"target":{"name":"NS-h"}}`, name, encoded)
+		f.expect(f.send("POST", "namespaces/NS/bindings", plainJSON, body), code, mentions...)
+	}
+	bind("annotations", numbered(2100, 1997), 422, "metadata.annotations", "at most 4096")
+	bind("labels", numbered(2100, 1997), 422, "metadata.labels", "at most 4096")
+	bind("labels", numbered(1000, 3096), 201)
+	f.expect(f.send("PATCH", "namespaces/NS/pods/p/status", mergePatch, `{"status":{"phase":"Succeeded"}}`), 200)
 }

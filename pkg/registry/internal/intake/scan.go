@@ -10,12 +10,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"berth.dev/berth/internal/fit"
 )
 
 const (
 	maxDepth = 32
 	// maxItems bounds every list and map, before validation applies each field's own limit.
-	maxItems = 4096
+	maxItems = fit.MaxItems
 	// maxValues bounds what a body decodes to: the two bytes of an empty object can become hundreds.
 	maxValues        = 128 << 10
 	maxQuantityBytes = 64
