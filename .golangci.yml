@@ -57,6 +57,9 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    misspell:
+      ignore-rules:
+        - creater # Kubernetes' own spelling
     nolintlint:
       require-explanation: true
       require-specific: true

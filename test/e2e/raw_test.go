@@ -69,7 +69,7 @@ func editInEtcd[T any](f *fixture, path string, edit func(*T)) {
 	harness.Must(f.t, err)
 	value := stored.Kvs[0].Value
 	var object T
-	harness.Must(f.t, json.Unmarshal(value[bytes.Index(value, []byte(`{"`)):], &object))
+	harness.Must(f.t, json.Unmarshal(value[max(0, bytes.Index(value, []byte(`{"`))):], &object))
 	edit(&object)
 	value, err = json.Marshal(object)
 	harness.Must(f.t, err)

@@ -84,7 +84,7 @@ func TestWritesBeyondTheLimitAreToldToRetry(t *testing.T) {
 	body, sender := io.Pipe()
 	holding, finished := make(chan struct{}), make(chan error)
 	ctx := httptrace.WithClientTrace(f.ctx, &httptrace.ClientTrace{Got100Continue: func() { close(holding) }})
-	slow, err := http.NewRequestWithContext(ctx, "POST", server.URL+f.expand("/apis/berth.dev/v1alpha1/namespaces/NS/bindings"), body)
+	slow, err := http.NewRequestWithContext(ctx, http.MethodPost, server.URL+f.expand("/apis/berth.dev/v1alpha1/namespaces/NS/bindings"), body)
 	harness.Must(t, err)
 	slow.Header.Set("Expect", "100-continue")
 	go func() {

@@ -67,7 +67,7 @@ func newCache[T, S any, P interface {
 
 // isGone reports whether the cluster said that the named object does not exist. A 404 from something in between does not count.
 func isGone(err error, name string) bool {
-	status, ok := err.(apierrors.APIStatus) //nolint:errorlint // The client does not wrap statuses.
+	status, ok := err.(apierrors.APIStatus)
 	return ok && apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) &&
 		status.Status().Details != nil && status.Status().Details.Name == name
 }

@@ -69,7 +69,7 @@ func (k *keeper) keepConditions(conditions *[]metav1.Condition, old []metav1.Con
 	if same(*conditions, old) {
 		return
 	}
-	*conditions = append(kept, foreign...)
+	*conditions = slices.Concat(kept, foreign)
 }
 
 // dated fills in lastTransitionTime, so that a client can report a condition without reading it first.
