@@ -44,7 +44,8 @@ func (s *server) configureAggregated() error {
 	if err := generic.Features.ApplyTo(config, s.cluster, s.config.SharedInformerFactory); err != nil {
 		return err
 	}
-	return generic.Admission.ApplyTo(config, s.config.SharedInformerFactory, s.cluster, dynamicClient, config.FeatureGate, config.EffectiveVersion)
+	shared := withoutParams{s.config.SharedInformerFactory}
+	return generic.Admission.ApplyTo(config, shared, s.cluster, dynamicClient, config.FeatureGate, config.EffectiveVersion)
 }
 
 // frontProxyCheck covers the moments after the start, in which every caller would count as anonymous and get 403.
