@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -55,6 +56,18 @@ func StillUndelivered(tx *Tx, record *api.Pod) bool {
 	tx.NeedCurrent()
 	next := reread(tx, record)
 	return next != nil && Undelivered(next)
+}
+
+// Outgrown says what a pod requests beyond what its record holds. It is empty if the record covers the pod.
+func Outgrown(record, pod *api.Pod) string {
+	var excess []string
+	for name, wanted := range pod.Spec.Requests {
+		if held := record.Spec.Requests[name]; wanted.Cmp(held) > 0 {
+			excess = append(excess, fmt.Sprintf("%s of %s, and the binding holds %s", wanted.String(), name, held.String()))
+		}
+	}
+	slices.Sort(excess)
+	return strings.Join(excess, "; ")
 }
 
 // ShowSetback says why an undelivered record has got no further.

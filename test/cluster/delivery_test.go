@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/test/internal/harness"
@@ -301,6 +302,28 @@ func TestDeliverySurvivesALostReplyAndAChangedPod(t *testing.T) {
 	s.patchPod("changed", `{"metadata":{"labels":{"edited":"yes"}}}`)
 	held.end()
 	s.awaitDelivered("changed", node)
+}
+
+func TestPodResizedBeforeDelivery(t *testing.T) {
+	s := parallelSite(t)
+	node := s.addNode("n", "5")
+	for name, cpu := range map[string]string{"grown": "4", "shrunk": "1"} {
+		s.addPod(name, "2")
+		held := s.proxy.hold(t, http.MethodPost, s.podPath(name))
+		s.bind(name, node)
+		held.awaitFired(t, 1)
+		resize := `{"spec":{"containers":[{"name":"main","resources":{"requests":{"cpu":"` + cpu + `"}}}]}}`
+		must(s.core.Pods(s.ns).Patch(s.ctx, name, types.StrategicMergePatchType, []byte(resize), metav1.PatchOptions{}, "resize"))(t)
+		held.end()
+	}
+
+	s.awaitDelivered("shrunk", node)
+	s.awaitState("grown", "Released Failed PodResized")
+	contains(t, s.record("grown").Status.Message, "4 of cpu, and the binding holds 2")
+	expect(t, "the node", s.pod("grown").Spec.NodeName, "")
+	s.awaitOutcome("grown", node, "ok")
+	s.bind("grown", node)
+	s.awaitDelivered("grown", node)
 }
 
 func TestADeliveryIsNotRetriedForEverOn500(t *testing.T) {

@@ -43,6 +43,9 @@ func (e *errand) deliver(ctx context.Context) (err error) {
 		if pod.ResourceVersion == version || core.Classify(err) == core.Lasting {
 			return e.refused(ctx, api.ReasonDeliveryRefused, err)
 		}
+		if excess := fit.Outgrown(e.record, &pod.Pod); excess != "" {
+			return e.withdraw(ctx, api.ReasonPodResized, "the pod was resized: it requests "+excess)
+		}
 		if pending, err := e.stillPending(ctx); !pending {
 			return err
 		}

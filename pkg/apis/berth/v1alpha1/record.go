@@ -47,6 +47,8 @@ const (
 	ReasonDeliveryRefused = "DeliveryRefused"
 	// ReasonPodEnded means that the pod finished, or began to be deleted, before it had a node.
 	ReasonPodEnded = "PodEnded"
+	// ReasonPodResized means that, before it had a node, the pod came to request more than its binding holds.
+	ReasonPodResized = "PodResized"
 	// ReasonGangBroken means that another binding of the same Atomic set could not be delivered.
 	ReasonGangBroken = "GangBroken"
 	// ReasonVolumeBindingFailed means that a claim of the pod cannot be bound as it was reserved.
