@@ -31,6 +31,8 @@ type Config struct {
 	Client     *rest.Config
 	Ledger     *ledger.Ledger
 	Authorizer authorizer.UnconditionalAuthorizer
+	// AskUnnamed lets a right to all pods stand for the right to each.
+	AskUnnamed bool
 	// VolumeTimeout is how long a binding waits for the cluster to bind its volumes.
 	VolumeTimeout time.Duration
 }
@@ -49,7 +51,7 @@ func New(config Config) (*Link, error) {
 	}
 	l := &Link{}
 	l.Binder = &binder.Binder{
-		Cluster: cluster, Ledger: config.Ledger, Authorizer: config.Authorizer, Ready: l.checkReady,
+		Cluster: cluster, Ledger: config.Ledger, Authorizer: config.Authorizer, AskUnnamed: config.AskUnnamed, Ready: l.checkReady,
 		Mirror: nodes.New(cluster, config.Ledger), Courier: delivery.New(cluster, config.Ledger, config.VolumeTimeout),
 	}
 	cluster.Pods.OnChange(l.podChanged)

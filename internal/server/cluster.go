@@ -15,7 +15,8 @@ func (s *server) joinCluster(context.Context) error {
 		return nil
 	}
 	link, err := cluster.New(cluster.Config{
-		Client: s.config.ClientConfig, Ledger: s.ledger, Authorizer: s.config.Authorization.Authorizer, VolumeTimeout: s.options.volumeTimeout,
+		Client: s.config.ClientConfig, Ledger: s.ledger, Authorizer: s.config.Authorization.Authorizer,
+		AskUnnamed: s.options.askUnnamed, VolumeTimeout: s.options.volumeTimeout,
 	})
 	if err != nil {
 		return err

@@ -29,6 +29,8 @@ type Binder struct {
 	Mirror     *nodes.Mirror
 	Courier    *delivery.Courier
 	Authorizer authorizer.UnconditionalAuthorizer
+	// AskUnnamed lets a right to all pods stand for the right to each.
+	AskUnnamed bool
 	// Ready returns an error while decisions would rest on a part of the cluster only.
 	Ready func() error
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -68,7 +69,12 @@ func (b *Binder) authorize(ctx context.Context, it *item, atomic bool) error {
 
 // authorizePatches covers what berth does by patching the pod, which the right to bind it does not allow.
 func (b *Binder) authorizePatches(ctx context.Context, it *item, atomic bool) (err error) {
-	if !atomic && it.Policy != "" && it.Policy != api.FailNever {
+	switch {
+	case atomic || it.Policy == "" || it.Policy == api.FailNever:
+	case it.Cached:
+		// No refusal rests on the cache, so the question can wait for the round in which the pod is read afresh.
+		it.spared = true
+	default:
 		if it.spared, err = b.cannotPatch(ctx, it, "status"); err != nil {
 			return err
 		}
@@ -82,6 +88,11 @@ func (b *Binder) authorizePatches(ctx context.Context, it *item, atomic bool) (e
 
 // cannotPatch reports whether the caller may patch the pod through none of the subresources.
 func (b *Binder) cannotPatch(ctx context.Context, it *item, subresources ...string) (bool, error) {
+	// An answer about all pods is cached for the next one, so each of those is tried before any that names the pod.
+	mayPatchAll := func(subresource string) bool { return b.may(ctx, "patch", subresource, it.Namespace, "") == nil }
+	if b.AskUnnamed && slices.ContainsFunc(subresources, mayPatchAll) {
+		return false, nil
+	}
 	for _, subresource := range subresources {
 		if err := b.may(ctx, "patch", subresource, it.Namespace, it.Pod); !apierrors.IsForbidden(err) {
 			return false, err
