@@ -136,17 +136,14 @@ func chooseVolume(w *World, c VolumeClaim, host *api.Host, taken []api.VolumeRes
 		return "", provisioningObstacle(c.Class, host)
 	}
 	// Without a node, only a volume that is promised to the claim matches. The cluster will bind that one whatever berth does.
-	promised := w.volumes.unreserved(nil, w.volumes.promised[nameOf(c.Claim)])
+	promised := w.volumes.promisedTo(nameOf(c.Claim))
 	if pv, _ := volume.FindMatchingVolume(c.Claim, promised, nil, nil, true, true); pv != nil {
 		if !ReachesVolume(host, pv) {
 			return "", "the host does not reach volume " + pv.Name + ", whose claimRef names it"
 		}
 		return pv.Name, ""
 	}
-	free := slices.DeleteFunc(w.volumes.near(host, c.Class.Name), func(pv *corev1.PersistentVolume) bool {
-		return slices.ContainsFunc(taken, func(r api.VolumeReservation) bool { return r.Volume == pv.Name })
-	})
-	if pv := MatchVolume(c.Claim, host, free...); pv != nil {
+	if pv := w.volumes.smallestMatch(c, host, taken); pv != nil {
 		return pv.Name, ""
 	}
 	if obstacle := provisioningObstacle(c.Class, host); obstacle != "" {

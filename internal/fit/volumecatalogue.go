@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/google/btree"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/storage/volume"
 
@@ -16,7 +18,7 @@ import (
 type catalogue struct {
 	all map[string]*corev1.PersistentVolume
 	// available has each volume that any claim may take, under every spot from which it might be reached.
-	available index[spot, string]
+	available map[spot]*btree.BTreeG[*offer]
 	// promised has the volumes with a claimRef, by the claim that it names.
 	promised index[types.NamespacedName, string]
 
@@ -30,9 +32,24 @@ type catalogue struct {
 // spot is the hosts with one label, for one storage class. Without a key it is all hosts.
 type spot struct{ class, key, value string }
 
+// offer is an available volume. Offers are ordered by size, and then by name so that a dry run gives the answer that a commit would.
+type offer struct {
+	size   resource.Quantity
+	name   string
+	volume *corev1.PersistentVolume
+}
+
+func offerOf(pv *corev1.PersistentVolume) *offer {
+	return &offer{size: pv.Spec.Capacity[corev1.ResourceStorage], name: pv.Name, volume: pv}
+}
+
+func (o *offer) compare(other *offer) int {
+	return cmp.Or(o.size.Cmp(other.size), cmp.Compare(o.name, other.name))
+}
+
 func newCatalogue() *catalogue {
 	return &catalogue{
-		all: map[string]*corev1.PersistentVolume{}, available: index[spot, string]{}, promised: index[types.NamespacedName, string]{},
+		all: map[string]*corev1.PersistentVolume{}, available: map[spot]*btree.BTreeG[*offer]{}, promised: index[types.NamespacedName, string]{},
 		volumeHolders: index[string, Key]{}, claimHolders: index[types.UID, Key]{}, users: map[types.NamespacedName]int{},
 	}
 }
@@ -59,7 +76,22 @@ func (c *catalogue) accountVolume(pv *corev1.PersistentVolume, present bool) {
 		return
 	}
 	for _, at := range spotsOf(pv) {
-		c.available.set(at, pv.Name, present)
+		c.accountOffer(at, offerOf(pv), present)
+	}
+}
+
+func (c *catalogue) accountOffer(at spot, o *offer, present bool) {
+	const degree = 16
+	if c.available[at] == nil {
+		c.available[at] = btree.NewG(degree, func(a, b *offer) bool { return a.compare(b) < 0 })
+	}
+	offers := c.available[at]
+	if present {
+		offers.ReplaceOrInsert(o)
+		return
+	}
+	if offers.Delete(o); offers.Len() == 0 {
+		delete(c.available, at)
 	}
 }
 
@@ -95,19 +127,52 @@ var breadth = map[string]int{
 	corev1.LabelOSStable:       3,
 }
 
-// near lists the available volumes of a class that the host might reach.
-func (c *catalogue) near(host *api.Host, class string) []*corev1.PersistentVolume {
-	found := c.unreserved(nil, c.available[spot{class: class}])
-	for key, value := range host.Labels {
-		found = c.unreserved(found, c.available[spot{class, key, value}])
+// smallestMatch returns the volume that Kubernetes would give a claim on a host, among those that are neither reserved nor taken.
+func (c *catalogue) smallestMatch(claim VolumeClaim, host *api.Host, taken []api.VolumeReservation) *corev1.PersistentVolume {
+	var matches []*corev1.PersistentVolume
+	search := func(at spot) {
+		if pv := c.firstMatch(at, claim.Claim, host, taken); pv != nil {
+			matches = append(matches, pv)
+		}
 	}
-	// Among volumes of one size the first wins, and a dry run must give the answer that a commit would.
-	slices.SortFunc(found, func(a, b *corev1.PersistentVolume) int { return cmp.Compare(a.Name, b.Name) })
-	return found
+	search(spot{class: claim.Class.Name})
+	for key, value := range host.Labels {
+		search(spot{claim.Class.Name, key, value})
+	}
+	if matches == nil {
+		return nil
+	}
+	return slices.MinFunc(matches, func(a, b *corev1.PersistentVolume) int { return offerOf(a).compare(offerOf(b)) })
 }
 
-func (c *catalogue) unreserved(list []*corev1.PersistentVolume, names map[string]struct{}) []*corev1.PersistentVolume {
-	for name := range names {
+// matchBatch is how many volumes are matched in one call, each of which parses the claim's selector.
+const matchBatch = 16
+
+func (c *catalogue) firstMatch(at spot, claim *corev1.PersistentVolumeClaim, host *api.Host, taken []api.VolumeReservation) (match *corev1.PersistentVolume) {
+	offers := c.available[at]
+	if offers == nil {
+		return nil
+	}
+	batch := make([]*corev1.PersistentVolume, 0, matchBatch)
+	offers.AscendGreaterOrEqual(&offer{size: *claim.Spec.Resources.Requests.Storage()}, func(o *offer) bool {
+		if len(c.volumeHolders[o.name]) > 0 || slices.ContainsFunc(taken, func(r api.VolumeReservation) bool { return r.Volume == o.name }) {
+			return true
+		}
+		if batch = append(batch, o.volume); len(batch) == matchBatch {
+			match, batch = MatchVolume(claim, host, batch...), batch[:0]
+		}
+		return match == nil
+	})
+	if match != nil {
+		return match
+	}
+	return MatchVolume(claim, host, batch...)
+}
+
+// promisedTo lists the unreserved volumes whose claimRef names a claim.
+func (c *catalogue) promisedTo(claim types.NamespacedName) []*corev1.PersistentVolume {
+	var list []*corev1.PersistentVolume
+	for name := range c.promised[claim] {
 		if len(c.volumeHolders[name]) == 0 {
 			list = append(list, c.all[name])
 		}
