@@ -14,8 +14,8 @@ import (
 	"k8s.io/apiserver/pkg/server/healthz"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/record"
 
+	"berth.dev/berth/internal/events"
 	"berth.dev/berth/internal/ledger"
 	"berth.dev/berth/internal/reconcile"
 	"berth.dev/berth/pkg/registry"
@@ -37,8 +37,7 @@ type server struct {
 	// cluster is nil in a standalone server.
 	cluster  kubernetes.Interface
 	backend  *storage.Backend
-	events   record.EventBroadcaster
-	recorder record.EventRecorder
+	recorder *events.Recorder
 	ledger   *ledger.Ledger
 	binder   registry.Binder
 	// mounts wrap the routes, behind authentication and authorization.
@@ -132,7 +131,7 @@ func (s *server) configureAccess(context.Context) error {
 }
 
 func (s *server) makeLedger(context.Context) error {
-	s.makeRecorder()
+	s.recorder = events.NewRecorder()
 	s.ledger = ledger.New(s.backend, s.recorder)
 	s.binder = s.ledger
 	s.loops = append(s.loops, s.ledger.Run, reconcile.New(s.ledger).Run)
