@@ -10,7 +10,10 @@ clientConnection:
 leaderElection:
   leaderElect: false
 profiles:
-- schedulerName: default-scheduler
+# It takes the pods that have this spec.schedulerName, and runs beside the cluster's own scheduler.
+# WARNING: do not make it default-scheduler. It binds nothing while berth is down, so once
+# berth's pod or its etcd's was evicted, nothing could schedule that pod, or any other.
+- schedulerName: berth
 extenders:
 - # kube-apiserver's address, as in the kubeconfig.
   urlPrefix: https://KUBE-APISERVER/apis/berth.dev/v1alpha1/extender

@@ -31,7 +31,7 @@ func (c *Cluster) StartExampleScheduler(t T, options SchedulerOptions) *Process 
 	pair := c.CA.Client(t, user)
 	return c.StartScheduler(t, strings.NewReplacer(
 		"/etc/kubernetes/scheduler.conf", c.User(t, user).Kubeconfig,
-		"default-scheduler", options.Name,
+		"schedulerName: berth", "schedulerName: "+options.Name,
 		"https://KUBE-APISERVER", options.Berth,
 		"nodeCacheCapable: true", "nodeCacheCapable: "+strconv.FormatBool(!options.WholeNodes),
 		"/etc/kubernetes/pki/ca.crt", c.CA.File,
