@@ -26,8 +26,7 @@ type entry struct {
 	mine bool
 	// deleted is the pod's last state, once the cluster has reported its deletion.
 	deleted *core.Pod
-	// unclearSince is when the cluster began to give unclear answers to its delivery.
-	unclearSince time.Time
+	unclear unclearRun
 	// settled is closed once the record is delivered, released or gone. It is nil if it already was on arrival.
 	settled chan struct{}
 }

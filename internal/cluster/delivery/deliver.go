@@ -15,12 +15,8 @@ import (
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-const (
-	// rereads bounds the deliveries that one errand makes to a pod that keeps changing.
-	rereads = 5
-	// unclearLimit is how long the cluster may give unclear answers before they are taken as a refusal.
-	unclearLimit = 30 * time.Second
-)
+// rereads bounds the deliveries that one errand makes to a pod that keeps changing.
+const rereads = 5
 
 func (e *errand) deliver(ctx context.Context) (err error) {
 	version := e.record.Status.ClusterPod.ResourceVersion
@@ -41,7 +37,7 @@ func (e *errand) deliver(ctx context.Context) (err error) {
 			return err
 		}
 		if pod.ResourceVersion == version || core.Classify(err) == core.Lasting {
-			return e.refused(ctx, api.ReasonDeliveryRefused, err)
+			return e.refused(ctx, stepBinding, api.ReasonDeliveryRefused, err)
 		}
 		if excess := fit.Outgrown(e.record, &pod.Pod); excess != "" {
 			return e.withdraw(ctx, api.ReasonPodResized, "the pod was resized: it requests "+excess)
@@ -64,29 +60,6 @@ func (e *errand) binding(version string) *corev1.Binding {
 	}
 }
 
-// refused withdraws the record if the cluster's error is its last word, and otherwise returns that error.
-func (e *errand) refused(ctx context.Context, reason string, err error) error {
-	if !e.lasting(err) {
-		return err
-	}
-	return e.withdraw(ctx, reason, err.Error())
-}
-
-func (e *errand) lasting(err error) bool {
-	failure := core.Classify(err)
-	if failure == core.Unclear && e.unclearSince.IsZero() {
-		e.book.edit(e.uid, func(stored *entry) { stored.unclearSince = time.Now() })
-		return false
-	}
-	return failure == core.Lasting || failure == core.Unclear && time.Since(e.unclearSince) > unclearLimit
-}
-
-// resetUnclear follows a write that went through, so that the answers before it do not count against the next.
-func (e *errand) resetUnclear() {
-	e.unclearSince = time.Time{}
-	e.book.edit(e.uid, func(stored *entry) { stored.unclearSince = time.Time{} })
-}
-
 // found finishes a delivery whose pod turns out to be on its node. A later binding may have
 // brought it there, and then this one's metadata must stay off it.
 func (e *errand) found(ctx context.Context, pod *core.Pod) error {
@@ -103,7 +76,7 @@ func (e *errand) found(ctx context.Context, pod *core.Pod) error {
 func (e *errand) landed(ctx context.Context, annotations, labels map[string]string) error {
 	var shortfall string
 	if err := e.merge(ctx, annotations, labels); err != nil {
-		if !e.lasting(err) {
+		if !e.lasting(stepMetadata, err) {
 			return err
 		}
 		shortfall = "the pod is on its node, without all of the binding's labels and annotations: " + err.Error()

@@ -23,6 +23,14 @@ type errand struct {
 }
 
 func (e *errand) run(ctx context.Context) error {
+	err := e.advance(ctx)
+	if err != nil && core.Classify(err) == core.Passing {
+		e.resetUnclear()
+	}
+	return err
+}
+
+func (e *errand) advance(ctx context.Context) error {
 	if fit.Undelivered(e.record) && !e.mine {
 		return nil
 	}

@@ -47,7 +47,7 @@ func (e *errand) requestVolumes(ctx context.Context, writes []func(context.Conte
 			return err
 		}
 		if err := write(ctx); err != nil {
-			return e.refused(ctx, api.ReasonVolumeBindingFailed, err)
+			return e.refused(ctx, stepVolumes, api.ReasonVolumeBindingFailed, err)
 		}
 		e.resetUnclear()
 	}

@@ -1,0 +1,50 @@
+package delivery
+
+import (
+	"context"
+	"time"
+
+	"berth.dev/berth/internal/cluster/core"
+)
+
+// unclearLimit is how long the cluster may give unclear answers before they are taken as a refusal.
+const unclearLimit = 30 * time.Second
+
+// step is one of the kinds of write that make a delivery.
+type step int
+
+const (
+	stepVolumes step = iota + 1
+	stepBinding
+	stepMetadata
+)
+
+// unclearRun is an unbroken run of unclear answers to one step. Its zero value is no run.
+type unclearRun struct {
+	step  step
+	since time.Time
+}
+
+// refused withdraws the record if the cluster's error is its last word, and otherwise returns that error.
+func (e *errand) refused(ctx context.Context, at step, reason string, err error) error {
+	if !e.lasting(at, err) {
+		return err
+	}
+	return e.withdraw(ctx, reason, err.Error())
+}
+
+func (e *errand) lasting(at step, err error) bool {
+	failure := core.Classify(err)
+	if failure == core.Unclear && e.unclear.step != at {
+		e.setUnclear(unclearRun{at, time.Now()})
+	}
+	return failure == core.Lasting || failure == core.Unclear && time.Since(e.unclear.since) > unclearLimit
+}
+
+// resetUnclear follows a write that went through or an outage, so that the answers before it do not count against the next.
+func (e *errand) resetUnclear() { e.setUnclear(unclearRun{}) }
+
+func (e *errand) setUnclear(run unclearRun) {
+	e.unclear = run
+	e.book.edit(e.uid, func(stored *entry) { stored.unclear = run })
+}
