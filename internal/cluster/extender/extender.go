@@ -5,8 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
+	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
@@ -28,12 +28,13 @@ type Extender struct{ Binder *binder.Binder }
 
 // Wrap puts the extender in front of other routes. It must be behind authentication and authorization.
 func (e Extender) Wrap(routes http.Handler) http.Handler {
+	bodies := newBudget()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
 		case prefix + "filter":
-			serve(w, r, maxFilterBytes, e.filter)
+			serve(w, r, bodies, maxFilterBytes, e.filter)
 		case prefix + "bind":
-			serve(w, r, maxBindBytes, e.bind)
+			serve(w, r, bodies, maxBindBytes, e.bind)
 		default:
 			routes.ServeHTTP(w, r)
 		}
@@ -41,16 +42,22 @@ func (e Extender) Wrap(routes http.Handler) http.Handler {
 }
 
 // serve answers any well-formed call with 200, because kube-scheduler reads no other reply. A verb's error is for a malformed one.
-func serve[Args, Result any](w http.ResponseWriter, r *http.Request, limit int64, verb func(context.Context, *Args) (*Result, error)) {
+func serve[Args, Result any](w http.ResponseWriter, r *http.Request, bodies budget, limit int64, verb func(context.Context, *Args) (*Result, error)) {
 	if r.Method != http.MethodPost {
 		info, _ := request.RequestInfoFrom(r.Context())
 		reject(w, apierrors.NewMethodNotSupported(api.Resource("extender"), info.Verb))
 		return
 	}
+	release, refusal := bodies.reserve(r, limit)
+	if refusal != nil {
+		reject(w, refusal)
+		return
+	}
+	defer release()
 	var args Args
 	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, limit)).Decode(&args)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		reject(w, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit is %d bytes", limit)))
+	if _, exceeded := errors.AsType[*http.MaxBytesError](err); exceeded {
+		reject(w, tooLarge(limit))
 		return
 	}
 	var result *Result
@@ -67,5 +74,8 @@ func serve[Args, Result any](w http.ResponseWriter, r *http.Request, limit int64
 
 func reject(w http.ResponseWriter, err *apierrors.StatusError) {
 	status := responsewriters.ErrorToAPIStatus(err)
+	if seconds, later := apierrors.SuggestsClientDelay(err); later {
+		w.Header().Set("Retry-After", strconv.Itoa(seconds))
+	}
 	responsewriters.WriteRawJSON(int(status.Code), status, w)
 }
