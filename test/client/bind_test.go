@@ -214,3 +214,43 @@ func TestWhatCountsAsUnknown(t *testing.T) {
 		equal(t, c.name+": attempts left over", p.left.Load(), 0)
 	}
 }
+
+func TestLostReplyAndThenThePodGoes(t *testing.T) {
+	t.Parallel()
+	for name, lose := range map[string]fault{
+		"repeated by the helper": unavailable,
+		"repeated by client-go": func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			w.Header().Set("Retry-After", "1")
+			unavailable(w, r, server)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			host := w.host("h", "3")
+			for _, pod := range []string{"a", "b", "web"} {
+				w.pod(pod, "1")
+			}
+			deleting := func(pod string) fault {
+				return afterCommit(func(rw http.ResponseWriter, r *http.Request, server http.Handler) {
+					if err := w.api.Pods(w.name).Delete(w.ctx, pod, metav1.DeleteOptions{}); err != nil {
+						t.Error(err)
+					}
+					lose(rw, r, server)
+				})
+			}
+			_, gangErr := w.proxy(http.MethodPost, "/bindingsets", 1, deleting("a")).client.BindGang(w.ctx, "g", []*v1alpha1.Binding{w.binding("a", host), w.binding("b", host)}, create)
+			_, podErr := w.proxy(http.MethodPost, "/binding", 1, deleting("web")).client.Bind(w.ctx, w.binding("web", host), create)
+			for _, err := range []error{gangErr, podErr} {
+				wantError(t, err, scheduling.ErrOutcomeUnknown, "not found")
+				if _, refused := errors.AsType[*scheduling.Refusal](err); refused {
+					t.Errorf("a commit that landed is reported as a refusal: %v", err)
+				}
+			}
+			equal(t, "the rest of the gang", w.storedPod("b").Spec.Host, host)
+
+			w.pod("large", "9")
+			_, err := w.proxy(http.MethodPost, "/binding", 1, lose).client.Bind(w.ctx, w.binding("large", host), create)
+			equal(t, "a refusal that rules out a commit", refusalOf(t, err).Has(v1alpha1.CauseInsufficientResource), true)
+		})
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,39 +22,60 @@ func FromCore(binding *corev1.Binding) *v1alpha1.Binding {
 // Bind assigns the pod that the binding's namespace and name identify to its target, and returns
 // the binding with its status. The result is AlreadyBound if an earlier call or attempt did the
 // work. Give the pod's UID, so that a retry cannot bind a newer pod of the same name.
+//
+// If the request had to be repeated, and the pod has finished, gone or changed by then, the error is
+// ErrOutcomeUnknown and no Refusal: the earlier attempt may have bound it.
 func (c *Client) Bind(ctx context.Context, binding *v1alpha1.Binding, options metav1.CreateOptions) (*v1alpha1.Binding, error) {
 	if err := errors.Join(checkName("metadata.namespace", binding.Namespace), checkName("metadata.name", binding.Name)); err != nil {
 		return nil, err
 	}
 	var reply *v1alpha1.Binding
-	err := retry(ctx, func(ctx context.Context) (err error) {
+	err := commit(ctx, []*v1alpha1.Binding{binding}, options, func(ctx context.Context) (err error) {
 		// Encoding sets the kind for a moment, and the caller may be sharing the binding.
 		reply, err = c.api.Pods(binding.Namespace).Bind(ctx, binding.Name, new(*binding), options)
 		return err
 	})
 	if err != nil {
-		return nil, asRefusal(err, binding)
+		return nil, err
 	}
 	return reply, nil
 }
 
 // BindGang assigns pods of one namespace in one transaction: all of them or none. A refusal has
 // the causes of every binding and fails no pod. The name goes into each pod's status.bindingSet.
-// The entries of the reply are in the order of the bindings.
+// The entries of the reply are in the order of the bindings. As with Bind, a repeated request that
+// finds a pod finished, gone or changed is ErrOutcomeUnknown: the other pods may be bound.
 func (c *Client) BindGang(ctx context.Context, name string, bindings []*v1alpha1.Binding, options metav1.CreateOptions) (*v1alpha1.BindingSet, error) {
 	set, err := gang(name, bindings)
 	if err != nil {
 		return nil, err
 	}
 	var reply *v1alpha1.BindingSet
-	err = retry(ctx, func(ctx context.Context) (err error) {
+	err = commit(ctx, bindings, options, func(ctx context.Context) (err error) {
 		reply, err = c.api.BindingSets(set.Namespace).Create(ctx, set, options)
 		return err
 	})
 	if err != nil {
-		return nil, asRefusal(err, bindings...)
+		return nil, err
 	}
 	return reply, nil
+}
+
+// hidesCommit lists the causes that a binding can get although it was committed earlier.
+var hidesCommit = []metav1.CauseType{
+	v1alpha1.CausePodFinished, v1alpha1.CausePodTerminating, v1alpha1.CausePodNotFound,
+	v1alpha1.CausePreconditionFailed, v1alpha1.CauseMetadataMismatch,
+}
+
+// commit retries a request for these bindings, and returns a *Refusal only if no attempt can have bound them.
+func commit(ctx context.Context, bindings []*v1alpha1.Binding, options metav1.CreateOptions, request func(context.Context) error) error {
+	repeated, err := retryNoting(ctx, request)
+	answer := asRefusal(err, bindings...)
+	refusal, refused := errors.AsType[*Refusal](answer)
+	if refused && repeated && len(options.DryRun) == 0 && slices.ContainsFunc(hidesCommit, refusal.Has) {
+		return fmt.Errorf("%w: an earlier attempt may have been committed; the last: %w", ErrOutcomeUnknown, err)
+	}
+	return answer
 }
 
 func gang(name string, bindings []*v1alpha1.Binding) (*v1alpha1.BindingSet, error) {

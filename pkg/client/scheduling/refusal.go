@@ -21,7 +21,7 @@ type Refusal struct { //nolint:errname // It is the API's own word.
 	// Causes lists every reason. There is at least one.
 	Causes []Cause
 	// PodFailed is true if the binding's failure policy also failed the pod. If the reply that
-	// said so was lost, the retry finds the pod failed already, and the cause is PodFinished.
+	// said so was lost, the retry finds the pod failed already, which is ErrOutcomeUnknown.
 	PodFailed bool
 
 	err error

@@ -8,7 +8,9 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/http2"
@@ -17,8 +19,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// ErrOutcomeUnknown is in the chain of an error if the call gave up without an answer. The request
-// may have been committed, may yet be, or may never be.
+// ErrOutcomeUnknown is in the chain of an error if the call gave up without an answer, or with
+// one that says nothing about an earlier attempt. The request may have been committed, may yet be,
+// or may never be.
 var ErrOutcomeUnknown = errors.New("the outcome is unknown")
 
 const (
@@ -56,6 +59,19 @@ func retry(ctx context.Context, request func(context.Context) error) error {
 			return fmt.Errorf("%w: %w; the last attempt: %w", ErrOutcomeUnknown, context.Cause(ctx), err)
 		}
 	}
+}
+
+// retryNoting is retry that also reports whether the request went out more than once. That includes
+// the repeats that client-go makes unseen, of a 503 or 504 with Retry-After.
+func retryNoting(ctx context.Context, request func(context.Context) error) (repeated bool, err error) {
+	var sent atomic.Int64
+	attempts := 0
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Add(1) }})
+	err = retry(ctx, func(ctx context.Context) error {
+		attempts++
+		return request(ctx)
+	})
+	return attempts > 1 || sent.Load() > 1, err
 }
 
 func within(ctx context.Context, timeout time.Duration, request func(context.Context) error) error {
