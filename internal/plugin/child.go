@@ -12,8 +12,11 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
+
+	"berth.dev/berth/pkg/client/scheduling"
 )
 
 const (
@@ -31,6 +34,9 @@ type child struct {
 	interactive bool
 	// descendants stand in for that group at a terminal. They are gathered before each signal.
 	descendants map[int]*os.Process
+	signalling  sync.Mutex
+	// cutOff is closed once everything was killed because the lease is ending.
+	cutOff chan struct{}
 }
 
 func newChild(command []string, grace time.Duration, screen *screen) (*child, error) {
@@ -39,7 +45,7 @@ func newChild(command []string, grace time.Duration, screen *screen) (*child, er
 	}
 	c := &child{
 		cmd: exec.Command(command[0], command[1:]...), grace: grace, screen: screen, descendants: map[int]*os.Process{},
-		interactive: isTerminal(os.Stdin) || isTerminal(os.Stdout) || isTerminal(os.Stderr),
+		interactive: isTerminal(os.Stdin) || isTerminal(os.Stdout) || isTerminal(os.Stderr), cutOff: make(chan struct{}),
 	}
 	c.cmd.Stdin, c.cmd.Stdout, c.cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	c.cmd.SysProcAttr = processAttributes(!c.interactive)
@@ -67,11 +73,34 @@ func (c *child) run(ctx context.Context, env []string, signals <-chan os.Signal)
 		_ = c.cmd.Wait() // ProcessState has the outcome.
 		close(exited)
 	}()
+	over := make(chan struct{})
+	defer close(over)
+	go c.killBeforeLeaseEnds(ctx, over)
 	c.supervise(ctx.Done(), signals, exited)
 	if status, ok := c.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		return signalCode(status.Signal())
 	}
 	return c.cmd.ProcessState.ExitCode()
+}
+
+// killBeforeLeaseEnds cuts any grace short if renewal fails, at half of what is left of the lease. It
+// runs apart from supervise, which may be waiting for something else, or for a full stderr.
+func (c *child) killBeforeLeaseEnds(held context.Context, over <-chan struct{}) {
+	select {
+	case <-over:
+		return
+	case <-held.Done():
+	}
+	lease, ok := errors.AsType[*scheduling.LeaseError](context.Cause(held))
+	if !ok {
+		return
+	}
+	select {
+	case <-over:
+	case <-time.After(time.Until(lease.Ends) / 2):
+		c.signal(os.Kill)
+		close(c.cutOff)
+	}
 }
 
 func (c *child) supervise(lost <-chan struct{}, signals <-chan os.Signal, exited <-chan struct{}) {
@@ -125,6 +154,8 @@ func (c *child) outlastLeftovers(overdue <-chan time.Time) {
 		case <-overdue:
 			c.signal(os.Kill)
 			return
+		case <-c.cutOff:
+			return
 		case <-time.After(leftoverPoll):
 		}
 	}
@@ -135,6 +166,8 @@ func (c *child) signal(s os.Signal) bool {
 	if !c.interactive {
 		return signalGroup(c.cmd.Process, s) == nil
 	}
+	c.signalling.Lock()
+	defer c.signalling.Unlock()
 	family := slices.AppendSeq([]*os.Process{c.cmd.Process}, maps.Values(c.descendants))
 	children := childrenByParent()
 	for i := 0; i < len(family); i++ {

@@ -89,7 +89,7 @@ The exit code is the command's, or 125 if there was no member or the claim was l
 	c.addTo(flags)
 	flags.BoolVar(&c.ready, "ready", false, "Also wait until the member is Running, in case it was asleep")
 	flags.DurationVar(&c.timeout, "timeout", 0, "Stop waiting for a member after this long (default: never)")
-	flags.DurationVar(&c.grace, "grace-period", 10*time.Second, "How long a command that was told to stop has before it is killed")
+	flags.DurationVar(&c.grace, "grace-period", 10*time.Second, "How long a command that was told to stop has before it is killed; less if the lease would end first")
 	return cmd
 }
 

@@ -189,5 +189,8 @@ func TestHolderThatIsCutOffGivesUpByItself(t *testing.T) {
 	})
 	// Had it waited for the server to end the claim, the error would speak of expiry.
 	wantError(t, err, scheduling.ErrClaimLost, "could not be renewed")
+	if lease, ok := errors.AsType[*scheduling.LeaseError](err); !ok || lease.Ends.IsZero() {
+		t.Errorf("got %#v, want a LeaseError that says when the lease ends", err)
+	}
 	w.awaitNoClaims()
 }

@@ -168,3 +168,19 @@ func TestPluginStopsTheCommandWhenTheClaimIsLost(t *testing.T) {
 		})
 	}
 }
+
+func TestPluginCutsTheGraceShortWhenRenewalsFail(t *testing.T) {
+	t.Parallel()
+	w := worldOn(t, harness.StartBerth(t, harness.BerthOptions{}))
+	w.pool()
+	w.member("m")
+	pipe, awaitClosed := heldPipe(w)
+	p := w.startPlugin("started\n", "claim", w.name, "--lease="+shortLease.String(), "--grace-period=1h", "--", "sh", "-c",
+		`exec 3>"$0"; trap '' TERM; sleep 3600 & echo started; wait`, pipe)
+	w.server.Pause()
+	defer w.server.Resume()
+	awaitClosed()
+	w.server.Resume()
+	equal(t, "exit code", p.Wait(t), 125)
+	contains(t, p.Log(), "could not be renewed")
+}

@@ -1,6 +1,7 @@
 package scheduling
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,20 @@ import (
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
+// LeaseError is the loss of a claim whose lease could not be renewed in time. It wraps ErrClaimLost.
+type LeaseError struct {
+	// Ends is the earliest that the lease can run out, by the holder's clock.
+	Ends time.Time
+
+	err error
+}
+
+// Error says why the last renewal failed.
+func (e *LeaseError) Error() string { return e.Unwrap().Error() }
+
+// Unwrap returns an error that is ErrClaimLost.
+func (e *LeaseError) Unwrap() error { return cmp.Or(e.err, ErrClaimLost) }
+
 // Hold calls work while it holds a bound claim, and releases the claim once work has returned. To
 // hold a claim until a context ends, let work wait for its own.
 //
@@ -21,7 +36,8 @@ import (
 // stop at once, and should show status.fencingToken to whatever it writes to.
 //
 // Any lease is renewed each third of its duration until work returns, also after ctx has ended.
-// If the server cannot be reached the claim counts as lost a tenth before the lease runs out.
+// If the server cannot be reached the claim counts as lost a tenth before the lease runs out, and
+// the cause is a *LeaseError, which says how long work has left to stop.
 func (c *Client) Hold(ctx context.Context, claim *v1alpha1.Claim, work func(context.Context) error) (err error) {
 	if claim.UID == "" || claim.Status.Phase != v1alpha1.ClaimBound {
 		return fmt.Errorf("claim %q is not bound: pass the claim that Acquire returned", claim.Name)
@@ -104,19 +120,19 @@ func (c *Client) keepRenewed(ctx context.Context, claim *v1alpha1.Claim, renewed
 	go func() {
 		var err error
 		for err == nil && sleep(ctx, time.Until(renewed.Add(lease/3))) {
-			renewed, err = c.renewBy(ctx, claim, renewed.Add(lease-lease/10))
+			renewed, err = c.renewBy(ctx, claim, renewed.Add(lease))
 		}
 		cancel(err)
 	}()
 	return ctx, cancel
 }
 
-// renewBy keeps trying until the deadline, whatever the error, and returns when the renewal that
-// worked was sent.
-func (c *Client) renewBy(ctx context.Context, claim *v1alpha1.Claim, deadline time.Time) (time.Time, error) {
-	ctx, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
+// renewBy keeps trying until a tenth before the lease ends, whatever the error, and returns when
+// the renewal that worked was sent.
+func (c *Client) renewBy(ctx context.Context, claim *v1alpha1.Claim, ends time.Time) (time.Time, error) {
 	lease := claim.Spec.LeaseDuration.Duration
+	ctx, cancel := context.WithDeadline(ctx, ends.Add(-lease/10))
+	defer cancel()
 	for attempt := 0; ; attempt++ {
 		sent := time.Now()
 		err := within(ctx, min(lease/3, attemptTimeout), func(ctx context.Context) error { return c.renew(ctx, claim) })
@@ -124,7 +140,7 @@ func (c *Client) renewBy(ctx context.Context, claim *v1alpha1.Claim, deadline ti
 			return sent, err
 		}
 		if !sleep(ctx, min(pause(attempt, err), lease/10)) {
-			return sent, lost(claim, "its lease could not be renewed in time: "+err.Error())
+			return sent, &LeaseError{Ends: ends, err: lost(claim, "its lease could not be renewed in time: "+err.Error())}
 		}
 	}
 }
