@@ -11,13 +11,14 @@ groups:
       summary: No replica of berth can be scraped
       description: If none is running, nothing is bound or claimed through berth, and leases run out.
 
-  - alert: BerthCommitsUnanswered
-    expr: sum by (instance) (rate(berth_commits_total{outcome="Unknown"}[2m])) > 0
+  - alert: BerthRequestsUnanswered
+    # Not berth_commits_total: once a commit has gone unanswered, no other is sent until etcd is back.
+    expr: sum by (instance) (rate(berth_unavailable_requests_total[2m])) > 0
     for: 3m
     labels: {severity: critical}
     annotations:
-      summary: etcd is not answering the commits of {{ $labels.instance }}
-      description: Clients get 503 or 504. Check etcd's quorum, disk and quota.
+      summary: '{{ $labels.instance }} cannot commit bindings and claims'
+      description: Clients get 503 or 504. Check etcd's quorum, disk and quota, and the replica's /readyz/ledger.
 
   - alert: BerthCommitsSlow
     expr: histogram_quantile(0.99, sum by (instance, le) (rate(berth_commit_duration_seconds_bucket[5m]))) > 0.5

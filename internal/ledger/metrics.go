@@ -35,6 +35,9 @@ var (
 	overloads = metrics.NewCounter(&metrics.CounterOpts{
 		Name: "berth_queue_rejections_total", Help: "Requests turned away because the ledger's queue was full.",
 	})
+	unanswered = metrics.NewCounter(&metrics.CounterOpts{
+		Name: "berth_unavailable_requests_total", Help: "Requests that the ledger could not answer, its own included. Cancelled ones are not counted.",
+	})
 	bindingsByResult = metrics.NewCounterVec(&metrics.CounterOpts{
 		Name: "berth_bindings_total", Help: "Bindings and entries of sets, by result. Dry runs are not counted.",
 	}, []string{"result"})
@@ -47,7 +50,7 @@ var (
 )
 
 var registerMetrics = sync.OnceFunc(func() {
-	legacyregistry.MustRegister(commits, batchSize, commitDuration, requestDuration, staleRetries, queueDepth, overloads, bindingsByResult, refusals)
+	legacyregistry.MustRegister(commits, batchSize, commitDuration, requestDuration, staleRetries, queueDepth, overloads, unanswered, bindingsByResult, refusals)
 	// A series that first appears at 1 shows no increase.
 	for _, outcome := range []storage.Outcome{storage.Committed, storage.Stale, storage.Unknown, storage.TooManyOps, storage.TooManyBytes} {
 		commits.WithLabelValues(outcome.String())

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -75,6 +76,9 @@ func (l *Ledger) finish(r *request, err error) {
 	l.queue.release(r)
 	if !r.Background {
 		requestDuration.Observe(time.Since(r.arrived).Seconds())
+	}
+	if _, unavailable := errors.AsType[*UnavailableError](err); unavailable && !errors.Is(r.ctx.Err(), context.Canceled) {
+		unanswered.Inc()
 	}
 	r.done <- err
 }

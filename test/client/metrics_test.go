@@ -62,6 +62,7 @@ func countsBindings(w *world) {
 		`berth_commits_total{outcome="Unknown"}`:                   0,
 		`berth_decision_duration_seconds_count`:                    4,
 		`berth_queue_rejections_total`:                             0,
+		`berth_unavailable_requests_total`:                         0,
 	} {
 		equal(w.t, "the rise of "+series, after[series]-before[series], want)
 	}
@@ -90,9 +91,15 @@ func showsASilentEtcd(w *world, etcd *harness.Etcd) {
 	refusalOf(w.t, err)
 	etcd.Members[0].Pause()
 	defer etcd.Members[0].Resume()
-	_, err = w.api.Pods(w.name).Bind(w.ctx, "stalled", w.binding("stalled", w.name+"-h"), create)
-	if !apierrors.IsServiceUnavailable(err) && !apierrors.IsTimeout(err) {
-		w.t.Fatalf("got %v, want 503 or 504", err)
+	// Only the first gets as far as a commit.
+	for range 2 {
+		const unanswered = "berth_unavailable_requests_total"
+		before := w.server.Metrics(w.t)[unanswered]
+		_, err = w.api.Pods(w.name).Bind(w.ctx, "stalled", w.binding("stalled", w.name+"-h"), create)
+		if !apierrors.IsServiceUnavailable(err) && !apierrors.IsTimeout(err) {
+			w.t.Fatalf("got %v, want 503 or 504", err)
+		}
+		w.awaitMetric(unanswered, before+1, forever)
 	}
 	w.awaitMetric(`berth_commits_total{outcome="Unknown"}`, 1, forever)
 
