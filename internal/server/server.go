@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -37,6 +38,7 @@ type server struct {
 	// cluster is nil in a standalone server.
 	cluster  kubernetes.Interface
 	backend  *storage.Backend
+	format   formatGuard
 	recorder *events.Recorder
 	ledger   *ledger.Ledger
 	binder   registry.Binder
@@ -70,6 +72,8 @@ func Run(ctx context.Context, options *Options, out io.Writer) error {
 	}
 	serving, fail := context.WithCancel(ctx)
 	defer fail()
+	// The ledger stops at once, without waiting for requests to drain.
+	running.Go(func() { s.format.run(work, s.backend, func() { stopWork(); fail() }) })
 	announced := make(chan error, 1)
 	prepared := s.generic.PrepareRun()
 	go func() {
@@ -81,7 +85,7 @@ func Run(ctx context.Context, options *Options, out io.Writer) error {
 	if err := prepared.RunWithContext(serving); err != nil {
 		return err
 	}
-	return <-announced
+	return cmp.Or(<-announced, s.format.err())
 }
 
 func (s *server) cleanUp() {

@@ -67,6 +67,7 @@ func (s *server) openStorage(ctx context.Context) error {
 	s.config.RESTOptionsGetter = restOptions{s, config.Resources}
 	// etcd is no part of liveness: a restart would not bring it back, and would take discovery down.
 	s.config.AddReadyzChecks(healthz.NamedCheck("etcd", s.checkEtcd))
+	s.config.AddReadyzChecks(healthz.NamedCheck("format", func(*http.Request) error { return s.format.err() }))
 	return nil
 }
 

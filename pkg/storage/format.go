@@ -7,8 +7,6 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-
-	"berth.dev/berth/pkg/storage/internal/conn"
 )
 
 // formatVersion goes up when an older release would misread what is stored.
@@ -38,11 +36,18 @@ func (b *Backend) ensureFormat(ctx context.Context) error {
 	return checkFormat(string(response.Responses[0].GetResponseRange().Kvs[0].Value))
 }
 
-// Check returns an error unless a quorum of etcd answers, and the data is still in a format that this release reads.
+// Check returns an error unless a quorum of etcd answers.
 func (b *Backend) Check(ctx context.Context) error {
-	found, err := b.kv.Range(ctx, &pb.RangeRequest{Key: b.formatKey()})
-	if err != nil || len(found.Kvs) == 0 {
-		return conn.APIError(ctx, err)
+	_, err := b.Revision(ctx)
+	return err
+}
+
+// CheckFormat returns an error if the data is now in a format that this release does not read. An
+// etcd that does not answer is no such error.
+func (b *Backend) CheckFormat(ctx context.Context) error {
+	found, _ := b.kv.Range(ctx, &pb.RangeRequest{Key: b.formatKey()})
+	if len(found.GetKvs()) == 0 {
+		return nil
 	}
 	return checkFormat(string(found.Kvs[0].Value))
 }

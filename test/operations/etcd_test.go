@@ -17,9 +17,23 @@ func TestANewerStorageFormatIsRefused(t *testing.T) {
 	_, err := etcdClient(t, etcd).Put(t.Context(), "/berth/format", "1000")
 	harness.Must(t, err)
 
-	s.expect("GET", "/readyz/etcd", "", 500, "storage format 1000")
-	s.Stop(t)
+	harness.Must(t, reply{code: s.Wait(t), body: s.Log()}.is(1, "berth: stopping: the data has storage format 1000"))
 	expectNoStart(t, s.Berth, etcd.Members[0].URL, "storage format 1000", "run a newer berth")
+}
+
+func TestTheFormatCheckIgnoresAnOutage(t *testing.T) {
+	t.Parallel()
+	etcd := harness.StartEtcd(t, harness.EtcdOptions{})
+	s := start(t, harness.BerthOptions{Etcd: etcd, Flags: []string{"--shutdown-delay-duration=1h"}})
+	defer s.Kill()
+	etcd.Kill()
+	s.expect("GET", "/readyz/etcd", "", 500)
+	s.expect("GET", "/readyz/format", "", 200)
+
+	etcd.Start(t)
+	_, err := etcdClient(t, etcd).Put(t.Context(), "/berth/format", "1000")
+	harness.Must(t, err)
+	s.await("GET", "/readyz/format", "", 500, "storage format 1000")
 }
 
 func TestAnEtcdBehindTLS(t *testing.T) {
