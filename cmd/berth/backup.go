@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -30,6 +31,11 @@ func restoreCommand() *cobra.Command {
 
 Resource versions and fencing tokens continue above all that were issued before, and watchers list again.`,
 	}, func(cmd *cobra.Command, dataDir, file string) error {
+		unlock, err := server.LockDataDir(dataDir)
+		if err != nil {
+			return err
+		}
+		defer unlock()
 		if err := storage.Restore(cmd.Context(), file, server.EtcdDir(dataDir)); err != nil {
 			return err
 		}
@@ -43,6 +49,9 @@ func snapshotCommand(cmd *cobra.Command, run func(cmd *cobra.Command, dataDir, f
 	server.AddDataDirFlag(cmd.Flags(), &given)
 	cmd.Args = cobra.ExactArgs(1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if args[0] == "-" {
+			return errors.New(`FILE must be a regular file, and cannot be "-"`)
+		}
 		dataDir, err := server.DataDir(given)
 		if err != nil {
 			return err

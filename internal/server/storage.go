@@ -28,18 +28,27 @@ func (s *server) lockDataDir(context.Context) (err error) {
 	if s.dataDir, err = DataDir(s.options.dataDir); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(s.dataDir, 0o700); err != nil {
-		return fmt.Errorf("creating the data directory: %w", err)
+	unlock, err := LockDataDir(s.dataDir)
+	if err != nil {
+		return err
 	}
-	lock, err := fileutil.TryLockFile(filepath.Join(s.dataDir, "lock"), os.O_WRONLY|os.O_CREATE, 0o600)
+	s.cleanups = append(s.cleanups, unlock)
+	return nil
+}
+
+// LockDataDir creates a data directory if need be, and keeps any other berth out of it.
+func LockDataDir(dir string) (unlock func(), err error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("creating the data directory: %w", err)
+	}
+	lock, err := fileutil.TryLockFile(filepath.Join(dir, "lock"), os.O_WRONLY|os.O_CREATE, 0o600)
 	if errors.Is(err, fileutil.ErrLocked) {
-		return fmt.Errorf("the data directory %s is in use by another berth", s.dataDir)
+		return nil, fmt.Errorf("the data directory %s is in use by another berth", dir)
 	}
 	if err != nil {
-		return fmt.Errorf("locking the data directory: %w", err)
+		return nil, fmt.Errorf("locking the data directory: %w", err)
 	}
-	s.cleanups = append(s.cleanups, func() { _ = lock.Close() })
-	return nil
+	return func() { _ = lock.Close() }, nil
 }
 
 func (s *server) openStorage(ctx context.Context) error {

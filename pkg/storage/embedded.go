@@ -25,6 +25,7 @@ func (e *Embedded) Close() { e.server.Close() }
 
 // Backup writes a snapshot of the embedded etcd in dir, whether or not it is
 // running. The file appears whole or not at all, and only its owner can read it.
+// It replaces a regular file, and refuses anything else of that name.
 func Backup(ctx context.Context, dir, file string) error { return embedded.Backup(ctx, dir, file) }
 
 // Restore fills dir from a file written by Backup. It refuses a dir that is in

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -67,11 +68,29 @@ func TestRestoringTheEmbeddedEtcd(t *testing.T) {
 	proveRestore(s, func() {
 		berth("backup", 0, file)
 		berth("restore", 1, "in use")
+		etcd, moved := filepath.Join(s.DataDir, "etcd"), filepath.Join(s.DataDir, "etcd.old")
+		s.Pause()
+		defer s.Resume()
+		harness.Must(t, os.Rename(etcd, moved))
+		berth("restore", 1, "in use")
+		harness.Must(t, os.Rename(moved, etcd))
 	}, func(int) {
 		berth("restore", 1, "already holds data")
 		harness.Must(t, os.Rename(filepath.Join(s.DataDir, "etcd"), filepath.Join(t.TempDir(), "old")))
 		berth("restore", 0, s.DataDir)
 	})
+}
+
+func TestBackupWritesOnlyRegularFiles(t *testing.T) {
+	t.Parallel()
+	s := start(t, harness.BerthOptions{})
+	pipe, link := filepath.Join(t.TempDir(), "pipe"), filepath.Join(t.TempDir(), "link")
+	harness.Must(t, syscall.Mkfifo(pipe, 0o600))
+	harness.Must(t, os.Symlink(harness.WriteFile(t, "target", nil), link))
+	for _, file := range []string{pipe, link, "-"} {
+		result := s.Exec(t, "", harness.Build(t, "./cmd/berth"), "backup", "--data-dir", s.DataDir, file)
+		harness.Must(t, reply{code: result.Code, body: result.Stderr}.is(1, "regular file"))
+	}
 }
 
 // The snapshot package is what etcdctl and etcdutl call.

@@ -27,6 +27,10 @@ func Backup(ctx context.Context, dir, file string) error {
 	if _, err := os.Stat(filepath.Join(dir, dataName)); err != nil {
 		return fmt.Errorf("data directory %q holds no data to back up: %w", dir, err)
 	}
+	// The rename would replace a pipe, a device or a link, and not write to it.
+	if info, err := os.Lstat(file); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%q exists and is not a regular file", file)
+	}
 	// The database file alone may lack the last writes, so a stopped etcd replays its log first.
 	server, err := Start(ctx, dir, DefaultLimits())
 	if err == nil {
