@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 	"testing"
 	"time"
 
@@ -193,4 +194,48 @@ func TestHolderThatIsCutOffGivesUpByItself(t *testing.T) {
 		t.Errorf("got %#v, want a LeaseError that says when the lease ends", err)
 	}
 	w.awaitNoClaims()
+}
+
+// At first the lease ends before the lifetime, so only a later renewal shows the limit.
+func TestHolderLearnsItsLifetimeFromRenewals(t *testing.T) {
+	w := newWorld(t)
+	w.pool(func(p *v1alpha1.Pool) { p.Spec.MaxLifetime = &metav1.Duration{Duration: 13 * time.Second} })
+	w.member("m")
+	blind := w.proxy(http.MethodGet, "/claims", forever, unavailable).client
+	// Had it waited for a renewal to be refused, the error would be the server's.
+	wantError(t, blind.Hold(w.ctx, w.acquire(w.claim("job", leased(12*time.Second))), untilDone), scheduling.ErrClaimLost, "at the end of its lifetime")
+}
+
+func TestAcquireOutlastsRetriesLongerThanTheLease(t *testing.T) {
+	w := newWorld(t)
+	w.pool()
+	const failuresInTenSeconds = 7
+	p := w.proxy(http.MethodPost, "/claims", failuresInTenSeconds, unavailable)
+	supply := sync.OnceFunc(func() { w.member("m") })
+	_, err := p.client.Acquire(w.ctx, w.claim("job", leased(shortLease)), scheduling.AcquireOptions{Waiting: func(*v1alpha1.Claim) { supply() }})
+	harness.Must(t, err)
+}
+
+func TestAProxysNotFoundIsNoAnswer(t *testing.T) {
+	t.Parallel()
+	for name, notFound := range map[string]fault{
+		"plain":    func(w http.ResponseWriter, r *http.Request, _ http.Handler) { http.NotFound(w, r) },
+		"no route": answer(&apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: http.StatusNotFound, Reason: metav1.StatusReasonNotFound}}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.pool()
+			w.member("m")
+			claim := w.acquire(w.claim("job", leased(shortLease)))
+			if err := w.proxy(http.MethodDelete, "", 1, notFound).client.Release(w.ctx, claim); err == nil {
+				t.Error("Release succeeded, and the claim is still there")
+			}
+			p := w.proxy(http.MethodPost, "/renew", 0, notFound)
+			harness.Must(t, p.client.Hold(w.ctx, claim, func(ctx context.Context) error {
+				p.left.Store(1)
+				w.until("a renewal after the 404", func() bool { return p.left.Load() < 0 || ctx.Err() != nil })
+				return nil
+			}))
+		})
+	}
 }

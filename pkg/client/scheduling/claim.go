@@ -42,15 +42,14 @@ type AcquireOptions struct {
 // If Acquire fails or the context ends, it releases what it created. A lease covers the case in
 // which it cannot. If it succeeds, the caller goes on to Hold, or later calls Release.
 func (c *Client) Acquire(ctx context.Context, claim *v1alpha1.Claim, options AcquireOptions) (*v1alpha1.Claim, error) {
-	started := time.Now()
-	claim, err := c.create(ctx, claim)
+	claim, repeated, err := c.create(ctx, claim)
 	if err != nil {
 		return nil, err
 	}
 	if options.satisfiedBy(claim) {
 		return claim, nil
 	}
-	bound, err := c.await(ctx, claim, started, options)
+	bound, err := c.await(ctx, claim, repeated, options)
 	if err != nil {
 		return nil, errors.Join(err, c.cleanUp(ctx, claim))
 	}
@@ -62,9 +61,10 @@ func (o AcquireOptions) satisfiedBy(claim *v1alpha1.Claim) bool {
 		(!o.Ready || meta.IsStatusConditionTrue(claim.Status.Conditions, v1alpha1.ConditionReady))
 }
 
-func (c *Client) create(ctx context.Context, claim *v1alpha1.Claim) (*v1alpha1.Claim, error) {
+// create also reports whether it took more than one attempt.
+func (c *Client) create(ctx context.Context, claim *v1alpha1.Claim) (*v1alpha1.Claim, bool, error) {
 	if err := errors.Join(checkName("metadata.namespace", claim.Namespace), checkName("metadata.name", cmp.Or(claim.Name, claim.GenerateName))); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	claim = claim.DeepCopy()
 	if claim.Name == "" {
@@ -73,7 +73,7 @@ func (c *Client) create(ctx context.Context, claim *v1alpha1.Claim) (*v1alpha1.C
 	}
 	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, callAnnotation, string(uuid.NewUUID()))
 	var stored *v1alpha1.Claim
-	err := retry(ctx, func(ctx context.Context) (err error) {
+	repeated, err := retryNoting(ctx, func(ctx context.Context) (err error) {
 		stored, err = c.api.Claims(claim.Namespace).Create(ctx, claim, metav1.CreateOptions{})
 		if !apierrors.IsAlreadyExists(err) {
 			return err
@@ -88,15 +88,15 @@ func (c *Client) create(ctx context.Context, claim *v1alpha1.Claim) (*v1alpha1.C
 		c.withdraw(ctx, claim)
 	}
 	if err != nil {
-		return nil, asRefusal(err)
+		return nil, repeated, asRefusal(err)
 	}
-	return stored, nil
+	return stored, repeated, nil
 }
 
 // findOwn returns the stored claim if this very call created it, and otherwise nil.
 func (c *Client) findOwn(ctx context.Context, sent *v1alpha1.Claim) (*v1alpha1.Claim, error) {
 	stored, err := c.api.Claims(sent.Namespace).Get(ctx, sent.Name, metav1.GetOptions{})
-	if err != nil && !apierrors.IsNotFound(err) {
+	if err != nil && !decided(err) {
 		return nil, err
 	}
 	if err != nil || stored.Annotations[callAnnotation] != sent.Annotations[callAnnotation] {
@@ -115,11 +115,19 @@ func (c *Client) withdraw(ctx context.Context, sent *v1alpha1.Claim) {
 	}
 }
 
-func (c *Client) await(ctx context.Context, claim *v1alpha1.Claim, renewed time.Time, options AcquireOptions) (*v1alpha1.Claim, error) {
-	ctx, stop := c.keepRenewed(ctx, claim, renewed)
+func (c *Client) await(ctx context.Context, claim *v1alpha1.Claim, repeated bool, options AcquireOptions) (*v1alpha1.Claim, error) {
+	// Nobody acts on the claim yet, so a lease that is dated a little late does no harm.
+	created := renewal{sent: time.Now()}
+	if lease := claim.Spec.LeaseDuration; repeated && lease != nil {
+		// Any of the attempts may have started it, so the first renewal is due now.
+		created.sent = created.sent.Add(-lease.Duration / 3)
+	}
+	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	go func() { stop(c.keepRenewed(ctx, claim, created, func(time.Duration) {})) }()
+	current := claim
 	err := c.follow(ctx, claim, func(latest *v1alpha1.Claim) bool {
-		if claim = latest; options.satisfiedBy(latest) {
+		if current = latest; options.satisfiedBy(latest) {
 			return true
 		}
 		if options.Waiting != nil {
@@ -127,7 +135,7 @@ func (c *Client) await(ctx context.Context, claim *v1alpha1.Claim, renewed time.
 		}
 		return false
 	})
-	return claim, err
+	return current, err
 }
 
 // Release deletes this very claim, never a later one of the same name, and so frees its member as

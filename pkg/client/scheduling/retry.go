@@ -80,10 +80,15 @@ func within(ctx context.Context, timeout time.Duration, request func(context.Con
 	return request(ctx)
 }
 
-// decided reports whether the error is berth's answer about the objects themselves.
+// decided reports whether the error is berth's answer about the objects themselves. A proxy's
+// 404, or that of a cluster which does not serve berth at the moment, names no object.
 func decided(err error) bool {
-	code := statusCode(err)
-	return code == http.StatusConflict || code == http.StatusNotFound
+	answer, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || apierrors.IsUnexpectedServerError(err) {
+		return false
+	}
+	status := answer.ErrStatus
+	return status.Code == http.StatusConflict || status.Code == http.StatusNotFound && status.Details != nil && status.Details.Name != ""
 }
 
 // turnedAway reports whether the request was rejected unprocessed, or never sent.
