@@ -5,12 +5,14 @@ import (
 	"errors"
 	"log"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -59,6 +61,13 @@ func (r room) fits(host string, requests corev1.ResourceList) bool {
 	return true
 }
 
+// needs is a pod's requests, and its place in the host's count of pods.
+func needs(pod *v1alpha1.Pod) corev1.ResourceList {
+	all := corev1.ResourceList{corev1.ResourcePods: resource.MustParse("1")}
+	maps.Copy(all, pod.Spec.Requests)
+	return all
+}
+
 // pass tries once to place each gang that is complete.
 func (s *scheduler) pass(ctx context.Context) error {
 	hosts, hostsErr := s.hosts.List(labels.Everything())
@@ -71,13 +80,16 @@ func (s *scheduler) pass(ctx context.Context) error {
 	free, gangs := room{}, map[types.NamespacedName][]*v1alpha1.Pod{}
 	for _, host := range hosts {
 		free.add(host.Name, host.Spec.Allocatable, +1)
+		if _, limited := host.Spec.Allocatable[corev1.ResourcePods]; !limited {
+			free[slot{host.Name, corev1.ResourcePods}] = math.MaxInt64
+		}
 	}
 	for _, pod := range pods {
 		if pod.Status.Phase == v1alpha1.PodSucceeded || pod.Status.Phase == v1alpha1.PodFailed {
 			continue
 		}
 		if pod.Spec.Host != "" {
-			free.add(pod.Spec.Host, pod.Spec.Requests, -1)
+			free.add(pod.Spec.Host, needs(pod), -1)
 		}
 		if name := pod.Labels[gangLabel]; name != "" && pod.DeletionTimestamp == nil {
 			gang := types.NamespacedName{Namespace: pod.Namespace, Name: name}
@@ -103,22 +115,25 @@ func (s *scheduler) pass(ctx context.Context) error {
 	return nil
 }
 
-// plan gives each pod the first host with room and takes that room. It is nil if a pod finds none.
+// plan gives each pod the next host with room and takes that room. It is nil if a pod finds none.
+// Going round the hosts keeps apart pods that cannot share one, such as those with the same port.
 func (s *scheduler) plan(pods []*v1alpha1.Pod, hosts []*v1alpha1.Host, free room) []*v1alpha1.Binding {
 	var plan []*v1alpha1.Binding
 	for _, pod := range pods {
+		wanted := needs(pod)
 		i := slices.IndexFunc(hosts, func(host *v1alpha1.Host) bool {
 			_, refused := s.avoid[placement{pod.Namespace, pod.Name, host.Name}]
-			return !refused && free.fits(host.Name, pod.Spec.Requests)
+			return !refused && free.fits(host.Name, wanted)
 		})
 		if i < 0 {
 			return nil
 		}
-		free.add(hosts[i].Name, pod.Spec.Requests, -1)
+		free.add(hosts[i].Name, wanted, -1)
 		plan = append(plan, &v1alpha1.Binding{
 			ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},
 			Target:     corev1.ObjectReference{Name: hosts[i].Name},
 		})
+		hosts = slices.Concat(hosts[i+1:], hosts[:i+1])
 	}
 	return plan
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -71,6 +73,39 @@ func TestCopiesOfTheGangScheduler(t *testing.T) {
 	w.until("the room to be used again", func() bool { return len(placedGangs(w, size)) == fitting })
 	equal(t, "exit code", copies[2].Stop(t), 0)
 	t.Logf("%d plans lost a race", strings.Count(logs(), "too little")+strings.Count(logs(), "already bound"))
+}
+
+func TestTheGangSchedulerPlacesOnePodToAHost(t *testing.T) {
+	const size = 8
+	t.Parallel()
+	program := harness.Build(t, "./examples/gang-scheduler")
+	w := worldOn(t, harness.StartBerth(t, harness.BerthOptions{}))
+	limited := func(pods string) func(*v1alpha1.Host) {
+		return func(host *v1alpha1.Host) { host.Spec.Allocatable[corev1.ResourcePods] = resource.MustParse(pods) }
+	}
+	for i := range size {
+		w.host(fmt.Sprint(i), "8", limited("1"))
+		w.host(fmt.Sprint("full", i), "8", limited("0"))
+	}
+	gang := func(name string, ports ...v1alpha1.HostPort) {
+		for i := range size {
+			w.pod(fmt.Sprint(name, i), "1", func(pod *v1alpha1.Pod) {
+				pod.Labels, pod.Spec.HostPorts = map[string]string{"example.com/gang": name, "example.com/gang-size": fmt.Sprint(size)}, ports
+			})
+		}
+	}
+	p := harness.NewProcess(t, "scheduler", program, nil, nil)
+	p.Env = w.server.Environ(t)
+	p.Start(t)
+	gang("counted")
+	w.until("the gang on hosts for one pod", func() bool { return len(placedGangs(w, size)) == 1 })
+	equal(t, "plans that overlooked the count of pods", strings.Count(p.Log(), "too little"), 0)
+
+	for i := range size {
+		w.host(fmt.Sprint("roomy", i), "8")
+	}
+	gang("ported", v1alpha1.HostPort{Port: 29500})
+	w.until("the gang that shares a port", func() bool { return len(placedGangs(w, size)) == 2 })
 }
 
 // placedGangs fails the test if a list shows part of a gang, a failed pod or an overfilled host.
