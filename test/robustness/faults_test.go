@@ -23,17 +23,19 @@ import (
 type fault struct {
 	name   string
 	inject func(*testing.T, *round) (evidence string)
+	// resetsCaches is set if the fault restarts a replica, or may cut its watches of etcd for good.
+	resetsCaches bool
 }
 
 var faults = []fault{
-	{"berth killed", killReplica},
-	{"berth paused", pauseReplica},
-	{"reply lost", loseReply},
-	{"commit lands late", landLate},
-	{"compaction under a lagging view", compactUnderLag},
-	{"etcd leader killed", killLeader},
-	{"quorum lost", loseQuorum},
-	{"quota full", fillQuota},
+	{name: "berth killed", inject: killReplica, resetsCaches: true},
+	{name: "berth paused", inject: pauseReplica},
+	{name: "reply lost", inject: loseReply},
+	{name: "commit lands late", inject: landLate},
+	{name: "compaction under a lagging view", inject: compactUnderLag, resetsCaches: true},
+	{name: "etcd leader killed", inject: killLeader, resetsCaches: true},
+	{name: "quorum lost", inject: loseQuorum, resetsCaches: true},
+	{name: "quota full", inject: fillQuota, resetsCaches: true},
 }
 
 var everyReplica = []int{0, 1, 2}

@@ -105,6 +105,9 @@ func (s *site) play(t *testing.T, number int, faults ...fault) history.Tally {
 	r.run.Progress(t, 40, everyReplica...)
 	s.compact(t, r.run.CatchUp(t)) // Or earlier rounds would fill the quota.
 	for _, f := range faults {
+		if f.resetsCaches {
+			r.run.AllowExpiry()
+		}
 		t.Logf("%s: %s", f.name, f.inject(t, r))
 		r.run.Progress(t, 60, everyReplica...)
 	}

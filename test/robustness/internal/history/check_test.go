@@ -124,6 +124,13 @@ var flaws = map[string]struct {
 		gang := s.grant(bind(1, 1, 1, 2))
 		s.watch(gang[0].Version, gang[either(flawed, 1, 0):]...)
 	}, []error{ErrWatch}},
+	"a resumption expired without a reason": {func(s *script, flawed bool) {
+		from := s.version()
+		gang := s.grant(bind(1, 1, 1, 2))
+		s.watch(from, gang[0])
+		s.Watches = append(s.Watches, Watch{Resource: model.PodResource, From: gang[0].Version, Expired: true})
+		s.MayExpire = !flawed
+	}, []error{ErrWatch}},
 	"a bookmark past an event": {func(s *script, flawed bool) {
 		from := s.version()
 		gang := s.grant(bind(1, 1, 1, 2))

@@ -79,8 +79,11 @@ type Commit struct {
 // Watch is what one watch request delivered.
 type Watch struct {
 	Resource model.Resource
+	Replica  int
 	From     int64
 	Events   []Event
+	// Expired is set if it ended with 410.
+	Expired bool
 }
 
 // List is the reply to a list of one resource in one world.
@@ -105,6 +108,8 @@ type History struct {
 	Lists   []List
 	// Surprises are replies that the API does not allow in any state, such as a 500.
 	Surprises []string
+	// MayExpire is set if a fault gave a replica reason to start its watch caches afresh.
+	MayExpire bool
 }
 
 // The ways in which a history fails.
@@ -124,7 +129,7 @@ var (
 func (h *History) Check(timeout time.Duration, drawings string) error {
 	return errors.Join(
 		h.checkSurprises(), h.checkCommits(), h.checkAcknowledged(), h.checkOrder(timeout, drawings),
-		h.checkWatches(), h.checkLists(), h.Tally().Enough(),
+		h.checkWatches(), h.checkExpiries(), h.checkLists(), h.Tally().Enough(),
 	)
 }
 

@@ -46,6 +46,27 @@ func checkWatch(watch Watch, committed []Event) error {
 	return nil
 }
 
+// checkExpiries demands that a replica which has delivered a change can resume from any later one.
+// Until it has, it may still be recovering from an earlier run.
+func (h *History) checkExpiries() error {
+	if h.MayExpire {
+		return nil
+	}
+	type cache struct {
+		resource model.Resource
+		replica  int
+	}
+	live := map[cache]bool{}
+	for _, watch := range h.Watches {
+		c := cache{watch.Resource, watch.Replica}
+		if watch.Expired && live[c] {
+			return fmt.Errorf("%w: replica %d had no reason to answer 410 for %s from version %d", ErrWatch, watch.Replica, watch.Resource, watch.From)
+		}
+		live[c] = live[c] || slices.ContainsFunc(watch.Events, func(e Event) bool { return e.Type != Bookmark })
+	}
+	return nil
+}
+
 // checkLists demands of each list, cached or not, the objects as they were at the end of its revision.
 func (h *History) checkLists() error {
 	store, commits := Store{}, h.Commits

@@ -37,6 +37,9 @@ func (h *History) Tally() Tally {
 	}
 	for _, watch := range h.Watches {
 		tally["events"] += len(watch.Events)
+		if watch.Expired {
+			tally["expired watches"]++
+		}
 		if watch.From&LastIndex != LastIndex && len(watch.Events) > 0 {
 			tally["resumptions inside a commit"]++
 		}

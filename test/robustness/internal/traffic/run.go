@@ -152,6 +152,9 @@ func (r *Run) Progress(t harness.T, n int, replicas ...int) {
 	})
 }
 
+// AllowExpiry excuses the watches of this run that end with 410.
+func (r *Run) AllowExpiry() { r.locked(func() { r.history.MayExpire = true }) }
+
 // Save writes the history so far to a file.
 func (r *Run) Save(file string) (err error) {
 	r.locked(func() { err = r.history.Save(file) })

@@ -28,12 +28,14 @@ type watcher struct {
 
 func (w *watcher) follow(ctx context.Context) {
 	for position := w.position; ctx.Err() == nil; {
-		replica := pick(w.random, w.run.replicas...)
+		number := w.random.IntN(len(w.run.replicas))
+		replica := w.run.replicas[number]
 		session, err := w.watch(ctx, replica, position)
+		session.Replica, session.Expired = number, apierrors.IsResourceExpired(err) || apierrors.IsGone(err)
 		if n := len(session.Events); n > 0 {
 			position = session.Events[n-1].Version
 		}
-		if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
+		if session.Expired {
 			position = w.relist(ctx, replica, position)
 		} else if err != nil {
 			w.run.readFailed(err)
@@ -46,7 +48,7 @@ func (w *watcher) follow(ctx context.Context) {
 	}
 }
 
-// relist finds a new start, after a replica that was restarted or compacted has said that the old one is gone.
+// relist finds a new start, after a replica has said that the old one is gone. The history judges whether it may.
 func (w *watcher) relist(ctx context.Context, replica rest.Interface, position int64) int64 {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
