@@ -62,10 +62,14 @@ func hold(file string, current facts, update, force bool) error {
 	if found := breaks(released, current); len(found) > 0 && (!update || !force) {
 		return fmt.Errorf("this breaks what %s promises. If that was never released, run go test ./test/compat -update -force\n%s", file, strings.Join(found, "\n"))
 	}
-	if !update {
-		return nil
+	if update {
+		return os.WriteFile(file, []byte(strings.Join(current.sorted(), "\n")+"\n"), 0o644)
 	}
-	return os.WriteFile(file, []byte(strings.Join(current.sorted(), "\n")+"\n"), 0o644)
+	// What is not recorded could be taken away again unnoticed.
+	if added := slices.DeleteFunc(current.sorted(), func(fact string) bool { return slices.Contains(released, fact) }); len(added) > 0 {
+		return fmt.Errorf("%s lacks these facts. To record them, run go test ./test/compat -update\n%s", file, strings.Join(added, "\n"))
+	}
+	return nil
 }
 
 func holdTo(t *testing.T, baseline string, current facts) {
@@ -96,7 +100,8 @@ func TestUpdatingHidesNoBreakUnlessForced(t *testing.T) {
 		update, force, passes bool
 		left                  string
 	}{
-		"an addition":          {facts{"b", "a"}, false, false, true, "a\n"},
+		"no change":            {facts{"a"}, false, false, true, "a\n"},
+		"an addition":          {facts{"b", "a"}, false, false, false, "a\n"},
 		"an addition, updated": {facts{"b", "a"}, true, false, true, "a\nb\n"},
 		"a break":              {facts{"b"}, false, true, false, "a\n"},
 		"a break, updated":     {facts{"b"}, true, false, false, "a\n"},
