@@ -84,7 +84,9 @@ spec:
         - --peer-trusted-ca-file=/run/etcd-tls/ca.crt
         - --peer-cert-file=/run/etcd-tls/tls.crt
         - --peer-key-file=/run/etcd-tls/tls.key
+        # Under half of the volume, because defragmenting writes a second copy.
         - --quota-backend-bytes=4294967296
+        - --watch-progress-notify-interval=5s
         # Room for a set of 1,024 pods, with their claims, in one transaction.
         - --max-txn-ops=32768
         - --max-request-bytes=67108864
