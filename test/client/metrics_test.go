@@ -49,7 +49,7 @@ func countsBindings(w *world) {
 		harness.Must(w.t, err)
 	}
 	_, err := w.client.Bind(w.ctx, w.binding("picky", unfit), create)
-	refusalOf(w.t, err)
+	_ = refusalOf(w.t, err)
 
 	after := w.server.Metrics(w.t)
 	for series, want := range map[string]float64{
@@ -88,7 +88,7 @@ func showsASilentEtcd(w *world, etcd *harness.Etcd) {
 	w.pod("stalled", "0")
 	// A refusal waits for the view to be current, so the pod is known before etcd stops.
 	_, err := w.client.Bind(w.ctx, w.binding("missing", "h"), create)
-	refusalOf(w.t, err)
+	_ = refusalOf(w.t, err)
 	etcd.Members[0].Pause()
 	defer etcd.Members[0].Resume()
 	// Only the first gets as far as a commit.

@@ -112,6 +112,7 @@ func connectionFailed(err error) bool {
 	if is[*tls.CertificateVerificationError](err) {
 		return false
 	}
+	//nolint:staticcheck // GoAwayError is deprecated, but client-go's transport still returns it.
 	return is[*url.Error](err) || is[net.Error](err) || is[http2.StreamError](err) || is[http2.GoAwayError](err) ||
 		errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.Canceled) ||
 		utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err)
