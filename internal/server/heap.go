@@ -12,12 +12,12 @@ import (
 
 // Go lets a heap double between collections. For a small one that costs a fifth of the CPU, and for a large one gigabytes.
 const (
-	leastHeadroom = 128 << 20
+	leastHeadroom = 192 << 20
 	// mostHeadroom holds until it would be less than leastGCPercent of the heap.
 	mostHeadroom   = 512 << 20
 	leastGCPercent = 65
 	// mostGCPercent keeps a heap that grows fast, as at the start, from overshooting between two adjustments.
-	mostGCPercent = 400
+	mostGCPercent = 500
 	pacePeriod    = 200 * time.Millisecond
 )
 
@@ -38,6 +38,6 @@ func paceCollector(ctx context.Context) {
 }
 
 func gcPercent(liveBytes uint64) int {
-	headroom := min(max(liveBytes, leastHeadroom), mostHeadroom)
+	headroom := min(max(2*liveBytes, leastHeadroom), mostHeadroom)
 	return int(min(max(100*headroom/max(liveBytes, 1), leastGCPercent), mostGCPercent))
 }

@@ -13,20 +13,20 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/handlers"
 	"k8s.io/apiserver/pkg/endpoints/metrics"
 	"k8s.io/apiserver/pkg/registry/rest"
-	"sigs.k8s.io/structured-merge-diff/v6/typed"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"berth.dev/berth/pkg/registry/internal/scheme"
 )
 
-// directHandler returns the generic create handler for a kind that is never stored, without the search through
-// all routes and without managed fields, which are of no use there. It returns nil for a stored kind.
+// directHandler returns the generic create handler for what schedulers and allocators send most, without the
+// search through all routes, and with no more work on managed fields than it needs. It returns nil for the rest.
 func (a *API) directHandler(path string, kind schema.GroupVersionKind, maxBytes int64) (handler http.Handler, parts int) {
 	storage := a.storage[path]
-	if _, stored := storage.(rest.Getter); stored {
+	if _, stored := storage.(rest.Getter); stored && path != "claims" {
 		return nil, 0
 	}
 	resource, subresource, _ := strings.Cut(path, "/")
-	scope := a.directScope(kind, resource, subresource, maxBytes)
+	scope := a.directScope(storage, kind, resource, subresource, maxBytes)
 	// A generic handler wraps its admission chain anew each time it runs, so each request needs its own.
 	serve, parts := func(w http.ResponseWriter, r *http.Request) {
 		handlers.CreateResource(storage.(rest.Creater), scope, a.config.AdmissionControl)(w, r)
@@ -40,10 +40,18 @@ func (a *API) directHandler(path string, kind schema.GroupVersionKind, maxBytes 
 		"resource", metrics.APIServerComponent, false, "", serve), parts
 }
 
-func (a *API) directScope(kind schema.GroupVersionKind, resource, subresource string, maxBytes int64) *handlers.RequestScope {
+func (a *API) directScope(storage rest.Storage, kind schema.GroupVersionKind, resource, subresource string, maxBytes int64) *handlers.RequestScope {
 	hub := schema.GroupVersion{Group: kind.Group, Version: runtime.APIVersionInternal}
 	convertor := runtime.UnsafeObjectConvertor(scheme.Scheme)
-	fieldManager, err := managedfields.NewDefaultFieldManager(noFields{}, convertor, scheme.Scheme, scheme.Scheme, kind, hub, subresource, nil)
+	var fields managedfields.TypeConverter = noFields{}
+	var unowned map[fieldpath.APIVersion]fieldpath.Filter
+	if stored, ok := storage.(rest.ResetFieldsStrategy); ok {
+		example := storage.New()
+		example.GetObjectKind().SetGroupVersionKind(kind)
+		fields, unowned = newStructFields(example), fieldpath.NewExcludeFilterSetMap(stored.GetResetFields())
+	}
+	table, _ := storage.(rest.TableConvertor)
+	fieldManager, err := managedfields.NewDefaultFieldManager(fields, convertor, scheme.Scheme, scheme.Scheme, kind, hub, subresource, unowned)
 	utilruntime.Must(err)
 	return &handlers.RequestScope{
 		Namer:                    handlers.ContextBasedNaming{Namer: meta.NewAccessor()},
@@ -56,6 +64,7 @@ func (a *API) directScope(kind schema.GroupVersionKind, resource, subresource st
 		UnsafeConvertor:          convertor,
 		Authorizer:               a.config.Authorization.Authorizer,
 		EquivalentResourceMapper: a.config.EquivalentResourceRegistry,
+		TableConvertor:           table,
 		FieldManager:             fieldManager,
 		Resource:                 kind.GroupVersion().WithResource(resource),
 		Subresource:              subresource,
@@ -64,12 +73,4 @@ func (a *API) directScope(kind schema.GroupVersionKind, resource, subresource st
 		HubGroupVersion:          hub,
 		MaxRequestBodyBytes:      maxBytes,
 	}
-}
-
-// noFields shows a field manager every object as empty, which leaves it nothing to record.
-// Only server-side apply converts back, and a kind that is never stored is never applied.
-type noFields struct{ managedfields.TypeConverter }
-
-func (noFields) ObjectToTyped(runtime.Object, ...typed.ValidationOptions) (*typed.TypedValue, error) {
-	return typed.DeducedParseableType.FromUnstructured(nil)
 }

@@ -64,7 +64,7 @@ func (a *API) Install(s *server.GenericAPIServer) error {
 	return s.InstallAPIGroup(groupInfo(v1alpha1.SchemeGroupVersion, a.serializer, a.storage))
 }
 
-// Wrap goes between the server's filters and its routes. It checks the bodies of writes, and serves bindings itself.
+// Wrap goes between the server's filters and its routes. It checks the bodies of writes, and serves bindings and new claims itself.
 func (a *API) Wrap(routes http.Handler) http.Handler { return newFront(a, routes) }
 
 // InstallCore serves the core v1 events and namespaces that kubectl looks for, for a server without a cluster.

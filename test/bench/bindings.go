@@ -87,25 +87,26 @@ func (b *bench) threeReplicas(t harness.T) {
 }
 
 func (b *bench) manyPods(t harness.T) {
-	small, _ := b.onTopOf(t, "small", b.count(15000), b.hosts(500))
-	large, server := b.onTopOf(t, "large", b.count(150000), b.hosts(5000))
+	small, _, checkSmall := b.onTopOf(t, "small", b.count(15000), b.hosts(500))
+	large, server, checkLarge := b.onTopOf(t, "large", b.count(150000), b.hosts(5000))
 	b.then(func() {
 		b.atLeast("Ten times the pods and hosts: rate against the smaller", large.rate/small.rate, 0.8)
 		if peak := peakResidentMiB(server); peak > 0 {
 			b.add("Ten times the pods and hosts: peak resident memory, etcd included", thousands(peak)+" MiB", "at most 2,048 MiB", peak <= 2048)
 		}
+		checkSmall()
+		checkLarge()
 	})
 }
 
 // onTopOf measures single bindings on a berth, with embedded etcd, that already holds bound pods.
-func (b *bench) onTopOf(t harness.T, id string, bound, hosts int) (*measurement, *harness.Process) {
+func (b *bench) onTopOf(t harness.T, id string, bound, hosts int) (m *measurement, p *harness.Process, check func()) {
 	// Fewer would often fall between two garbage collections of a large heap.
 	const bindings = 25600
 	server := harness.StartBerth(t, harness.BerthOptions{})
 	f := newFleet(t, newClient(t, server.Config), berthAPI, hosts)
 	t.Logf("Placing %s pods on %s hosts", thousands(bound), thousands(hosts))
-	old, p := f.bound(t, "old", bound), f.pending(t, "pod", b.count(bindings))
+	old, pending := f.bound(t, "old", bound), f.pending(t, "pod", b.count(bindings))
 	title := fmt.Sprintf("Single bindings, %s pods on %s hosts, embedded etcd", thousands(bound), thousands(hosts))
-	b.then(func() { p.check(t, old) })
-	return b.enter(p.singles(id, title, manyClients, server.Process)), server.Process
+	return b.enter(pending.singles(id, title, manyClients, server.Process)), server.Process, func() { pending.check(t, old) }
 }

@@ -1,7 +1,17 @@
 package main
 
 import (
+	"context"
 	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 
 	"berth.dev/berth/test/internal/harness"
 )
@@ -10,6 +20,7 @@ import (
 type aggregated struct {
 	admin, scheduler, replica *client
 	servers                   []*harness.Process
+	adminConfig               *rest.Config
 }
 
 func startAggregated(t harness.T) aggregated {
@@ -22,10 +33,11 @@ func startAggregated(t harness.T) aggregated {
 	}
 	harness.Eventually(t, "the scheduler's rights", func() error { return harness.Probe(scheduler.Config, berthAPI.hostsPath) })
 	return aggregated{
-		admin:     newClient(t, admin.Config),
-		scheduler: newClient(t, scheduler.Config),
-		replica:   newClient(t, replica.Config),
-		servers:   []*harness.Process{replica.Process, cluster.APIServer},
+		admin:       newClient(t, admin.Config),
+		scheduler:   newClient(t, scheduler.Config),
+		replica:     newClient(t, replica.Config),
+		servers:     []*harness.Process{replica.Process, cluster.APIServer},
+		adminConfig: admin.Config,
 	}
 }
 
@@ -57,7 +69,7 @@ func (b *bench) delivery(t harness.T) {
 		}
 		return nil
 	})
-	w := p.watch(t, p.podsPath)
+	w := watchCore(t, a.adminConfig)
 	m := b.enter(load{
 		id: "delivery", title: "Sets of 64, until delivered to core", subject: ofRealPods, clients: setClients, requests: sets, each: setSize,
 		send:    func(_, set int) error { return p.bindSet(a.scheduler, set) },
@@ -68,4 +80,29 @@ func (b *bench) delivery(t harness.T) {
 		p.check(t)
 		b.atLeast("Real pods bound by sets: rate of delivery against core", m.rate/core.rate, 0.6)
 	})
+}
+
+// watchCore counts the real pods that get a node from now on. It watches in protobuf, as berth does, so that
+// kube-apiserver encodes each event once and being timed costs it little.
+func watchCore(t harness.T, config *rest.Config) *tally {
+	config = rest.CopyConfig(config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	client, err := kubernetes.NewForConfig(config)
+	harness.Must(t, err)
+	now, err := client.CoreV1().Pods(metav1.NamespaceDefault).List(context.Background(), metav1.ListOptions{Limit: 1})
+	harness.Must(t, err)
+	source := cache.NewListWatchFromClient(client.CoreV1().RESTClient(), "pods", metav1.NamespaceDefault, fields.Everything())
+	events, err := watchtools.NewRetryWatcherWithContext(context.Background(), now.ResourceVersion, source)
+	harness.Must(t, err)
+	t.Cleanup(events.Stop)
+	bound := &tally{}
+	go func() {
+		defer bound.ended.Store(true)
+		for event := range events.ResultChan() {
+			if pod, ok := event.Object.(*corev1.Pod); ok && pod.Spec.NodeName != "" {
+				bound.progress.Add(1)
+			}
+		}
+	}()
+	return bound
 }

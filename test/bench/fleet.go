@@ -17,8 +17,6 @@ const (
 type api struct {
 	version, hostsPath, podsPath string
 	host, pod                    string
-	// boundMark appears in the JSON of a pod only once it is bound.
-	boundMark string
 }
 
 var (
@@ -29,7 +27,6 @@ var (
 		host:      `{"apiVersion":"v1","kind":"Node","metadata":{"name":%q},"status":{"allocatable":` + allocatable + `}}`,
 		pod: `{"apiVersion":"v1","kind":"Pod","metadata":{"name":%q},` +
 			`"spec":{"containers":[{"name":"main","image":"main","resources":{"requests":` + requests + `}}]}}`,
-		boundMark: `"nodeName":"`,
 	}
 	berthAPI = api{
 		version:   "berth.dev/v1alpha1",
@@ -37,7 +34,6 @@ var (
 		podsPath:  berthNamespace + "/pods",
 		host:      `{"apiVersion":"berth.dev/v1alpha1","kind":"Host","metadata":{"name":%q},"spec":{"allocatable":` + allocatable + `}}`,
 		pod:       `{"apiVersion":"berth.dev/v1alpha1","kind":"Pod","metadata":{"name":%q},"spec":{"requests":` + requests + `}}`,
-		boundMark: `"host":"`,
 	}
 )
 

@@ -8,8 +8,9 @@ import (
 )
 
 // turns is how many parts each load is measured in. The speed of a shared machine can halve from one
-// minute to the next, and loads that take turns are slowed alike.
-const turns = 8
+// minute to the next, and loads that take turns are slowed alike. More turns would be shorter than
+// the period in which berth gathers the changes to hosts' status.
+const turns = 4
 
 // entrant is a load, and what its turns have added up to.
 type entrant struct {

@@ -47,8 +47,12 @@ type watcher struct {
 	path, version string
 	seen          map[string]bool
 	stream        io.ReadCloser
+	tally
+}
 
-	progress atomic.Int64 // the size of seen, for other goroutines
+// tally is how many pods a watch has seen bound, for other goroutines.
+type tally struct {
+	progress atomic.Int64
 	ended    atomic.Bool
 }
 
@@ -60,9 +64,9 @@ func (p pods) watch(t harness.T, path string) *watcher {
 	return w
 }
 
-// await returns how many pods were seen bound, once that many are or the watcher has given up.
-func (w *watcher) await(bound int) int {
-	for w.progress.Load() < int64(bound) && !w.ended.Load() {
+// await returns how many pods were seen bound, once that many are or waiting longer is of no use.
+func (w *tally) await(bound int) int {
+	for start := time.Now(); w.progress.Load() < int64(bound) && !w.ended.Load() && time.Since(start) < harness.Patience; {
 		time.Sleep(time.Millisecond)
 	}
 	return int(w.progress.Load())
@@ -98,7 +102,7 @@ func (w *watcher) follow(t harness.T) {
 }
 
 func (w *watcher) read(stream io.Reader) error {
-	lines, mark := bufio.NewReaderSize(stream, 64<<10), []byte(w.boundMark)
+	lines, mark := bufio.NewReaderSize(stream, 64<<10), []byte(`"host":"`)
 	for len(w.seen) < w.count {
 		event, err := lines.ReadSlice('\n')
 		if err != nil {

@@ -182,3 +182,15 @@ func TestDeletingANamespacesClaimsFreesTheirMembers(t *testing.T) {
 	})
 	f.await("the claims to go", "", func() any { return f.kubectl("", "get", "bclaim", "-o", "name") })
 }
+
+func TestACreatedClaimHasItsManagedFields(t *testing.T) {
+	f := newFixture(t)
+	f.addPool(api.PoolSpec{})
+	const claim = `{"apiVersion":"berth.dev/v1alpha1","kind":"Claim","metadata":{"name":"c","labels":{"team":"TEAM"},"finalizers":["a/b","a/b"]},` +
+		`"spec":{"pool":"NS","requests":{"storage":"1Gi"},"selectors":[{"matchLabels":{"os":"linux"}}]},"status":{"phase":"Bound"}}`
+	const owned = `"fieldsV1":{"f:metadata":{"f:finalizers":{".":{},"v:\"a/b\"":{}},"f:labels":{".":{},"f:team":{}}},` +
+		`"f:spec":{"f:pool":{},"f:requests":{".":{},"f:storage":{}},"f:selectors":{},"f:whenEmpty":{}}}`
+	f.expect(f.send("POST", "namespaces/NS/claims?fieldManager=maker", plainJSON, claim), 201, `"manager":"maker"`, owned)
+	other := `{"apiVersion":"berth.dev/v1alpha1","kind":"Claim","metadata":{"name":"c","labels":{"team":"other"}}}`
+	f.expect(f.send("PATCH", "namespaces/NS/claims/c?fieldManager=rival", apply, other), 409, `conflict with \"maker\"`)
+}

@@ -37,7 +37,8 @@ type kind[P table.Object] struct {
 	// Optional.
 	selectable func(P) fields.Set
 	// index is the selectable field that many clients each watch one value of.
-	index string
+	index   string
+	indexed func(P) string
 	// complete fills in what the server adds to an object. On creation old is empty.
 	complete func(object, old P)
 	// misplaced says what a new object's status holds that belongs elsewhere, if anything.

@@ -18,6 +18,7 @@ func pods(commit Committer[*v1alpha1.Pod]) *kind[*v1alpha1.Pod] {
 		columns:    podColumns,
 		selectable: scheme.PodFields,
 		index:      "spec.host",
+		indexed:    func(pod *v1alpha1.Pod) string { return pod.Spec.Host },
 		copySpec:   func(to, from *v1alpha1.Pod) { to.Spec = from.Spec },
 		copyStatus: func(to, from *v1alpha1.Pod) { to.Status = from.Status },
 		keepAssignment: func(k *keeper, pod, old *v1alpha1.Pod) {

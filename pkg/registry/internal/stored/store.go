@@ -96,7 +96,7 @@ func (k *kind[P]) storeOptions(getter generic.RESTOptionsGetter) *generic.StoreO
 	if k.index == "" {
 		return options
 	}
-	value := func(object runtime.Object) string { return k.selectable(object.(P))[k.index] }
+	value := func(object runtime.Object) string { return k.indexed(object.(P)) }
 	options.TriggerFunc = storage.IndexerFuncs{k.index: value}
 	options.Indexers = &cache.Indexers{storage.FieldIndex(k.index): func(object any) ([]string, error) {
 		return []string{value(object.(P))}, nil
