@@ -10,8 +10,11 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	mutatingpolicy "k8s.io/apiserver/pkg/admission/plugin/policy/mutating"
+	"k8s.io/apiserver/pkg/features"
 	genericoptions "k8s.io/apiserver/pkg/server/options"
+	"k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/client-go/rest"
 	cliflag "k8s.io/component-base/cli/flag"
 
@@ -52,6 +55,8 @@ func NewOptions() *Options {
 	o.generic.Etcd.DeleteCollectionWorkers = 8
 	// Where the cluster does not serve these policies, the plugin never gets ready and every write hangs.
 	o.generic.Admission.DefaultOffPlugins.Insert(mutatingpolicy.PluginName)
+	// The watch cache shares its decoded objects with the ledger, so a goroutine for each event costs more than it saves.
+	utilruntime.Must(feature.DefaultMutableFeatureGate.OverrideDefault(features.ConcurrentWatchObjectDecode, false))
 	return o
 }
 

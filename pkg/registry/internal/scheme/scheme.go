@@ -87,6 +87,3 @@ type textCodecs struct {
 }
 
 func (c textCodecs) SupportedMediaTypes() []runtime.SerializerInfo { return c.mediaTypes }
-
-// StorageCodec encodes objects for etcd, as the JSON of the given version.
-func StorageCodec(version schema.GroupVersion) runtime.Codec { return Codecs.LegacyCodec(version) }

@@ -51,3 +51,17 @@ func roundTrip(t *testing.T, codec runtime.Codec, object runtime.Object) runtime
 	}
 	return decoded
 }
+
+func TestStoredValuesDecodeInAnyOrderOfFields(t *testing.T) {
+	codec := scheme.StorageCodec(v1alpha1.SchemeGroupVersion)
+	const own = `{"kind":"Host","apiVersion":"berth.dev/v1alpha1","metadata":{"name":"h"}}`
+	for _, value := range []string{own, `{"metadata":{"name":"h"}, "apiVersion":"berth.dev/v1alpha1", "kind":"Host"}`} {
+		decoded, err := runtime.Decode(codec, []byte(value))
+		if host, ok := decoded.(*v1alpha1.Host); err != nil || !ok || host.Name != "h" {
+			t.Errorf("%s gave %v, %v", value, decoded, err)
+		}
+	}
+	if decoded, err := runtime.Decode(codec, []byte(own[:len(own)-1])); err == nil {
+		t.Errorf("a value that was cut short gave %v", decoded)
+	}
+}
