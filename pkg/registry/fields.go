@@ -37,5 +37,6 @@ func (s structFields) ObjectToTyped(object runtime.Object, _ ...typed.Validation
 	if err != nil {
 		return nil, err
 	}
+	//nolint:staticcheck // It is deprecated because checking is said to be cheap, but that took 6% of the CPU of a claim.
 	return typed.AsTypedUnvalidated(reflected, s.example.Schema(), s.example.TypeRef()), nil
 }
