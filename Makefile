@@ -19,7 +19,7 @@ install: ## Install both programs where go install puts them
 	@ln -sf kubectl-berth "$$(dirname "$$(go list -f '{{.Target}}' ./cmd/berth)")/kubectl_complete-berth"
 
 run: build ## Start a standalone server and print what to try (DATA_DIR, PORT)
-	@hack/run.sh "$(DATA_DIR)" "$(PORT)"
+	@exec hack/run.sh "$(DATA_DIR)" "$(PORT)"
 
 test: build ## Run every test that needs no Kubernetes control plane (PACKAGES, ARGS)
 	@hack/tool.sh kubectl >/dev/null
