@@ -72,8 +72,12 @@ func (b *bench) delivery(t harness.T) {
 	w := watchCore(t, a.adminConfig)
 	m := b.enter(load{
 		id: "delivery", title: "Sets of 64, until delivered to core", subject: ofRealPods, clients: setClients, requests: sets, each: setSize,
-		send:    func(_, set int) error { return p.bindSet(a.scheduler, set) },
-		finish:  func(sets int) { w.await(sets * setSize) },
+		send: func(_, set int) error { return p.bindSet(a.scheduler, set) },
+		finish: func(sets int) {
+			if seen := w.await(sets * setSize); seen < sets*setSize {
+				t.Fatalf("%d of %d pods were seen to get a node", seen, sets*setSize)
+			}
+		},
 		servers: a.servers, profiled: a.replica,
 	})
 	b.then(func() {

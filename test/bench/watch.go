@@ -20,7 +20,7 @@ func (b *bench) manyWatchers(t harness.T) {
 	p := newFleet(t, c, berthAPI, b.hosts(500)).pending(t, "pod", b.count(3200))
 	all := make([]*watcher, watchers)
 	for i := range all {
-		all[i] = p.watch(t, berthRoot+"/pods")
+		all[i] = p.watch(t)
 	}
 	l := p.singles("watchers", "Single bindings, until 100 watchers have seen them", manyClients, server.Process)
 	lost := 0
@@ -41,12 +41,14 @@ func (b *bench) manyWatchers(t harness.T) {
 	})
 }
 
+const allPods = berthRoot + "/pods"
+
 // watcher notes which pods it has seen bound. Like an informer, it resumes when a stream ends.
 type watcher struct {
 	pods
-	path, version string
-	seen          map[string]bool
-	stream        io.ReadCloser
+	version string
+	seen    map[string]bool
+	stream  io.ReadCloser
 	tally
 }
 
@@ -57,8 +59,8 @@ type tally struct {
 }
 
 // watch follows the pods from now on.
-func (p pods) watch(t harness.T, path string) *watcher {
-	w := &watcher{pods: p, path: path, version: p.page(t, path, 1, "").Metadata.ResourceVersion, seen: map[string]bool{}}
+func (p pods) watch(t harness.T) *watcher {
+	w := &watcher{pods: p, version: p.page(t, allPods, 1, "").Metadata.ResourceVersion, seen: map[string]bool{}}
 	harness.Must(t, w.resume())
 	go w.follow(t)
 	return w
@@ -74,12 +76,12 @@ func (w *tally) await(bound int) int {
 
 func (w *watcher) resume() error {
 	query := fmt.Sprintf("?watch=true&timeoutSeconds=%.0f&resourceVersion=%s", harness.Patience.Seconds(), w.version)
-	response, err := w.send(context.Background(), http.MethodGet, w.path+query, nil) //nolint:bodyclose // follow closes it.
+	response, err := w.send(context.Background(), http.MethodGet, allPods+query, nil) //nolint:bodyclose // follow closes it.
 	if err != nil {
 		return err
 	}
 	if w.stream = response.Body; response.StatusCode != http.StatusOK {
-		return fmt.Errorf("watching %s: %s", w.path, response.Status)
+		return fmt.Errorf("watching %s: %s", allPods, response.Status)
 	}
 	return nil
 }
@@ -109,7 +111,7 @@ func (w *watcher) read(stream io.Reader) error {
 			return nil // The server ended the stream, perhaps within an event.
 		}
 		if bytes.HasPrefix(event, []byte(`{"type":"ERROR"`)) {
-			return fmt.Errorf("watching %s: %s", w.path, event)
+			return fmt.Errorf("watching %s: %s", allPods, event)
 		}
 		w.version = firstString(event, `"resourceVersion":"`)
 		if bytes.Contains(event, mark) {
