@@ -9,8 +9,12 @@ import (
 	"berth.dev/berth/pkg/storage/internal/rv"
 )
 
-// keptSnapshots is the least number of a cache's latest states that can be listed without etcd.
-const keptSnapshots = 2 * rv.MaxObjects
+const (
+	// keptSnapshots is the least number of a cache's latest states that can be listed without etcd.
+	keptSnapshots = rv.MaxObjects
+	// callsPerEvent is how often the cache asks for the key of an event's object.
+	callsPerEvent = 2
+)
 
 // snapshotTrimmer drops a watch cache's older states. The cache would keep one, of about
 // 2 kB, for each of up to 100,000 events. Watches resume from the events, and lose nothing.
@@ -18,7 +22,7 @@ type snapshotTrimmer struct {
 	mu sync.Mutex
 	// compact is nil until the cache exists.
 	compact func(version string) error
-	events  int
+	calls   int
 	mark    string
 }
 
@@ -41,7 +45,7 @@ func (t *snapshotTrimmer) counting(keyOf func(runtime.Object) (string, error)) f
 func (t *snapshotTrimmer) count(obj runtime.Object) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.events++; t.events < keptSnapshots || t.compact == nil {
+	if t.calls++; t.calls < callsPerEvent*keptSnapshots || t.compact == nil {
 		return nil
 	}
 	version, err := meta.NewAccessor().ResourceVersion(obj)
@@ -49,6 +53,6 @@ func (t *snapshotTrimmer) count(obj runtime.Object) error {
 		return err
 	}
 	oldest := t.mark
-	t.events, t.mark = 0, version
+	t.calls, t.mark = 0, version
 	return t.compact(oldest)
 }
