@@ -18,6 +18,7 @@ linters:
     - gocheckcompilerdirectives
     - gocritic
     - intrange
+    - lll
     - makezero
     - misspell
     - nilnesserr
@@ -57,6 +58,8 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    lll:
+      line-length: 120
     misspell:
       ignore-rules:
         - creater # Kubernetes' own spelling

@@ -34,7 +34,8 @@ aggregated API of that cluster. Any number of replicas can share the etcd named 
 			return server.Run(cmd.Context(), options, cmd.OutOrStdout())
 		},
 	}
-	logging.Lookup("v").Usage = "The verbosity of the log. Without this flag only warnings and errors are logged; 4 adds each refusal."
+	logging.Lookup(
+		"v").Usage = "The verbosity of the log. Without this flag only warnings and errors are logged; 4 adds each refusal."
 	sections := options.Flags()
 	sections.FlagSet("berth").AddGoFlag(logging.Lookup("v"))
 	sections.FlagSet("generic").AddGoFlag(logging.Lookup("vmodule"))

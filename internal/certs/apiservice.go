@@ -30,7 +30,8 @@ type apiService struct {
 
 // getAPIService returns nil if berth is not registered.
 func getAPIService(ctx context.Context, client rest.Interface) (*apiService, error) {
-	body, err := client.Get().AbsPath(apiServicesPath, apiServiceName).SetHeader("Accept", "application/json").Do(ctx).Raw()
+	body, err := client.Get().AbsPath(apiServicesPath, apiServiceName).SetHeader("Accept", "application/json").Do(ctx).
+		Raw()
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
@@ -50,7 +51,8 @@ func (s *apiService) publish(ctx context.Context, client rest.Interface, bundle 
 	if err != nil {
 		return err
 	}
-	request := client.Patch(types.MergePatchType).AbsPath(apiServicesPath, apiServiceName).Param("fieldManager", fieldManager)
+	request := client.Patch(types.MergePatchType).AbsPath(apiServicesPath, apiServiceName).Param("fieldManager",
+		fieldManager)
 	if err := request.Body(patch).Do(ctx).Error(); err != nil {
 		return fmt.Errorf("setting the caBundle of APIService %s: %w", apiServiceName, err)
 	}

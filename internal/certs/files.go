@@ -22,11 +22,14 @@ type Files struct {
 
 // AddFlags adds the flags of "berth certs".
 func (f *Files) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "The cluster that has the Secret. In a pod, the pod's own cluster is used without it.")
-	flags.StringVar(&f.secret, "ca-secret", "", "The Secret that holds the authority, as NAMESPACE/NAME. It must exist; an empty one is filled in.")
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "",
+		"The cluster that has the Secret. In a pod, the pod's own cluster is used without it.")
+	flags.StringVar(&f.secret, "ca-secret", "",
+		"The Secret that holds the authority, as NAMESPACE/NAME. It must exist; an empty one is filled in.")
 	flags.StringVar(&f.dir, "dir", "", "The directory in which to write ca.crt, tls.crt and tls.key.")
 	flags.StringVar(&f.name, "name", "berth", "The certificate's common name.")
-	flags.StringSliceVar(&f.hosts, "hosts", nil, "The DNS names and IP addresses of a server. Without any, the certificate is for a client only.")
+	flags.StringSliceVar(&f.hosts, "hosts", nil,
+		"The DNS names and IP addresses of a server. Without any, the certificate is for a client only.")
 }
 
 // Validate reports a flag that is missing or malformed.

@@ -49,7 +49,9 @@ func Connect(kubeconfig string) (kubernetes.Interface, error) {
 // renewSecret returns the authorities in a Secret, having renewed them if that was due. Of several
 // callers at once, one writes and the others read what it wrote. The Secret must exist, because RBAC
 // cannot limit the right to create to one name.
-func renewSecret(ctx context.Context, client kubernetes.Interface, name types.NamespacedName, now time.Time, lifetime time.Duration) (authorities, error) {
+func renewSecret(
+	ctx context.Context, client kubernetes.Interface, name types.NamespacedName, now time.Time, lifetime time.Duration,
+) (authorities, error) {
 	secrets := client.CoreV1().Secrets(name.Namespace)
 	var set authorities
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {

@@ -38,9 +38,11 @@ func (o *ServingOptions) AddFlags(flags *pflag.FlagSet) {
 		"In a cluster, issue the serving certificate from the authority in this Secret (NAMESPACE/NAME), rotate both, "+
 			"and keep the caBundle of berth's APIService current. The Secret must exist; an empty one is filled in.")
 	flags.StringSliceVar(&o.hosts, "serving-cert-hosts", []string{"berth.berth-system.svc"},
-		"With --serving-ca-secret, the certificate's DNS names and IP addresses. kube-apiserver expects SERVICE.NAMESPACE.svc.")
+		"With --serving-ca-secret, the certificate's DNS names and IP addresses. kube-apiserver expects "+
+			"SERVICE.NAMESPACE.svc.")
 	flags.DurationVar(&o.lifetime, "serving-ca-lifetime", defaultLifetime,
-		"With --serving-ca-secret, how long an authority lasts. Its successor is published after half of that, and signs after three quarters.")
+		"With --serving-ca-secret, how long an authority lasts. Its successor is published after half of that, and signs "+
+			"after three quarters.")
 }
 
 // Enabled reports whether berth was asked to provide the certificate.
@@ -141,7 +143,8 @@ func (s *Serving) use(issuer *authority) error {
 	for _, listener := range s.listeners {
 		listener.Enqueue()
 	}
-	klog.InfoS("Issued a serving certificate", "authority", issuer.parsed.Subject.CommonName, "expires", issuer.parsed.NotAfter)
+	klog.InfoS("Issued a serving certificate", "authority", issuer.parsed.Subject.CommonName, "expires",
+		issuer.parsed.NotAfter)
 	return nil
 }
 

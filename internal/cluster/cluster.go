@@ -51,7 +51,8 @@ func New(config Config) (*Link, error) {
 	}
 	l := &Link{}
 	l.Binder = &binder.Binder{
-		Cluster: cluster, Ledger: config.Ledger, Authorizer: config.Authorizer, AskUnnamed: config.AskUnnamed, Ready: l.checkReady,
+		Cluster: cluster, Ledger: config.Ledger, Authorizer: config.Authorizer, AskUnnamed: config.AskUnnamed,
+		Ready:  l.checkReady,
 		Mirror: nodes.New(cluster, config.Ledger), Courier: delivery.New(cluster, config.Ledger, config.VolumeTimeout),
 	}
 	cluster.Pods.OnChange(l.podChanged)

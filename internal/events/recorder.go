@@ -29,7 +29,8 @@ var urgentReasons = []string{
 	api.ReasonPodResized, api.ReasonVolumeBindingFailed, api.ReasonVolumeBindingTimeout,
 }
 
-// Recorder has a queue for urgent events, which go first, and one for all others. So no storm of refusals can push out the former.
+// Recorder has a queue for urgent events, which go first, and one for all others.
+// So no storm of refusals can push out the former.
 type Recorder struct {
 	urgent, ordinary chan *corev1.Event
 }
@@ -48,9 +49,13 @@ func (r *Recorder) Event(object runtime.Object, eventType, reason, message strin
 	}
 	now := metav1.Now()
 	event := &corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{Name: util.GenerateEventName(about.Name, now.UnixNano()), Namespace: cmp.Or(about.Namespace, metav1.NamespaceDefault)},
-		InvolvedObject: *about, Type: eventType, Reason: reason, Message: message, Count: 1, FirstTimestamp: now, LastTimestamp: now,
-		Source: corev1.EventSource{Component: component}, ReportingController: component,
+		ObjectMeta: metav1.ObjectMeta{
+			Name:      util.GenerateEventName(about.Name, now.UnixNano()),
+			Namespace: cmp.Or(about.Namespace, metav1.NamespaceDefault),
+		},
+		InvolvedObject: *about, Type: eventType, Reason: reason, Message: message, Count: 1, FirstTimestamp: now,
+		LastTimestamp: now,
+		Source:        corev1.EventSource{Component: component}, ReportingController: component,
 	}
 	queue := r.ordinary
 	if slices.Contains(urgentReasons, reason) {
@@ -59,6 +64,7 @@ func (r *Recorder) Event(object runtime.Object, eventType, reason, message strin
 	select {
 	case queue <- event:
 	default:
-		klog.V(2).InfoS("Dropped an event, because too many wait", "object", klog.KRef(about.Namespace, about.Name), "reason", reason)
+		klog.V(2).InfoS("Dropped an event, because too many wait", "object", klog.KRef(about.Namespace, about.Name),
+			"reason", reason)
 	}
 }

@@ -40,7 +40,8 @@ func (s *tally) Patch(event *corev1.Event, _ []byte) (*corev1.Event, error) {
 
 func tell(r *Recorder, reason string, pods int) {
 	for i := range pods {
-		r.Event(&corev1.ObjectReference{Kind: "Pod", Namespace: "ns", Name: fmt.Sprint("p", i)}, corev1.EventTypeWarning, reason, "why")
+		r.Event(&corev1.ObjectReference{Kind: "Pod", Namespace: "ns", Name: fmt.Sprint("p", i)}, corev1.EventTypeWarning,
+			reason, "why")
 	}
 }
 
@@ -60,11 +61,13 @@ func expectWritten(t *testing.T, errors []error, want map[string]int, fill func(
 }
 
 func TestTheLargestGangIsToldInAStormOfRefusals(t *testing.T) {
-	expectWritten(t, nil, map[string]int{"BindingRefused": ordinaryBound, api.ReasonGangBroken: 2046, api.ReasonDeliveryRefused: 1}, func(r *Recorder) {
-		tell(r, "BindingRefused", 20000)
-		tell(r, api.ReasonGangBroken, 2046)
-		tell(r, api.ReasonDeliveryRefused, 1)
-	})
+	expectWritten(t, nil,
+		map[string]int{"BindingRefused": ordinaryBound, api.ReasonGangBroken: 2046, api.ReasonDeliveryRefused: 1},
+		func(r *Recorder) {
+			tell(r, "BindingRefused", 20000)
+			tell(r, api.ReasonGangBroken, 2046)
+			tell(r, api.ReasonDeliveryRefused, 1)
+		})
 }
 
 func TestAnEventOutlastsAnOutageButNotARefusal(t *testing.T) {

@@ -18,7 +18,8 @@ import (
 // retries gives an event about a minute, during which all others wait.
 var retries = wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 0.1, Steps: 10}
 
-// Run writes events to the sink, as fast as pace allows, until ctx ends. It also folds and limits the events about each object.
+// Run writes events to the sink, as fast as pace allows, until ctx ends.
+// It also folds and limits the events about each object.
 func (r *Recorder) Run(ctx context.Context, sink record.EventSink, pace flowcontrol.RateLimiter) {
 	correlator := record.NewEventCorrelatorWithOptions(record.CorrelatorOptions{SpamKeyFunc: spamKey})
 	for event := r.next(ctx); event != nil; event = r.next(ctx) {
@@ -37,7 +38,8 @@ func (r *Recorder) Run(ctx context.Context, sink record.EventSink, pace flowcont
 				return true, err
 			})
 		}
-		if err != nil && ctx.Err() == nil && !apierrors.IsAlreadyExists(err) && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		if err != nil && ctx.Err() == nil && !apierrors.IsAlreadyExists(err) &&
+			!apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 			klog.ErrorS(err, "Cannot write an event", "event", klog.KObj(event), "reason", event.Reason)
 		}
 	}
@@ -80,5 +82,6 @@ func write(sink record.EventSink, folded *record.EventCorrelateResult) (*corev1.
 // passing reports whether the sink was out of reach or busy, and has not judged the event.
 func passing(err error) bool {
 	status, answered := errors.AsType[*apierrors.StatusError](err)
-	return !answered || status.Status().Code == http.StatusTooManyRequests || status.Status().Code > http.StatusInternalServerError
+	return !answered || status.Status().Code == http.StatusTooManyRequests ||
+		status.Status().Code > http.StatusInternalServerError
 }

@@ -49,7 +49,8 @@ func Bind(tx *Tx, set Set) []Verdict {
 	return verdicts
 }
 
-// restsOnCluster reports whether a verdict binds nothing, and might if the cluster's pod were other than it was taken to be.
+// restsOnCluster reports whether a verdict binds nothing, and might if the cluster's pod were other than it was taken
+// to be.
 func restsOnCluster(v *Verdict) bool {
 	return v.Result != api.ResultBound && (v.InCluster || slices.ContainsFunc(v.Causes, func(c Cause) bool {
 		return c.Type == api.CausePodNotFound || c.Type == api.CauseAmbiguousPod || c.Type == api.CausePreconditionFailed
@@ -111,7 +112,8 @@ func (b binder) bind(r *Request) Verdict {
 const MaxItems = 4096
 
 func checkMerge(pod *api.Pod, r *Request) field.ErrorList {
-	return slices.Concat(checkMergedSize(pod, r), checkMergedCount("annotations", pod.Annotations, r.Annotations), checkMergedCount("labels", pod.Labels, r.Labels))
+	return slices.Concat(checkMergedSize(pod, r), checkMergedCount("annotations", pod.Annotations, r.Annotations),
+		checkMergedCount("labels", pod.Labels, r.Labels))
 }
 
 func checkMergedCount(name string, have, added map[string]string) field.ErrorList {
@@ -159,7 +161,9 @@ func settle(s *subject, r *Request) (verdict Verdict, settled bool) {
 		if len(differing) == 0 {
 			return Verdict{Result: api.ResultAlreadyBound, Pod: s.stored}, true
 		}
-		causes = append(causes, cause(api.CauseMetadataMismatch, "pod %q is already bound to host %q, with other values for %q", r.Pod, r.Host, differing))
+		causes = append(causes,
+			cause(api.CauseMetadataMismatch, "pod %q is already bound to host %q, with other values for %q", r.Pod,
+				r.Host, differing))
 	}
 	if causes = append(causes, versionCauses(s.pod, r.Preconditions)...); causes != nil {
 		return refusal(causes...), true
@@ -181,7 +185,10 @@ func versionCauses(obj Object, want metav1.Preconditions) []Cause {
 	if want.ResourceVersion == nil || *want.ResourceVersion == obj.GetResourceVersion() {
 		return nil
 	}
-	return []Cause{cause(api.CausePreconditionFailed, "%q has the resourceVersion %q, not %q", obj.GetName(), obj.GetResourceVersion(), *want.ResourceVersion)}
+	return []Cause{
+		cause(api.CausePreconditionFailed, "%q has the resourceVersion %q, not %q", obj.GetName(), obj.GetResourceVersion(),
+			*want.ResourceVersion),
+	}
 }
 
 func stateCauses(s *subject) []Cause {
@@ -196,7 +203,9 @@ func stateCauses(s *subject) []Cause {
 		causes = append(causes, cause(api.CauseSchedulingGated, "pod %q has scheduling gates", s.pod.Name))
 	}
 	if s.releasing() {
-		causes = append(causes, cause(api.CauseReleasePending, "the binding of pod %q to host %q is still being withdrawn", s.pod.Name, s.pod.Spec.Host))
+		causes = append(causes,
+			cause(api.CauseReleasePending, "the binding of pod %q to host %q is still being withdrawn", s.pod.Name,
+				s.pod.Spec.Host))
 	}
 	return causes
 }

@@ -21,28 +21,87 @@ func TestHostChecks(t *testing.T) {
 		pod, other *api.Pod
 		want       causeTypes
 	}{
-		"exact fit":                  {host: aHost("h", "cpu=2"), pod: aPod("a", "cpu=1500m"), other: aPod("o", "cpu=0.5", on("h"))},
-		"one millicore too many":     {host: aHost("h", "cpu=2"), pod: aPod("a", "cpu=1501m"), other: aPod("o", "cpu=0.5", on("h")), want: causeTypes{api.CauseInsufficientResource}},
-		"unlisted resource":          {host: aHost("h", ""), pod: aPod("a", "gpu=1"), want: causeTypes{api.CauseInsufficientResource}},
-		"zero of an overfull one":    {host: aHost("h", "cpu=1"), pod: aPod("a", "cpu=0"), other: aPod("o", "cpu=2", on("h"))},
-		"pod count":                  {host: aHost("h", "pods=1"), pod: aPod("a", ""), other: aPod("o", "", on("h")), want: causeTypes{api.CauseInsufficientResource}},
-		"sum beyond int64":           {host: aHost("h", "x=7Ei"), pod: aPod("a", "x=7Ei"), other: aPod("o", "x=7Ei", on("h")), want: causeTypes{api.CauseInsufficientResource}},
-		"finished pods hold none":    {host: aHost("h", "cpu=1"), pod: aPod("a", "cpu=1"), other: aPod("o", "cpu=1", on("h"), func(p *api.Pod) { p.Status.Phase = api.PodFailed })},
-		"terminating pods hold all":  {host: aHost("h", "cpu=1"), pod: aPod("a", "cpu=1"), other: aPod("o", "cpu=1", on("h"), func(p *api.Pod) { p.DeletionTimestamp = &metav1.Time{} }), want: causeTypes{api.CauseInsufficientResource}},
-		"other protocol":             {host: aHost("h", ""), pod: aPod("a", "", listening(web)), other: aPod("o", "", on("h"), listening(api.HostPort{Port: 80, Protocol: corev1.ProtocolUDP}))},
-		"other address":              {host: aHost("h", ""), pod: aPod("a", "", listening(api.HostPort{Port: 80, HostIP: "127.0.0.1"})), other: aPod("o", "", on("h"), listening(api.HostPort{Port: 80, HostIP: "127.0.0.2"}))},
-		"one address, two spellings": {host: aHost("h", ""), pod: aPod("a", "", listening(api.HostPort{Port: 80, HostIP: "::1"})), other: aPod("o", "", on("h"), listening(api.HostPort{Port: 80, HostIP: "0::0:1"})), want: causeTypes{api.CauseHostPortConflict}},
-		"all addresses wanted":       {host: aHost("h", ""), pod: aPod("a", "", listening(web)), other: aPod("o", "", on("h"), listening(api.HostPort{Port: 80, HostIP: "127.0.0.1"})), want: causeTypes{api.CauseHostPortConflict}},
-		"all addresses held":         {host: aHost("h", ""), pod: aPod("a", "", listening(api.HostPort{Port: 80, HostIP: "127.0.0.1"})), other: aPod("o", "", on("h"), listening(api.HostPort{Port: 80, HostIP: "0.0.0.0"})), want: causeTypes{api.CauseHostPortConflict}},
-		"selected":                   {host: aHost("h", "", func(h *api.Host) { h.Labels = pairs("zone=a") }), pod: aPod("a", "", zoned)},
-		"tolerated":                  {host: aHost("h", "", tainted("gpu", api.TaintEffectNoExecute)), pod: aPod("a", "", tolerating("gpu", nil))},
-		"cordon tolerated":           {host: aHost("h", "", cordoned), pod: aPod("a", "", tolerating(corev1.TaintNodeUnschedulable, nil))},
-		"cordon and its taint":       {host: aHost("h", "", cordoned, tainted(corev1.TaintNodeUnschedulable, api.TaintEffectNoSchedule)), pod: aPod("a", ""), want: causeTypes{api.CauseHostUnschedulable}},
-		"condition taint":            {host: aHost("h", "", tainted(corev1.TaintNodeNotReady, api.TaintEffectNoExecute)), pod: aPod("a", ""), want: causeTypes{api.CauseHostUnschedulable}},
-		"no host":                    {host: aHost("elsewhere", ""), pod: aPod("a", "", using("c")), want: causeTypes{api.CauseHostNotFound, api.CauseClaimNotFound}},
+		"exact fit": {
+			host: aHost("h", "cpu=2"), pod: aPod("a", "cpu=1500m"), other: aPod("o", "cpu=0.5", on("h")),
+		},
+		"one millicore too many": {
+			host: aHost("h", "cpu=2"), pod: aPod("a", "cpu=1501m"), other: aPod("o", "cpu=0.5", on("h")),
+			want: causeTypes{api.CauseInsufficientResource},
+		},
+		"unlisted resource": {
+			host: aHost("h", ""), pod: aPod("a", "gpu=1"), want: causeTypes{api.CauseInsufficientResource},
+		},
+		"zero of an overfull one": {
+			host: aHost("h", "cpu=1"), pod: aPod("a", "cpu=0"), other: aPod("o", "cpu=2", on("h")),
+		},
+		"pod count": {
+			host: aHost("h", "pods=1"), pod: aPod("a", ""), other: aPod("o", "", on("h")),
+			want: causeTypes{api.CauseInsufficientResource},
+		},
+		"sum beyond int64": {
+			host: aHost("h", "x=7Ei"), pod: aPod("a", "x=7Ei"), other: aPod("o", "x=7Ei", on("h")),
+			want: causeTypes{api.CauseInsufficientResource},
+		},
+		"finished pods hold none": {
+			host: aHost("h", "cpu=1"), pod: aPod("a", "cpu=1"),
+			other: aPod("o", "cpu=1", on("h"), func(p *api.Pod) { p.Status.Phase = api.PodFailed }),
+		},
+		"terminating pods hold all": {
+			host: aHost("h", "cpu=1"), pod: aPod("a", "cpu=1"),
+			other: aPod("o", "cpu=1", on("h"), func(p *api.Pod) { p.DeletionTimestamp = &metav1.Time{} }),
+			want:  causeTypes{api.CauseInsufficientResource},
+		},
+		"other protocol": {
+			host: aHost("h", ""), pod: aPod("a", "", listening(web)),
+			other: aPod("o", "", on("h"), listening(api.HostPort{Port: 80, Protocol: corev1.ProtocolUDP})),
+		},
+		"other address": {
+			host: aHost("h", ""), pod: aPod("a", "", listening(api.HostPort{Port: 80, HostIP: "127.0.0.1"})),
+			other: aPod("o", "", on("h"), listening(api.HostPort{Port: 80, HostIP: "127.0.0.2"})),
+		},
+		"one address, two spellings": {
+			host: aHost("h", ""), pod: aPod("a", "", listening(api.HostPort{Port: 80, HostIP: "::1"})),
+			other: aPod("o", "", on("h"), listening(api.HostPort{Port: 80, HostIP: "0::0:1"})),
+			want:  causeTypes{api.CauseHostPortConflict},
+		},
+		"all addresses wanted": {
+			host: aHost("h", ""), pod: aPod("a", "", listening(web)),
+			other: aPod("o", "", on("h"), listening(api.HostPort{Port: 80, HostIP: "127.0.0.1"})),
+			want:  causeTypes{api.CauseHostPortConflict},
+		},
+		"all addresses held": {
+			host: aHost("h", ""), pod: aPod("a", "", listening(api.HostPort{Port: 80, HostIP: "127.0.0.1"})),
+			other: aPod("o", "", on("h"), listening(api.HostPort{Port: 80, HostIP: "0.0.0.0"})),
+			want:  causeTypes{api.CauseHostPortConflict},
+		},
+		"selected": {
+			host: aHost("h", "", func(h *api.Host) { h.Labels = pairs("zone=a") }), pod: aPod("a", "", zoned),
+		},
+		"tolerated": {
+			host: aHost("h", "", tainted("gpu", api.TaintEffectNoExecute)), pod: aPod("a", "", tolerating("gpu", nil)),
+		},
+		"cordon tolerated": {
+			host: aHost("h", "", cordoned), pod: aPod("a", "", tolerating(corev1.TaintNodeUnschedulable, nil)),
+		},
+		"cordon and its taint": {
+			host: aHost("h", "", cordoned, tainted(corev1.TaintNodeUnschedulable, api.TaintEffectNoSchedule)),
+			pod:  aPod("a", ""), want: causeTypes{api.CauseHostUnschedulable},
+		},
+		"condition taint": {
+			host: aHost("h", "", tainted(corev1.TaintNodeNotReady, api.TaintEffectNoExecute)), pod: aPod("a", ""),
+			want: causeTypes{api.CauseHostUnschedulable},
+		},
+		"no host": {
+			host: aHost("elsewhere", ""), pod: aPod("a", "", using("c")),
+			want: causeTypes{api.CauseHostNotFound, api.CauseClaimNotFound},
+		},
 		"every cause": {
-			host: aHost("h", "", cordoned, tainted("gpu", api.TaintEffectNoSchedule)), pod: aPod("a", "cpu=1 gpu=1", zoned, listening(web), using("c")), other: aPod("o", "", on("h"), listening(web)),
-			want: causeTypes{api.CauseHostUnschedulable, api.CauseUntoleratedTaint, api.CauseHostSelectorMismatch, api.CauseInsufficientResource, api.CauseInsufficientResource, api.CauseHostPortConflict, api.CauseClaimNotFound},
+			host: aHost("h", "", cordoned, tainted("gpu", api.TaintEffectNoSchedule)),
+			pod:  aPod("a", "cpu=1 gpu=1", zoned, listening(web), using("c")), other: aPod("o", "", on("h"), listening(web)),
+			want: causeTypes{
+				api.CauseHostUnschedulable, api.CauseUntoleratedTaint, api.CauseHostSelectorMismatch,
+				api.CauseInsufficientResource, api.CauseInsufficientResource, api.CauseHostPortConflict, api.CauseClaimNotFound,
+			},
 		},
 	}
 	for name, test := range tests {
@@ -85,13 +144,23 @@ func TestOrderOfChecks(t *testing.T) {
 		request Request
 		want    causeTypes
 	}{
-		"missing":                   {aPod("b", ""), aRequest("a", "h"), causeTypes{api.CausePodNotFound}},
-		"uid before all else":       {aPod("a", "", bound, done), aRequest("a", "h", wrongUID), causeTypes{api.CausePreconditionFailed}},
-		"state before retry":        {aPod("a", "", bound, done), aRequest("a", "h"), causeTypes{api.CausePodFinished, api.CausePodTerminating}},
-		"retry before version":      {aPod("a", "", bound), aRequest("a", "h", annotating("k=v"), wrongVersion), nil},
-		"other metadata":            {aPod("a", "", bound), aRequest("a", "h", annotating("k=w")), causeTypes{api.CauseMetadataMismatch}},
-		"absent is not empty":       {aPod("a", "", bound), aRequest("a", "h", annotating("e=")), causeTypes{api.CauseMetadataMismatch}},
-		"version before other host": {aPod("a", "", bound), aRequest("a", "g", wrongVersion), causeTypes{api.CausePreconditionFailed}},
+		"missing": {aPod("b", ""), aRequest("a", "h"), causeTypes{api.CausePodNotFound}},
+		"uid before all else": {
+			aPod("a", "", bound, done), aRequest("a", "h", wrongUID), causeTypes{api.CausePreconditionFailed},
+		},
+		"state before retry": {
+			aPod("a", "", bound, done), aRequest("a", "h"), causeTypes{api.CausePodFinished, api.CausePodTerminating},
+		},
+		"retry before version": {aPod("a", "", bound), aRequest("a", "h", annotating("k=v"), wrongVersion), nil},
+		"other metadata": {
+			aPod("a", "", bound), aRequest("a", "h", annotating("k=w")), causeTypes{api.CauseMetadataMismatch},
+		},
+		"absent is not empty": {
+			aPod("a", "", bound), aRequest("a", "h", annotating("e=")), causeTypes{api.CauseMetadataMismatch},
+		},
+		"version before other host": {
+			aPod("a", "", bound), aRequest("a", "g", wrongVersion), causeTypes{api.CausePreconditionFailed},
+		},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
@@ -117,7 +186,8 @@ func TestOversizedMergeVoidsTheWholeSet(t *testing.T) {
 func TestFailurePolicy(t *testing.T) {
 	hosts := []string{"unfit", "full", "mismatch"}
 	for p, want := range map[api.FailurePolicy][]bool{
-		"": {true, false, false}, api.FailOnUnfit: {true, false, false}, api.FailAlways: {true, true, true}, api.FailNever: {false, false, false},
+		"": {true, false, false}, api.FailOnUnfit: {true, false, false}, api.FailAlways: {true, true, true},
+		api.FailNever: {false, false, false},
 	} {
 		for i, host := range hosts {
 			t.Run(string(p)+"/"+host, func(t *testing.T) {
@@ -133,7 +203,8 @@ func TestFailurePolicy(t *testing.T) {
 					return
 				}
 				got := s.pod("a")
-				expect(t, []string{string(got.Status.Phase), got.Status.Reason, got.Spec.Host, got.Annotations["k"]}, []string{"Failed", "HostAssignmentFailed", pod.Spec.Host, ""})
+				expect(t, []string{string(got.Status.Phase), got.Status.Reason, got.Spec.Host, got.Annotations["k"]},
+					[]string{"Failed", "HostAssignmentFailed", pod.Spec.Host, ""})
 				expect(t, condition(got.Status.Conditions, api.ConditionScheduled), "False Conflict")
 				expect(t, s.world.Allocated("first"), nil)
 			})
@@ -148,7 +219,8 @@ func TestSets(t *testing.T) {
 		true:  {api.PodPending, api.PodPending, api.PodPending},
 		false: {api.PodBound, api.PodPending, api.PodFailed},
 	} {
-		s := newScene(t, aHost("h", "cpu=3"), aHost("tainted", "", tainted("t", api.TaintEffectNoSchedule)), aPod("a", "cpu=2"), aPod("b", "cpu=2"), aPod("c", ""))
+		s := newScene(t, aHost("h", "cpu=3"), aHost("tainted", "", tainted("t", api.TaintEffectNoSchedule)),
+			aPod("a", "cpu=2"), aPod("b", "cpu=2"), aPod("c", ""))
 		for i, verdict := range s.bindSet(Set{Name: "job", Atomic: atomic, Requests: requests}) {
 			expect(t, typesOf(verdict.Causes), want[i])
 		}
@@ -192,8 +264,10 @@ func TestRefusedAdmissionHoldsNothing(t *testing.T) {
 }
 
 func TestTolerationSeconds(t *testing.T) {
-	s := newScene(t, aHost("h", ""), aPod("early", "", tolerating("t", new(int64(60)))), aPod("late", "", tolerating("t", new(int64(60)))),
-		aPod("forever", "", tolerating("t", new(int64(1))), tolerating("", nil)), aPod("huge", "", tolerating("t", new(int64(1<<62)))))
+	s := newScene(t, aHost("h", ""), aPod("early", "", tolerating("t", new(int64(60)))),
+		aPod("late", "", tolerating("t", new(int64(60)))),
+		aPod("forever", "", tolerating("t", new(int64(1))), tolerating("", nil)),
+		aPod("huge", "", tolerating("t", new(int64(1<<62)))))
 	for _, pod := range []string{"early", "forever", "huge"} {
 		s.bind(aRequest(pod, "h"))
 	}
@@ -208,7 +282,10 @@ func TestTolerationSeconds(t *testing.T) {
 	for _, step := range []struct {
 		after   time.Duration
 		evicted []string
-	}{{60 * time.Second, nil}, {61 * time.Second, []string{"early Evicted"}}, {1000 * time.Hour, []string{"early Evicted", "late Evicted"}}} {
+	}{
+		{60 * time.Second, nil}, {61 * time.Second, []string{"early Evicted"}},
+		{1000 * time.Hour, []string{"early Evicted", "late Evicted"}},
+	} {
 		s.now = added.Add(step.after)
 		s.settle()
 		expect(t, s.eventReasons(), step.evicted)

@@ -86,7 +86,9 @@ func (s *scene) markDeleted(key Key) {
 }
 
 func (s *scene) report(member string, state api.MemberState) {
-	change(s, MemberKey(member), func(m *api.Member) { m.Status.State, m.Status.StateTime = state, &metav1.MicroTime{Time: s.now} })
+	change(s, MemberKey(member), func(m *api.Member) {
+		m.Status.State, m.Status.StateTime = state, &metav1.MicroTime{Time: s.now}
+	})
 }
 
 func (s *scene) finish(pod string) {
@@ -223,11 +225,16 @@ func aHost(name, allocatable string, edits ...func(*api.Host)) *api.Host {
 }
 
 func aPod(name, requests string, edits ...func(*api.Pod)) *api.Pod {
-	return with(&api.Pod{ObjectMeta: named(ns, name), Spec: api.PodSpec{Requests: amounts(requests)}, Status: api.PodStatus{Phase: api.PodPending}}, edits)
+	return with(&api.Pod{
+		ObjectMeta: named(ns, name), Spec: api.PodSpec{Requests: amounts(requests)},
+		Status: api.PodStatus{Phase: api.PodPending},
+	}, edits)
 }
 
 func aPool(edits ...func(*api.PoolSpec)) *api.Pool {
-	spec := with(&api.PoolSpec{Namespaces: []string{"*"}, BindingMode: api.BindImmediate, ReclaimPolicy: api.ReclaimClean}, edits)
+	spec := with(&api.PoolSpec{
+		Namespaces: []string{"*"}, BindingMode: api.BindImmediate, ReclaimPolicy: api.ReclaimClean,
+	}, edits)
 	return &api.Pool{ObjectMeta: named("", "p", api.Finalizer), Spec: *spec}
 }
 
@@ -237,7 +244,10 @@ func aMember(name, capacity string, edits ...func(*api.Member)) *api.Member {
 }
 
 func aClaim(name, requests string, edits ...func(*api.ClaimSpec)) *api.Claim {
-	return &api.Claim{ObjectMeta: named(ns, name, api.Finalizer), Spec: *with(&api.ClaimSpec{Pool: "p", Requests: amounts(requests)}, edits)}
+	return &api.Claim{
+		ObjectMeta: named(ns, name, api.Finalizer),
+		Spec:       *with(&api.ClaimSpec{Pool: "p", Requests: amounts(requests)}, edits),
+	}
 }
 
 func aRequest(pod, host string, edits ...func(*Request)) Request {
@@ -250,7 +260,8 @@ func tainted(key string, effect api.TaintEffect) func(*api.Host) {
 
 func tolerating(key string, seconds *int64) func(*api.Pod) {
 	return func(p *api.Pod) {
-		p.Spec.Tolerations = append(p.Spec.Tolerations, api.Toleration{Key: key, Operator: corev1.TolerationOpExists, TolerationSeconds: seconds})
+		p.Spec.Tolerations = append(p.Spec.Tolerations,
+			api.Toleration{Key: key, Operator: corev1.TolerationOpExists, TolerationSeconds: seconds})
 	}
 }
 

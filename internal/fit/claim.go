@@ -75,8 +75,10 @@ func showAssignment(tx *Tx, claim *api.Claim, member *api.Member) {
 	status := &claim.Status
 	switch {
 	case member != nil:
-		if status.Phase != api.ClaimBound || status.Member != member.Name || status.FencingToken != member.Status.FencingToken {
-			tx.Tell(Reference(claim), corev1.EventTypeWarning, reasonRepaired, fmt.Sprintf("repaired the claim from member %q, which it holds", member.Name))
+		if status.Phase != api.ClaimBound || status.Member != member.Name ||
+			status.FencingToken != member.Status.FencingToken {
+			tx.Tell(Reference(claim), corev1.EventTypeWarning, reasonRepaired,
+				fmt.Sprintf("repaired the claim from member %q, which it holds", member.Name))
 		}
 		showBound(tx, claim, member, tx.pool(claim.Spec.Pool))
 	case status.Phase == api.ClaimBound:
@@ -136,7 +138,8 @@ func Renew(tx *Tx, key Key, want metav1.Preconditions) Answer[*api.Claim] {
 	if claim == nil {
 		return Answer[*api.Claim]{Objection: NotFound}
 	}
-	if causes := slices.Concat(uidCauses(claim, want), versionCauses(claim, want), endedCauses(tx, claim)); len(causes) > 0 {
+	if causes := slices.Concat(uidCauses(claim, want), versionCauses(claim, want),
+		endedCauses(tx, claim)); len(causes) > 0 {
 		return Answer[*api.Claim]{Objection: Refused, Causes: causes}
 	}
 	if claim.Spec.LeaseDuration == nil {

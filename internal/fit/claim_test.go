@@ -32,7 +32,9 @@ func TestOrderOfChoice(t *testing.T) {
 	s.markDeleted(MemberKey("terminating"))
 	s.now = s.now.Add(time.Millisecond)
 	s.report("waking-last", api.MemberResuming)
-	for i, want := range []string{"z-older", "a-newer", "large", "waking-first", "waking-last", "asleep", "second-selector", ""} {
+	for i, want := range []string{
+		"z-older", "a-newer", "large", "waking-first", "waking-last", "asleep", "second-selector", "",
+	} {
 		claim := s.createClaim(aClaim(fmt.Sprint("c", i), "disk=10", wanting("os=linux", "os=bsd"))).Object
 		expect(t, claim.Status.Member, want)
 	}
@@ -54,7 +56,8 @@ func TestObjectionsToAClaim(t *testing.T) {
 }
 
 func TestQueue(t *testing.T) {
-	s := newScene(t, aPool(), aMember("m1", "disk=5", starting(api.MemberInstalling)), aMember("m2", "disk=5", starting(api.MemberInstalling)),
+	s := newScene(t, aPool(), aMember("m1", "disk=5", starting(api.MemberInstalling)),
+		aMember("m2", "disk=5", starting(api.MemberInstalling)),
 		aClaim("hopeless", "disk=99"), aClaim("z-first", "disk=2"), aClaim("a-second", "disk=1"))
 	expect(t, condition(s.claim("z-first").Status.Conditions, api.ConditionAssigned), "False NoMemberAvailable")
 
@@ -79,9 +82,12 @@ func TestNewClaimWaitsForALongQueueToBeServed(t *testing.T) {
 
 func TestReclaimPolicies(t *testing.T) {
 	annotated := func(c *api.ClaimSpec) { c.MemberAnnotations = pairs("claim.berth.dev/job=7") }
-	for p, want := range map[api.ReclaimPolicy]string{api.ReclaimClean: "Pending", api.ReclaimReuse: "m", api.ReclaimDelete: "Pending"} {
+	for p, want := range map[api.ReclaimPolicy]string{
+		api.ReclaimClean: "Pending", api.ReclaimReuse: "m", api.ReclaimDelete: "Pending",
+	} {
 		t.Run(string(p), func(t *testing.T) {
-			s := newScene(t, aPool(reclaiming(p)), aMember("m", "", func(m *api.Member) { m.Annotations = pairs("own=1") }), aClaim("a", "", annotated), aClaim("b", ""))
+			s := newScene(t, aPool(reclaiming(p)), aMember("m", "", func(m *api.Member) { m.Annotations = pairs("own=1") }),
+				aClaim("a", "", annotated), aClaim("b", ""))
 			expect(t, s.member("m").Annotations, pairs("own=1 claim.berth.dev/job=7"))
 			first := s.claim("a").Status.FencingToken
 			s.markDeleted(ClaimKey(ns, "a"))
@@ -127,13 +133,15 @@ func TestOthersFinalizersHoldTheClaimButNotItsMember(t *testing.T) {
 
 func TestLeasesAndLifetimes(t *testing.T) {
 	capped := func(p *api.PoolSpec) { p.MaxLifetime = &metav1.Duration{Duration: 150 * time.Second} }
-	s := newScene(t, aPool(capped), aMember("m", ""), aClaim("held", "", leased(time.Minute)), aClaim("waiting", "", leased(time.Minute)))
+	s := newScene(t, aPool(capped), aMember("m", ""), aClaim("held", "", leased(time.Minute)),
+		aClaim("waiting", "", leased(time.Minute)))
 	start := s.now
 	renewAt := func(after time.Duration, want metav1.Preconditions) Answer[*api.Claim] {
 		s.now = start.Add(after)
 		return decide(s, func(tx *Tx) Answer[*api.Claim] { return Renew(tx, ClaimKey(ns, "held"), want) })
 	}
-	expect(t, typesOf(renewAt(0, metav1.Preconditions{UID: new(types.UID("other"))}).Causes), causeTypes{api.CausePreconditionFailed})
+	expect(t, typesOf(renewAt(0, metav1.Preconditions{UID: new(types.UID("other"))}).Causes),
+		causeTypes{api.CausePreconditionFailed})
 	expect(t, renewAt(49500*time.Millisecond, metav1.Preconditions{}).Object.Status.ExpiresAt.Sub(start), 110*time.Second)
 	expect(t, renewAt(100*time.Second, metav1.Preconditions{}).Object.Status.ExpiresAt.Sub(start), 150*time.Second)
 	s.settle()
@@ -166,7 +174,8 @@ func TestConditionsFollowTheMember(t *testing.T) {
 		s.report("m", step.state)
 		s.settle()
 		conditions := s.claim("c").Status.Conditions
-		expect(t, []string{condition(conditions, api.ConditionReady), condition(conditions, api.ConditionInitialized)}, []string{step.ready, step.initialized})
+		expect(t, []string{condition(conditions, api.ConditionReady), condition(conditions, api.ConditionInitialized)},
+			[]string{step.ready, step.initialized})
 		expect(t, meta.FindStatusCondition(conditions, api.ConditionAssigned).LastTransitionTime.Time, assignedAt)
 	}
 }
@@ -178,16 +187,26 @@ func TestRepair(t *testing.T) {
 		claim   string
 		held    [2]bool
 	}{
-		"claim names another member": {editClaim(func(c *api.Claim) { c.Status.Member = "spare" }), "m", [2]bool{true, false}},
-		"claim lost its status":      {editClaim(func(c *api.Claim) { c.Status = api.ClaimStatus{} }), "m", [2]bool{true, false}},
-		"claim is waiting again":     {editClaim(func(c *api.Claim) { c.Status.Phase = api.ClaimPending }), "m", [2]bool{true, false}},
-		"claim has another token":    {editClaim(func(c *api.Claim) { c.Status.FencingToken++ }), "m", [2]bool{true, false}},
-		"claim has another uid":      {editClaim(func(c *api.Claim) { c.UID = "other" }), "Lost", [2]bool{}},
-		"claim is gone":              {func(s *scene) { s.world.Set(ClaimKey(ns, "c"), nil) }, "gone", [2]bool{}},
-		"member is gone":             {func(s *scene) { s.world.Set(MemberKey("m"), nil) }, "Lost", [2]bool{}},
-		"member lost its reference":  {func(s *scene) { change(s, MemberKey("m"), func(m *api.Member) { m.Status.ClaimRef = nil }) }, "Lost", [2]bool{}},
+		"claim names another member": {
+			editClaim(func(c *api.Claim) { c.Status.Member = "spare" }), "m", [2]bool{true, false},
+		},
+		"claim lost its status": {
+			editClaim(func(c *api.Claim) { c.Status = api.ClaimStatus{} }), "m", [2]bool{true, false},
+		},
+		"claim is waiting again": {
+			editClaim(func(c *api.Claim) { c.Status.Phase = api.ClaimPending }), "m", [2]bool{true, false},
+		},
+		"claim has another token": {editClaim(func(c *api.Claim) { c.Status.FencingToken++ }), "m", [2]bool{true, false}},
+		"claim has another uid":   {editClaim(func(c *api.Claim) { c.UID = "other" }), "Lost", [2]bool{}},
+		"claim is gone":           {func(s *scene) { s.world.Set(ClaimKey(ns, "c"), nil) }, "gone", [2]bool{}},
+		"member is gone":          {func(s *scene) { s.world.Set(MemberKey("m"), nil) }, "Lost", [2]bool{}},
+		"member lost its reference": {func(s *scene) {
+			change(s, MemberKey("m"), func(m *api.Member) { m.Status.ClaimRef = nil })
+		}, "Lost", [2]bool{}},
 		"two members name the claim": {func(s *scene) {
-			change(s, MemberKey("spare"), func(m *api.Member) { m.Status.ClaimRef, m.Status.FencingToken = s.member("m").Status.ClaimRef, 99 })
+			change(s, MemberKey("spare"), func(m *api.Member) {
+				m.Status.ClaimRef, m.Status.FencingToken = s.member("m").Status.ClaimRef, 99
+			})
 		}, "m", [2]bool{true, false}},
 	}
 	for name, test := range tests {

@@ -35,7 +35,10 @@ func showWaiting(tx *Tx, claim *api.Claim, pool *api.Pool) {
 	status.ExpiresAt = expiry(claim, pool)
 
 	trouble := claimProblem(claim, pool)
-	why := problem{string(api.CauseNoMemberAvailable), fmt.Sprintf("pool %q has no free member that satisfies the claim", claim.Spec.Pool)}
+	why := problem{
+		string(api.CauseNoMemberAvailable),
+		fmt.Sprintf("pool %q has no free member that satisfies the claim", claim.Spec.Pool),
+	}
 	switch {
 	case trouble != nil:
 		why = *trouble

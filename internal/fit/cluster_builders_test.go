@@ -62,7 +62,8 @@ func aVolume(name, size, node string, edits ...func(*corev1.PersistentVolume)) *
 	pv := &corev1.PersistentVolume{
 		ObjectMeta: named("", name),
 		Spec: corev1.PersistentVolumeSpec{
-			StorageClassName: "disks", Capacity: amounts("storage=" + size), AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+			StorageClassName: "disks", Capacity: amounts("storage=" + size),
+			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 		},
 		Status: corev1.PersistentVolumeStatus{Phase: corev1.VolumeAvailable},
 	}
@@ -73,9 +74,13 @@ func aVolume(name, size, node string, edits ...func(*corev1.PersistentVolume)) *
 }
 
 func reachedWhere(key string, operator corev1.NodeSelectorOperator, values ...string) func(*corev1.PersistentVolume) {
-	term := corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: key, Operator: operator, Values: values}}}
+	term := corev1.NodeSelectorTerm{
+		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: key, Operator: operator, Values: values}},
+	}
 	return func(pv *corev1.PersistentVolume) {
-		pv.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}}
+		pv.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{
+			Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}},
+		}
 	}
 }
 
@@ -91,7 +96,8 @@ func (s *scene) recordState(name string) string {
 	if record == nil {
 		return "gone"
 	}
-	state := fmt.Sprint(record.Status.ClusterPod.Delivery, " ", record.Status.Phase, ", ", condition(record.Status.Conditions, api.ConditionSynced))
+	state := fmt.Sprint(record.Status.ClusterPod.Delivery, " ", record.Status.Phase, ", ",
+		condition(record.Status.Conditions, api.ConditionSynced))
 	if broken := condition(record.Status.Conditions, api.ConditionGangBroken); broken != "absent" {
 		state += ", " + broken
 	}

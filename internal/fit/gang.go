@@ -29,7 +29,8 @@ func (w *World) accountGang(key Key, record *api.Pod, present bool) {
 // breakGang withdraws the pending records of the culprit's gang, and marks all the others. It stops
 // after about so many bytes of records, and reports whether it has reached them all.
 func breakGang(tx *Tx, culprit *api.Pod, reason string, budget int) bool {
-	message := fmt.Sprintf("pod %q of the set %q could not be delivered: %s", culprit.Status.ClusterPod.Name, culprit.Status.BindingSet, reason)
+	message := fmt.Sprintf("pod %q of the set %q could not be delivered: %s", culprit.Status.ClusterPod.Name,
+		culprit.Status.BindingSet, reason)
 	for _, key := range slices.Collect(maps.Keys(tx.World.gangs[culprit.Status.ClusterPod.Gang])) {
 		if key == keyOf(culprit) {
 			continue
@@ -67,7 +68,8 @@ func tellOfBrokenGang(tx *Tx, record *api.Pod, message string) {
 	tx.Tell(Reference(record), corev1.EventTypeWarning, api.ReasonGangBroken, message)
 }
 
-// displace prepares for a new record to replace that of an earlier pod of the same name, which may never have been delivered.
+// displace prepares for a new record to replace that of an earlier pod of the same name, which may never have been
+// delivered.
 func displace(tx *Tx, key Key) {
 	if old := tx.Pod(key); old != nil && old.Status.ClusterPod != nil && Undelivered(old) {
 		breakGang(tx, old, api.ReasonPodEnded, math.MaxInt)

@@ -28,10 +28,16 @@ func hostCauses(w *World, s *subject, host *api.Host, via route) []Cause {
 
 func selectorCauses(s *subject, host *api.Host) []Cause {
 	if s.cluster != nil && s.cluster.Selects != nil && !s.cluster.Selects(host) {
-		return []Cause{cause(api.CauseHostSelectorMismatch, "host %q does not match the pod's node selector or required node affinity", host.Name)}
+		return []Cause{
+			cause(api.CauseHostSelectorMismatch,
+				"host %q does not match the pod's node selector or required node affinity", host.Name),
+		}
 	}
 	if wanted := s.pod.Spec.HostSelector; !selector(wanted).Matches(labels.Set(host.Labels)) {
-		return []Cause{cause(api.CauseHostSelectorMismatch, "host %q does not match the pod's hostSelector %s", host.Name, metav1.FormatLabelSelector(wanted))}
+		return []Cause{
+			cause(api.CauseHostSelectorMismatch, "host %q does not match the pod's hostSelector %s", host.Name,
+				metav1.FormatLabelSelector(wanted)),
+		}
 	}
 	return nil
 }
@@ -66,7 +72,8 @@ func resourceCauses(pod *api.Pod, host *api.Host, held *usage) []Cause {
 		check(name, requested, held.requests[name])
 	}
 	if _, limited := host.Spec.Allocatable[corev1.ResourcePods]; limited {
-		check(corev1.ResourcePods, *resource.NewQuantity(1, resource.DecimalSI), *resource.NewQuantity(held.pods, resource.DecimalSI))
+		check(corev1.ResourcePods, *resource.NewQuantity(1, resource.DecimalSI),
+			*resource.NewQuantity(held.pods, resource.DecimalSI))
 	}
 	slices.SortFunc(causes, func(a, b Cause) int { return cmp.Compare(a.Message, b.Message) })
 	return causes
@@ -83,7 +90,8 @@ func portCauses(pod *api.Pod, host *api.Host, held *usage) []Cause {
 		if addr.IsValid() {
 			name = net.JoinHostPort(addr.String(), name)
 		}
-		causes = append(causes, cause(api.CauseHostPortConflict, "port %s/%s is in use on host %q", name, key.protocol, host.Name))
+		causes = append(causes,
+			cause(api.CauseHostPortConflict, "port %s/%s is in use on host %q", name, key.protocol, host.Name))
 	}
 	return causes
 }

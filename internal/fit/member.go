@@ -61,7 +61,8 @@ func Remove[T any, P interface {
 	*T
 	Object
 }](tx *Tx, obj P) {
-	if finalizers := obj.GetFinalizers(); obj.GetDeletionTimestamp() == nil || len(finalizers) == 0 || slices.Contains(finalizers, api.Finalizer) {
+	if finalizers := obj.GetFinalizers(); obj.GetDeletionTimestamp() == nil || len(finalizers) == 0 ||
+		slices.Contains(finalizers, api.Finalizer) {
 		remove(tx, P(new(*obj)))
 	}
 }

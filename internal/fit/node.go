@@ -28,7 +28,8 @@ func MirrorNode(tx *Tx, name string, before, node *api.Host) bool {
 	switch {
 	case Mirrors(host, node):
 		return true
-	case (host == nil) != (before == nil) || host != nil && (host.UID != before.UID || host.Generation != before.Generation):
+	case (host == nil) != (before == nil) ||
+		host != nil && (host.UID != before.UID || host.Generation != before.Generation):
 		return false
 	case node == nil:
 		tx.Delete(host)

@@ -38,7 +38,8 @@ func planClaims(tx *Tx, pod *api.Pod, host *api.Host) ([]grant, []Cause) {
 	tx.NeedCurrent()
 	for _, g := range match(tx.World, grants) {
 		causes = append(causes, cause(api.CauseNoMemberAvailable,
-			"pool %q has no free member for claim %q that host %q reaches, and cannot provision one", g.pool.Name, g.claim.Name, host.Name))
+			"pool %q has no free member for claim %q that host %q reaches, and cannot provision one", g.pool.Name,
+			g.claim.Name, host.Name))
 	}
 	return grants, causes
 }
@@ -91,7 +92,10 @@ func boundCauses(tx *Tx, claim *api.Claim, host *api.Host) []Cause {
 		return []Cause{cause(api.CauseClaimUnusable, "claim %q has lost its member %q", claim.Name, claim.Status.Member)}
 	}
 	if host != nil && !reaches(host, member, selector(member.Spec.HostSelector)) {
-		return []Cause{cause(api.CauseClaimHostMismatch, "host %q does not reach member %q of claim %q", host.Name, member.Name, claim.Name)}
+		return []Cause{
+			cause(api.CauseClaimHostMismatch, "host %q does not reach member %q of claim %q", host.Name,
+				member.Name, claim.Name),
+		}
 	}
 	return nil
 }
@@ -99,11 +103,16 @@ func boundCauses(tx *Tx, claim *api.Claim, host *api.Host) []Cause {
 func unboundCauses(tx *Tx, claim *api.Claim, pool *api.Pool) []Cause {
 	switch {
 	case pool == nil || !open(pool, claim.Namespace):
-		return []Cause{cause(api.CauseClaimUnusable, "pool %q of claim %q is gone, or closed to this namespace", claim.Spec.Pool, claim.Name)}
+		return []Cause{
+			cause(api.CauseClaimUnusable, "pool %q of claim %q is gone, or closed to this namespace",
+				claim.Spec.Pool, claim.Name),
+		}
 	case len(tx.World.holders[claim.UID]) > 0:
 		return []Cause{cause(api.CauseClaimUnusable, "claim %q disagrees with its member, and is being repaired", claim.Name)}
 	case pool.Spec.BindingMode != api.BindWaitForHost:
-		return []Cause{cause(api.CauseUnboundImmediateClaim, "claim %q still waits for a member of pool %q", claim.Name, pool.Name)}
+		return []Cause{
+			cause(api.CauseUnboundImmediateClaim, "claim %q still waits for a member of pool %q", claim.Name, pool.Name),
+		}
 	}
 	return nil
 }

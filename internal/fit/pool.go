@@ -39,7 +39,8 @@ func syncPool(tx *Tx, name string) time.Time {
 	}
 	unfinished := stepIsFull(tx, len(tx.log))
 	s := tx.World.shelf(name)
-	status.Ready, status.Installing, status.Claimed, status.Waiting, status.Members = s.ready(), s.installing, s.claimed, s.waiting, s.members
+	status.Ready, status.Installing, status.Claimed, status.Waiting, status.Members = s.ready(), s.installing, s.claimed,
+		s.waiting, s.members
 	showSynced(tx, &status.Conditions, trouble)
 	if !equality.Semantic.DeepEqual(next.Status, pool.Status) {
 		status.LastSyncTime = tx.Stamp()
@@ -68,7 +69,9 @@ func backoff(tx *Tx, pool *api.Pool) *api.CreationBackoff {
 		return pool.Status.Backoff
 	}
 	delay := min(firstBackoff<<min(max(last.Failures, 0), 16), maxBackoff)
-	return &api.CreationBackoff{Failures: last.Failures + 1, Until: metav1.NewTime(tx.Stamp().Add(delay)), Sequence: tx.sequence()}
+	return &api.CreationBackoff{
+		Failures: last.Failures + 1, Until: metav1.NewTime(tx.Stamp().Add(delay)), Sequence: tx.sequence(),
+	}
 }
 
 func backingOff(tx *Tx, pool *api.Pool) bool {
@@ -89,9 +92,15 @@ func resize(tx *Tx, pool *api.Pool) *problem {
 		return &problem{"Terminating", poolStays}
 	case missing <= 0:
 	case room(tx.World, pool) <= 0:
-		return &problem{"MaxSizeReached", fmt.Sprintf("the pool is short of spare members, but has reached its maxSize of %d", *pool.Spec.MaxSize)}
+		return &problem{
+			"MaxSizeReached",
+			fmt.Sprintf("the pool is short of spare members, but has reached its maxSize of %d", *pool.Spec.MaxSize),
+		}
 	case backingOff(tx, pool):
-		return &problem{"BackingOff", "new members keep breaking, so the next are created at " + pool.Status.Backoff.Until.UTC().Format(time.RFC3339)}
+		return &problem{
+			"BackingOff",
+			"new members keep breaking, so the next are created at " + pool.Status.Backoff.Until.UTC().Format(time.RFC3339),
+		}
 	default:
 		for made, wanted := 0, min(missing, room(tx.World, pool)); made < wanted && !stepIsFull(tx, made); made++ {
 			tx.Put(fromTemplate(tx, pool))
@@ -105,7 +114,8 @@ func demand(s *shelf, pool *api.Pool) int {
 	total := 0
 	for _, line := range s.lines {
 		claim, _ := line.Min()
-		if open(pool, claim.Namespace) && templateSelected(pool, claim) && covers(pool.Spec.Template.Capacity, claim.Spec.Requests) {
+		if open(pool, claim.Namespace) && templateSelected(pool, claim) &&
+			covers(pool.Spec.Template.Capacity, claim.Spec.Requests) {
 			total += line.Len()
 		}
 	}
@@ -140,7 +150,9 @@ func room(w *World, pool *api.Pool) int {
 }
 
 func templateSelected(pool *api.Pool, claim *api.Claim) bool {
-	return slices.ContainsFunc(selectorsOf(claim), func(s labels.Selector) bool { return s.Matches(labels.Set(pool.Spec.Template.Labels)) })
+	return slices.ContainsFunc(selectorsOf(claim), func(s labels.Selector) bool {
+		return s.Matches(labels.Set(pool.Spec.Template.Labels))
+	})
 }
 
 func canProvision(pool *api.Pool, claim *api.Claim) bool {
@@ -164,7 +176,9 @@ func fromTemplate(tx *Tx, pool *api.Pool) *api.Member {
 	member := &api.Member{
 		ObjectMeta: newMeta(tx, name),
 		Spec:       api.MemberSpec{Pool: pool.Name, Capacity: template.Capacity, InitialState: api.MemberInstalling},
-		Status:     api.MemberStatus{State: api.MemberInstalling, StateTime: tx.microStamp(), Sequence: tx.sequence(), ServerMade: true},
+		Status: api.MemberStatus{
+			State: api.MemberInstalling, StateTime: tx.microStamp(), Sequence: tx.sequence(), ServerMade: true,
+		},
 	}
 	member.Labels, member.Annotations = template.Labels, template.Annotations
 	return member

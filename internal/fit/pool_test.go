@@ -11,7 +11,8 @@ func TestPoolKeepsItsSize(t *testing.T) {
 	template := func(p *api.PoolSpec) {
 		p.Template, p.MaxSize = api.MemberTemplate{Labels: pairs("os=linux"), Capacity: amounts("disk=10")}, new(int32(5))
 	}
-	s := newScene(t, aPool(sized(2), template), aMember("own", "", starting(api.MemberDirty)), aMember("broken", "", starting(api.MemberBroken)))
+	s := newScene(t, aPool(sized(2), template), aMember("own", "", starting(api.MemberDirty)),
+		aMember("broken", "", starting(api.MemberBroken)))
 	counts := func() [3]int32 {
 		s.settle()
 		st := s.pool().Status
@@ -19,7 +20,8 @@ func TestPoolKeepsItsSize(t *testing.T) {
 	}
 	expect(t, counts(), [3]int32{3, 1, 0})
 
-	s.add(aClaim("too-large", "disk=11"), aClaim("other-os", "", wanting("os=bsd")), aClaim("a", "disk=10", wanting("os=linux")))
+	s.add(aClaim("too-large", "disk=11"), aClaim("other-os", "", wanting("os=bsd")),
+		aClaim("a", "disk=10", wanting("os=linux")))
 	expect(t, counts(), [3]int32{4, 2, 3})
 	s.add(aClaim("b", ""), aClaim("c", ""))
 	expect(t, counts(), [3]int32{5, 3, 5})
@@ -76,16 +78,35 @@ func TestClaimCausesOfABinding(t *testing.T) {
 		objects []Object
 		want    causeTypes
 	}{
-		"bound and reached":    {[]Object{aPool(), aMember("m", "", pinned("h")), aClaim("c", "")}, nil},
-		"shared":               {[]Object{aPool(), aMember("m", ""), aClaim("c", ""), aPod("o", "", on("h"), using("c"))}, nil},
-		"pinned elsewhere":     {[]Object{aPool(), aMember("m", "", pinned("g")), aClaim("c", "")}, causeTypes{api.CauseClaimHostMismatch}},
-		"other zone":           {[]Object{aPool(), aMember("m", "", elsewhere), aClaim("c", "")}, causeTypes{api.CauseClaimHostMismatch}},
-		"in use":               {[]Object{aPool(), aMember("m", ""), aClaim("c", "", single), aPod("o", "", on("h"), using("c"))}, causeTypes{api.CauseClaimInUse}},
-		"unbound immediate":    {[]Object{aPool(), aClaim("c", "")}, causeTypes{api.CauseUnboundImmediateClaim}},
-		"expired":              {[]Object{aPool(), aMember("m", ""), aClaim("c", "", leased(time.Second))}, causeTypes{api.CauseClaimUnusable}},
-		"none reached":         {[]Object{aPool(waitingForHost), aMember("m", "", elsewhere), aMember("n", "", pinned("g")), aClaim("c", "")}, causeTypes{api.CauseNoMemberAvailable}},
-		"template mismatch":    {[]Object{aPool(provisioning), aClaim("c", "", wanting("os=bsd"))}, causeTypes{api.CauseNoMemberAvailable}},
-		"no room to provision": {[]Object{aPool(provisioning, func(p *api.PoolSpec) { p.MaxSize = new(int32(0)) }), aClaim("c", "")}, causeTypes{api.CauseNoMemberAvailable}},
+		"bound and reached": {[]Object{aPool(), aMember("m", "", pinned("h")), aClaim("c", "")}, nil},
+		"shared": {
+			[]Object{aPool(), aMember("m", ""), aClaim("c", ""), aPod("o", "", on("h"), using("c"))}, nil,
+		},
+		"pinned elsewhere": {
+			[]Object{aPool(), aMember("m", "", pinned("g")), aClaim("c", "")}, causeTypes{api.CauseClaimHostMismatch},
+		},
+		"other zone": {
+			[]Object{aPool(), aMember("m", "", elsewhere), aClaim("c", "")}, causeTypes{api.CauseClaimHostMismatch},
+		},
+		"in use": {
+			[]Object{aPool(), aMember("m", ""), aClaim("c", "", single), aPod("o", "", on("h"), using("c"))},
+			causeTypes{api.CauseClaimInUse},
+		},
+		"unbound immediate": {[]Object{aPool(), aClaim("c", "")}, causeTypes{api.CauseUnboundImmediateClaim}},
+		"expired": {
+			[]Object{aPool(), aMember("m", ""), aClaim("c", "", leased(time.Second))}, causeTypes{api.CauseClaimUnusable},
+		},
+		"none reached": {
+			[]Object{aPool(waitingForHost), aMember("m", "", elsewhere), aMember("n", "", pinned("g")), aClaim("c", "")},
+			causeTypes{api.CauseNoMemberAvailable},
+		},
+		"template mismatch": {
+			[]Object{aPool(provisioning), aClaim("c", "", wanting("os=bsd"))}, causeTypes{api.CauseNoMemberAvailable},
+		},
+		"no room to provision": {
+			[]Object{aPool(provisioning, func(p *api.PoolSpec) { p.MaxSize = new(int32(0)) }), aClaim("c", "")},
+			causeTypes{api.CauseNoMemberAvailable},
+		},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
@@ -98,9 +119,11 @@ func TestClaimCausesOfABinding(t *testing.T) {
 
 func TestClaimsOfOnePodAreMatchedTogether(t *testing.T) {
 	for _, mode := range []func(*api.PoolSpec){waitingForHost, provisioning} {
-		s := newScene(t, aPool(mode), aHost("h", ""), aMember("ssd", "disk=1", labelled("kind=ssd")), aMember("hdd", "disk=2"),
+		s := newScene(t, aPool(mode), aHost("h", ""), aMember("ssd", "disk=1", labelled("kind=ssd")),
+			aMember("hdd", "disk=2"),
 			aClaim("any", ""), aClaim("fast", "", wanting("kind=ssd")), aPod("a", "", using("any", "fast")))
-		expect(t, s.bind(aRequest("a", "h")).Static, []api.ClaimBinding{{Claim: "any", Member: "hdd"}, {Claim: "fast", Member: "ssd"}})
+		expect(t, s.bind(aRequest("a", "h")).Static,
+			[]api.ClaimBinding{{Claim: "any", Member: "hdd"}, {Claim: "fast", Member: "ssd"}})
 	}
 }
 
@@ -110,12 +133,14 @@ func TestProvisioningYieldsToAClaimThatCannot(t *testing.T) {
 	verdict := s.bind(aRequest("a", "h"))
 	expect(t, verdict.Static, []api.ClaimBinding{{Claim: "fast", Member: "ssd"}})
 	made := s.member(verdict.Dynamic[0].Member)
-	expect(t, made.Spec, api.MemberSpec{Pool: "p", Host: "h", Capacity: amounts("disk=3"), InitialState: api.MemberInstalling})
+	expect(t, made.Spec,
+		api.MemberSpec{Pool: "p", Host: "h", Capacity: amounts("disk=3"), InitialState: api.MemberInstalling})
 	expect(t, s.holdings("any"), []string{made.Name})
 }
 
 func TestClaimThatFitsIsUntouchedIfThePodDoesNot(t *testing.T) {
-	s := newScene(t, aPool(waitingForHost), aHost("h", ""), aMember("m", ""), aClaim("c", ""), aPod("a", "cpu=1", using("c")), aPod("b", "", using("c")))
+	s := newScene(t, aPool(waitingForHost), aHost("h", ""), aMember("m", ""), aClaim("c", ""),
+		aPod("a", "cpu=1", using("c")), aPod("b", "", using("c")))
 	expect(t, typesOf(s.bind(aRequest("a", "h")).Causes), causeTypes{api.CauseInsufficientResource})
 	expect(t, s.edited, 0)
 	s.bindSet(Set{Atomic: true, Requests: []Request{aRequest("b", "h"), aRequest("a", "h")}})

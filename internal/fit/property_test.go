@@ -31,19 +31,25 @@ func eachSeed(t *testing.T, test func(*testing.T, *rand.Rand)) {
 func pick[T any](r *rand.Rand, options ...T) T { return options[r.IntN(len(options))] }
 
 func randomMember(r *rand.Rand, name string) *api.Member {
-	return aMember(name, pick(r, "", "disk=1", "disk=2", "cpu=1 disk=1", "cpu=2"), labelled(pick(r, "", "os=a", "os=b", "os=a gen=2")),
-		pinned(pick(r, "", "", "h0", "h1")), starting(pick(r, api.MemberRunning, api.MemberRunning, api.MemberHibernating, api.MemberInstalling)))
+	return aMember(name, pick(r, "", "disk=1", "disk=2", "cpu=1 disk=1", "cpu=2"),
+		labelled(pick(r, "", "os=a", "os=b", "os=a gen=2")),
+		pinned(pick(r, "", "", "h0", "h1")),
+		starting(pick(r, api.MemberRunning, api.MemberRunning, api.MemberHibernating, api.MemberInstalling)))
 }
 
 func randomClaim(r *rand.Rand, name string) *api.Claim {
-	return aClaim(name, pick(r, "", "", "disk=1", "disk=2", "cpu=1"), pick(r, wanting(), wanting(), wanting("os=a"), wanting("gen=2", "os=b")))
+	return aClaim(name, pick(r, "", "", "disk=1", "disk=2", "cpu=1"),
+		pick(r, wanting(), wanting(), wanting("os=a"), wanting("gen=2", "os=b")))
 }
 
 // satisfies is the rule of choice, without any index.
 func satisfies(m *api.Member, c *api.Claim, host string) bool {
 	free := m.Status.ClaimRef == nil && m.Status.State.Choosable() && m.DeletionTimestamp == nil
-	selected := slices.ContainsFunc(selectorsOf(c), func(s labels.Selector) bool { return s.Matches(labels.Set(m.Labels)) })
-	return free && selected && covers(m.Spec.Capacity, c.Spec.Requests) && (host == "" || m.Spec.Host == "" || m.Spec.Host == host)
+	selected := slices.ContainsFunc(selectorsOf(c), func(s labels.Selector) bool {
+		return s.Matches(labels.Set(m.Labels))
+	})
+	return free && selected && covers(m.Spec.Capacity, c.Spec.Requests) &&
+		(host == "" || m.Spec.Host == "" || m.Spec.Host == host)
 }
 
 func TestPropertyPodIsRefusedOnlyIfNoMatchingExists(t *testing.T) {
@@ -86,7 +92,8 @@ func (w *walk) name(prefix string, n int) string { return fmt.Sprint(prefix, w.r
 func (w *walk) randomSet() Set {
 	set := Set{Atomic: w.r.IntN(2) == 0}
 	for _, i := range w.r.Perm(10)[:1+w.r.IntN(3)] {
-		set.Requests = append(set.Requests, aRequest(fmt.Sprint("p", i), w.name("h", 2), policy(pick(w.r, api.FailNever, api.FailNever, api.FailAlways))))
+		set.Requests = append(set.Requests,
+			aRequest(fmt.Sprint("p", i), w.name("h", 2), policy(pick(w.r, api.FailNever, api.FailNever, api.FailAlways))))
 	}
 	return set
 }
@@ -104,7 +111,8 @@ func (w *walk) step() {
 	pod, claim, member := w.name("p", 10), w.name("c", 8), w.name("m", 5)
 	switch r.IntN(12) {
 	case 0, 1:
-		w.create(aPod(pod, pick(r, "cpu=1", "cpu=1500m", ""), pick(r, using(), using(claim)), pick(r, listening(), listening(api.HostPort{Port: 80}))))
+		w.create(aPod(pod, pick(r, "cpu=1", "cpu=1500m", ""), pick(r, using(), using(claim)),
+			pick(r, listening(), listening(api.HostPort{Port: 80}))))
 	case 2, 3:
 		w.bindSet(w.randomSet())
 	case 4:
@@ -121,7 +129,9 @@ func (w *walk) step() {
 		}
 	case 8:
 		if m := w.member(member); m != nil && m.Status.ClaimRef == nil {
-			change(w.scene, MemberKey(member), func(m *api.Member) { m.Status.State, m.Status.CleanedToken = api.MemberRunning, m.Status.FencingToken })
+			change(w.scene, MemberKey(member), func(m *api.Member) {
+				m.Status.State, m.Status.CleanedToken = api.MemberRunning, m.Status.FencingToken
+			})
 		}
 	case 9:
 		w.now = w.now.Add(time.Second)
@@ -156,7 +166,8 @@ func (w *walk) checkHosts() {
 			w.Fatalf("host %s is overfilled: %dm, %d pods, port held %d times", host, milli, pods, ports)
 		}
 		allocated := w.world.Allocated(host)
-		expect(w.T, [2]int64{allocated.Cpu().MilliValue(), allocated.Name(corev1.ResourcePods, resource.DecimalSI).Value()}, [2]int64{milli, pods})
+		expect(w.T, [2]int64{allocated.Cpu().MilliValue(), allocated.Name(corev1.ResourcePods, resource.DecimalSI).Value()},
+			[2]int64{milli, pods})
 	}
 }
 
@@ -204,8 +215,11 @@ func (w *walk) checkAtRest() {
 func TestPropertyInvariantsHoldOnARandomWalk(t *testing.T) {
 	assignments := 0
 	eachSeed(t, func(t *testing.T, r *rand.Rand) {
-		pool := aPool(reclaiming(pick(r, api.ReclaimClean, api.ReclaimReuse, api.ReclaimDelete)), pick(r, sized(2), waitingForHost, provisioning, func(*api.PoolSpec) {}))
-		w := &walk{scene: newScene(t, pool, aHost("h0", "cpu=3 pods=3"), aHost("h1", "cpu=3 pods=3")), r: r, tokens: map[string]int64{}}
+		pool := aPool(reclaiming(pick(r, api.ReclaimClean, api.ReclaimReuse, api.ReclaimDelete)),
+			pick(r, sized(2), waitingForHost, provisioning, func(*api.PoolSpec) {}))
+		w := &walk{
+			scene: newScene(t, pool, aHost("h0", "cpu=3 pods=3"), aHost("h1", "cpu=3 pods=3")), r: r, tokens: map[string]int64{},
+		}
 		for range 600 {
 			w.step()
 			w.checkHosts()

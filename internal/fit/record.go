@@ -162,7 +162,8 @@ func Release(tx *Tx, record *api.Pod, reason, message string) Step {
 	tx.SetCondition(&next.Status.Conditions, api.ConditionScheduled, false, reason, message)
 	meta.RemoveStatusCondition(&next.Status.Conditions, api.ConditionGangBroken)
 	putAttempt(tx, next, &problem{reason, message})
-	tx.Tell(clusterPodOf(next), corev1.EventTypeWarning, reason, fmt.Sprintf("the binding to node %q was not delivered: %s", next.Spec.Host, message))
+	tx.Tell(clusterPodOf(next), corev1.EventTypeWarning, reason,
+		fmt.Sprintf("the binding to node %q was not delivered: %s", next.Spec.Host, message))
 	return Done
 }
 
@@ -203,5 +204,8 @@ func Forget(tx *Tx, record *api.Pod, lastHost string) Step {
 
 func clusterPodOf(record *api.Pod) *corev1.ObjectReference {
 	pod := record.Status.ClusterPod
-	return &corev1.ObjectReference{APIVersion: corev1.SchemeGroupVersion.String(), Kind: "Pod", Namespace: record.Namespace, Name: pod.Name, UID: pod.UID}
+	return &corev1.ObjectReference{
+		APIVersion: corev1.SchemeGroupVersion.String(), Kind: "Pod", Namespace: record.Namespace, Name: pod.Name,
+		UID: pod.UID,
+	}
 }

@@ -40,15 +40,25 @@ func TestRecordLifeCycle(t *testing.T) {
 		// again is the answer to the same binding, sent once more.
 		again string
 	}{
-		"committed":                  {nil, "Pending Bound, False DeliveryPending", "1", "AlreadyBound []"},
-		"delivered":                  {recordSteps{deliverStep}, delivered, "1", "AlreadyBound []"},
-		"withdrawn, and still held":  {recordSteps{withdrawStep}, "Releasing Bound, False DeliveryRefused", "1", "Refused [ReleasePending]"},
-		"released":                   {recordSteps{withdrawStep, releaseStep}, released, "0", "Bound []"},
-		"landed while withdrawn":     {recordSteps{withdrawStep, deliverStep}, delivered, "1", "AlreadyBound []"},
-		"too late to release":        {recordSteps{deliverStep, withdrawStep, releaseStep}, delivered, "1", "AlreadyBound []"},
-		"too late to deliver":        {recordSteps{releaseStep, deliverStep}, released, "0", "Bound []"},
-		"running":                    {recordSteps{deliverStep, followStep(api.PodRunning), followStep(api.PodPending)}, "Delivered Running, True Synced", "1", "AlreadyBound []"},
-		"finished, and then stale":   {recordSteps{deliverStep, followStep(api.PodSucceeded), followStep(api.PodRunning)}, "Delivered Succeeded, True Synced", "0", "Refused [PodFinished]"},
+		"committed": {nil, "Pending Bound, False DeliveryPending", "1", "AlreadyBound []"},
+		"delivered": {recordSteps{deliverStep}, delivered, "1", "AlreadyBound []"},
+		"withdrawn, and still held": {
+			recordSteps{withdrawStep}, "Releasing Bound, False DeliveryRefused", "1", "Refused [ReleasePending]",
+		},
+		"released":               {recordSteps{withdrawStep, releaseStep}, released, "0", "Bound []"},
+		"landed while withdrawn": {recordSteps{withdrawStep, deliverStep}, delivered, "1", "AlreadyBound []"},
+		"too late to release": {
+			recordSteps{deliverStep, withdrawStep, releaseStep}, delivered, "1", "AlreadyBound []",
+		},
+		"too late to deliver": {recordSteps{releaseStep, deliverStep}, released, "0", "Bound []"},
+		"running": {
+			recordSteps{deliverStep, followStep(api.PodRunning), followStep(api.PodPending)}, "Delivered Running, True Synced",
+			"1", "AlreadyBound []",
+		},
+		"finished, and then stale": {
+			recordSteps{deliverStep, followStep(api.PodSucceeded), followStep(api.PodRunning)},
+			"Delivered Succeeded, True Synced", "0", "Refused [PodFinished]",
+		},
 		"its pod was deleted":        {recordSteps{deliverStep, forgetStep}, "gone", "0", "Bound []"},
 		"deleted before it was sent": {recordSteps{forgetStep}, "gone", "0", "Bound []"},
 	}
@@ -104,9 +114,11 @@ func TestClusterPodRefusals(t *testing.T) {
 		want   metav1.CauseType
 		fails  bool
 	}{
-		"an ordinary host":          {aClusterPod("a", ""), "h", "", api.CauseHostNotFound, false},
-		"unfit, by default":         {aClusterPod("a", "", choosy), "n", "", api.CauseHostSelectorMismatch, false},
-		"unfit, on request":         {aClusterPod("a", "", choosy), "n", api.FailOnUnfit, api.CauseHostSelectorMismatch, true},
+		"an ordinary host":  {aClusterPod("a", ""), "h", "", api.CauseHostNotFound, false},
+		"unfit, by default": {aClusterPod("a", "", choosy), "n", "", api.CauseHostSelectorMismatch, false},
+		"unfit, on request": {
+			aClusterPod("a", "", choosy), "n", api.FailOnUnfit, api.CauseHostSelectorMismatch, true,
+		},
 		"contention":                {aClusterPod("a", "cpu=2"), "n", api.FailOnUnfit, api.CauseInsufficientResource, false},
 		"contention, always":        {aClusterPod("a", "cpu=2"), "n", api.FailAlways, api.CauseInsufficientResource, true},
 		"gates never fail it":       {aClusterPod("a", "", gated), "n", api.FailAlways, api.CauseSchedulingGated, false},
@@ -155,7 +167,9 @@ func TestOnlyALaterPodOfTheSameNameReplacesARecord(t *testing.T) {
 	s := newScene(t, aNode("n", "cpu=1"), aNode("other", "cpu=1"))
 	s.bind(aClusterRequest(aClusterPod("a", "cpu=1"), "n"))
 	namesake := func(version string) Request {
-		return aClusterRequest(aClusterPod("a", "cpu=1", func(p *ClusterPod) { p.Pod.UID, p.Pod.ResourceVersion = "namesake", version }), "other")
+		return aClusterRequest(aClusterPod("a", "cpu=1", func(p *ClusterPod) {
+			p.Pod.UID, p.Pod.ResourceVersion = "namesake", version
+		}), "other")
 	}
 	expect(t, typesOf(s.bind(namesake("9")).Causes), causeTypes{api.CausePodNotFound})
 	expect(t, s.bind(namesake("11")).Result, api.ResultBound)
@@ -180,7 +194,9 @@ func (s *scene) bindGang(atomic bool, names []string, edits ...func(*Request)) {
 
 func TestWhatBreaksAGang(t *testing.T) {
 	whole := []string{"Delivered Bound, True Synced", "Pending Bound, False DeliveryPending"}
-	broken := []string{"Delivered Bound, True Synced, True GangBroken", "Releasing Bound, False GangBroken, True GangBroken"}
+	broken := []string{
+		"Delivered Bound, True Synced, True GangBroken", "Releasing Bound, False GangBroken, True GangBroken",
+	}
 	tests := map[string]struct {
 		atomic bool
 		steps  recordSteps
@@ -229,7 +245,8 @@ func TestMirrorNode(t *testing.T) {
 	expect(t, mirror(ordinary, aNode("n", "cpu=2")), true)
 	taken := s.world.Host("n")
 	expect(t, Mirrors(taken, aNode("n", "cpu=2000m")), true)
-	expect(t, []bool{mirror(ordinary, aNode("n", "cpu=3")), mirror(nil, aNode("n", "cpu=3")), mirror(ordinary, nil)}, []bool{false, false, false})
+	expect(t, []bool{mirror(ordinary, aNode("n", "cpu=3")), mirror(nil, aNode("n", "cpu=3")), mirror(ordinary, nil)},
+		[]bool{false, false, false})
 	expect(t, s.world.Host("n"), taken)
 
 	expect(t, mirror(taken, nil), true)

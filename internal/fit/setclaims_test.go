@@ -12,11 +12,13 @@ import (
 func atomically(requests ...Request) Set { return Set{Atomic: true, Requests: requests} }
 
 func TestClaimsOfASetAreMatchedTogether(t *testing.T) {
-	s := newScene(t, aPool(waitingForHost), aHost("g", ""), aHost("h", ""), aMember("anywhere", "disk=1"), aMember("local", "disk=2", pinned("g")),
+	s := newScene(t, aPool(waitingForHost), aHost("g", ""), aHost("h", ""), aMember("anywhere", "disk=1"),
+		aMember("local", "disk=2", pinned("g")),
 		aClaim("x", ""), aClaim("y", ""), aPod("a", "", using("x")), aPod("b", "", using("y")), aPod("large", "cpu=1"))
 
 	verdicts := s.bindSet(atomically(aRequest("a", "g"), aRequest("b", "h"), aRequest("large", "h")))
-	expect(t, typesOf(slices.Concat(verdicts[0].Causes, verdicts[1].Causes, verdicts[2].Causes)), causeTypes{api.CauseInsufficientResource})
+	expect(t, typesOf(slices.Concat(verdicts[0].Causes, verdicts[1].Causes, verdicts[2].Causes)),
+		causeTypes{api.CauseInsufficientResource})
 	expect(t, s.holdings("x", "y"), []string{"Pending", "Pending"})
 
 	verdicts = s.bindSet(atomically(aRequest("a", "g"), aRequest("b", "h")))

@@ -142,7 +142,8 @@ func (s *shelf) accountClaim(claim *api.Claim, present bool) {
 func (s *shelf) ready() int32 { return int32(treeLen(s.free[facet{}])) }
 
 func compareAge(a, b *api.Claim) int {
-	return cmp.Or(cmp.Compare(a.Status.Sequence, b.Status.Sequence), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	return cmp.Or(cmp.Compare(a.Status.Sequence, b.Status.Sequence), cmp.Compare(a.Namespace, b.Namespace),
+		cmp.Compare(a.Name, b.Name))
 }
 
 // lineOf is equal for claims that the same members satisfy.
@@ -164,7 +165,9 @@ func setIn[T any](tree *btree.BTreeG[T], value T, present bool) {
 }
 
 // setInForest keeps no empty tree.
-func setInForest[K comparable, T any](forest map[K]*btree.BTreeG[T], key K, value T, less btree.LessFunc[T], present bool) {
+func setInForest[K comparable, T any](
+	forest map[K]*btree.BTreeG[T], key K, value T, less btree.LessFunc[T], present bool,
+) {
 	tree := forest[key]
 	if tree == nil {
 		// Many trees hold one value, so they do without the usual free list.

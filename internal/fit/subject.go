@@ -32,7 +32,9 @@ func resolve(tx *Tx, r *Request) (*subject, []Cause) {
 	uid := r.Preconditions.UID
 	switch {
 	case ordinary && r.Cluster != nil && uid == nil:
-		return nil, []Cause{cause(api.CauseAmbiguousPod, "both berth and the cluster have a pod %q: give preconditions.uid to pick one", r.Pod)}
+		return nil, []Cause{
+			cause(api.CauseAmbiguousPod, "both berth and the cluster have a pod %q: give preconditions.uid to pick one", r.Pod),
+		}
 	case ordinary && (r.Cluster == nil || *uid != r.Cluster.Pod.UID):
 		return &subject{pod: stored, stored: stored}, nil
 	case r.Cluster == nil || recordsName(stored, r.Pod) && supersedes(stored, r.Cluster.Pod):
@@ -104,7 +106,8 @@ func (s *subject) reference() *corev1.ObjectReference {
 	return ref
 }
 
-// newRecord starts the record of a cluster pod. Its annotations and labels are the binding's alone: what is to be delivered.
+// newRecord starts the record of a cluster pod. Its annotations and labels are the binding's alone: what is to be
+// delivered.
 func (s *subject) newRecord(tx *Tx, gang types.UID, reservations []api.VolumeReservation) *api.Pod {
 	record := &api.Pod{
 		ObjectMeta: newMeta(tx, s.recordName),
@@ -115,13 +118,16 @@ func (s *subject) newRecord(tx *Tx, gang types.UID, reservations []api.VolumeRes
 		}},
 	}
 	record.Namespace = s.pod.Namespace
-	tx.SetCondition(&record.Status.Conditions, api.ConditionSynced, false, "DeliveryPending", "the binding is committed, and not yet delivered to the cluster")
+	tx.SetCondition(&record.Status.Conditions, api.ConditionSynced, false, "DeliveryPending",
+		"the binding is committed, and not yet delivered to the cluster")
 	return record
 }
 
 // newMeta is the metadata of an object that the rules create.
 func newMeta(tx *Tx, name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Name: name, UID: uuid.NewUUID(), CreationTimestamp: *tx.Stamp(), Generation: 1, Finalizers: []string{api.Finalizer}}
+	return metav1.ObjectMeta{
+		Name: name, UID: uuid.NewUUID(), CreationTimestamp: *tx.Stamp(), Generation: 1, Finalizers: []string{api.Finalizer},
+	}
 }
 
 // withSuffix joins two names, shortening the first so that the result is a valid name.

@@ -39,14 +39,17 @@ func taintCauses(pod *api.Pod, host *api.Host, via route) []Cause {
 		causes = append(causes, cause(api.CauseHostUnschedulable, "host %q is unschedulable", host.Name))
 	}
 	for _, taint := range host.Spec.Taints {
-		if !via.heeds(taint.Effect) || tolerated(pod, taint) || cordoned && taint.Key == cordon.Key && taint.Effect == cordon.Effect {
+		if !via.heeds(taint.Effect) || tolerated(pod, taint) ||
+			cordoned && taint.Key == cordon.Key && taint.Effect == cordon.Effect {
 			continue
 		}
 		causeType := api.CauseUntoleratedTaint
 		if strings.HasPrefix(taint.Key, conditionTaintPrefix) {
 			causeType = api.CauseHostUnschedulable
 		}
-		causes = append(causes, cause(causeType, "host %q has the taint %s, which the pod does not tolerate", host.Name, coreTaint(taint).ToString()))
+		causes = append(causes,
+			cause(causeType, "host %q has the taint %s, which the pod does not tolerate", host.Name,
+				coreTaint(taint).ToString()))
 	}
 	return causes
 }
@@ -67,7 +70,9 @@ func tolerated(pod *api.Pod, taint api.Taint) bool {
 
 // Evicts reports whether a host has a taint that can fail live pods.
 func Evicts(host *api.Host) bool {
-	return host != nil && slices.ContainsFunc(host.Spec.Taints, func(t api.Taint) bool { return t.Effect == api.TaintEffectNoExecute })
+	return host != nil && slices.ContainsFunc(host.Spec.Taints, func(t api.Taint) bool {
+		return t.Effect == api.TaintEffectNoExecute
+	})
 }
 
 // evict fails a live pod whose time on a host with a NoExecute taint is up.

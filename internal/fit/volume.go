@@ -42,7 +42,9 @@ func ReachesVolume(host *api.Host, pv *corev1.PersistentVolume) bool {
 }
 
 // MatchVolume returns the volume that Kubernetes would give a claim on a host, or nil.
-func MatchVolume(claim *corev1.PersistentVolumeClaim, host *api.Host, volumes ...*corev1.PersistentVolume) *corev1.PersistentVolume {
+func MatchVolume(
+	claim *corev1.PersistentVolumeClaim, host *api.Host, volumes ...*corev1.PersistentVolume,
+) *corev1.PersistentVolume {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: host.Labels}}
 	// The only error is for a malformed selector, which matches nothing.
 	pv, _ := volume.FindMatchingVolume(claim, volumes, node, nil, true, true)
@@ -59,13 +61,15 @@ func planVolumes(w *World, pod *ClusterPod, host *api.Host) ([]api.VolumeReserva
 			continue
 		}
 		if slices.Contains(c.Claim.Spec.AccessModes, corev1.ReadWriteOncePod) && w.volumes.users[nameOf(c.Claim)] > 0 {
-			causes = append(causes, cause(api.CauseClaimInUse, "claim %q is ReadWriteOncePod, and another live pod uses it", c.Name))
+			causes = append(causes,
+				cause(api.CauseClaimInUse, "claim %q is ReadWriteOncePod, and another live pod uses it", c.Name))
 		}
 		switch {
 		case ClaimBound(c.Claim):
 			causes = append(causes, boundVolumeCauses(c, host)...)
 		case c.Claim.Spec.VolumeName != "" || !waitsForHost(c.Class):
-			causes = append(causes, cause(api.CauseUnboundImmediateClaim, "claim %q is not bound yet, and does not wait for a pod", c.Name))
+			causes = append(causes,
+				cause(api.CauseUnboundImmediateClaim, "claim %q is not bound yet, and does not wait for a pod", c.Name))
 		default:
 			waiting = append(waiting, c)
 		}
@@ -82,7 +86,8 @@ func nameOf(claim *corev1.PersistentVolumeClaim) types.NamespacedName {
 }
 
 func waitsForHost(class *storagev1.StorageClass) bool {
-	return class != nil && class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
+	return class != nil && class.VolumeBindingMode != nil &&
+		*class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
 }
 
 func unusableCauses(pod *api.Pod, c VolumeClaim) []Cause {
@@ -103,7 +108,9 @@ func boundVolumeCauses(c VolumeClaim, host *api.Host) []Cause {
 	if host == nil || ReachesVolume(host, c.Volume) {
 		return nil
 	}
-	return []Cause{cause(api.CauseClaimHostMismatch, "host %q does not reach volume %q of claim %q", host.Name, c.Volume.Name, c.Name)}
+	return []Cause{
+		cause(api.CauseClaimHostMismatch, "host %q does not reach volume %q of claim %q", host.Name, c.Volume.Name, c.Name),
+	}
 }
 
 // reserve serves the smallest claim first, as kube-scheduler does.
@@ -116,7 +123,8 @@ func reserve(w *World, claims []VolumeClaim, host *api.Host) ([]api.VolumeReserv
 	for _, c := range claims {
 		name, obstacle := chooseVolume(w, c, host, reservations)
 		if obstacle != "" {
-			causes = append(causes, cause(api.CauseNoMemberAvailable, "claim %q can have no volume on host %q: %s", c.Name, host.Name, obstacle))
+			causes = append(causes,
+				cause(api.CauseNoMemberAvailable, "claim %q can have no volume on host %q: %s", c.Name, host.Name, obstacle))
 			continue
 		}
 		reservations = append(reservations, api.VolumeReservation{Claim: c.Name, ClaimUID: c.Claim.UID, Volume: name})
@@ -135,7 +143,8 @@ func chooseVolume(w *World, c VolumeClaim, host *api.Host, taken []api.VolumeRes
 		}
 		return "", provisioningObstacle(c.Class, host)
 	}
-	// Without a node, only a volume that is promised to the claim matches. The cluster will bind that one whatever berth does.
+	// Without a node, only a volume that is promised to the claim matches.
+	// The cluster will bind that one whatever berth does.
 	promised := w.volumes.promisedTo(nameOf(c.Claim))
 	if pv, _ := volume.FindMatchingVolume(c.Claim, promised, nil, nil, true, true); pv != nil {
 		if !ReachesVolume(host, pv) {
@@ -155,7 +164,9 @@ func chooseVolume(w *World, c VolumeClaim, host *api.Host, taken []api.VolumeRes
 // share repeats the reservation that another pod has made for the same claim, so that it outlasts that pod's record.
 func share(w *World, holder *api.Pod, c VolumeClaim, host *api.Host) (name, obstacle string) {
 	reservations := holder.Status.ClusterPod.Reservations
-	name = reservations[slices.IndexFunc(reservations, func(r api.VolumeReservation) bool { return r.ClaimUID == c.Claim.UID })].Volume
+	name = reservations[slices.IndexFunc(reservations, func(r api.VolumeReservation) bool {
+		return r.ClaimUID == c.Claim.UID
+	})].Volume
 	if name == "" && holder.Spec.Host != host.Name {
 		return "", "its volume is being provisioned for node " + holder.Spec.Host
 	}

@@ -33,7 +33,9 @@ func TestVolumeRules(t *testing.T) {
 	}
 	allowing := func(zone string) func(*claim) {
 		return func(c *claim) {
-			c.Class.AllowedTopologies = []corev1.TopologySelectorTerm{{MatchLabelExpressions: []corev1.TopologySelectorLabelRequirement{{Key: "zone", Values: []string{zone}}}}}
+			c.Class.AllowedTopologies = []corev1.TopologySelectorTerm{
+				{MatchLabelExpressions: []corev1.TopologySelectorLabelRequirement{{Key: "zone", Values: []string{zone}}}},
+			}
 		}
 	}
 	orderedFor := func(node string) func(*claim) {
@@ -41,11 +43,19 @@ func TestVolumeRules(t *testing.T) {
 	}
 	ownedBy := func(pod string) func(*claim) {
 		return func(c *claim) {
-			c.Ephemeral, c.Claim.OwnerReferences = true, []metav1.OwnerReference{{UID: aClusterPod(pod, "").Pod.UID, Controller: new(true)}}
+			c.Ephemeral, c.Claim.OwnerReferences = true, []metav1.OwnerReference{
+				{UID: aClusterPod(pod, "").Pod.UID, Controller: new(true)},
+			}
 		}
 	}
 	near, far := aVolume("near", "2Gi", "n"), aVolume("far", "2Gi", "far")
-	const static, dynamic, nothing, none, unusable = "[{c v}] []", "[] [{c }]", "[] []", "[NoMemberAvailable]", "[ClaimUnusable]"
+	const (
+		static   = "[{c v}] []"
+		dynamic  = "[] [{c }]"
+		nothing  = "[] []"
+		none     = "[NoMemberAvailable]"
+		unusable = "[ClaimUnusable]"
+	)
 	tests := map[string]struct {
 		claims  []claim
 		volumes []*pv
@@ -59,25 +69,35 @@ func TestVolumeRules(t *testing.T) {
 		"terminating":        {one(func(c *claim) { c.Claim.DeletionTimestamp = &metav1.Time{} }), only(), unusable},
 		"ephemeral":          {one(ownedBy("a")), only(), static},
 		"another's":          {one(ownedBy("b")), only(), unusable},
-		"immediate":          {one(func(c *claim) { c.Class.VolumeBindingMode = new(storagev1.VolumeBindingImmediate) }), only(), "[UnboundImmediateClaim]"},
-		"no class":           {one(func(c *claim) { c.Class = nil }), only(), "[UnboundImmediateClaim]"},
-		"half bound":         {one(func(c *claim) { c.Claim.Spec.VolumeName = "v" }), only(), "[UnboundImmediateClaim]"},
+		"immediate": {
+			one(func(c *claim) { c.Class.VolumeBindingMode = new(storagev1.VolumeBindingImmediate) }), only(),
+			"[UnboundImmediateClaim]",
+		},
+		"no class":   {one(func(c *claim) { c.Class = nil }), only(), "[UnboundImmediateClaim]"},
+		"half bound": {one(func(c *claim) { c.Claim.Spec.VolumeName = "v" }), only(), "[UnboundImmediateClaim]"},
 
-		"the smallest that fits":    {one(), []*pv{aVolume("a", "9Gi", "n"), aVolume("b", "1Gi", "n"), aVolume("v", "3Gi", "n"), far}, static},
-		"reached from everywhere":   {one(), []*pv{aVolume("v", "2Gi", "")}, static},
-		"reached from the zone":     {one(), only(reachedWhere("zone", corev1.NodeSelectorOpIn, "b", "a")), static},
-		"reached by exclusion":      {one(), only(reachedWhere("zone", corev1.NodeSelectorOpNotIn, "b")), static},
-		"excluded":                  {one(), only(reachedWhere("zone", corev1.NodeSelectorOpNotIn, "a")), none},
-		"another class":             {one(), only(func(v *pv) { v.Spec.StorageClassName = "tape" }), none},
-		"another access mode":       {one(), only(func(v *pv) { v.Spec.AccessModes[0] = corev1.ReadOnlyMany }), none},
-		"another volume mode":       {one(), only(func(v *pv) { v.Spec.VolumeMode = new(corev1.PersistentVolumeBlock) }), none},
+		"the smallest that fits": {
+			one(), []*pv{aVolume("a", "9Gi", "n"), aVolume("b", "1Gi", "n"), aVolume("v", "3Gi", "n"), far}, static,
+		},
+		"reached from everywhere": {one(), []*pv{aVolume("v", "2Gi", "")}, static},
+		"reached from the zone":   {one(), only(reachedWhere("zone", corev1.NodeSelectorOpIn, "b", "a")), static},
+		"reached by exclusion":    {one(), only(reachedWhere("zone", corev1.NodeSelectorOpNotIn, "b")), static},
+		"excluded":                {one(), only(reachedWhere("zone", corev1.NodeSelectorOpNotIn, "a")), none},
+		"another class":           {one(), only(func(v *pv) { v.Spec.StorageClassName = "tape" }), none},
+		"another access mode":     {one(), only(func(v *pv) { v.Spec.AccessModes[0] = corev1.ReadOnlyMany }), none},
+		"another volume mode": {
+			one(), only(func(v *pv) { v.Spec.VolumeMode = new(corev1.PersistentVolumeBlock) }), none,
+		},
 		"not selected":              {one(func(c *claim) { c.Claim.Spec.Selector = selecting("speed=high") }), only(), none},
 		"released":                  {one(), only(func(v *pv) { v.Status.Phase = corev1.VolumeReleased }), none},
 		"promised to another claim": {one(), only(promisedTo("other")), none},
 		"promised to this claim":    {one(), []*pv{near, aVolume("v", "9Gi", "n", promisedTo("c"))}, static},
 		"promised, out of reach":    {one(), []*pv{near, aVolume("v", "2Gi", "far", promisedTo("c"))}, none},
 		"one volume, two claims":    {[]claim{aVolumeClaim("c", "1Gi"), aVolumeClaim("d", "1Gi")}, only(), none},
-		"the smaller claim first":   {[]claim{aVolumeClaim("d", "2Gi"), aVolumeClaim("c", "1Gi")}, append(only(), aVolume("w", "3Gi", "n")), "[{c v} {d w}] []"},
+		"the smaller claim first": {
+			[]claim{aVolumeClaim("d", "2Gi"), aVolumeClaim("c", "1Gi")}, append(only(), aVolume("w", "3Gi", "n")),
+			"[{c v} {d w}] []",
+		},
 
 		"provisioned":                 {one(withProvisioner), []*pv{far}, dynamic},
 		"a free volume comes first":   {one(withProvisioner), only(), static},
@@ -147,7 +167,9 @@ func TestPodsThatShareAClaim(t *testing.T) {
 func TestReadWriteOncePodAdmitsOneLivePod(t *testing.T) {
 	s := newScene(t, aNode("n", ""))
 	bind := func(pod string) Verdict {
-		return s.bind(claiming(pod, "c", "n", boundTo(aVolume("v", "1Gi", "n")), func(c *VolumeClaim) { c.Claim.Spec.AccessModes[0] = corev1.ReadWriteOncePod }))
+		return s.bind(claiming(pod, "c", "n", boundTo(aVolume("v", "1Gi", "n")), func(c *VolumeClaim) {
+			c.Claim.Spec.AccessModes[0] = corev1.ReadWriteOncePod
+		}))
 	}
 	s.world.SetFootprint("around", &Footprint{Host: "n", Namespace: ns, VolumeClaims: []string{"c"}})
 	expect(t, volumesOf(bind("a")), "[ClaimInUse]")

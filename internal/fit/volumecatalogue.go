@@ -32,7 +32,8 @@ type catalogue struct {
 // spot is the hosts with one label, for one storage class. Without a key it is all hosts.
 type spot struct{ class, key, value string }
 
-// offer is an available volume. Offers are ordered by size, and then by name so that a dry run gives the answer that a commit would.
+// offer is an available volume. Offers are ordered by size, and then by name so that a dry run gives the answer that a
+// commit would.
 type offer struct {
 	size   resource.Quantity
 	name   string
@@ -49,7 +50,8 @@ func (o *offer) compare(other *offer) int {
 
 func newCatalogue() *catalogue {
 	return &catalogue{
-		all: map[string]*corev1.PersistentVolume{}, available: map[spot]*btree.BTreeG[*offer]{}, promised: index[types.NamespacedName, string]{},
+		all: map[string]*corev1.PersistentVolume{}, available: map[spot]*btree.BTreeG[*offer]{},
+		promised:      index[types.NamespacedName, string]{},
 		volumeHolders: index[string, Key]{}, claimHolders: index[types.UID, Key]{}, users: map[types.NamespacedName]int{},
 	}
 }
@@ -110,7 +112,9 @@ func spotsOf(pv *corev1.PersistentVolume) []spot {
 		if len(lists) == 0 {
 			return everywhere
 		}
-		narrowest := slices.MinFunc(lists, func(a, b corev1.NodeSelectorRequirement) int { return breadth[a.Key] - breadth[b.Key] })
+		narrowest := slices.MinFunc(lists, func(a, b corev1.NodeSelectorRequirement) int {
+			return breadth[a.Key] - breadth[b.Key]
+		})
 		for _, value := range narrowest.Values {
 			spots = append(spots, spot{class, narrowest.Key, value})
 		}
@@ -118,7 +122,8 @@ func spotsOf(pv *corev1.PersistentVolume) []spot {
 	return spots
 }
 
-// breadth ranks labels by how many nodes tend to share a value. A storage driver's own label, which often names a node, has zero.
+// breadth ranks labels by how many nodes tend to share a value.
+// A storage driver's own label, which often names a node, has zero.
 var breadth = map[string]int{
 	corev1.LabelHostname:       -1,
 	corev1.LabelTopologyZone:   1,
@@ -127,8 +132,11 @@ var breadth = map[string]int{
 	corev1.LabelOSStable:       3,
 }
 
-// smallestMatch returns the volume that Kubernetes would give a claim on a host, among those that are neither reserved nor taken.
-func (c *catalogue) smallestMatch(claim VolumeClaim, host *api.Host, taken []api.VolumeReservation) *corev1.PersistentVolume {
+// smallestMatch returns the volume that Kubernetes would give a claim on a host, among those that are neither reserved
+// nor taken.
+func (c *catalogue) smallestMatch(
+	claim VolumeClaim, host *api.Host, taken []api.VolumeReservation,
+) *corev1.PersistentVolume {
 	var matches []*corev1.PersistentVolume
 	search := func(at spot) {
 		if pv := c.firstMatch(at, claim.Claim, host, taken); pv != nil {
@@ -148,14 +156,18 @@ func (c *catalogue) smallestMatch(claim VolumeClaim, host *api.Host, taken []api
 // matchBatch is how many volumes are matched in one call, each of which parses the claim's selector.
 const matchBatch = 16
 
-func (c *catalogue) firstMatch(at spot, claim *corev1.PersistentVolumeClaim, host *api.Host, taken []api.VolumeReservation) (match *corev1.PersistentVolume) {
+func (c *catalogue) firstMatch(
+	at spot, claim *corev1.PersistentVolumeClaim, host *api.Host, taken []api.VolumeReservation,
+) (match *corev1.PersistentVolume) {
 	offers := c.available[at]
 	if offers == nil {
 		return nil
 	}
 	batch := make([]*corev1.PersistentVolume, 0, matchBatch)
 	offers.AscendGreaterOrEqual(&offer{size: *claim.Spec.Resources.Requests.Storage()}, func(o *offer) bool {
-		if len(c.volumeHolders[o.name]) > 0 || slices.ContainsFunc(taken, func(r api.VolumeReservation) bool { return r.Volume == o.name }) {
+		if len(c.volumeHolders[o.name]) > 0 || slices.ContainsFunc(taken, func(r api.VolumeReservation) bool {
+			return r.Volume == o.name
+		}) {
 			return true
 		}
 		if batch = append(batch, o.volume); len(batch) == matchBatch {
@@ -180,7 +192,8 @@ func (c *catalogue) promisedTo(claim types.NamespacedName) []*corev1.PersistentV
 	return list
 }
 
-// accountReservations keeps a reservation past its delivery, because this replica may not have seen the volume change yet.
+// accountReservations keeps a reservation past its delivery, because this replica may not have seen the volume change
+// yet.
 func (c *catalogue) accountReservations(key Key, record *api.Pod, present bool) {
 	if !Live(record) {
 		return

@@ -21,7 +21,8 @@ func TestTheCatalogueChoosesAsAFullScanWould(t *testing.T) {
 		volumes[i] = pv
 		w.SetVolume(pv.Name, pv)
 		claim := aVolumeClaim("c", fmt.Sprint(1+random.IntN(9), "Gi"))
-		if got, want := w.volumes.smallestMatch(claim, host, nil), MatchVolume(claim.Claim, host, volumes[:min(step+1, len(volumes))]...); got != want {
+		if got, want := w.volumes.smallestMatch(claim, host, nil), MatchVolume(claim.Claim, host,
+			volumes[:min(step+1, len(volumes))]...); got != want {
 			t.Fatalf("at step %d: got %v, want %v", step, got, want)
 		}
 	}

@@ -48,7 +48,8 @@ type batch struct {
 
 func newBatch() *batch { return &batch{touched: map[fit.Key]bool{}} }
 
-// overlaps reports whether the batch has already edited one of the same keys. Each state of an object must reach its watchers.
+// overlaps reports whether the batch has already edited one of the same keys.
+// Each state of an object must reach its watchers.
 func (b *batch) overlaps(edits []fit.Edit) bool {
 	return slices.ContainsFunc(edits, func(edit fit.Edit) bool { return b.touched[edit.Key] })
 }

@@ -171,7 +171,8 @@ func TestBatchesShrinkToWhatEtcdTakes(t *testing.T) {
 		tooLarge, _ := errors.AsType[*TooLargeError](err)
 		expect(t, tooLarge, &TooLargeError{Flag: "--max-txn-ops"})
 	}
-	expect(t, describe(r.ledger.Bind(t.Context(), independent, false)), strings.Repeat("Bound", 3)+strings.Repeat("InsufficientResource", 2))
+	expect(t, describe(r.ledger.Bind(t.Context(), independent, false)),
+		strings.Repeat("Bound", 3)+strings.Repeat("InsufficientResource", 2))
 }
 
 func TestQueueIsBounded(t *testing.T) {

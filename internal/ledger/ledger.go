@@ -119,7 +119,8 @@ func (l *Ledger) load(ctx context.Context) {
 	}
 }
 
-// awaitWork follows storage until there is something to decide. It returns false if the view needs loading or ctx has ended.
+// awaitWork follows storage until there is something to decide.
+// It returns false if the view needs loading or ctx has ended.
 func (l *Ledger) awaitWork(ctx context.Context) bool {
 	for len(l.pending) == 0 && !l.turns.holding() {
 		var reread <-chan time.Time

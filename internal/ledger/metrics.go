@@ -18,13 +18,15 @@ var (
 		Name: "berth_commits_total", Help: "etcd transactions sent by the ledger, by outcome.",
 	}, []string{"outcome"})
 	batchSize = metrics.NewHistogram(&metrics.HistogramOpts{
-		Name: "berth_commit_batch_size", Help: "Objects written by each committed transaction.", Buckets: metrics.ExponentialBuckets(1, 2, 13),
+		Name: "berth_commit_batch_size", Help: "Objects written by each committed transaction.",
+		Buckets: metrics.ExponentialBuckets(1, 2, 13),
 	})
 	commitDuration = metrics.NewHistogram(&metrics.HistogramOpts{
 		Name: "berth_commit_duration_seconds", Help: "Time that etcd took over each transaction.", Buckets: seconds,
 	})
 	requestDuration = metrics.NewHistogram(&metrics.HistogramOpts{
-		Name: "berth_decision_duration_seconds", Help: "Time from a request's arrival at the ledger to its answer.", Buckets: seconds,
+		Name: "berth_decision_duration_seconds", Help: "Time from a request's arrival at the ledger to its answer.",
+		Buckets: seconds,
 	})
 	staleRetries = metrics.NewCounter(&metrics.CounterOpts{
 		Name: "berth_stale_retries_total", Help: "Requests decided again because their transaction was stale.",
@@ -36,13 +38,15 @@ var (
 		Name: "berth_queue_rejections_total", Help: "Requests turned away because the ledger's queue was full.",
 	})
 	unanswered = metrics.NewCounter(&metrics.CounterOpts{
-		Name: "berth_unavailable_requests_total", Help: "Requests that the ledger could not answer, its own included. Cancelled ones are not counted.",
+		Name: "berth_unavailable_requests_total",
+		Help: "Requests that the ledger could not answer, its own included. Cancelled ones are not counted.",
 	})
 	bindingsByResult = metrics.NewCounterVec(&metrics.CounterOpts{
 		Name: "berth_bindings_total", Help: "Bindings and entries of sets, by result. Dry runs are not counted.",
 	}, []string{"result"})
 	refusals = metrics.NewCounterVec(&metrics.CounterOpts{
-		Name: "berth_refusal_causes_total", Help: "Causes given in refusals of bindings and claims. Dry runs are not counted.",
+		Name: "berth_refusal_causes_total",
+		Help: "Causes given in refusals of bindings and claims. Dry runs are not counted.",
 	}, []string{"cause"})
 
 	// bindings saves a look-up by label for each binding.
@@ -50,9 +54,12 @@ var (
 )
 
 var registerMetrics = sync.OnceFunc(func() {
-	legacyregistry.MustRegister(commits, batchSize, commitDuration, requestDuration, staleRetries, queueDepth, overloads, unanswered, bindingsByResult, refusals)
+	legacyregistry.MustRegister(commits, batchSize, commitDuration, requestDuration, staleRetries, queueDepth, overloads,
+		unanswered, bindingsByResult, refusals)
 	// A series that first appears at 1 shows no increase.
-	for _, outcome := range []storage.Outcome{storage.Committed, storage.Stale, storage.Unknown, storage.TooManyOps, storage.TooManyBytes} {
+	for _, outcome := range []storage.Outcome{
+		storage.Committed, storage.Stale, storage.Unknown, storage.TooManyOps, storage.TooManyBytes,
+	} {
 		commits.WithLabelValues(outcome.String())
 	}
 	for _, result := range []api.BindingResult{api.ResultBound, api.ResultAlreadyBound, api.ResultRefused} {

@@ -46,7 +46,9 @@ func report(set fit.Set, verdicts []fit.Verdict) {
 	if slices.ContainsFunc(verdicts, func(v fit.Verdict) bool { return v.Invalid != nil || v.Undecided }) {
 		return
 	}
-	voided := set.Atomic && slices.ContainsFunc(verdicts, func(v fit.Verdict) bool { return v.Result == api.ResultRefused })
+	voided := set.Atomic && slices.ContainsFunc(verdicts, func(v fit.Verdict) bool {
+		return v.Result == api.ResultRefused
+	})
 	for i, verdict := range verdicts {
 		result := verdict.Result
 		if voided {
@@ -56,7 +58,8 @@ func report(set fit.Set, verdicts []fit.Verdict) {
 		countRefusal(verdict.Causes)
 		if log := klog.V(4); verdict.Causes != nil && log.Enabled() {
 			r := &set.Requests[i]
-			log.InfoS("Refused a binding", "pod", klog.KRef(r.Namespace, r.Pod), "host", r.Host, "causes", fit.Summary(verdict.Causes))
+			log.InfoS("Refused a binding", "pod", klog.KRef(r.Namespace, r.Pod), "host", r.Host, "causes",
+				fit.Summary(verdict.Causes))
 		}
 	}
 }
@@ -68,7 +71,9 @@ func (l *Ledger) CreatePod(ctx context.Context, pod *api.Pod, dryRun bool) (fit.
 
 // CreateMember stores a member, which may go straight to a waiting claim.
 func (l *Ledger) CreateMember(ctx context.Context, member *api.Member, dryRun bool) (fit.Answer[*api.Member], error) {
-	return Decide(ctx, l, Options{DryRun: dryRun}, func(tx *fit.Tx) fit.Answer[*api.Member] { return fit.CreateMember(tx, member) })
+	return Decide(ctx, l, Options{DryRun: dryRun}, func(tx *fit.Tx) fit.Answer[*api.Member] {
+		return fit.CreateMember(tx, member)
+	})
 }
 
 // CreateClaim stores a claim, with a member if one is free for it.
@@ -96,7 +101,9 @@ func (l *Ledger) CreateClaim(ctx context.Context, claim *api.Claim, dryRun bool)
 }
 
 // Renew restarts a claim's lease.
-func (l *Ledger) Renew(ctx context.Context, namespace, name string, want metav1.Preconditions, dryRun bool) (fit.Answer[*api.Claim], error) {
+func (l *Ledger) Renew(
+	ctx context.Context, namespace, name string, want metav1.Preconditions, dryRun bool,
+) (fit.Answer[*api.Claim], error) {
 	return Decide(ctx, l, Options{DryRun: dryRun}, func(tx *fit.Tx) fit.Answer[*api.Claim] {
 		return fit.Renew(tx, fit.ClaimKey(namespace, name), want)
 	})

@@ -109,7 +109,9 @@ func TestLostReply(t *testing.T) {
 }
 
 func TestLateCommit(t *testing.T) {
-	for winner, outcomes := range map[string][2]storage.Outcome{"web": {storage.Committed, storage.Stale}, "db": {storage.Stale, storage.Committed}} {
+	for winner, outcomes := range map[string][2]storage.Outcome{
+		"web": {storage.Committed, storage.Stale}, "db": {storage.Stale, storage.Committed},
+	} {
 		t.Run(winner, func(t *testing.T) {
 			s := newStage(t, aHost("h", 1), aPod("web", ""), aPod("db", ""))
 			r := s.replica().script()
@@ -171,11 +173,16 @@ func TestUnreadableObjectStopsCommits(t *testing.T) {
 }
 
 func TestTwoReplicasSeeTheLastMember(t *testing.T) {
-	member := &api.Member{ObjectMeta: metav1.ObjectMeta{Name: "m"}, Spec: api.MemberSpec{Pool: "p"}, Status: api.MemberStatus{State: api.MemberRunning}}
-	s := newStage(t, &api.Pool{ObjectMeta: metav1.ObjectMeta{Name: "p"}, Spec: api.PoolSpec{Namespaces: []string{"*"}}}, member)
+	member := &api.Member{
+		ObjectMeta: metav1.ObjectMeta{Name: "m"}, Spec: api.MemberSpec{Pool: "p"},
+		Status: api.MemberStatus{State: api.MemberRunning},
+	}
+	s := newStage(t,
+		&api.Pool{ObjectMeta: metav1.ObjectMeta{Name: "p"}, Spec: api.PoolSpec{Namespaces: []string{"*"}}}, member)
 	claim := func(r *replica, name string) outcome {
 		return r.start(func() string {
-			answer, err := r.ledger.CreateClaim(t.Context(), &api.Claim{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}, Spec: api.ClaimSpec{Pool: "p"}}, false)
+			answer, err := r.ledger.CreateClaim(t.Context(),
+				&api.Claim{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}, Spec: api.ClaimSpec{Pool: "p"}}, false)
 			if err != nil {
 				return err.Error()
 			}

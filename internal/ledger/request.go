@@ -34,7 +34,9 @@ func Decide[T any](ctx context.Context, l *Ledger, options Options, rule func(tx
 	var result, none T
 	r := &request{
 		ctx: ctx, Options: options, arrived: time.Now(), done: make(chan error, 1),
-		rule: func(tx *fit.Tx) { result = rule(tx) }, wantsCurrent: options.current || options.DryRun, answersOnly: options.DryRun,
+		rule: func(tx *fit.Tx) {
+			result = rule(tx)
+		}, wantsCurrent: options.current || options.DryRun, answersOnly: options.DryRun,
 	}
 	if err := l.queue.add(r); err != nil {
 		return none, err

@@ -281,7 +281,9 @@ func aHost(name string, room int64) *api.Host {
 
 // aPod needs one GPU.
 func aPod(name, host string) *api.Pod {
-	return &api.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}, Spec: api.PodSpec{Requests: gpus(1), Host: host}}
+	return &api.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}, Spec: api.PodSpec{Requests: gpus(1), Host: host},
+	}
 }
 
 func must(t *testing.T, err error) {
@@ -310,7 +312,9 @@ func receive[T any](t *testing.T, from <-chan T) (value T) {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	if wait.PollUntilContextTimeout(t.Context(), time.Millisecond, patience, true, func(context.Context) (bool, error) { return holds(), nil }) != nil {
+	if wait.PollUntilContextTimeout(t.Context(), time.Millisecond, patience, true, func(context.Context) (bool, error) {
+		return holds(), nil
+	}) != nil {
 		t.Fatalf("gave up waiting until %s", what)
 	}
 }

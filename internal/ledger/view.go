@@ -45,7 +45,8 @@ func newView(store Store) *view {
 // load brings the world to a fresh snapshot in place, so that what it holds besides stored objects is kept.
 func (v *view) load(ctx context.Context) error {
 	v.stopFollowing()
-	v.revisions, v.markers, v.ahead, v.unreadable = map[fit.Key]int64{}, map[fit.Key]int64{}, map[fit.Key]int64{}, map[fit.Key]error{}
+	v.revisions, v.markers, v.ahead, v.unreadable = map[fit.Key]int64{}, map[fit.Key]int64{}, map[fit.Key]int64{},
+		map[fit.Key]error{}
 	revision, err := v.store.Load(ctx, func(change storage.Change) error {
 		v.apply(ctx, change)
 		return nil

@@ -44,14 +44,17 @@ with an untolerated taint, the refusal also fails the pod, unless --failure-poli
 	}
 	b.output = p.addOutput(cmd)
 	flags := cmd.Flags()
-	flags.StringArrayVar(&b.annotations, "annotation", nil, "Merge an annotation, as `KEY=VALUE`, into the pod's; may be repeated")
+	flags.StringArrayVar(&b.annotations, "annotation", nil,
+		"Merge an annotation, as `KEY=VALUE`, into the pod's; may be repeated")
 	flags.StringArrayVar(&b.labels, "label", nil, "Merge a label, as `KEY=VALUE`, into the pod's; may be repeated")
-	flags.StringVar(&b.policy, "failure-policy", "", "Which refusals also fail the pod: OnUnfit (default), Always, or Never (default for a cluster pod)")
+	flags.StringVar(&b.policy, "failure-policy", "",
+		"Which refusals also fail the pod: OnUnfit (default), Always, or Never (default for a cluster pod)")
 	flags.StringVar(&b.uid, "uid", "", uidUsage)
 	flags.StringVar(&b.resourceVersion, "resource-version", "", "Require the pod to be at this version")
 	flags.StringVar(&b.dryRun, "dry-run", "none", "Get the server's answer and store nothing")
 	flags.Lookup("dry-run").NoOptDefVal = "server"
-	completeFlag(cmd, "failure-policy", oneOf(string(v1alpha1.FailOnUnfit), string(v1alpha1.FailAlways), string(v1alpha1.FailNever)))
+	completeFlag(cmd, "failure-policy",
+		oneOf(string(v1alpha1.FailOnUnfit), string(v1alpha1.FailAlways), string(v1alpha1.FailNever)))
 	completeFlag(cmd, "dry-run", oneOf("none", "server"))
 	return cmd
 }

@@ -66,7 +66,9 @@ The exit code is the command's, or 125 if there was no member or the claim was l
 			}
 			return expect("POOL")(cmd, own)
 		},
-		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		ValidArgsFunction: func(
+			cmd *cobra.Command, args []string, typed string,
+		) ([]cobra.Completion, cobra.ShellCompDirective) {
 			if len(args) > 0 {
 				return nil, cobra.ShellCompDirectiveDefault
 			}
@@ -89,7 +91,8 @@ The exit code is the command's, or 125 if there was no member or the claim was l
 	c.addTo(flags)
 	flags.BoolVar(&c.ready, "ready", false, "Also wait until the member is Running, in case it was asleep")
 	flags.DurationVar(&c.timeout, "timeout", 0, "Stop waiting for a member after this long (default: never)")
-	flags.DurationVar(&c.grace, "grace-period", 10*time.Second, "How long a command that was told to stop has before it is killed; less if the lease would end first")
+	flags.DurationVar(&c.grace, "grace-period", 10*time.Second,
+		"How long a command that was told to stop has before it is killed; less if the lease would end first")
 	return cmd
 }
 
@@ -148,7 +151,9 @@ func catch(channel chan os.Signal, signals ...os.Signal) {
 	}
 }
 
-func (c *claimCommand) acquire(ctx context.Context, berth *connection, wanted *v1alpha1.Claim) (*v1alpha1.Claim, error) {
+func (c *claimCommand) acquire(
+	ctx context.Context, berth *connection, wanted *v1alpha1.Claim,
+) (*v1alpha1.Claim, error) {
 	pool := wanted.Spec.Pool
 	waiting, cancel := context.WithCancelCause(ctx)
 	if c.timeout > 0 {
@@ -165,12 +170,13 @@ func (c *claimCommand) acquire(ctx context.Context, berth *connection, wanted *v
 		}
 	}()
 	progress := c.err.startProgress(fmt.Sprintf("claiming from pool %q", pool))
-	claim, err := berth.scheduling.Acquire(waiting, wanted, scheduling.AcquireOptions{Ready: c.ready, Waiting: func(claim *v1alpha1.Claim) {
-		progress.update("waiting: "+waitingFor(claim), "")
-		if claim.Status.Phase == v1alpha1.ClaimPending && !c.wait {
-			cancel(fmt.Errorf("no member yet: %s; --wait waits for one", waitingFor(claim)))
-		}
-	}})
+	claim, err := berth.scheduling.Acquire(waiting, wanted,
+		scheduling.AcquireOptions{Ready: c.ready, Waiting: func(claim *v1alpha1.Claim) {
+			progress.update("waiting: "+waitingFor(claim), "")
+			if claim.Status.Phase == v1alpha1.ClaimPending && !c.wait {
+				cancel(fmt.Errorf("no member yet: %s; --wait waits for one", waitingFor(claim)))
+			}
+		}})
 	progress.stop()
 	cancel(nil)
 
@@ -187,7 +193,8 @@ func (c *claimCommand) acquire(ctx context.Context, berth *connection, wanted *v
 }
 
 func waitingFor(claim *v1alpha1.Claim) string {
-	if ready := meta.FindStatusCondition(claim.Status.Conditions, v1alpha1.ConditionReady); ready != nil && claim.Status.Member != "" {
+	if ready := meta.FindStatusCondition(claim.Status.Conditions, v1alpha1.ConditionReady); ready != nil &&
+		claim.Status.Member != "" {
 		return fmt.Sprintf("member %q is not Running yet (%s)", claim.Status.Member, ready.Reason)
 	}
 	if assigned := meta.FindStatusCondition(claim.Status.Conditions, v1alpha1.ConditionAssigned); assigned != nil {
@@ -212,7 +219,8 @@ func (c *claimCommand) hold(ctx context.Context, berth *connection, claim *v1alp
 	case !ran || errors.Is(err, scheduling.ErrClaimLost):
 		return err
 	case err != nil:
-		c.err.lines(fmt.Sprintf("Warning: %v\nTo try again: kubectl berth release -n %s %s", err, claim.Namespace, claim.Name))
+		c.err.lines(fmt.Sprintf("Warning: %v\nTo try again: kubectl berth release -n %s %s", err,
+			claim.Namespace, claim.Name))
 	default:
 		c.err.line(releasedLine(claim))
 	}

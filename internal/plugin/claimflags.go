@@ -34,11 +34,15 @@ type claimFlags struct {
 func (f *claimFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringVar(&f.name, "name", "", "Name of the claim (default: the pool's, with a random suffix)")
 	flags.BoolVar(&f.wait, "wait", false, "Queue for a member if none is free")
-	flags.DurationVar(&f.lease, "lease", 0, "Expire the claim this long after its last renewal (default: 1m with a command, else none)")
+	flags.DurationVar(&f.lease, "lease", 0,
+		"Expire the claim this long after its last renewal (default: 1m with a command, else none)")
 	flags.DurationVar(&f.lifetime, "lifetime", 0, "Expire the claim this long after it gets its member, renewed or not")
-	flags.StringArrayVarP(&f.selectors, "selector", "l", nil, "Take a member with these `LABELS`; if repeated, they are tried in order")
-	flags.StringArrayVar(&f.requests, "request", nil, "Take a member with at least this capacity, as `RESOURCE=AMOUNT`; may be repeated")
-	flags.StringArrayVar(&f.annotations, "member-annotation", nil, "Annotate the member while it is held, as claim.berth.dev/`KEY=VALUE`; may be repeated")
+	flags.StringArrayVarP(&f.selectors, "selector", "l", nil,
+		"Take a member with these `LABELS`; if repeated, they are tried in order")
+	flags.StringArrayVar(&f.requests, "request", nil,
+		"Take a member with at least this capacity, as `RESOURCE=AMOUNT`; may be repeated")
+	flags.StringArrayVar(&f.annotations, "member-annotation", nil,
+		"Annotate the member while it is held, as claim.berth.dev/`KEY=VALUE`; may be repeated")
 }
 
 func (f *claimFlags) claim(pool string) (*v1alpha1.Claim, error) {
@@ -85,7 +89,8 @@ func selectors(args []string) ([]metav1.LabelSelector, error) {
 }
 
 var selectorOperators = map[selection.Operator]metav1.LabelSelectorOperator{
-	selection.Equals: metav1.LabelSelectorOpIn, selection.DoubleEquals: metav1.LabelSelectorOpIn, selection.In: metav1.LabelSelectorOpIn,
+	selection.Equals: metav1.LabelSelectorOpIn, selection.DoubleEquals: metav1.LabelSelectorOpIn,
+	selection.In:        metav1.LabelSelectorOpIn,
 	selection.NotEquals: metav1.LabelSelectorOpNotIn, selection.NotIn: metav1.LabelSelectorOpNotIn,
 	selection.Exists: metav1.LabelSelectorOpExists, selection.DoesNotExist: metav1.LabelSelectorOpDoesNotExist,
 }
@@ -102,7 +107,8 @@ func parseSelector(text string) (metav1.LabelSelector, error) {
 		if !ok {
 			return selector, fmt.Errorf("a claim cannot select with the operator %q", r.Operator())
 		}
-		selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{Key: r.Key(), Operator: operator, Values: r.ValuesUnsorted()})
+		selector.MatchExpressions = append(selector.MatchExpressions,
+			metav1.LabelSelectorRequirement{Key: r.Key(), Operator: operator, Values: r.ValuesUnsorted()})
 	}
 	return selector, nil
 }

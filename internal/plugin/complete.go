@@ -25,11 +25,15 @@ type source struct {
 }
 
 var (
-	hostNames      = source{resource: v1alpha1.SchemeGroupVersion.WithResource("hosts")}
-	poolNames      = source{resource: v1alpha1.SchemeGroupVersion.WithResource("pools")}
-	claimNames     = source{resource: v1alpha1.SchemeGroupVersion.WithResource("claims"), namespaced: true}
-	pendingPods    = source{resource: v1alpha1.SchemeGroupVersion.WithResource("pods"), namespaced: true, fields: "status.phase=Pending"}
-	unplacedPods   = source{resource: schema.GroupVersionResource{Version: "v1", Resource: "pods"}, namespaced: true, fields: "spec.nodeName="}
+	hostNames   = source{resource: v1alpha1.SchemeGroupVersion.WithResource("hosts")}
+	poolNames   = source{resource: v1alpha1.SchemeGroupVersion.WithResource("pools")}
+	claimNames  = source{resource: v1alpha1.SchemeGroupVersion.WithResource("claims"), namespaced: true}
+	pendingPods = source{
+		resource: v1alpha1.SchemeGroupVersion.WithResource("pods"), namespaced: true, fields: "status.phase=Pending",
+	}
+	unplacedPods = source{
+		resource: schema.GroupVersionResource{Version: "v1", Resource: "pods"}, namespaced: true, fields: "spec.nodeName=",
+	}
 	namespaceNames = source{resource: schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}}
 )
 
@@ -65,7 +69,8 @@ func (p *plugin) list(ctx context.Context, from source) ([]string, error) {
 			return nil, err
 		}
 	}
-	list, err := client.Resource(from.resource).Namespace(namespace).List(ctx, metav1.ListOptions{FieldSelector: from.fields})
+	list, err := client.Resource(from.resource).Namespace(namespace).List(ctx,
+		metav1.ListOptions{FieldSelector: from.fields})
 	if err != nil {
 		return nil, err
 	}
@@ -101,10 +106,11 @@ func completeFlag(cmd *cobra.Command, flag string, complete cobra.CompletionFunc
 
 func (p *plugin) completeGlobalFlags(root *cobra.Command) {
 	completeFlag(root, "namespace", p.names(namespaceNames))
-	completeFlag(root, "context", func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		config, _ := p.config.ToRawKubeConfigLoader().RawConfig()
-		return oneOf(slices.Collect(maps.Keys(config.Contexts))...)(cmd, args, typed)
-	})
+	completeFlag(root, "context",
+		func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			config, _ := p.config.ToRawKubeConfigLoader().RawConfig()
+			return oneOf(slices.Collect(maps.Keys(config.Contexts))...)(cmd, args, typed)
+		})
 	for _, file := range []string{"kubeconfig", "certificate-authority", "client-certificate", "client-key"} {
 		completeFlag(root, file, cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault))
 	}

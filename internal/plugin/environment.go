@@ -18,7 +18,9 @@ func environment(inherited []string, claim *v1alpha1.Claim) []string {
 	details := map[string]string{}
 	maps.Copy(details, claim.Status.Details)
 	encoded, _ := json.Marshal(details) // Strings always encode.
-	env := append(slices.DeleteFunc(slices.Clone(inherited), func(entry string) bool { return strings.HasPrefix(entry, detailPrefix) }),
+	env := append(slices.DeleteFunc(slices.Clone(inherited), func(entry string) bool {
+		return strings.HasPrefix(entry, detailPrefix)
+	}),
 		"BERTH_CLAIM="+claim.Name,
 		"BERTH_NAMESPACE="+claim.Namespace,
 		"BERTH_POOL="+claim.Spec.Pool,

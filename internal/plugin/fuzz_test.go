@@ -9,7 +9,9 @@ import (
 
 // FuzzSelector wants a claim's selector to pick the members that kubectl's -l would.
 func FuzzSelector(f *testing.F) {
-	for _, text := range []string{"", "os=linux", "os!=linux,gen", "os in (linux,),!gen", "os notin ()", "os=", "gen>1", "os=="} {
+	for _, text := range []string{
+		"", "os=linux", "os!=linux,gen", "os in (linux,),!gen", "os notin ()", "os=", "gen>1", "os==",
+	} {
 		f.Add(text, "os", "linux")
 	}
 	f.Fuzz(func(t *testing.T, text, key, value string) {

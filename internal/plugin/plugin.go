@@ -85,7 +85,8 @@ func (p *plugin) command() *cobra.Command {
 			klog.SetLogger(klog.New(nil))
 		}
 	}
-	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), "Global Flags:\n{{.InheritedFlags.FlagUsages | trimTrailingWhitespaces}}",
+	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(),
+		"Global Flags:\n{{.InheritedFlags.FlagUsages | trimTrailingWhitespaces}}",
 		`kubectl's own flags, such as --namespace and --context, work too. "kubectl berth --help" lists them.`, 1))
 	root.SetFlagErrorFunc(misuse)
 	root.AddCommand(p.bindCommand(), p.whyCommand(), p.topCommand(), p.claimCommand(), p.releaseCommand())
@@ -127,7 +128,8 @@ type connection struct {
 
 func (p *plugin) connect(ctx context.Context) (*connection, error) {
 	loader := p.config.ToRawKubeConfigLoader()
-	if raw, err := loader.RawConfig(); err == nil && len(raw.Clusters) == 0 && *p.config.APIServer == "" && os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
+	if raw, err := loader.RawConfig(); err == nil && len(raw.Clusters) == 0 && *p.config.APIServer == "" &&
+		os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
 		return nil, fmt.Errorf("no server is configured: set %s or give --kubeconfig", clientcmd.RecommendedConfigPathEnvVar)
 	}
 	namespace, _, err := loader.Namespace()
@@ -143,7 +145,9 @@ func (p *plugin) connect(ctx context.Context) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &connection{BerthV1alpha1Interface: berth.BerthV1alpha1(), scheduling: scheduling.New(berth), namespace: namespace}
+	c := &connection{
+		BerthV1alpha1Interface: berth.BerthV1alpha1(), scheduling: scheduling.New(berth), namespace: namespace,
+	}
 
 	// The wrong server is better reported at once than retried like an outage.
 	err = c.RESTClient().Get().MaxRetries(0).Do(ctx).Error()

@@ -39,7 +39,9 @@ The figures are reservations, not measured use, and may trail by two seconds.`,
 		Example: `  kubectl berth top
   kubectl berth top hosts -l zone=a --sort-by usage
   kubectl berth top pools ci`,
-		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		ValidArgsFunction: func(
+			cmd *cobra.Command, args []string, typed string,
+		) ([]cobra.Completion, cobra.ShellCompDirective) {
 			switch {
 			case len(args) == 0:
 				return oneOf("hosts", "pools")(cmd, args, typed)
@@ -220,7 +222,9 @@ func (t *topCommand) pools(ctx context.Context, c *connection) ([]gauge, error) 
 	for i := range list.Items {
 		pool, status := &list.Items[i], list.Items[i].Status
 		cells := []string{pool.Name}
-		for _, n := range []int32{status.Members, status.Claimed, status.Ready, status.Members - status.Claimed - status.Ready, status.Waiting} {
+		for _, n := range []int32{
+			status.Members, status.Claimed, status.Ready, status.Members - status.Claimed - status.Ready, status.Waiting,
+		} {
 			cells = append(cells, strconv.Itoa(int(n)))
 		}
 		share := float64(status.Claimed) / float64(max(status.Members, 1))

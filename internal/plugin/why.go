@@ -55,7 +55,9 @@ Binding for each host, with the answer in its status.`,
   kubectl berth bind web "$(kubectl berth why web -o name | head -1)"`,
 		Args:              expect("POD"),
 		ValidArgsFunction: inTurn(p.names(pendingPods, unplacedPods)),
-		RunE:              func(cmd *cobra.Command, args []string) error { return w.run(cmd.Context(), bareName(args[0], "pod")) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return w.run(cmd.Context(), bareName(args[0], "pod"))
+		},
 	}
 	w.output = p.addOutput(cmd)
 	cmd.Flags().StringVarP(&w.selector, "selector", "l", "", "Ask only about the hosts with these labels")
@@ -98,7 +100,9 @@ func (w *whyCommand) run(ctx context.Context, pod string) error {
 	return w.output.printList(objects)
 }
 
-func (w *whyCommand) askAll(ctx context.Context, c *connection, pod string, hosts []v1alpha1.Host) ([]*v1alpha1.Binding, error) {
+func (w *whyCommand) askAll(
+	ctx context.Context, c *connection, pod string, hosts []v1alpha1.Host,
+) ([]*v1alpha1.Binding, error) {
 	subject := "asking about " + count(len(hosts), "host")
 	progress := w.err.startProgress(subject)
 	defer progress.stop()
@@ -130,7 +134,8 @@ func ask(ctx context.Context, c *connection, binding *v1alpha1.Binding) (*v1alph
 		return nil, fmt.Errorf("in namespace %q: %s", binding.Namespace, refusal.Causes[0].Message)
 	}
 	binding.Status = &v1alpha1.BindingStatus{
-		Result: v1alpha1.ResultRefused, StaticBindings: []v1alpha1.ClaimBinding{}, DynamicProvisions: []v1alpha1.ClaimBinding{},
+		Result: v1alpha1.ResultRefused, StaticBindings: []v1alpha1.ClaimBinding{},
+		DynamicProvisions: []v1alpha1.ClaimBinding{},
 	}
 	for _, cause := range refusal.Causes {
 		binding.Status.Causes = append(binding.Status.Causes, metav1.StatusCause{Type: cause.Type, Message: cause.Message})
@@ -167,7 +172,8 @@ func (w *whyCommand) describe(pod string, answers []*v1alpha1.Binding) {
 		if v1alpha1.IsUnfit(group.cause) {
 			c, outlook = red, "waiting will not help"
 		}
-		w.out.write(fmt.Sprintf("\n%s: %s (%s)\n", w.out.paint(c, string(group.cause)), count(group.hosts, "host"), outlook), false)
+		w.out.write(fmt.Sprintf("\n%s: %s (%s)\n", w.out.paint(c, string(group.cause)), count(group.hosts, "host"), outlook),
+			false)
 		shown, more := w.firstFew(group.messages, reasonsShown)
 		for _, message := range shown {
 			w.out.line("  " + message)
@@ -183,7 +189,8 @@ func (w *whyCommand) describeTakers(pod string, takers []string, hosts int) {
 	if len(takers) == 0 {
 		c = red
 	}
-	w.out.write(w.out.paint(c, fmt.Sprintf("%d of %s would take pod %q", len(takers), count(hosts, "host"), pod))+"\n", false)
+	w.out.write(w.out.paint(c, fmt.Sprintf("%d of %s would take pod %q", len(takers), count(hosts, "host"), pod))+"\n",
+		false)
 	if shown, more := w.firstFew(takers, hostsShown); len(shown) > 0 {
 		w.out.line("  " + strings.TrimSpace(strings.Join(shown, " ")+" "+more))
 	}

@@ -49,7 +49,8 @@ func (p pair[T]) each(visit func(*T)) {
 }
 
 func (l *Loops) hostChanged(world *fit.World, host pair[api.Host]) {
-	if !fit.Evicts(host.new) || host.old != nil && equality.Semantic.DeepEqual(host.old.Spec.Taints, host.new.Spec.Taints) {
+	if !fit.Evicts(host.new) ||
+		host.old != nil && equality.Semantic.DeepEqual(host.old.Spec.Taints, host.new.Spec.Taints) {
 		return
 	}
 	for key := range world.PodsOn(host.new.Name) {

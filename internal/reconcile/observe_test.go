@@ -92,7 +92,10 @@ func (w *walk) expectNothingLeftToDo() {
 func pick[T any](w *walk, options ...T) T { return options[w.r.IntN(len(options))] }
 
 func (w *walk) meta(key fit.Key) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, UID: types.UID(fmt.Sprint(w.world.Revision())), Finalizers: []string{api.Finalizer}}
+	return metav1.ObjectMeta{
+		Namespace: key.Namespace, Name: key.Name, UID: types.UID(fmt.Sprint(w.world.Revision())),
+		Finalizers: []string{api.Finalizer},
+	}
 }
 
 // update is a plain write, or an edit made straight in storage.
@@ -115,16 +118,22 @@ func (w *walk) aPool() *api.Pool {
 }
 
 func (w *walk) step() {
-	pod, claim, member := fit.PodKey(ns, pick(w, "a", "b")), fit.ClaimKey(ns, pick(w, "x", "y", "z")), fit.MemberKey(pick(w, "m", "n"))
+	pod, claim, member := fit.PodKey(ns, pick(w, "a", "b")), fit.ClaimKey(ns,
+		pick(w, "x", "y", "z")), fit.MemberKey(pick(w, "m", "n"))
 	put := func(obj fit.Object) func() { return func() { w.commit(func(tx *fit.Tx) { tx.Put(obj) }) } }
 	toleration := api.Toleration{Key: "drain", TolerationSeconds: new(int64(2))}
 	lease := pick(w, nil, &metav1.Duration{Duration: 3 * time.Second})
 	pick(w,
 		func() { w.now = w.now.Add(2 * time.Second) },
 		put(w.aPool()),
-		put(&api.Host{ObjectMeta: w.meta(fit.HostKey("h")), Spec: api.HostSpec{Taints: pick(w, nil, []api.Taint{{Key: "drain", Effect: api.TaintEffectNoExecute}})}}),
+		put(&api.Host{
+			ObjectMeta: w.meta(fit.HostKey("h")),
+			Spec:       api.HostSpec{Taints: pick(w, nil, []api.Taint{{Key: "drain", Effect: api.TaintEffectNoExecute}})},
+		}),
 		func() {
-			spec := api.PodSpec{Host: "h", Claims: pick(w, nil, []string{claim.Name}), Tolerations: pick(w, nil, []api.Toleration{toleration})}
+			spec := api.PodSpec{
+				Host: "h", Claims: pick(w, nil, []string{claim.Name}), Tolerations: pick(w, nil, []api.Toleration{toleration}),
+			}
 			w.commit(func(tx *fit.Tx) { fit.Admit(tx, &api.Pod{ObjectMeta: w.meta(pod), Spec: spec}) })
 		},
 		func() {
@@ -134,18 +143,22 @@ func (w *walk) step() {
 		},
 		func() {
 			w.commit(func(tx *fit.Tx) {
-				fit.CreateMember(tx, &api.Member{ObjectMeta: w.meta(member), Spec: api.MemberSpec{Pool: "p", InitialState: api.MemberRunning}})
+				fit.CreateMember(tx,
+					&api.Member{ObjectMeta: w.meta(member), Spec: api.MemberSpec{Pool: "p", InitialState: api.MemberRunning}})
 			})
 		},
 		func() { w.commit(func(tx *fit.Tx) { fit.Renew(tx, claim, metav1.Preconditions{}) }) },
 		func() { update(w, pod, func(p *api.Pod) { p.Status.Phase = api.PodSucceeded }) },
 		func() {
 			update(w, member, func(m *api.Member) {
-				m.Status.State, m.Status.CleanedToken = pick(w, api.MemberRunning, api.MemberRunning, api.MemberBroken), m.Status.FencingToken
+				m.Status.State, m.Status.CleanedToken = pick(w, api.MemberRunning, api.MemberRunning,
+					api.MemberBroken), m.Status.FencingToken
 			})
 		},
 		func() {
-			update(w, pick(w, claim, claim, member, fit.PoolKey("p")), func(obj fit.Object) { obj.SetDeletionTimestamp(&metav1.Time{Time: w.now}) })
+			update(w, pick(w, claim, claim, member, fit.PoolKey("p")), func(obj fit.Object) {
+				obj.SetDeletionTimestamp(&metav1.Time{Time: w.now})
+			})
 		},
 		func() {
 			if obj, exists := maps.Collect(w.world.All())[pick(w, pod, pod, pod, claim, member, fit.HostKey("h"))]; exists {
@@ -175,7 +188,10 @@ func TestEveryChangeQueuesAllThatItGivesSomethingToDo(t *testing.T) {
 	for seed := range uint64(100) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			queue := &agenda{now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), due: map[fit.Key]time.Time{}}
-			w := &walk{T: t, agenda: queue, r: rand.New(rand.NewPCG(seed, 0)), world: fit.NewWorld(), loops: &Loops{queue: queue}, acted: acted}
+			w := &walk{
+				T: t, agenda: queue, r: rand.New(rand.NewPCG(seed, 0)), world: fit.NewWorld(), loops: &Loops{queue: queue},
+				acted: acted,
+			}
 			for range 200 {
 				for range 1 + w.r.IntN(3) {
 					w.step()

@@ -26,7 +26,9 @@ const (
 	hostPeriod = 1500 * time.Millisecond
 )
 
-var waitingClaims = metrics.NewGauge(&metrics.GaugeOpts{Name: "berth_waiting_claims", Help: "Claims that are Pending, in all pools."})
+var waitingClaims = metrics.NewGauge(&metrics.GaugeOpts{
+	Name: "berth_waiting_claims", Help: "Claims that are Pending, in all pools.",
+})
 
 var registerMetrics = sync.OnceFunc(func() { legacyregistry.MustRegister(waitingClaims) })
 
@@ -84,7 +86,9 @@ func (l *Loops) next(ctx context.Context) bool {
 		return false
 	}
 	defer l.queue.Done(key)
-	again, err := ledger.Decide(ctx, l.ledger, ledger.Options{Background: true}, func(tx *fit.Tx) time.Time { return fit.Sync(tx, key) })
+	again, err := ledger.Decide(ctx, l.ledger, ledger.Options{Background: true}, func(tx *fit.Tx) time.Time {
+		return fit.Sync(tx, key)
+	})
 	if err != nil {
 		l.failed(ctx, key, err)
 		return ctx.Err() == nil

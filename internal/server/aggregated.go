@@ -29,7 +29,8 @@ func (s *server) configureAggregated() error {
 	if err != nil {
 		return err
 	}
-	if err := generic.Authentication.ApplyTo(&config.Authentication, config.SecureServing, config.OpenAPIConfig); err != nil {
+	if err := generic.Authentication.ApplyTo(&config.Authentication, config.SecureServing,
+		config.OpenAPIConfig); err != nil {
 		return err
 	}
 	if proxy := config.Authentication.RequestHeaderConfig; proxy != nil {

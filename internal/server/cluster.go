@@ -9,7 +9,8 @@ import (
 	"berth.dev/berth/internal/cluster"
 )
 
-// joinCluster lets bindings name the cluster's pods and nodes. The loops so far are left to the link, which says when they may start.
+// joinCluster lets bindings name the cluster's pods and nodes.
+// The loops so far are left to the link, which says when they may start.
 func (s *server) joinCluster(context.Context) error {
 	if s.options.standalone {
 		return nil

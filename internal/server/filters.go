@@ -17,14 +17,17 @@ func (s *server) filters(handler http.Handler, c *genericserver.Config) http.Han
 		return genericserver.DefaultBuildHandlerChain(handler, c)
 	}
 	handler = apifilters.WithAuthorization(handler, c.Authorization.Authorizer, c.Serializer)
-	handler = serverfilters.WithMaxInFlightLimit(handler, c.MaxRequestsInFlight, c.MaxMutatingRequestsInFlight, c.LongRunningFunc)
+	handler = serverfilters.WithMaxInFlightLimit(handler, c.MaxRequestsInFlight, c.MaxMutatingRequestsInFlight,
+		c.LongRunningFunc)
 	handler = impersonation.WithImpersonation(handler, c.Authorization.Authorizer, c.Serializer)
-	handler = apifilters.WithAuthentication(handler, c.Authentication.Authenticator, apifilters.Unauthorized(c.Serializer), nil, nil)
+	handler = apifilters.WithAuthentication(handler, c.Authentication.Authenticator,
+		apifilters.Unauthorized(c.Serializer), nil, nil)
 	handler = apifilters.WithWarningRecorder(handler)
 	handler = serverfilters.WithTimeoutForNonLongRunningRequests(handler, c.LongRunningFunc)
 	handler = apifilters.WithRequestDeadline(handler, nil, nil, c.LongRunningFunc, c.Serializer, c.RequestTimeout)
 	handler = serverfilters.WithWaitGroup(handler, c.LongRunningFunc, c.NonLongRunningRequestWaitGroup)
-	handler = serverfilters.WithWatchTerminationDuringShutdown(handler, shutdownSignal(c.ShutdownInitiatedNotify()), c.WatchRequestWaitGroup)
+	handler = serverfilters.WithWatchTerminationDuringShutdown(handler, shutdownSignal(c.ShutdownInitiatedNotify()),
+		c.WatchRequestWaitGroup)
 	handler = apifilters.WithCacheControl(handler)
 	handler = apifilters.WithRequestInfo(handler, c.RequestInfoResolver)
 	handler = apifilters.WithRequestReceivedTimestamp(handler)

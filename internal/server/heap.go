@@ -10,7 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// Go lets a heap double between collections. For a small one that costs a fifth of the CPU, and for a large one gigabytes.
+// Go lets a heap double between collections. For a small one that costs a fifth of the CPU, and for a large one
+// gigabytes.
 const (
 	leastHeadroom = 192 << 20
 	// mostHeadroom holds until it would be less than leastGCPercent of the heap.

@@ -76,7 +76,9 @@ func (o *Options) Flags() cliflag.NamedFlagSets {
 
 	cluster := sections.FlagSet("cluster")
 	o.generic.CoreAPI.AddFlags(cluster)
-	cluster.Lookup("kubeconfig").Usage = "Serve as an aggregated API of this cluster. In a pod, the pod's own cluster is used without it."
+	cluster.Lookup(
+		"kubeconfig").Usage = "Serve as an aggregated API of this cluster. In a pod, the pod's own cluster is used " +
+		"without it."
 	cluster.BoolVar(&o.askUnnamed, "authorization-ask-without-name", o.askUnnamed,
 		"Ask the cluster whether a user may act on all objects before asking about one by name, so that one cached answer "+
 			"serves many requests. Turn it off if an authorization webhook denies by name what it allows in general.")
@@ -106,7 +108,9 @@ func (o *Options) addStorageFlags(flags *pflag.FlagSet) {
 		flags.AddFlag(all.Lookup(name))
 	}
 	flags.Lookup("etcd-servers").Usage = "The URLs of an etcd cluster to use instead of the embedded etcd."
-	flags.Lookup("encryption-provider-config").Usage = "An EncryptionConfiguration for the data in etcd. berth's resources are *.berth.dev."
+	flags.Lookup(
+		"encryption-provider-config").Usage = "An EncryptionConfiguration for the data in etcd. berth's resources are " +
+		"*.berth.dev."
 }
 
 // AddDataDirFlag adds --data-dir, whose value is for DataDir.

@@ -21,19 +21,21 @@ import (
 // adminGroup is not system:masters, whose requests the generic server exempts from its limits on load.
 const adminGroup = "berth:admins"
 
-// configureStandalone admits one administrator, by a token: checking a client certificate on each request costs far more.
+// configureStandalone admits one administrator, by a token: checking a client certificate on each request costs far
+// more.
 func (s *server) configureStandalone() error {
 	// Scripts take the kubeconfig as the sign that the server is ready.
 	if err := os.Remove(s.kubeconfigPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	admin := &user.DefaultInfo{Name: "berth-admin", Groups: []string{adminGroup, user.AllAuthenticated}}
-	s.config.Authentication.Authenticator = bearertoken.New(authenticator.TokenFunc(func(_ context.Context, token string) (*authenticator.Response, bool, error) {
-		if subtle.ConstantTimeCompare([]byte(token), s.token) != 1 {
-			return nil, false, nil
-		}
-		return &authenticator.Response{User: admin}, true, nil
-	}))
+	s.config.Authentication.Authenticator = bearertoken.New(
+		authenticator.TokenFunc(func(_ context.Context, token string) (*authenticator.Response, bool, error) {
+			if subtle.ConstantTimeCompare([]byte(token), s.token) != 1 {
+				return nil, false, nil
+			}
+			return &authenticator.Response{User: admin}, true, nil
+		}))
 	s.config.Authorization.Authorizer = authorizerfactory.NewPrivilegedGroups(adminGroup)
 	return s.options.generic.Features.ApplyTo(&s.config.Config, nil, nil)
 }
@@ -55,7 +57,8 @@ func (s *server) writeKubeconfig(url string) (string, error) {
 	serving := s.options.generic.SecureServing
 	certificate, _ := s.config.SecureServing.Cert.CurrentCertKeyContent()
 	cluster := &clientcmdapi.Cluster{Server: url, CertificateAuthorityData: certificate}
-	if serving.ServerCert.GeneratedCert != nil && !serving.BindAddress.IsUnspecified() && !serving.BindAddress.Equal(loopback) {
+	if serving.ServerCert.GeneratedCert != nil && !serving.BindAddress.IsUnspecified() &&
+		!serving.BindAddress.Equal(loopback) {
 		cluster.TLSServerName = "localhost"
 	}
 	content, err := clientcmd.Write(clientcmdapi.Config{

@@ -20,7 +20,9 @@ import (
 
 // directHandler returns the generic create handler for what schedulers and allocators send most, without the
 // search through all routes, and with no more work on managed fields than it needs. It returns nil for the rest.
-func (a *API) directHandler(path string, kind schema.GroupVersionKind, maxBytes int64) (handler http.Handler, parts int) {
+func (a *API) directHandler(
+	path string, kind schema.GroupVersionKind, maxBytes int64,
+) (handler http.Handler, parts int) {
 	storage := a.storage[path]
 	if _, stored := storage.(rest.Getter); stored && path != "claims" {
 		return nil, 0
@@ -40,7 +42,9 @@ func (a *API) directHandler(path string, kind schema.GroupVersionKind, maxBytes 
 		"resource", metrics.APIServerComponent, false, "", serve), parts
 }
 
-func (a *API) directScope(storage rest.Storage, kind schema.GroupVersionKind, resource, subresource string, maxBytes int64) *handlers.RequestScope {
+func (a *API) directScope(
+	storage rest.Storage, kind schema.GroupVersionKind, resource, subresource string, maxBytes int64,
+) *handlers.RequestScope {
 	hub := schema.GroupVersion{Group: kind.Group, Version: runtime.APIVersionInternal}
 	convertor := runtime.UnsafeObjectConvertor(scheme.Scheme)
 	var fields managedfields.TypeConverter = noFields{}
@@ -51,7 +55,8 @@ func (a *API) directScope(storage rest.Storage, kind schema.GroupVersionKind, re
 		fields, unowned = newStructFields(example), fieldpath.NewExcludeFilterSetMap(stored.GetResetFields())
 	}
 	table, _ := storage.(rest.TableConvertor)
-	fieldManager, err := managedfields.NewDefaultFieldManager(fields, convertor, scheme.Scheme, scheme.Scheme, kind, hub, subresource, unowned)
+	fieldManager, err := managedfields.NewDefaultFieldManager(fields, convertor, scheme.Scheme, scheme.Scheme, kind, hub,
+		subresource, unowned)
 	utilruntime.Must(err)
 	return &handlers.RequestScope{
 		Namer:                    handlers.ContextBasedNaming{Namer: meta.NewAccessor()},

@@ -24,15 +24,18 @@ import (
 
 // Each line of a script is a kind, a name and a spec.
 var scripts = []string{`
-Host h {"allocatable":{"cpu":"2","pods":"2"},"taints":[{"key":"k","effect":"NoExecute","timeAdded":"2030-01-01T00:00:00Z"}]}
-Pod a {"requests":{"cpu":"1500m"},"tolerations":[{"operator":"Exists","tolerationSeconds":9}],"hostPorts":[{"port":80,"hostIP":"::1"}]}
+Host h {"allocatable":{"cpu":"2","pods":"2"},` +
+	`"taints":[{"key":"k","effect":"NoExecute","timeAdded":"2030-01-01T00:00:00Z"}]}
+Pod a {"requests":{"cpu":"1500m"},"tolerations":[{"operator":"Exists","tolerationSeconds":9}],` +
+	`"hostPorts":[{"port":80,"hostIP":"::1"}]}
 Pod b {"requests":{"cpu":0.6},"tolerations":[{"operator":"Exists"}],"hostPorts":[{"port":80}],"host":"h"}
 Pod c {"requests":{"cpu":"1n"},"hostSelector":{"matchExpressions":[{"key":"z","operator":"NotIn","values":["a"]}]}}`, `
 Host h {"allocatable":{"memory":"9223372036854775806"}}
 Pod a {"requests":{"memory":"7Ei"}}
 Pod b {"requests":{"memory":"5e18"}}
 Pod c {"requests":{"memory":"1e-9"}}`, `
-Pool p {"namespaces":["*"],"size":2,"maxSize":4,"maxLifetime":"2562047h","template":{"labels":{"os":"a"},"capacity":{"disk":"1Gi"}}}
+Pool p {"namespaces":["*"],"size":2,"maxSize":4,"maxLifetime":"2562047h",` +
+	`"template":{"labels":{"os":"a"},"capacity":{"disk":"1Gi"}}}
 Member m {"pool":"p","capacity":{"disk":"2Gi"},"details":{"url":"u"},"initialState":"Hibernating"}
 Claim c {"pool":"p","requests":{"disk":"1Gi"},"leaseDuration":"1ns","memberAnnotations":{"claim.berth.dev/j":"7"}}
 Claim d {"pool":"p","selectors":[{"matchLabels":{"os":"a"}},{}],"lifetime":"2562047h"}`, `
@@ -46,7 +49,8 @@ Pod b {"claims":["c"]}`,
 }
 
 var (
-	asJSON, _    = runtime.SerializerInfoForMediaType(intake.Guard(scheme.Codecs).SupportedMediaTypes(), runtime.ContentTypeJSON)
+	asJSON, _ = runtime.SerializerInfoForMediaType(intake.Guard(scheme.Codecs).SupportedMediaTypes(),
+		runtime.ContentTypeJSON)
 	storageCodec = scheme.StorageCodec(api.SchemeGroupVersion)
 )
 
@@ -97,7 +101,8 @@ func parse(script string) (objects []fit.Object) {
 			object.SetNamespace(metav1.NamespaceDefault)
 		}
 		// A large pool is slow, and no different.
-		if pool, ok := object.(*api.Pool); len(problems(object)) == 0 && (!ok || pool.Spec.Size == nil || *pool.Spec.Size < 10) {
+		if pool, ok := object.(*api.Pool); len(problems(object)) == 0 &&
+			(!ok || pool.Spec.Size == nil || *pool.Spec.Size < 10) {
 			objects = append(objects, object)
 		}
 	}

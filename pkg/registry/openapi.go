@@ -37,7 +37,9 @@ func announceFieldValidation(document *spec3.OpenAPI) (*spec3.OpenAPI, error) {
 		patch.Description = "Not served. It is listed so that kubectl leaves the checking of fields to the server."
 		patch.RequestBody = nil
 		// kubectl reads only the operation's own parameters, and those of a lone operation are listed on its path.
-		patch.Parameters = slices.DeleteFunc(slices.Concat(item.Parameters, patch.Parameters), func(p *spec3.Parameter) bool { return p.Name != "fieldValidation" })
+		patch.Parameters = slices.DeleteFunc(slices.Concat(item.Parameters, patch.Parameters), func(p *spec3.Parameter) bool {
+			return p.Name != "fieldValidation"
+		})
 		patch.Extensions = maps.Clone(patch.Extensions)
 		patch.AddExtension("x-kubernetes-action", "patch")
 		item.Patch = &patch

@@ -64,21 +64,27 @@ func (a *API) Install(s *server.GenericAPIServer) error {
 	return s.InstallAPIGroup(groupInfo(v1alpha1.SchemeGroupVersion, a.serializer, a.storage))
 }
 
-// Wrap goes between the server's filters and its routes. It checks the bodies of writes, and serves bindings and new claims itself.
+// Wrap goes between the server's filters and its routes.
+// It checks the bodies of writes, and serves bindings and new claims itself.
 func (a *API) Wrap(routes http.Handler) http.Handler { return newFront(a, routes) }
 
 // InstallCore serves the core v1 events and namespaces that kubectl looks for, for a server without a cluster.
 // It returns a sink that writes events until ctx ends.
-func (a *API) InstallCore(ctx context.Context, s *server.GenericAPIServer, eventTTL time.Duration) (record.EventSink, error) {
+func (a *API) InstallCore(
+	ctx context.Context, s *server.GenericAPIServer, eventTTL time.Duration,
+) (record.EventSink, error) {
 	events, err := core.NewEvents(a.config.RESTOptionsGetter, eventTTL)
 	if err != nil {
 		return nil, err
 	}
-	info := groupInfo(corev1.SchemeGroupVersion, intake.Guard(scheme.Codecs), map[string]rest.Storage{"events": events, "namespaces": core.Namespaces{}})
+	info := groupInfo(corev1.SchemeGroupVersion, intake.Guard(scheme.Codecs),
+		map[string]rest.Storage{"events": events, "namespaces": core.Namespaces{}})
 	return events.Sink(ctx), s.InstallLegacyAPIGroup(server.DefaultLegacyAPIPrefix, info)
 }
 
-func groupInfo(version schema.GroupVersion, serializer runtime.NegotiatedSerializer, storage map[string]rest.Storage) *server.APIGroupInfo {
+func groupInfo(
+	version schema.GroupVersion, serializer runtime.NegotiatedSerializer, storage map[string]rest.Storage,
+) *server.APIGroupInfo {
 	return &server.APIGroupInfo{
 		PrioritizedVersions:          []schema.GroupVersion{version},
 		VersionedResourcesStorageMap: map[string]map[string]rest.Storage{version.Version: storage},

@@ -52,7 +52,8 @@ func TestStoredLayout(t *testing.T) {
 	pod := aPod("a", "")
 	plain := string(must(runtime.Encode(podCodec, pod)))
 	put := func(key Key) Write { return must(b.Put(t.Context(), key, pod)) }
-	commit(t, b, put(podKey("a")), put(podKey("b")), put(Key{Resource: "hosts", Name: "h"}), put(Key{"events", "ns", "e"}), mark(b, head))
+	commit(t, b, put(podKey("a")), put(podKey("b")), put(Key{Resource: "hosts", Name: "h"}),
+		put(Key{"events", "ns", "e"}), mark(b, head))
 
 	got := map[string]string{}
 	for _, pair := range must(b.client.Get(t.Context(), "/", clientv3.WithPrefix())).Kvs {
@@ -73,8 +74,11 @@ func TestStoredLayout(t *testing.T) {
 
 func TestEncryption(t *testing.T) {
 	gcm := must(aestransformer.NewGCMTransformer(must(aes.NewCipher(bytes.Repeat([]byte{7}, 32)))))
-	transformer := value.NewPrefixTransformers(nil, value.PrefixTransformer{Prefix: []byte("k8s:enc:aesgcm:v1:key:"), Transformer: gcm})
-	config := Config{Embedded: startEtcd(t, t.TempDir()), Resources: []Resource{{Name: "pods", Codec: podCodec, Transformer: transformer}}}
+	transformer := value.NewPrefixTransformers(nil,
+		value.PrefixTransformer{Prefix: []byte("k8s:enc:aesgcm:v1:key:"), Transformer: gcm})
+	config := Config{
+		Embedded: startEtcd(t, t.TempDir()), Resources: []Resource{{Name: "pods", Codec: podCodec, Transformer: transformer}},
+	}
 	// Two replicas, so that the reader has only what is in etcd to go by.
 	writer, reader := open(t, config), open(t, config)
 	store := storeOf(t, reader, "pods")

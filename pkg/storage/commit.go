@@ -75,7 +75,9 @@ func (b *Backend) Commit(ctx context.Context, txn Txn) Result {
 	order := deletesFirst(txn.Writes)
 	indexes, ok := number(txn.Writes, order, func(int) bool { return true })
 	if !ok {
-		return Result{Outcome: TooManyOps, Err: fmt.Errorf("a transaction can write at most %d objects of one resource", rv.MaxObjects)}
+		return Result{
+			Outcome: TooManyOps, Err: fmt.Errorf("a transaction can write at most %d objects of one resource", rv.MaxObjects),
+		}
 	}
 	// Before sending, because watches can hear of the commit sooner than we do.
 	for _, w := range txn.Writes {
@@ -167,7 +169,9 @@ func (b *Backend) request(txn Txn, order, indexes []int) *pb.TxnRequest {
 
 func (w Write) op(index int) *pb.RequestOp {
 	if w.deleted {
-		return &pb.RequestOp{Request: &pb.RequestOp_RequestDeleteRange{RequestDeleteRange: &pb.DeleteRangeRequest{Key: w.key}}}
+		return &pb.RequestOp{
+			Request: &pb.RequestOp_RequestDeleteRange{RequestDeleteRange: &pb.DeleteRangeRequest{Key: w.key}},
+		}
 	}
 	return putOp(w.key, rv.Stamp(w.encoded.Value, index))
 }

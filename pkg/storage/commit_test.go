@@ -54,7 +54,9 @@ func storedKeys(t *testing.T, b *Backend) (keys []Key) {
 func TestGuards(t *testing.T) {
 	b := open(t, Config{})
 	turn := Key{Resource: "ledger", Name: "turn"}
-	txn := Txn{Guards: []Guard{{Key: head}}, Writes: []Write{mark(b, head), putPod(b, "a", "")}, OnStale: []Write{mark(b, turn)}}
+	txn := Txn{
+		Guards: []Guard{{Key: head}}, Writes: []Write{mark(b, head), putPod(b, "a", "")}, OnStale: []Write{mark(b, turn)},
+	}
 	first := expectOutcome(t, b, txn, Committed)
 	if got, want := storedKeys(t, b), []Key{head, podKey("a")}; !slices.Equal(got, want) {
 		t.Fatalf("stored %v, want %v", got, want)
@@ -100,7 +102,8 @@ func TestDefaultEtcdLimits(t *testing.T) {
 	for _, size := range []int{1600 << 10, 3 << 20} {
 		huge := strings.Repeat("x", size)
 		expectOutcome(t, b, Txn{Writes: []Write{putPod(b, "huge", huge)}}, TooManyBytes)
-		if err := store.Create(t.Context(), "/pods/ns/huge", aPod("huge", huge), nil, 0); !apierrors.IsRequestEntityTooLargeError(err) {
+		if err := store.Create(t.Context(), "/pods/ns/huge", aPod("huge", huge), nil,
+			0); !apierrors.IsRequestEntityTooLargeError(err) {
 			t.Errorf("creating %d bytes: got %v, want 413", size, err)
 		}
 	}
@@ -116,7 +119,8 @@ func TestFullEtcd(t *testing.T) {
 	for i := 0; i < 1000 && result.Outcome == Committed; i++ {
 		result = b.Commit(t.Context(), Txn{Writes: []Write{putPod(b, fmt.Sprint(i), strings.Repeat("x", 200<<10))}})
 	}
-	if result.Outcome != Unknown || !apierrors.IsServiceUnavailable(result.Err) || !strings.Contains(result.Err.Error(), "out of space") {
+	if result.Outcome != Unknown || !apierrors.IsServiceUnavailable(result.Err) ||
+		!strings.Contains(result.Err.Error(), "out of space") {
 		t.Errorf("got %v (%v), want Unknown for lack of space", result.Outcome, result.Err)
 	}
 	if len(storedKeys(t, open(t, Config{Transport: transport}))) == 0 {

@@ -59,7 +59,8 @@ func TestBackupAndRestore(t *testing.T) {
 		check(Restore(t.Context(), c.file, restored))
 		b := open(t, Config{Embedded: startEtcd(t, restored)})
 		store := storeOf(t, b, "pods")
-		if pods := listPods(t, store, everything("")).Items; len(pods) != c.pods || pods[0].ResourceVersion != saved.Versions[0] {
+		if pods := listPods(t, store, everything("")).Items; len(pods) != c.pods ||
+			pods[0].ResourceVersion != saved.Versions[0] {
 			t.Fatalf("%s restored %v", c.file, pods)
 		}
 		expectGone(t, store, saved.Versions[1])

@@ -26,7 +26,8 @@ func (b *Backend) checkDecryption(ctx context.Context) error {
 			continue
 		}
 		start := b.root(r) + "/" + name
-		sample, err := b.kv.Range(ctx, &pb.RangeRequest{Key: []byte(start + "/"), RangeEnd: []byte(start + "0"), Limit: decryptionSample})
+		sample, err := b.kv.Range(ctx,
+			&pb.RangeRequest{Key: []byte(start + "/"), RangeEnd: []byte(start + "0"), Limit: decryptionSample})
 		if err != nil {
 			return conn.APIError(ctx, err)
 		}
@@ -44,7 +45,8 @@ func (r resource) decryptAny(ctx context.Context, pairs []*mvccpb.KeyValue) (fai
 		if err == nil {
 			return nil
 		}
-		failure = fmt.Errorf("decrypting %q: %w: --encryption-provider-config must have the key that it was written with", pair.Key, err)
+		failure = fmt.Errorf("decrypting %q: %w: --encryption-provider-config must have the key that it was written with",
+			pair.Key, err)
 	}
 	return failure
 }

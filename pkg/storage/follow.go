@@ -96,7 +96,9 @@ func (b *Backend) update(response *pb.WatchResponse) Update {
 }
 
 func sendProgressRequests(ctx context.Context, stream pb.Watch_WatchClient, wanted <-chan struct{}) {
-	request := &pb.WatchRequest{RequestUnion: &pb.WatchRequest_ProgressRequest{ProgressRequest: &pb.WatchProgressRequest{}}}
+	request := &pb.WatchRequest{
+		RequestUnion: &pb.WatchRequest_ProgressRequest{ProgressRequest: &pb.WatchProgressRequest{}},
+	}
 	for {
 		select {
 		case <-ctx.Done():

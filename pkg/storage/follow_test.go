@@ -39,14 +39,16 @@ func TestFollowDeliversWholeRevisionsInOrder(t *testing.T) {
 	}
 	for i, c := range changes[:1024] {
 		pod := must(c.Object(t.Context())).(*example.Pod)
-		if c.Key != podKey(gangMember(i)) || c.Revision != first.Revision || pod.Name != c.Key.Name || pod.ResourceVersion != first.Versions[i] {
+		if c.Key != podKey(gangMember(i)) || c.Revision != first.Revision || pod.Name != c.Key.Name ||
+			pod.ResourceVersion != first.Versions[i] {
 			t.Fatalf("change %d is %v at %d, holding %s at %s", i, c.Key, c.Revision, pod.Name, pod.ResourceVersion)
 		}
 	}
 	if c := changes[1024]; c.Key != odd || c.Deleted || must(c.Object(t.Context())) != nil {
 		t.Errorf("the marker came as %+v", c)
 	}
-	if c := changes[1025]; c.Key != podKey("p0003") || !c.Deleted || c.Revision != last.Revision || must(c.Object(t.Context())) != nil {
+	if c := changes[1025]; c.Key != podKey("p0003") || !c.Deleted || c.Revision != last.Revision ||
+		must(c.Object(t.Context())) != nil {
 		t.Errorf("the delete came as %+v", c)
 	}
 }

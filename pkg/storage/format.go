@@ -58,7 +58,8 @@ func checkFormat(stored string) error {
 		return fmt.Errorf("the storage format is recorded as %q, which is not a version", stored)
 	}
 	if version > formatVersion {
-		return fmt.Errorf("the data has storage format %d, which is newer than this release's %d: run a newer berth", version, formatVersion)
+		return fmt.Errorf("the data has storage format %d, which is newer than this release's %d: run a newer berth",
+			version, formatVersion)
 	}
 	return nil
 }

@@ -53,7 +53,9 @@ func paged(t *testing.T, store apistorage.Interface, opts apistorage.ListOptions
 	}
 }
 
-func streamed(t *testing.T, store apistorage.Interface, opts apistorage.ListOptions) (pods []example.Pod, version string) {
+func streamed(
+	t *testing.T, store apistorage.Interface, opts apistorage.ListOptions,
+) (pods []example.Pod, version string) {
 	opts.SendInitialEvents, opts.Predicate.AllowWatchBookmarks = new(true), true
 	opts.ResourceVersionMatch = metav1.ResourceVersionMatchNotOlderThan
 	w := must(store.Watch(t.Context(), "/pods", opts))
@@ -128,7 +130,8 @@ func TestCacheStuckInsideATransactionServesNoList(t *testing.T) {
 	store := storeOf(t, b, "pods")
 	versions := commit(t, b, gang(b, 8, "a")...).Versions
 	eventually(t, "the cache to hold five pods of eight", func() bool {
-		return store.Get(t.Context(), "/pods/ns/"+gangMember(4), apistorage.GetOptions{ResourceVersion: "0"}, &example.Pod{}) == nil
+		return store.Get(t.Context(), "/pods/ns/"+gangMember(4), apistorage.GetOptions{ResourceVersion: "0"},
+			&example.Pod{}) == nil
 	})
 
 	opts, list := everything("0"), &example.PodList{}

@@ -43,7 +43,9 @@ func (c Change) Object(ctx context.Context) (runtime.Object, error) {
 
 func (b *Backend) change(pair *mvccpb.KeyValue, deleted bool) Change {
 	key := b.parseKey(pair.Key)
-	return Change{Key: key, Revision: pair.ModRevision, Deleted: deleted, coder: b.resources[key.Resource].coder, pair: pair}
+	return Change{
+		Key: key, Revision: pair.ModRevision, Deleted: deleted, coder: b.resources[key.Resource].coder, pair: pair,
+	}
 }
 
 // Load calls each for every marker and watched object as of one revision, in

@@ -89,7 +89,9 @@ func open(t testing.TB, config Config) *Backend {
 
 func podAttributes(obj runtime.Object) (labels.Set, fields.Set, error) {
 	pod := obj.(*example.Pod)
-	return pod.Labels, fields.Set{"metadata.name": pod.Name, "metadata.namespace": pod.Namespace, "spec.nodeName": pod.Spec.NodeName}, nil
+	return pod.Labels, fields.Set{
+		"metadata.name": pod.Name, "metadata.namespace": pod.Namespace, "spec.nodeName": pod.Spec.NodeName,
+	}, nil
 }
 
 func storeOf(t testing.TB, b *Backend, resource string) apistorage.Interface {
@@ -97,7 +99,9 @@ func storeOf(t testing.TB, b *Backend, resource string) apistorage.Interface {
 	return storeKeyedBy(t, b, resource, apistorage.NamespaceKeyFunc)
 }
 
-func storeKeyedBy(t testing.TB, b *Backend, resource string, keyFunc func(string, runtime.Object) (string, error)) apistorage.Interface {
+func storeKeyedBy(
+	t testing.TB, b *Backend, resource string, keyFunc func(string, runtime.Object) (string, error),
+) apistorage.Interface {
 	t.Helper()
 	keyOf := func(obj runtime.Object) (string, error) { return keyFunc("/"+resource+"/", obj) }
 	store, destroy, err := b.Decorator()(

@@ -84,7 +84,8 @@ func (c consecutive) Create(ctx context.Context, key string, obj, out runtime.Ob
 	return c.subject.Create(ctx, key, obj, out, ttl)
 }
 
-func (c consecutive) Delete(ctx context.Context, key string, out runtime.Object, preconditions *apistorage.Preconditions,
+func (c consecutive) Delete(ctx context.Context, key string, out runtime.Object,
+	preconditions *apistorage.Preconditions,
 	validate apistorage.ValidateObjectFunc, _ runtime.Object, opts apistorage.DeleteOptions,
 ) error {
 	defer showRevision(out)

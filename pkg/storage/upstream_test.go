@@ -41,7 +41,9 @@ func onAny(run func(context.Context, *testing.T, apistorage.Interface)) upstream
 }
 
 func withTransformer(run func(context.Context, *testing.T, suite.InterfaceWithPrefixTransformer)) upstreamCase {
-	return upstreamCase{run: func(ctx context.Context, t *testing.T, s *subject) { run(ctx, t, s) }, notCached: swapsTransformer}
+	return upstreamCase{run: func(ctx context.Context, t *testing.T, s *subject) {
+		run(ctx, t, s)
+	}, notCached: swapsTransformer}
 }
 
 func paging(run func(context.Context, *testing.T, apistorage.Interface, suite.CallsValidation)) upstreamCase {
@@ -55,9 +57,11 @@ var upstreamCases = map[string]upstreamCase{
 	"Create": {run: func(ctx context.Context, t *testing.T, s *subject) {
 		suite.RunTestCreate(ctx, t, s, s.checkStored)
 	}},
-	"CreateWithTTL":                              onAny(suite.RunTestCreateWithTTL),
-	"CreateWithKeyExist":                         onAny(suite.RunTestCreateWithKeyExist),
-	"Get":                                        {run: func(ctx context.Context, t *testing.T, s *subject) { suite.RunTestGet(ctx, t, withoutTTL{s}) }},
+	"CreateWithTTL":      onAny(suite.RunTestCreateWithTTL),
+	"CreateWithKeyExist": onAny(suite.RunTestCreateWithKeyExist),
+	"Get": {run: func(ctx context.Context, t *testing.T, s *subject) {
+		suite.RunTestGet(ctx, t, withoutTTL{s})
+	}},
 	"KeySchema":                                  onAny(suite.RunTestKeySchema),
 	"UnconditionalDelete":                        onAny(suite.RunTestUnconditionalDelete),
 	"ConditionalDelete":                          onAny(suite.RunTestConditionalDelete),
@@ -85,7 +89,9 @@ var upstreamCases = map[string]upstreamCase{
 	"GuaranteedUpdateChecksStoredData":          withTransformer(suite.RunTestGuaranteedUpdateChecksStoredData),
 	"GuaranteedUpdateWithConflict":              onAny(suite.RunTestGuaranteedUpdateWithConflict),
 	"GuaranteedUpdateWithSuggestionAndConflict": onAny(suite.RunTestGuaranteedUpdateWithSuggestionAndConflict),
-	"TransformationFailure":                     {run: withTransformer(suite.RunTestTransformationFailure).run, notCached: swapsTransformer, plainErrors: true},
+	"TransformationFailure": {
+		run: withTransformer(suite.RunTestTransformationFailure).run, notCached: swapsTransformer, plainErrors: true,
+	},
 	"Stats": {run: func(ctx context.Context, t *testing.T, s *subject) {
 		suite.RunTestStats(ctx, t, s, podCodec, s.transformer, s.cached)
 	}},
@@ -134,7 +140,9 @@ var upstreamCases = map[string]upstreamCase{
 	"WatchDispatchBookmarkEvents": {run: func(ctx context.Context, t *testing.T, s *subject) {
 		suite.RunTestWatchDispatchBookmarkEvents(ctx, t, s, s.cached)
 	}},
-	"WatchBookmarksWithCorrectRV":    {run: onAny(suite.RunTestOptionalWatchBookmarksWithCorrectResourceVersion).run, notDirect: needsBookmarks},
+	"WatchBookmarksWithCorrectRV": {
+		run: onAny(suite.RunTestOptionalWatchBookmarksWithCorrectResourceVersion).run, notDirect: needsBookmarks,
+	},
 	"SendInitialEventsCompatibility": onAny(suite.RunSendInitialEventsBackwardCompatibility),
 	"WatchSemantics": {run: func(ctx context.Context, t *testing.T, s *subject) {
 		suite.RunWatchSemantics(ctx, t, startingAt{s, listPods(t, s, everything("")).ResourceVersion})

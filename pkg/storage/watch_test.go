@@ -83,7 +83,8 @@ func TestWatchResumesFromAnyEvent(t *testing.T) {
 		// Without a cache each new watch waits for etcd's next catch-up round, so only some are tried.
 		from := []int{0, 348, 349, 350, 1022, 1023}
 		for _, i := range from {
-			if diff := cmp.Diff(want[i+1:], watchFrom(t, store, "/pods/ns", everything(want[i].Version), len(want)-i-1)); diff != "" {
+			if diff := cmp.Diff(want[i+1:],
+				watchFrom(t, store, "/pods/ns", everything(want[i].Version), len(want)-i-1)); diff != "" {
 				t.Fatalf("from event %d (-want +got):\n%s", i, diff)
 			}
 		}
@@ -182,7 +183,8 @@ func TestPlainWritesOnObjectsOfATransaction(t *testing.T) {
 		listPods(t, store, everything(""))
 		moveTo := func(node, ifVersion string) (*example.Pod, error) {
 			out := &example.Pod{}
-			return out, store.GuaranteedUpdate(t.Context(), "/pods/ns/p0000", out, false, &apistorage.Preconditions{ResourceVersion: &ifVersion},
+			return out, store.GuaranteedUpdate(t.Context(), "/pods/ns/p0000", out, false,
+				&apistorage.Preconditions{ResourceVersion: &ifVersion},
 				apistorage.SimpleUpdate(func(runtime.Object) (runtime.Object, error) { return aPod("p0000", node), nil }), nil)
 		}
 		if _, err := moveTo("b", versions[1]); !apistorage.IsInvalidObj(err) && !apierrors.IsConflict(err) {
@@ -195,7 +197,9 @@ func TestPlainWritesOnObjectsOfATransaction(t *testing.T) {
 		check(store.Delete(t.Context(), "/pods/ns/p0001", deleted, &apistorage.Preconditions{ResourceVersion: &versions[1]},
 			apistorage.ValidateAllObjectFunc, nil, apistorage.DeleteOptions{}))
 
-		want := []seen{{watch.Modified, "p0000", "b", moved.ResourceVersion}, {watch.Deleted, "p0001", "a", deleted.ResourceVersion}}
+		want := []seen{
+			{watch.Modified, "p0000", "b", moved.ResourceVersion}, {watch.Deleted, "p0001", "a", deleted.ResourceVersion},
+		}
 		if diff := cmp.Diff(want, watchFrom(t, store, "/pods", everything(versions[2]), 2)); diff != "" {
 			t.Errorf("events (-want +got):\n%s", diff)
 		}

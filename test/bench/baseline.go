@@ -41,7 +41,8 @@ func (b *bench) bareEtcd(t harness.T) {
 	for _, l := range []load{
 		{id: "etcd-one", title: "Bare etcd, one put per transaction", clients: 1, requests: b.count(1500), each: 1},
 		{id: "etcd", title: "Bare etcd, one put per transaction", clients: manyClients, requests: b.count(12800), each: 1},
-		{id: "etcd-sets", title: "Bare etcd, 64 puts per transaction", clients: setClients, requests: b.count(64000) / setSize, each: setSize},
+		{id: "etcd-sets", title: "Bare etcd, 64 puts per transaction", clients: setClients, requests: b.count(
+			64000) / setSize, each: setSize},
 	} {
 		prefix := "/" + l.id + "/"
 		l.subject, l.servers = ofEtcd, []*harness.Process{etcd.Members[0].Process}

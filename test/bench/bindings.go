@@ -92,7 +92,8 @@ func (b *bench) manyPods(t harness.T) {
 	b.then(func() {
 		b.atLeast("Ten times the pods and hosts: rate against the smaller", large.rate/small.rate, 0.8)
 		if peak := peakResidentMiB(server); peak > 0 {
-			b.add("Ten times the pods and hosts: peak resident memory, etcd included", thousands(peak)+" MiB", "at most 2,048 MiB", peak <= 2048)
+			b.add("Ten times the pods and hosts: peak resident memory, etcd included", thousands(peak)+" MiB",
+				"at most 2,048 MiB", peak <= 2048)
 		}
 		checkSmall()
 		checkLarge()
@@ -108,5 +109,7 @@ func (b *bench) onTopOf(t harness.T, id string, bound, hosts int) (m *measuremen
 	t.Logf("Placing %s pods on %s hosts", thousands(bound), thousands(hosts))
 	old, pending := f.bound(t, "old", bound), f.pending(t, "pod", b.count(bindings))
 	title := fmt.Sprintf("Single bindings, %s pods on %s hosts, embedded etcd", thousands(bound), thousands(hosts))
-	return b.enter(pending.singles(id, title, manyClients, server.Process)), server.Process, func() { pending.check(t, old) }
+	return b.enter(pending.singles(id, title, manyClients, server.Process)), server.Process, func() {
+		pending.check(t, old)
+	}
 }

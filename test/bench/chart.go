@@ -22,13 +22,17 @@ var legend = []struct {
 
 // chart draws, as SVG, the rate of each API server under many clients.
 func chart(all []*measurement) string {
-	bars := slices.DeleteFunc(slices.Clone(all), func(m *measurement) bool { return m.subject == ofEtcd || m.clients == 1 })
+	bars := slices.DeleteFunc(slices.Clone(all), func(m *measurement) bool {
+		return m.subject == ofEtcd || m.clients == 1
+	})
 	fastest := 0.0
 	for _, m := range bars {
 		fastest = max(fastest, m.rate)
 	}
 	svg := &strings.Builder{}
-	fmt.Fprintf(svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="13" fill="#1f2328">
+	fmt.Fprintf(svg,
+		`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" `+
+			`font-family="sans-serif" font-size="13" fill="#1f2328">
 <rect width="100%%" height="100%%" fill="#fff"/>
 <text x="16" y="26" font-size="16" font-weight="bold">Bindings or claims a second</text>
 `, chartWidth, headHeight+len(bars)*rowHeight+10)
@@ -36,7 +40,8 @@ func chart(all []*measurement) string {
 	for i, entry := range legend {
 		fills[entry.subject] = entry.fill
 		x := 16 + 190*i
-		fmt.Fprintf(svg, `<rect x="%d" y="40" width="12" height="12" fill="%s"/><text x="%d" y="51">%s</text>`+"\n", x, entry.fill, x+18, entry.subject)
+		fmt.Fprintf(svg, `<rect x="%d" y="40" width="12" height="12" fill="%s"/><text x="%d" y="51">%s</text>`+"\n", x,
+			entry.fill, x+18, entry.subject)
 	}
 	for i, m := range bars {
 		y, width := headHeight+i*rowHeight, max(1, int(longestBar*m.rate/fastest))

@@ -9,8 +9,10 @@ import (
 )
 
 const (
-	poolJSON   = `{"apiVersion":"berth.dev/v1alpha1","kind":"Pool","metadata":{"name":"bench"},"spec":{"namespaces":["*"]}}`
-	memberJSON = `{"apiVersion":"berth.dev/v1alpha1","kind":"Member","metadata":{"name":"member-%d","labels":{"os":"linux"}},` +
+	poolJSON = `{"apiVersion":"berth.dev/v1alpha1","kind":"Pool","metadata":{"name":"bench"},` +
+		`"spec":{"namespaces":["*"]}}`
+	memberJSON = `{"apiVersion":"berth.dev/v1alpha1","kind":"Member","metadata":{"name":"member-%d",` +
+		`"labels":{"os":"linux"}},` +
 		`"spec":{"pool":"bench","capacity":{"storage":"100Gi"}}}`
 	claimJSON = `{"apiVersion":"berth.dev/v1alpha1","kind":"Claim","metadata":{"name":"claim-%d"},` +
 		`"spec":{"pool":"bench","requests":{"storage":"10Gi"},"selectors":[{"matchLabels":{"os":"linux"}}],` +
@@ -38,9 +40,10 @@ func (b *bench) claimsAmong(t harness.T, id string, members int) *measurement {
 		harness.Must(t, c.post(berthRoot+"/pools", []byte(poolJSON)))
 		c.create(t, berthRoot+"/members", members, func(i int) []byte { return fmt.Appendf(nil, memberJSON, i) })
 		b.enter(load{
-			id: id, title: fmt.Sprintf("Claims, %s members", thousands(members)), subject: ofBerth, clients: manyClients, requests: claims,
-			send:    func(_, i int) error { return claim(c, i) },
-			servers: []*harness.Process{server.Process}, profiled: c,
+			id: id, title: fmt.Sprintf("Claims, %s members", thousands(members)), subject: ofBerth, clients: manyClients,
+			requests: claims,
+			send:     func(_, i int) error { return claim(c, i) },
+			servers:  []*harness.Process{server.Process}, profiled: c,
 		})
 		b.then(func() {
 			harness.Must(t, verifyClaims(claims, c.list(t, berthNamespace+"/claims"), c.list(t, berthRoot+"/members")))

@@ -31,7 +31,9 @@ func startAggregated(t harness.T) aggregated {
 	for _, role := range []string{"binder", "berth:scheduler"} {
 		admin.Kubectl(t, "create", "clusterrolebinding", "bench-"+role, "--clusterrole="+role, "--user=scheduler")
 	}
-	harness.Eventually(t, "the scheduler's rights", func() error { return harness.Probe(scheduler.Config, berthAPI.hostsPath) })
+	harness.Eventually(t, "the scheduler's rights", func() error {
+		return harness.Probe(scheduler.Config, berthAPI.hostsPath)
+	})
 	return aggregated{
 		admin:       newClient(t, admin.Config),
 		scheduler:   newClient(t, scheduler.Config),
@@ -71,7 +73,8 @@ func (b *bench) delivery(t harness.T) {
 	})
 	w := watchCore(t, a.adminConfig)
 	m := b.enter(load{
-		id: "delivery", title: "Sets of 64, until delivered to core", subject: ofRealPods, clients: setClients, requests: sets, each: setSize,
+		id: "delivery", title: "Sets of 64, until delivered to core", subject: ofRealPods, clients: setClients,
+		requests: sets, each: setSize,
 		send: func(_, set int) error { return p.bindSet(a.scheduler, set) },
 		finish: func(sets int) {
 			if seen := w.await(sets * setSize); seen < sets*setSize {
@@ -95,7 +98,8 @@ func watchCore(t harness.T, config *rest.Config) *tally {
 	harness.Must(t, err)
 	now, err := client.CoreV1().Pods(metav1.NamespaceDefault).List(context.Background(), metav1.ListOptions{Limit: 1})
 	harness.Must(t, err)
-	source := cache.NewListWatchFromClient(client.CoreV1().RESTClient(), "pods", metav1.NamespaceDefault, fields.Everything())
+	source := cache.NewListWatchFromClient(client.CoreV1().RESTClient(), "pods", metav1.NamespaceDefault,
+		fields.Everything())
 	events, err := watchtools.NewRetryWatcherWithContext(context.Background(), now.ResourceVersion, source)
 	harness.Must(t, err)
 	t.Cleanup(events.Stop)

@@ -32,8 +32,10 @@ var (
 		version:   "berth.dev/v1alpha1",
 		hostsPath: berthRoot + "/hosts",
 		podsPath:  berthNamespace + "/pods",
-		host:      `{"apiVersion":"berth.dev/v1alpha1","kind":"Host","metadata":{"name":%q},"spec":{"allocatable":` + allocatable + `}}`,
-		pod:       `{"apiVersion":"berth.dev/v1alpha1","kind":"Pod","metadata":{"name":%q},"spec":{"requests":` + requests + `}}`,
+		host: `{"apiVersion":"berth.dev/v1alpha1","kind":"Host","metadata":{"name":%q},"spec":{"allocatable":` +
+			allocatable + `}}`,
+		pod: `{"apiVersion":"berth.dev/v1alpha1","kind":"Pod","metadata":{"name":%q},"spec":{"requests":` +
+			requests + `}}`,
 	}
 )
 
@@ -82,7 +84,8 @@ func (f *fleet) pending(t harness.T, prefix string, count int) pods {
 
 // bound creates berth pods that look as if a binding had placed them.
 func (f *fleet) bound(t harness.T, prefix string, count int) pods {
-	const pod = `{"apiVersion":"berth.dev/v1alpha1","kind":"Pod","metadata":{"name":%q,"annotations":` + annotations + `},` +
+	const pod = `{"apiVersion":"berth.dev/v1alpha1","kind":"Pod","metadata":{"name":%q,"annotations":` +
+		annotations + `},` +
 		`"spec":{"host":%q,"requests":` + requests + `}}`
 	p := pods{fleet: f, prefix: prefix, count: count}
 	f.create(t, f.podsPath, count, func(i int) []byte { return fmt.Appendf(nil, pod, p.name(i), p.name(i), p.hostOf(i)) })
@@ -90,7 +93,8 @@ func (f *fleet) bound(t harness.T, prefix string, count int) pods {
 }
 
 func (p pods) appendEntry(body []byte, i int) []byte {
-	return fmt.Appendf(body, `"metadata":{"name":%q,"annotations":`+annotations+`},"target":{"name":%q}}`, p.name(i), p.name(i), p.hostOf(i))
+	return fmt.Appendf(body, `"metadata":{"name":%q,"annotations":`+annotations+`},"target":{"name":%q}}`, p.name(i),
+		p.name(i), p.hostOf(i))
 }
 
 // bind sends pod i's binding to pods/binding.
@@ -101,7 +105,8 @@ func (p pods) bind(via *client, i int) error {
 
 // bindSet sends the numbered set of bindings to berth, as one atomic BindingSet.
 func (p pods) bindSet(via *client, set int) error {
-	body := fmt.Appendf(nil, `{"apiVersion":"berth.dev/v1alpha1","kind":"BindingSet","metadata":{"name":"set-%d"},"bindings":[`, set)
+	body := fmt.Appendf(nil,
+		`{"apiVersion":"berth.dev/v1alpha1","kind":"BindingSet","metadata":{"name":"set-%d"},"bindings":[`, set)
 	for i := set * setSize; i < (set+1)*setSize; i++ {
 		body = append(p.appendEntry(append(body, '{'), i), ',')
 	}

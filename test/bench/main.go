@@ -66,7 +66,8 @@ func main() {
 	chosen := flag.String("scenarios", strings.Join(names, ","), "the scenarios to run, separated by commas")
 	svg := flag.String("svg", "", "write a chart of the rates to this `file`")
 	flag.Float64Var(&b.scale, "scale", 1, "multiply every count of objects by this; the targets are set for 1")
-	flag.StringVar(&b.profileDir, "profile", "", "save berth's CPU and heap profile of each measurement in this `directory`; profiling slows it")
+	flag.StringVar(&b.profileDir, "profile", "",
+		"save berth's CPU and heap profile of each measurement in this `directory`; profiling slows it")
 	flag.DurationVar(&b.profileTime, "profile-time", 3*time.Second, "how much of each measurement a CPU profile covers")
 	flag.Parse()
 	wanted := strings.Split(*chosen, ",")

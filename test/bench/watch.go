@@ -76,7 +76,8 @@ func (w *tally) await(bound int) int {
 
 func (w *watcher) resume() error {
 	query := fmt.Sprintf("?watch=true&timeoutSeconds=%.0f&resourceVersion=%s", harness.Patience.Seconds(), w.version)
-	response, err := w.send(context.Background(), http.MethodGet, allPods+query, nil) //nolint:bodyclose // follow closes it.
+	//nolint:bodyclose // follow closes it.
+	response, err := w.send(context.Background(), http.MethodGet, allPods+query, nil)
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,9 @@ func TestRefusalsAreTyped(t *testing.T) {
 		{"contended", small, "", []metav1.CauseType{v1alpha1.CauseInsufficientResource}, false},
 		{"always", small, v1alpha1.FailAlways, []metav1.CauseType{v1alpha1.CauseInsufficientResource}, true},
 		{"unfit", unfit, "", []metav1.CauseType{v1alpha1.CauseUntoleratedTaint, v1alpha1.CauseInsufficientResource}, true},
-		{"never", unfit, v1alpha1.FailNever, []metav1.CauseType{v1alpha1.CauseUntoleratedTaint, v1alpha1.CauseInsufficientResource}, false},
+		{"never", unfit, v1alpha1.FailNever, []metav1.CauseType{
+			v1alpha1.CauseUntoleratedTaint, v1alpha1.CauseInsufficientResource,
+		}, false},
 	} {
 		w.pod(c.pod, "2")
 		binding := w.binding(c.pod, c.host)
@@ -62,7 +64,8 @@ func TestRefusalsAreTyped(t *testing.T) {
 	}
 
 	_, err := w.client.Bind(w.ctx, w.binding("missing", small), create)
-	equal(t, "causes", refusalOf(t, err).Causes, []scheduling.Cause{{Type: v1alpha1.CausePodNotFound, Pod: "missing", Host: small}})
+	equal(t, "causes", refusalOf(t, err).Causes,
+		[]scheduling.Cause{{Type: v1alpha1.CausePodNotFound, Pod: "missing", Host: small}})
 	equal(t, "IsNotFound", apierrors.IsNotFound(err), true)
 }
 
@@ -88,7 +91,8 @@ func TestBadBindingsAreNeitherRefusedNorUnknown(t *testing.T) {
 		"bindings[1].metadata.name":      gang(w.binding("a", "h"), w.binding("a", "h")),
 		"bindings[0].metadata.uid":       gang(torn),
 	} {
-		if _, refused := errors.AsType[*scheduling.Refusal](err); err == nil || refused || errors.Is(err, scheduling.ErrOutcomeUnknown) {
+		if _, refused := errors.AsType[*scheduling.Refusal](err); err == nil || refused ||
+			errors.Is(err, scheduling.ErrOutcomeUnknown) {
 			t.Fatalf("%s: got %v, want a plain error", field, err)
 		}
 		contains(t, err.Error(), field)
@@ -110,9 +114,12 @@ func TestCoreMetadataIsAPrecondition(t *testing.T) {
 	} {
 		pod := w.pod(name, "1")
 		core := &corev1.Binding{
-			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Binding"},
-			ObjectMeta: metav1.ObjectMeta{Namespace: w.name, Name: name, UID: pod.UID, ResourceVersion: pod.ResourceVersion, Annotations: map[string]string{"task": "17"}},
-			Target:     corev1.ObjectReference{Kind: "Node", Name: host},
+			TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Binding"},
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace: w.name, Name: name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
+				Annotations: map[string]string{"task": "17"},
+			},
+			Target: corev1.ObjectReference{Kind: "Node", Name: host},
 		}
 		otherPod, otherVersion := core.DeepCopy(), core.DeepCopy()
 		otherPod.UID, otherVersion.ResourceVersion = "another", "4095"
@@ -131,7 +138,8 @@ func TestGangRefusalNamesEachEntry(t *testing.T) {
 	for _, name := range []string{"a", "b", "c"} {
 		w.pod(name, "1")
 	}
-	_, err := w.client.BindGang(w.ctx, "g", []*v1alpha1.Binding{w.binding("a", host), w.binding("b", host), w.binding("c", unfit), w.binding("d", host)}, create)
+	_, err := w.client.BindGang(w.ctx, "g",
+		[]*v1alpha1.Binding{w.binding("a", host), w.binding("b", host), w.binding("c", unfit), w.binding("d", host)}, create)
 	refusal := refusalOf(t, err)
 	equal(t, "causes", refusal.Causes, []scheduling.Cause{
 		{Type: v1alpha1.CauseInsufficientResource, Pod: "b", Host: host},
@@ -156,7 +164,8 @@ func TestLostReplyToABinding(t *testing.T) {
 
 			w.pod("a", "1")
 			w.pod("b", "1")
-			set, err := w.proxy(http.MethodPost, "/bindingsets", 1, lose).client.BindGang(w.ctx, "g", []*v1alpha1.Binding{w.binding("a", host), w.binding("b", host)}, create)
+			set, err := w.proxy(http.MethodPost, "/bindingsets", 1, lose).client.BindGang(w.ctx, "g",
+				[]*v1alpha1.Binding{w.binding("a", host), w.binding("b", host)}, create)
 			harness.Must(t, err)
 			equal(t, "result", set.Bindings[1].Status.Result, v1alpha1.ResultAlreadyBound)
 		})
@@ -206,9 +215,10 @@ func TestWhatCountsAsUnknown(t *testing.T) {
 		}}, true},
 	} {
 		var p *proxy
-		p = w.proxy(http.MethodPost, "/binding", int64(len(c.faults)), func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-			c.faults[p.fired.Load()-1](w, r, server)
-		})
+		p = w.proxy(http.MethodPost, "/binding", int64(len(c.faults)),
+			func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+				c.faults[p.fired.Load()-1](w, r, server)
+			})
 		_, err := p.client.Bind(ctx, w.binding("web", "h"), create)
 		equal(t, c.name+": unknown", errors.Is(err, scheduling.ErrOutcomeUnknown), c.unknown)
 		equal(t, c.name+": attempts left over", p.left.Load(), 0)
@@ -238,8 +248,10 @@ func TestLostReplyAndThenThePodGoes(t *testing.T) {
 					lose(rw, r, server)
 				})
 			}
-			_, gangErr := w.proxy(http.MethodPost, "/bindingsets", 1, deleting("a")).client.BindGang(w.ctx, "g", []*v1alpha1.Binding{w.binding("a", host), w.binding("b", host)}, create)
-			_, podErr := w.proxy(http.MethodPost, "/binding", 1, deleting("web")).client.Bind(w.ctx, w.binding("web", host), create)
+			_, gangErr := w.proxy(http.MethodPost, "/bindingsets", 1, deleting("a")).client.BindGang(w.ctx, "g",
+				[]*v1alpha1.Binding{w.binding("a", host), w.binding("b", host)}, create)
+			_, podErr := w.proxy(http.MethodPost, "/binding", 1, deleting("web")).client.Bind(w.ctx,
+				w.binding("web", host), create)
 			for _, err := range []error{gangErr, podErr} {
 				wantError(t, err, scheduling.ErrOutcomeUnknown, "not found")
 				if _, refused := errors.AsType[*scheduling.Refusal](err); refused {

@@ -58,11 +58,14 @@ func TestAcquireLeavesAnothersClaimAlone(t *testing.T) {
 	w.pool()
 	w.member("m")
 	theirs := w.acquire(w.claim("job"))
-	_, err := w.proxy(http.MethodPost, "/claims", 1, afterCommit(hangUp)).client.Acquire(w.ctx, w.claim("job"), scheduling.AcquireOptions{})
+	_, err := w.proxy(http.MethodPost, "/claims", 1, afterCommit(hangUp)).client.Acquire(w.ctx, w.claim("job"),
+		scheduling.AcquireOptions{})
 	if !apierrors.IsAlreadyExists(err) {
 		t.Errorf("got %v, want AlreadyExists", err)
 	}
-	_, err = w.client.Acquire(w.ctx, w.claim("impatient", func(c *v1alpha1.Claim) { c.Spec.WhenEmpty = v1alpha1.WhenEmptyRefuse }), scheduling.AcquireOptions{})
+	_, err = w.client.Acquire(w.ctx,
+		w.claim("impatient", func(c *v1alpha1.Claim) { c.Spec.WhenEmpty = v1alpha1.WhenEmptyRefuse }),
+		scheduling.AcquireOptions{})
 	equal(t, "causes", refusalOf(t, err).Causes, []scheduling.Cause{{Type: v1alpha1.CauseNoMemberAvailable}})
 	if claims := w.claims(); len(claims) != 1 || claims[0].UID != theirs.UID || claims[0].DeletionTimestamp != nil {
 		t.Errorf("stored %v, want only %v", claims, theirs)
@@ -73,7 +76,8 @@ func TestAcquireWithdrawsWhenItsContextEnds(t *testing.T) {
 	w := newWorld(t)
 	w.pool()
 	ctx, cancel := context.WithCancel(w.ctx)
-	_, err := w.client.Acquire(ctx, w.claim("queued"), scheduling.AcquireOptions{Waiting: func(*v1alpha1.Claim) { cancel() }})
+	_, err := w.client.Acquire(ctx, w.claim("queued"),
+		scheduling.AcquireOptions{Waiting: func(*v1alpha1.Claim) { cancel() }})
 	wantError(t, err, context.Canceled)
 	w.awaitNoClaims()
 
@@ -95,11 +99,12 @@ func TestAcquireWaitsForAReadyMemberAndRenews(t *testing.T) {
 	p := w.proxy(http.MethodGet, "/claims", 2, unavailable)
 	go func() {
 		var err error
-		claim, err = p.client.Acquire(w.ctx, w.claim("job", leased(shortLease)), scheduling.AcquireOptions{Ready: true, Waiting: func(c *v1alpha1.Claim) {
-			if c.Status.Phase == v1alpha1.ClaimBound {
-				asleep <- struct{}{}
-			}
-		}})
+		claim, err = p.client.Acquire(w.ctx, w.claim("job", leased(shortLease)),
+			scheduling.AcquireOptions{Ready: true, Waiting: func(c *v1alpha1.Claim) {
+				if c.Status.Phase == v1alpha1.ClaimBound {
+					asleep <- struct{}{}
+				}
+			}})
 		acquired <- err
 	}()
 	w.awaitLeaseOutlived()
@@ -109,7 +114,8 @@ func TestAcquireWaitsForAReadyMemberAndRenews(t *testing.T) {
 	case err := <-acquired:
 		t.Fatalf("Acquire returned before the member was Running: %v", err)
 	}
-	_, err := w.api.Members().Patch(w.ctx, member, types.MergePatchType, []byte(`{"status":{"state":"Running"}}`), metav1.PatchOptions{}, "status")
+	_, err := w.api.Members().Patch(w.ctx, member, types.MergePatchType, []byte(`{"status":{"state":"Running"}}`),
+		metav1.PatchOptions{}, "status")
 	harness.Must(t, err)
 	harness.Must(t, <-acquired)
 	equal(t, "member", claim.Status.Member, member)
@@ -172,7 +178,8 @@ func TestHolderIsToldOfExpiry(t *testing.T) {
 			if blind {
 				client = w.proxy(http.MethodGet, "/claims", forever, unavailable).client
 			}
-			wantError(t, client.Hold(w.ctx, w.acquire(w.claim("job", leased(time.Hour))), untilDone), scheduling.ErrClaimLost, "expired")
+			wantError(t, client.Hold(w.ctx, w.acquire(w.claim("job", leased(time.Hour))), untilDone),
+				scheduling.ErrClaimLost, "expired")
 			w.awaitNoClaims()
 		})
 	}
@@ -203,7 +210,8 @@ func TestHolderLearnsItsLifetimeFromRenewals(t *testing.T) {
 	w.member("m")
 	blind := w.proxy(http.MethodGet, "/claims", forever, unavailable).client
 	// Had it waited for a renewal to be refused, the error would be the server's.
-	wantError(t, blind.Hold(w.ctx, w.acquire(w.claim("job", leased(12*time.Second))), untilDone), scheduling.ErrClaimLost, "at the end of its lifetime")
+	wantError(t, blind.Hold(w.ctx, w.acquire(w.claim("job", leased(12*time.Second))), untilDone), scheduling.ErrClaimLost,
+		"at the end of its lifetime")
 }
 
 func TestAcquireOutlastsRetriesLongerThanTheLease(t *testing.T) {
@@ -212,15 +220,20 @@ func TestAcquireOutlastsRetriesLongerThanTheLease(t *testing.T) {
 	const failuresInTenSeconds = 7
 	p := w.proxy(http.MethodPost, "/claims", failuresInTenSeconds, unavailable)
 	supply := sync.OnceFunc(func() { w.member("m") })
-	_, err := p.client.Acquire(w.ctx, w.claim("job", leased(shortLease)), scheduling.AcquireOptions{Waiting: func(*v1alpha1.Claim) { supply() }})
+	_, err := p.client.Acquire(w.ctx, w.claim("job", leased(shortLease)),
+		scheduling.AcquireOptions{Waiting: func(*v1alpha1.Claim) { supply() }})
 	harness.Must(t, err)
 }
 
 func TestAProxysNotFoundIsNoAnswer(t *testing.T) {
 	t.Parallel()
 	for name, notFound := range map[string]fault{
-		"plain":    func(w http.ResponseWriter, r *http.Request, _ http.Handler) { http.NotFound(w, r) },
-		"no route": answer(&apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: http.StatusNotFound, Reason: metav1.StatusReasonNotFound}}),
+		"plain": func(w http.ResponseWriter, r *http.Request, _ http.Handler) { http.NotFound(w, r) },
+		"no route": answer(&apierrors.StatusError{
+			ErrStatus: metav1.Status{
+				Status: metav1.StatusFailure, Code: http.StatusNotFound, Reason: metav1.StatusReasonNotFound,
+			},
+		}),
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)

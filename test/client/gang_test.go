@@ -90,7 +90,9 @@ func TestTheGangSchedulerPlacesOnePodToAHost(t *testing.T) {
 	gang := func(name string, ports ...v1alpha1.HostPort) {
 		for i := range size {
 			w.pod(fmt.Sprint(name, i), "1", func(pod *v1alpha1.Pod) {
-				pod.Labels, pod.Spec.HostPorts = map[string]string{"example.com/gang": name, "example.com/gang-size": fmt.Sprint(size)}, ports
+				pod.Labels, pod.Spec.HostPorts = map[string]string{
+					"example.com/gang": name, "example.com/gang-size": fmt.Sprint(size),
+				}, ports
 			})
 		}
 	}

@@ -58,7 +58,10 @@ func worldOn(t *testing.T, server *harness.Berth) *world {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*harness.Patience)
 	t.Cleanup(cancel)
 	berth := clientset.NewForConfigOrDie(server.Config)
-	return &world{t: t, ctx: ctx, name: fmt.Sprintf("w%03d", worlds.Add(1)), server: server, api: berth.BerthV1alpha1(), client: scheduling.New(berth)}
+	return &world{
+		t: t, ctx: ctx, name: fmt.Sprintf("w%03d", worlds.Add(1)), server: server, api: berth.BerthV1alpha1(),
+		client: scheduling.New(berth),
+	}
 }
 
 func cpus(amount string) corev1.ResourceList {
@@ -103,7 +106,9 @@ func (w *world) storedPod(name string) *v1alpha1.Pod {
 }
 
 func (w *world) binding(pod, host string) *v1alpha1.Binding {
-	return &v1alpha1.Binding{ObjectMeta: metav1.ObjectMeta{Namespace: w.name, Name: pod}, Target: corev1.ObjectReference{Name: host}}
+	return &v1alpha1.Binding{
+		ObjectMeta: metav1.ObjectMeta{Namespace: w.name, Name: pod}, Target: corev1.ObjectReference{Name: host},
+	}
 }
 
 func (w *world) pool(edits ...func(*v1alpha1.Pool)) {
@@ -133,7 +138,9 @@ func (w *world) storedMember(name string) *v1alpha1.Member {
 
 // claim describes a claim without creating it.
 func (w *world) claim(name string, edits ...func(*v1alpha1.Claim)) *v1alpha1.Claim {
-	return edited(&v1alpha1.Claim{ObjectMeta: metav1.ObjectMeta{Namespace: w.name, Name: name}, Spec: v1alpha1.ClaimSpec{Pool: w.name}}, edits)
+	return edited(&v1alpha1.Claim{
+		ObjectMeta: metav1.ObjectMeta{Namespace: w.name, Name: name}, Spec: v1alpha1.ClaimSpec{Pool: w.name},
+	}, edits)
 }
 
 func leased(d time.Duration) func(*v1alpha1.Claim) {
@@ -164,7 +171,8 @@ func (w *world) awaitLeaseOutlived() {
 	w.t.Helper()
 	w.until("the claim to outlive its lease", func() bool {
 		claims := w.claims()
-		return len(claims) == 1 && claims[0].Status.RenewTime.Sub(claims[0].CreationTimestamp.Time) > claims[0].Spec.LeaseDuration.Duration+time.Second
+		return len(claims) == 1 &&
+			claims[0].Status.RenewTime.Sub(claims[0].CreationTimestamp.Time) > claims[0].Spec.LeaseDuration.Duration+time.Second
 	})
 }
 

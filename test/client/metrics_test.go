@@ -41,7 +41,9 @@ func countsBindings(w *world) {
 	w.acquire(w.claim("data"))
 	w.pod("web", "1")
 	w.pod("picky", "1", func(pod *v1alpha1.Pod) {
-		pod.Spec.Claims, pod.Spec.HostSelector = []string{"data"}, &metav1.LabelSelector{MatchLabels: map[string]string{"zone": "a"}}
+		pod.Spec.Claims, pod.Spec.HostSelector = []string{
+			"data",
+		}, &metav1.LabelSelector{MatchLabels: map[string]string{"zone": "a"}}
 	})
 	before := w.server.Metrics(w.t)
 	for _, options := range []metav1.CreateOptions{{DryRun: []string{metav1.DryRunAll}}, create, create} {
@@ -67,7 +69,9 @@ func countsBindings(w *world) {
 		equal(w.t, "the rise of "+series, after[series]-before[series], want)
 	}
 	// The server's own status writes add to these.
-	for _, series := range []string{`berth_commits_total{outcome="Committed"}`, "berth_commit_duration_seconds_count", "berth_commit_batch_size_sum"} {
+	for _, series := range []string{
+		`berth_commits_total{outcome="Committed"}`, "berth_commit_duration_seconds_count", "berth_commit_batch_size_sum",
+	} {
 		if rise := after[series] - before[series]; rise < 2 {
 			w.t.Errorf("%s rose by %v for a bound pod and a failed one", series, rise)
 		}

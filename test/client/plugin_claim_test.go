@@ -76,9 +76,11 @@ func TestPluginRunsACommand(t *testing.T) {
 	w.pool()
 	member := w.member("m")
 	result := w.server.TryKubectl(t, "from stdin\n", w.pluginArgs([]string{"claim", w.name, "--name=job", "--", "sh", "-c",
-		`cat; echo "$BERTH_NAMESPACE/$BERTH_CLAIM $BERTH_POOL/$BERTH_MEMBER $BERTH_FENCING_TOKEN $BERTH_DETAILS $1"; exit 7`, "sh", "--wait"})...)
+		`cat; echo "$BERTH_NAMESPACE/$BERTH_CLAIM $BERTH_POOL/$BERTH_MEMBER $BERTH_FENCING_TOKEN $BERTH_DETAILS ` +
+			`$1"; exit 7`, "sh", "--wait"})...)
 	equal(t, "exit code", result.Code, 7)
-	equal(t, "stdout", result.Stdout, w.expand(fmt.Sprintf("from stdin\n@/job @/@-m %d {} --wait\n", w.storedMember(member).Status.FencingToken)))
+	equal(t, "stdout", result.Stdout,
+		w.expand(fmt.Sprintf("from stdin\n@/job @/@-m %d {} --wait\n", w.storedMember(member).Status.FencingToken)))
 	w.awaitNoClaims()
 
 	w.plugin(128+int(syscall.SIGKILL), "claim", w.name, "--", "sh", "-c", "kill -KILL $$")
@@ -95,7 +97,10 @@ func TestPluginKeepsDetailsAsText(t *testing.T) {
 	w := newWorld(t)
 	w.pool()
 	marker := filepath.Join(t.TempDir(), "ran")
-	details := map[string]string{"api-url": "$(touch " + marker + ") `touch " + marker + "`; \x1b]0;title\a\u009b2J\r\nforged: line", "PATH": "/nowhere"}
+	details := map[string]string{
+		"api-url": "$(touch " + marker + ") `touch " + marker + "`; \x1b]0;title\a\u009b2J\r\nforged: line",
+		"PATH":    "/nowhere",
+	}
 	w.member("m", func(m *v1alpha1.Member) { m.Spec.Details = details })
 
 	script := `printf '%s|%s' "$BERTH_DETAIL_API_URL" "$BERTH_DETAILS"; test "$PATH" != /nowhere`

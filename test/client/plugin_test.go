@@ -46,17 +46,22 @@ func TestPluginBind(t *testing.T) {
 	w.pod("db", "2")
 
 	contains(t, w.plugin(0, "bind", "web", host, "--dry-run").Stdout, "(server dry run)")
-	contains(t, w.plugin(1, "bind", "web", unfit, "--dry-run=server").Stderr, "would be refused, and the pod would be failed")
-	contains(t, w.plugin(1, "bind", "web", unfit, "--failure-policy=Never").Stderr, "was refused\n", "  UntoleratedTaint: ", "  InsufficientResource: ")
+	contains(t, w.plugin(1, "bind", "web", unfit, "--dry-run=server").Stderr,
+		"would be refused, and the pod would be failed")
+	contains(t, w.plugin(1, "bind", "web", unfit, "--failure-policy=Never").Stderr, "was refused\n",
+		"  UntoleratedTaint: ", "  InsufficientResource: ")
 	contains(t, w.plugin(1, "bind", "web", host, "--uid=another").Stderr, "PreconditionFailed")
 	contains(t, w.plugin(1, "bind", "web", host, "-o", "nonsense").Stderr, "nonsense")
 	equal(t, "phase", w.storedPod("web").Status.Phase, v1alpha1.PodPending)
 
-	bound := w.plugin(0, "bind", "pod.berth.dev/web", "bhost/"+host, "--annotation", "note=a=b, c", "--label", "tier=front")
+	bound := w.plugin(0, "bind", "pod.berth.dev/web", "bhost/"+host, "--annotation", "note=a=b, c", "--label",
+		"tier=front")
 	equal(t, "stdout", bound.Stdout, w.expand("pod \"web\" bound to host \"@-h\"\n  claim \"data\" bound to \"@-disk\"\n"))
 	pod := w.storedPod("web")
-	equal(t, "pod", []string{pod.Spec.Host, pod.Annotations["note"], pod.Labels["tier"]}, []string{host, "a=b, c", "front"})
-	equal(t, "again", w.plugin(0, "bind", "web", host, "-o", "jsonpath={.kind} {.status.result}").Stdout, "Binding AlreadyBound")
+	equal(t, "pod", []string{pod.Spec.Host, pod.Annotations["note"], pod.Labels["tier"]},
+		[]string{host, "a=b, c", "front"})
+	equal(t, "again", w.plugin(0, "bind", "web", host, "-o", "jsonpath={.kind} {.status.result}").Stdout,
+		"Binding AlreadyBound")
 
 	contains(t, w.plugin(1, "bind", "db", unfit).Stderr, "was refused, and the pod was failed")
 	equal(t, "phase", w.storedPod("db").Status.Phase, v1alpha1.PodFailed)
@@ -80,14 +85,16 @@ InsufficientResource: 2 hosts (may pass later)
 
 UntoleratedTaint: 1 host (waiting will not help)
   host "@-unfit" `))
-	equal(t, "-o name", w.plugin(0, "why", "web", mine, "-o", "name").Stdout, w.expand("host.berth.dev/@-a\nhost.berth.dev/@-b\n"))
+	equal(t, "-o name", w.plugin(0, "why", "web", mine, "-o", "name").Stdout,
+		w.expand("host.berth.dev/@-a\nhost.berth.dev/@-b\n"))
 	var list struct{ Items []v1alpha1.Binding }
 	harness.Must(t, json.Unmarshal([]byte(w.plugin(0, "why", "web", mine, "-o", "json").Stdout), &list))
 	var answers []string
 	for _, item := range list.Items {
 		answers = append(answers, fmt.Sprint(item.Target.Name, " ", item.Status.Result, " ", len(item.Status.Causes)))
 	}
-	equal(t, "-o json", strings.Join(answers, ", "), w.expand("@-a Bound 0, @-b Bound 0, @-small Refused 1, @-unfit Refused 2"))
+	equal(t, "-o json", strings.Join(answers, ", "),
+		w.expand("@-a Bound 0, @-b Bound 0, @-small Refused 1, @-unfit Refused 2"))
 	equal(t, "the pod's version", w.storedPod("web").ResourceVersion, before.ResourceVersion)
 
 	for i := range 40 {
@@ -176,7 +183,8 @@ func TestPluginCompletion(t *testing.T) {
 		"claim @":                 "@",
 		"release -n @ ":           "job",
 	} {
-		args := append([]string{"-c", `PATH=$0:$PATH exec kubectl __complete berth "$@"`, links}, strings.Split(w.expand(line), " ")...)
+		args := append([]string{"-c", `PATH=$0:$PATH exec kubectl __complete berth "$@"`, links},
+			strings.Split(w.expand(line), " ")...)
 		equal(t, line, w.server.Exec(t, "", "sh", args...).Stdout, w.expand(want)+"\n:4\n")
 	}
 }

@@ -59,7 +59,8 @@ func (w *world) proxy(method, suffix string, times int64, inject fault) *proxy {
 			w.t.Errorf("the fault on %s %s never fired", method, suffix)
 		}
 	})
-	p.client = scheduling.New(clientset.NewForConfigOrDie(&rest.Config{Host: front.URL, Transport: front.Client().Transport, QPS: -1}))
+	p.client = scheduling.New(
+		clientset.NewForConfigOrDie(&rest.Config{Host: front.URL, Transport: front.Client().Transport, QPS: -1}))
 	return p
 }
 

@@ -31,7 +31,8 @@ func (w *world) onTerminal(args ...string) (*harness.Process, func(string) strin
 	go func() { _, _ = io.Copy(record, master) }()
 	w.t.Cleanup(func() { _, _, _ = master.Close(), other.Close(), record.Close() })
 
-	p := harness.NewProcess(w.t, "the plugin", "sh", append([]string{"-c", `exec kubectl "$@" >"$0" 2>&1`, other.Name()}, w.pluginArgs(args)...), nil)
+	p := harness.NewProcess(w.t, "the plugin", "sh",
+		append([]string{"-c", `exec kubectl "$@" >"$0" 2>&1`, other.Name()}, w.pluginArgs(args)...), nil)
 	p.Env = append(w.server.Environ(w.t), "TERM=xterm", "LC_ALL=C.UTF-8", "NO_COLOR=")
 	p.Start(w.t)
 	return p, func(text string) string {
@@ -73,7 +74,8 @@ func TestKilledPluginTakesTheCommandAlong(t *testing.T) {
 	w.pool()
 	member := w.member("m")
 	pipe, awaitClosed := heldPipe(w)
-	w.startPlugin("started\n", "claim", w.name, "--lease="+shortLease.String(), "--", "sh", "-c", `exec 3>"$0"; echo started; exec sleep 300`, pipe).Kill()
+	w.startPlugin("started\n", "claim", w.name, "--lease="+shortLease.String(), "--", "sh", "-c",
+		`exec 3>"$0"; echo started; exec sleep 300`, pipe).Kill()
 	awaitClosed()
 	w.until("the lease to free the member", func() bool { return w.storedMember(member).Status.ClaimRef == nil })
 }

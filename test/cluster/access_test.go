@@ -47,7 +47,9 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "berth:s
 subjects: [{kind: User, name: %[1]s}]
 `, name, rule))
 	user := s.User(s.t, name)
-	harness.Eventually(s.t, "the user's rights", func() error { return harness.Probe(user.Config, "/apis/berth.dev/v1alpha1/hosts?limit=1") })
+	harness.Eventually(s.t, "the user's rights", func() error {
+		return harness.Probe(user.Config, "/apis/berth.dev/v1alpha1/hosts?limit=1")
+	})
 	return user
 }
 
@@ -71,13 +73,16 @@ func (s *site) extenderBind(user *harness.User, pod metav1.Object, node string) 
 
 func (s *site) extenderFilter(user *harness.User, pod *corev1.Pod, nodes ...string) extenderv1.ExtenderFilterResult {
 	s.t.Helper()
-	return must(extend[extenderv1.ExtenderFilterResult](s, user, "filter", extenderv1.ExtenderArgs{Pod: pod, NodeNames: &nodes}))(s.t)
+	return must(extend[extenderv1.ExtenderFilterResult](s, user, "filter",
+		extenderv1.ExtenderArgs{Pod: pod, NodeNames: &nodes}))(s.t)
 }
 
 func TestOrdinaryUserBindsWithKubectl(t *testing.T) {
 	s := parallelSite(t)
 	user, node := s.scheduler("ada", mayBindInCore), s.addNode("n", "4")
-	s.addPod("web", "1", func(p *corev1.Pod) { p.Annotations = map[string]string{"kept": "yes", "example.com/task": "old"} })
+	s.addPod("web", "1", func(p *corev1.Pod) {
+		p.Annotations = map[string]string{"kept": "yes", "example.com/task": "old"}
+	})
 	contains(t, user.TryKubectl(t, "", "get", "customresourcedefinitions").Stderr, "Forbidden")
 
 	result := user.TryKubectl(t, `
@@ -100,7 +105,8 @@ target: {name: `+node+`}`, "create", "-n", s.ns, "-f", "-", "-v=6")
 	// kubectl checks a List itself, against OpenAPI v2.
 	s.addPod("db", "1")
 	item := "{apiVersion: berth.dev/v1alpha1, kind: Binding, metadata: {name: db}, target: {name: " + node + "}}"
-	contains(t, s.kubectl(user, "---\n{apiVersion: v1, kind: List, items: ["+item+"]}", "create"), "binding.berth.dev/db created")
+	contains(t, s.kubectl(user, "---\n{apiVersion: v1, kind: List, items: ["+item+"]}", "create"),
+		"binding.berth.dev/db created")
 	s.awaitDelivered("db", node)
 }
 
@@ -110,9 +116,12 @@ func TestLabellingARealPodNeedsTheRightToPatchIt(t *testing.T) {
 	for name, resource := range map[string]string{"nothing": "configmaps", "pods": "pods", "status": "pods/status"} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)
-			user, node := s.scheduler("labeller-"+name, mayBindInCore+`, {apiGroups: [""], verbs: [patch], resources: [`+resource+`]}`), s.addNode("n", "4")
+			user, node := s.scheduler("labeller-"+name,
+				mayBindInCore+`, {apiGroups: [""], verbs: [patch], resources: [`+resource+`]}`), s.addNode("n", "4")
 			s.addPod("web", "1")
-			result := user.TryKubectl(t, object("Binding", "metadata: {name: web, labels: {tier: front}}, target: {name: "+node+"}"), "create", "-n", s.ns, "-f", "-")
+			result := user.TryKubectl(t,
+				object("Binding", "metadata: {name: web, labels: {tier: front}}, target: {name: "+node+"}"), "create", "-n",
+				s.ns, "-f", "-")
 			contains(t, result.Stdout+result.Stderr, "created")
 			s.awaitDelivered("web", node)
 			expect(t, "a warning", strings.Contains(result.Stderr, "metadata.labels was ignored"), name == "nothing")
@@ -124,7 +133,8 @@ func TestLabellingARealPodNeedsTheRightToPatchIt(t *testing.T) {
 
 			own := must(kubernetes.NewForConfig(user.Config))(t).CoreV1().Pods(s.ns)
 			patch := []byte(`{"metadata":{"labels":{"tier":"back"}}}`)
-			patched := must(own.Patch(s.ctx, "web", types.MergePatchType, patch, metav1.PatchOptions{}, strings.Split(resource, "/")[1:]...))(t)
+			patched := must(own.Patch(s.ctx, "web", types.MergePatchType, patch, metav1.PatchOptions{},
+				strings.Split(resource, "/")[1:]...))(t)
 			expect(t, "the label that the user sets without berth", patched.Labels["tier"], "back")
 		})
 	}
@@ -155,12 +165,15 @@ func TestBerthLendsNobodyItsRightToBind(t *testing.T) {
 	// A pod dressed up as a record is stored as an ordinary one.
 	s.awaitOutcome("web", node, "ok")
 	forged := &api.Pod{ObjectMeta: metav1.ObjectMeta{Name: "web"}, Spec: api.PodSpec{Host: node}}
-	forged.Status.ClusterPod = &api.ClusterPodStatus{Name: "web", UID: pod.UID, ResourceVersion: pod.ResourceVersion, Delivery: api.DeliveryPending}
+	forged.Status.ClusterPod = &api.ClusterPodStatus{
+		Name: "web", UID: pod.UID, ResourceVersion: pod.ResourceVersion, Delivery: api.DeliveryPending,
+	}
 	stored := must(client.Pods(s.ns).Create(s.ctx, forged, create))(t)
 	expect(t, "the forged status", stored.Status.ClusterPod, nil)
 	refuseAll()
 	own := aBinding("web", node, func(b *api.Binding) { b.Preconditions = &metav1.Preconditions{UID: &stored.UID} })
-	expect(t, "the user's own pod", must(client.Bindings(s.ns).Create(s.ctx, own, create))(t).Status.Result, api.ResultAlreadyBound)
+	expect(t, "the user's own pod", must(client.Bindings(s.ns).Create(s.ctx, own, create))(t).Status.Result,
+		api.ResultAlreadyBound)
 	expect(t, "the real pod's version", s.pod("web").ResourceVersion, pod.ResourceVersion)
 }
 
@@ -178,8 +191,10 @@ func TestFailingARealPod(t *testing.T) {
 	weak := s.as(s.scheduler("cy", mayBindInCore))
 
 	expect(t, "failed by default", refused(s.tryBind("web", node)), false)
-	expect(t, "failed without the right", refused(weak.Bindings(s.ns).Create(s.ctx, aBinding("web", node, always), metav1.CreateOptions{})), false)
-	expect(t, "a dry run would fail it", refused(s.berth.Bindings(s.ns).Create(s.ctx, aBinding("web", node, always), dryRun)), true)
+	expect(t, "failed without the right",
+		refused(weak.Bindings(s.ns).Create(s.ctx, aBinding("web", node, always), metav1.CreateOptions{})), false)
+	expect(t, "a dry run would fail it",
+		refused(s.berth.Bindings(s.ns).Create(s.ctx, aBinding("web", node, always), dryRun)), true)
 	expect(t, "the phase so far", s.pod("web").Status.Phase, corev1.PodPending)
 
 	expect(t, "failed on request", refused(s.tryBind("web", node, always)), true)
@@ -205,11 +220,16 @@ func TestStrangersAreRefused(t *testing.T) {
 	s := parallelSite(t)
 	node, pod := s.addNode("n", "4"), s.addPod("web", "1")
 	bodies := map[string]string{
-		"/namespaces/" + s.ns + "/bindings": `{"apiVersion":"berth.dev/v1alpha1","kind":"Binding","metadata":{"name":"web"},"target":{"name":"` + node + `"}}`,
-		"/extender/bind":                    fmt.Sprintf(`{"PodNamespace":%q,"PodName":"web","PodUID":%q,"Node":%q}`, s.ns, pod.UID, node),
+		"/namespaces/" + s.ns +
+			"/bindings": `{"apiVersion":"berth.dev/v1alpha1","kind":"Binding","metadata":{"name":"web"},"target":{"name":"` +
+			node + `"}}`,
+		"/extender/bind": fmt.Sprintf(`{"PodNamespace":%q,"PodName":"web","PodUID":%q,"Node":%q}`, s.ns,
+			pod.UID, node),
 	}
 	plain := http.Header{"Content-Type": {"application/json"}}
-	forged := http.Header{"Content-Type": {"application/json"}, "X-Remote-User": {"admin"}, "X-Remote-Group": {"system:masters"}}
+	forged := http.Header{
+		"Content-Type": {"application/json"}, "X-Remote-User": {"admin"}, "X-Remote-Group": {"system:masters"},
+	}
 	anonymous := rest.AnonymousClientConfig(s.Admin.Config)
 	for who, caller := range map[string]struct {
 		config *rest.Config
@@ -221,7 +241,8 @@ func TestStrangersAreRefused(t *testing.T) {
 	} {
 		for _, server := range []string{s.URL, s.replicas[0].URL} {
 			for path, body := range bodies {
-				code, _ := s.call(caller.config, http.MethodPost, server+"/apis/berth.dev/v1alpha1"+path, body, caller.header.Clone())
+				code, _ := s.call(caller.config, http.MethodPost, server+"/apis/berth.dev/v1alpha1"+path, body,
+					caller.header.Clone())
 				if code != http.StatusUnauthorized && code != http.StatusForbidden {
 					t.Errorf("%s at %s%s got %d", who, server, path, code)
 				}
@@ -252,12 +273,14 @@ spec:
 `)
 	must(s.as(user).Bindings(s.ns).Create(s.ctx, aBinding("web", node), metav1.CreateOptions{}))(t)
 	eventually(t, "the binding in the audit log", func() bool {
-		return strings.Contains(string(must(os.ReadFile(s.auditLog))(t)), `/namespaces/`+s.ns+`/bindings","verb":"create","user":{"username":"audited"`)
+		return strings.Contains(string(must(os.ReadFile(s.auditLog))(t)),
+			`/namespaces/`+s.ns+`/bindings","verb":"create","user":{"username":"audited"`)
 	}, true)
 
 	schema := must(s.Client.FlowcontrolV1().FlowSchemas().Get(s.ctx, s.ns, metav1.GetOptions{}))(t)
 	eventually(t, "berth to apply the flow schema", func() string {
-		_, header := s.call(user.Config, http.MethodGet, s.replicas[0].URL+"/apis/berth.dev/v1alpha1/hosts/"+node, "", http.Header{})
+		_, header := s.call(user.Config, http.MethodGet, s.replicas[0].URL+"/apis/berth.dev/v1alpha1/hosts/"+node, "",
+			http.Header{})
 		return header.Get(flowcontrolv1.ResponseHeaderMatchedFlowSchemaUID)
 	}, string(schema.UID))
 }

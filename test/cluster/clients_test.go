@@ -27,7 +27,9 @@ func TestThePluginExplainsAndBindsRealPods(t *testing.T) {
 	}
 	s.addPod("web", "2")
 	answer := s.kubectl(s.Admin, "", "berth", "why", "web", "--selector=site="+s.ns)
-	for _, want := range []string{"1 of 3 hosts would take pod \"web\"\n  " + large + "\n", "InsufficientResource: 1 host", "UntoleratedTaint: 1 host"} {
+	for _, want := range []string{
+		"1 of 3 hosts would take pod \"web\"\n  " + large + "\n", "InsufficientResource: 1 host", "UntoleratedTaint: 1 host",
+	} {
 		contains(t, answer, want)
 	}
 	expect(t, "the record after why", s.state("web"), noRecord)
@@ -39,7 +41,8 @@ func TestThePluginExplainsAndBindsRealPods(t *testing.T) {
 	twin := s.addPod("twin", "2")
 	s.apply(object("Pod", "metadata: {name: twin}"))
 	s.awaitOutput(s.Admin, "", "pick one with --uid", "berth", "why", "twin", "--selector=site="+s.ns)
-	contains(t, s.kubectl(s.Admin, "", "berth", "why", "twin", "--selector=site="+s.ns, "--uid", string(twin.UID)), "1 of 3 hosts")
+	contains(t, s.kubectl(s.Admin, "", "berth", "why", "twin", "--selector=site="+s.ns, "--uid", string(twin.UID)),
+		"1 of 3 hosts")
 }
 
 func TestTheHelperSendsACoreBinding(t *testing.T) {
@@ -51,7 +54,8 @@ func TestTheHelperSendsACoreBinding(t *testing.T) {
 		Target:     corev1.ObjectReference{Kind: "Node", Name: unfit},
 	}
 	_, err := client.Bind(s.ctx, scheduling.FromCore(binding), metav1.CreateOptions{})
-	if refusal, ok := errors.AsType[*scheduling.Refusal](err); !ok || !refusal.Has(api.CauseUntoleratedTaint) || refusal.PodFailed {
+	if refusal, ok := errors.AsType[*scheduling.Refusal](err); !ok || !refusal.Has(api.CauseUntoleratedTaint) ||
+		refusal.PodFailed {
 		t.Fatalf("got %v, want a refusal that spares the pod", err)
 	}
 	binding.Target.Name = node
@@ -67,7 +71,8 @@ func TestATenantsRoleSufficesForThePluginsClaim(t *testing.T) {
 	tenant := s.User(t, "job")
 	s.awaitOutput(tenant, "", "yes", "auth", "can-i", "create", "claims.berth.dev")
 
-	job := tenant.StartKubectl(t, "berth", "claim", s.ns, "--namespace="+s.ns, "--wait", "--", "printenv", "BERTH_DETAIL_URL")
+	job := tenant.StartKubectl(t, "berth", "claim", s.ns, "--namespace="+s.ns, "--wait", "--", "printenv",
+		"BERTH_DETAIL_URL")
 	s.awaitOutput(tenant, "", "Pending", "get", "bclaim")
 	s.apply(object("Member", "metadata: {name: SITE}, spec: {pool: SITE, details: {url: 'https://m1.example.com'}}"))
 	expect(t, "the exit code", job.Wait(t), 0)

@@ -103,16 +103,23 @@ func TestEachWayToBindNeedsOnlyItsOwnRight(t *testing.T) {
 func TestTheClustersAdmissionCoversEveryWrite(t *testing.T) {
 	s := parallelSite(t)
 	admin := s.Admin
-	contains(t, admin.TryKubectl(t, object("Pod", "metadata: {name: p}"), "create", "-n", "nowhere", "-f", "-").Stderr, `namespaces "nowhere" not found`)
+	contains(t, admin.TryKubectl(t, object("Pod", "metadata: {name: p}"), "create", "-n", "nowhere", "-f", "-").Stderr,
+		`namespaces "nowhere" not found`)
 	s.apply(sitesHost + "\n---" + policy(api.GroupName, "*/*", "object.metadata.name != 'denied'"))
 	const entry = "metadata: {name: denied}, target: {name: SITE}"
 	s.awaitOutput(admin, object("Binding", entry), denial, "create")
-	contains(t, s.kubectl(admin, object("BindingSet", "metadata: {name: denied}, bindings: [{"+entry+"}]"), "create"), denial)
+	contains(t,
+		s.kubectl(admin, object("BindingSet", "metadata: {name: denied}, bindings: [{"+entry+"}]"), "create"), denial)
 	contains(t, s.kubectl(admin, object("Claim", "metadata: {name: denied}, spec: {pool: p}"), "create"), denial)
-	contains(t, s.kubectl(admin, object("Pod", "metadata: {name: denied}, spec: {host: SITE}"), "apply", "--server-side"), denial)
-	contains(t, s.kubectl(admin, object("Pod", "metadata: {name: allowed}, spec: {host: SITE}"), "apply", "--server-side"), "serverside-applied")
+	contains(t,
+		s.kubectl(admin, object("Pod", "metadata: {name: denied}, spec: {host: SITE}"), "apply", "--server-side"), denial)
+	contains(t,
+		s.kubectl(admin, object("Pod", "metadata: {name: allowed}, spec: {host: SITE}"), "apply", "--server-side"),
+		"serverside-applied")
 	path := "/apis/berth.dev/v1alpha1/namespaces/" + s.ns
-	contains(t, s.kubectl(admin, `{"metadata":{"name":"denied"},"target":{"name":"h"}}`, "create", "--raw", path+"/pods/denied/binding"), denial)
+	contains(t,
+		s.kubectl(admin, `{"metadata":{"name":"denied"},"target":{"name":"h"}}`, "create", "--raw",
+			path+"/pods/denied/binding"), denial)
 	contains(t, s.kubectl(admin, `{}`, "create", "--raw", path+"/claims/denied/renew"), denial)
 }
 
@@ -126,6 +133,7 @@ func TestDiscoveryAndOpenAPIComeThroughTheAggregator(t *testing.T) {
 	s := parallelSite(t)
 	s.awaitOutput(s.Admin, "", "bclaim", "api-resources", "--api-group=berth.dev", "--categories=berth")
 	for _, format := range []string{"plaintext", "plaintext-openapiv2"} {
-		s.awaitOutput(s.Admin, "", "hostSelector", "explain", "bpod.spec", "--api-version=berth.dev/v1alpha1", "--output="+format)
+		s.awaitOutput(s.Admin, "", "hostSelector", "explain", "bpod.spec", "--api-version=berth.dev/v1alpha1",
+			"--output="+format)
 	}
 }

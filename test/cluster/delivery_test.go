@@ -94,7 +94,8 @@ func TestNothingIsDecidedBeforeThePodsAreRead(t *testing.T) {
 
 	slow.awaitFired(t, 1)
 	harness.Eventually(t, "the replica to be ready but for the cluster", func() error {
-		return errors.Join(harness.Probe(replica.Config, "/readyz?exclude=cluster&exclude=ledger"), harness.Probe(replica.Config, "/apis"))
+		return errors.Join(harness.Probe(replica.Config, "/readyz?exclude=cluster&exclude=ledger"),
+			harness.Probe(replica.Config, "/apis"))
 	})
 	harness.Must(t, harness.Probe(replica.Config, "/readyz/front-proxy"))
 	contains(t, fmt.Sprint(harness.Probe(replica.Config, "/readyz")), "[-]cluster failed")
@@ -126,13 +127,18 @@ func TestANormalDeliveryIsOneCall(t *testing.T) {
 	for i := range 50 {
 		s.awaitState(fmt.Sprint("p", i), delivered)
 	}
-	expect(t, "GETs, PATCHes and POSTs", []int64{gets.fired.Load(), patches.fired.Load(), posts.fired.Load()}, []int64{0, 0, 50})
+	expect(t, "GETs, PATCHes and POSTs", []int64{gets.fired.Load(), patches.fired.Load(), posts.fired.Load()},
+		[]int64{0, 0, 50})
 
 }
 
 func TestDeliveryMetrics(t *testing.T) {
 	s := newSite(t)
-	const delivered, released, lags = `berth_deliveries_total{result="delivered"}`, `berth_deliveries_total{result="released"}`, "berth_delivery_lag_seconds_count"
+	const (
+		delivered = `berth_deliveries_total{result="delivered"}`
+		released  = `berth_deliveries_total{result="released"}`
+		lags      = "berth_delivery_lag_seconds_count"
+	)
 	const retried, pending = `berth_deliveries_total{result="retried"}`, "berth_deliveries_pending"
 	// Either replica may finish a delivery.
 	total := func() harness.Metrics {
@@ -147,7 +153,10 @@ func TestDeliveryMetrics(t *testing.T) {
 	before.MustCoverAlerts(t, "berth-delivery")
 	growth := func() []float64 {
 		now := total()
-		return []float64{now[pending], now[delivered] - before[delivered], now[released] - before[released], now[lags] - before[lags], min(1, now[retried]-before[retried])}
+		return []float64{
+			now[pending], now[delivered] - before[delivered], now[released] - before[released], now[lags] - before[lags],
+			min(1, now[retried]-before[retried]),
+		}
 	}
 
 	node := s.addNode("n", "2")
@@ -271,7 +280,8 @@ func TestALateDeliveryLeavesALaterBindingsMetadataAlone(t *testing.T) {
 	later := aBinding("web", node, func(b *api.Binding) { b.Annotations = map[string]string{"task": "18"} })
 	must(s.other.Bindings(s.ns).Create(s.ctx, later, metav1.CreateOptions{}))(t)
 	s.awaitDelivered("web", node)
-	reads, patches := s.proxy.count(t, http.MethodGet, s.podPath("web")), s.proxy.count(t, http.MethodPatch, s.podPath("web"))
+	reads, patches := s.proxy.count(t, http.MethodGet, s.podPath("web")), s.proxy.count(t, http.MethodPatch,
+		s.podPath("web"))
 	held.end()
 	reads.awaitFired(t, 1)
 	// A replica runs one errand for a pod at a time, so the late one is over when the first replica updates the record.
@@ -313,7 +323,8 @@ func TestPodResizedBeforeDelivery(t *testing.T) {
 		s.bind(name, node)
 		held.awaitFired(t, 1)
 		resize := `{"spec":{"containers":[{"name":"main","resources":{"requests":{"cpu":"` + cpu + `"}}}]}}`
-		must(s.core.Pods(s.ns).Patch(s.ctx, name, types.StrategicMergePatchType, []byte(resize), metav1.PatchOptions{}, "resize"))(t)
+		must(s.core.Pods(s.ns).Patch(s.ctx, name, types.StrategicMergePatchType, []byte(resize), metav1.PatchOptions{},
+			"resize"))(t)
 		held.end()
 	}
 
@@ -346,7 +357,8 @@ func TestBrokenGang(t *testing.T) {
 	s.denyBindings()
 	held := s.proxy.hold(t, http.MethodPost, s.podPath("denied"))
 	delayed, land := s.proxy.delay(t, http.MethodPost, s.podPath("slow"))
-	must(s.berth.BindingSets(s.ns).Create(s.ctx, aSet(api.ModeAtomic, "first", node, "denied", node, "slow", node), metav1.CreateOptions{}))(t)
+	must(s.berth.BindingSets(s.ns).Create(s.ctx, aSet(api.ModeAtomic, "first", node, "denied", node, "slow", node),
+		metav1.CreateOptions{}))(t)
 	s.awaitDelivered("first", node)
 	held.awaitFired(t, 1)
 	delayed.awaitFired(t, 1)

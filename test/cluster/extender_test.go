@@ -21,7 +21,10 @@ func TestExtenderFilter(t *testing.T) {
 	pod := s.addPod("web", "2")
 	eventually(t, "the nodes that pass, fail and can never do", func() [][]string {
 		result := s.extenderFilter(s.Admin, pod, roomy, small, tainted)
-		return [][]string{*result.NodeNames, slices.Sorted(maps.Keys(result.FailedNodes)), slices.Sorted(maps.Keys(result.FailedAndUnresolvableNodes))}
+		return [][]string{
+			*result.NodeNames, slices.Sorted(maps.Keys(result.FailedNodes)),
+			slices.Sorted(maps.Keys(result.FailedAndUnresolvableNodes)),
+		}
 	}, [][]string{{roomy}, {small}, {tainted}})
 
 	contains(t, s.extenderBind(s.Admin, pod, tainted), "UntoleratedTaint")
@@ -31,7 +34,8 @@ func TestExtenderFilter(t *testing.T) {
 	bulky := extenderv1.ExtenderBindingArgs{PodName: strings.Repeat("x", 100<<10)}
 	expect(t, "a bind that is too large", outcome(extend[struct{}](s, s.Admin, "bind", bulky)), "RequestEntityTooLarge")
 
-	own := must(s.berth.Pods(s.ns).Create(s.ctx, &api.Pod{ObjectMeta: metav1.ObjectMeta{Name: "own"}}, metav1.CreateOptions{}))(t)
+	own := must(s.berth.Pods(s.ns).Create(s.ctx, &api.Pod{ObjectMeta: metav1.ObjectMeta{Name: "own"}},
+		metav1.CreateOptions{}))(t)
 	contains(t, s.extenderBind(s.Admin, own, roomy), "PodNotFound")
 }
 
@@ -43,7 +47,8 @@ func TestExtenderBindSucceedsOnlyOnceDelivered(t *testing.T) {
 	var result extenderv1.ExtenderBindingResult
 	go func() {
 		var err error
-		result, err = extend[extenderv1.ExtenderBindingResult](s, s.Admin, "bind", extenderv1.ExtenderBindingArgs{PodNamespace: s.ns, PodName: "web", PodUID: pod.UID, Node: node})
+		result, err = extend[extenderv1.ExtenderBindingResult](s, s.Admin, "bind",
+			extenderv1.ExtenderBindingArgs{PodNamespace: s.ns, PodName: "web", PodUID: pod.UID, Node: node})
 		replied <- err
 	}()
 	outage.awaitFired(t, 3)

@@ -28,7 +28,10 @@ type installedPod struct {
 	volumes map[string]string
 }
 
-func newInstalledPods(t harness.T, cluster *harness.Cluster, name string, replicas int32, template corev1.PodTemplateSpec, claims ...corev1.PersistentVolumeClaim) []*installedPod {
+func newInstalledPods(
+	t harness.T, cluster *harness.Cluster, name string, replicas int32, template corev1.PodTemplateSpec,
+	claims ...corev1.PersistentVolumeClaim,
+) []*installedPod {
 	t.Helper()
 	var pods []*installedPod
 	for i := range replicas {
@@ -74,7 +77,9 @@ func (p *installedPod) launch(t harness.T, peers []*installedPod, extraFlags ...
 	p.Launch(t)
 }
 
-func (p *installedPod) commandLine(t harness.T, container corev1.Container, peers []*installedPod) (program string, args []string) {
+func (p *installedPod) commandLine(
+	t harness.T, container corev1.Container, peers []*installedPod,
+) (program string, args []string) {
 	t.Helper()
 	variables, places := p.variables(container), p.places(container, peers)
 	for _, arg := range slices.Concat(container.Command[1:], container.Args) {
@@ -176,7 +181,9 @@ patches:
   patch: '[{"op": "replace", "path": "/spec/service/port", "value": %d}]'
 `
 
-func installKustomization(t *testing.T, cluster *harness.Cluster, kustomization string, berthFlags ...string) *installed {
+func installKustomization(
+	t *testing.T, cluster *harness.Cluster, kustomization string, berthFlags ...string,
+) *installed {
 	t.Helper()
 	shipped := harness.Path(t, kustomization)
 	cluster.Admin.Kubectl(t, "apply", "--server-side", "-f", harness.Path(t, "artifacts/base/namespace.yaml"))
@@ -187,7 +194,9 @@ func installKustomization(t *testing.T, cluster *harness.Cluster, kustomization 
 	relative, err := filepath.Rel(in.overlay, shipped)
 	harness.Must(t, err)
 	apply := func(port int) {
-		harness.Must(t, os.WriteFile(filepath.Join(in.overlay, "kustomization.yaml"), fmt.Appendf(nil, installOverlay, relative, port), 0o600))
+		harness.Must(t,
+			os.WriteFile(filepath.Join(in.overlay, "kustomization.yaml"),
+				fmt.Appendf(nil, installOverlay, relative, port), 0o600))
 		cluster.Admin.Kubectl(t, "apply", "--server-side", "-k", in.overlay)
 	}
 	apply(harness.FreePort(t))
@@ -217,12 +226,14 @@ func (in *installed) readWorkloads(t *testing.T) {
 	t.Helper()
 	set, err := in.Client.AppsV1().StatefulSets(harness.Namespace).Get(t.Context(), "berth-etcd", metav1.GetOptions{})
 	harness.Must(t, err)
-	in.etcds = newInstalledPods(t, in.Cluster, set.Name, *set.Spec.Replicas, set.Spec.Template, set.Spec.VolumeClaimTemplates...)
+	in.etcds = newInstalledPods(t, in.Cluster, set.Name, *set.Spec.Replicas, set.Spec.Template,
+		set.Spec.VolumeClaimTemplates...)
 	deployment, err := in.Client.AppsV1().Deployments(harness.Namespace).Get(t.Context(), "berth", metav1.GetOptions{})
 	harness.Must(t, err)
 	in.replicas = newInstalledPods(t, in.Cluster, deployment.Name, *deployment.Spec.Replicas, deployment.Spec.Template)
 
-	service, err := in.Client.CoreV1().Services(harness.Namespace).Get(t.Context(), set.Spec.ServiceName, metav1.GetOptions{})
+	service, err := in.Client.CoreV1().Services(harness.Namespace).Get(t.Context(), set.Spec.ServiceName,
+		metav1.GetOptions{})
 	harness.Must(t, err)
 	if !labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(set.Spec.Template.Labels)) {
 		t.Fatalf("Service %s does not select the etcd pods", service.Name)

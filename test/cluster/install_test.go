@@ -63,7 +63,8 @@ type installedAPIService struct {
 
 func (in *installed) apiService(t *testing.T) installedAPIService {
 	t.Helper()
-	body, err := in.Client.Discovery().RESTClient().Get().AbsPath("/apis/apiregistration.k8s.io/v1/apiservices", harness.APIService).DoRaw(t.Context())
+	body, err := in.Client.Discovery().RESTClient().Get().AbsPath("/apis/apiregistration.k8s.io/v1/apiservices",
+		harness.APIService).DoRaw(t.Context())
 	harness.Must(t, err)
 	var service installedAPIService
 	harness.Must(t, json.Unmarshal(body, &service))
@@ -95,11 +96,13 @@ func (in *installed) testRoles(t *testing.T) {
 	tenant.Kubectl(t, "apply", in.example(t, "pod"), in.example(t, "claim"))
 	in.mustRefuse(t, tenant, "forbidden", "create", in.example(t, "binding"))
 	scheduler.Kubectl(t, "create", in.example(t, "binding"), in.example(t, "bindingset"))
-	owner.Kubectl(t, "patch", "bmember", "m1", "--subresource=status", "--type=merge", `--patch={"status":{"state":"Running"}}`)
+	owner.Kubectl(t, "patch", "bmember", "m1", "--subresource=status", "--type=merge",
+		`--patch={"status":{"state":"Running"}}`)
 	tenant.KubectlIn(t, `{"apiVersion":"berth.dev/v1alpha1","kind":"ClaimRenewal","metadata":{"name":"job-7"}}`,
 		"create", "--raw=/apis/berth.dev/v1alpha1/namespaces/default/claims/job-7/renew", "--filename=-")
 
-	got := tenant.Kubectl(t, "get", "bpod,bclaim", "--output=jsonpath={range .items[*]}{.metadata.name}:{.spec.host}{.status.member} {end}")
+	got := tenant.Kubectl(t, "get", "bpod,bclaim",
+		"--output=jsonpath={range .items[*]}{.metadata.name}:{.spec.host}{.status.member} {end}")
 	if want := "web:h1 worker-0:gpu-1 worker-1:gpu-2 job-7:m1 "; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -123,7 +126,9 @@ func (in *installed) testEtcdAuthentication(t *testing.T) {
 	for _, port := range []string{"client", "client-http", "peer"} {
 		connect := func(certFile, keyFile string) error {
 			config, err := rest.TLSConfigFor(&rest.Config{
-				TLSClientConfig: rest.TLSClientConfig{CAFile: filepath.Join(files, "ca.crt"), CertFile: certFile, KeyFile: keyFile, NextProtos: []string{"h2"}},
+				TLSClientConfig: rest.TLSClientConfig{
+					CAFile: filepath.Join(files, "ca.crt"), CertFile: certFile, KeyFile: keyFile, NextProtos: []string{"h2"},
+				},
 			})
 			harness.Must(t, err)
 			config.MaxVersion = tls.VersionTLS12 // In 1.3 a client learns of a refusal only when it reads.
@@ -160,7 +165,8 @@ func (in *installed) testReapply(t *testing.T) {
 }
 
 func (in *installed) testSwitchTo(t *testing.T, kustomization string) {
-	in.mustRefuse(t, in.Admin, `"berth-etcd" is invalid`, "apply", "--server-side", "--force-conflicts", "--dry-run=server", "-k", harness.Path(t, kustomization))
+	in.mustRefuse(t, in.Admin, `"berth-etcd" is invalid`, "apply", "--server-side", "--force-conflicts",
+		"--dry-run=server", "-k", harness.Path(t, kustomization))
 }
 
 // testEtcdOutage replaces the etcd pod. Meanwhile berth must stay in its Service and in discovery.
@@ -180,7 +186,9 @@ func (in *installed) testEtcdOutage(t *testing.T) {
 	harness.Must(t, harness.Probe(in.Admin.Config, "/apis/berth.dev/v1alpha1"))
 
 	etcd.launch(t, in.etcds)
-	harness.Eventually(t, "the host to be back", func() error { return harness.Probe(in.Admin.Config, "/apis/berth.dev/v1alpha1/hosts/h1") })
+	harness.Eventually(t, "the host to be back", func() error {
+		return harness.Probe(in.Admin.Config, "/apis/berth.dev/v1alpha1/hosts/h1")
+	})
 }
 
 // testRotation lasts until the first authority has left the bundle. kube-apiserver does not verify
@@ -194,7 +202,8 @@ func (in *installed) testRotation(t *testing.T) {
 	deadline, overlapped := time.Now().Add(harness.Patience), false
 	for range time.Tick(500 * time.Millisecond) {
 		service := in.apiService(t)
-		if now, was := service.Status.Conditions[0], first.Status.Conditions[0]; now != was || now.Status != metav1.ConditionTrue {
+		if now, was := service.Status.Conditions[0], first.Status.Conditions[0]; now != was ||
+			now.Status != metav1.ConditionTrue {
 			t.Fatalf("the APIService was %+v and is %+v", was, now)
 		}
 		harness.Must(t, harness.Probe(in.Admin.Config, "/apis/berth.dev/v1alpha1/hosts"))
@@ -218,7 +227,8 @@ func (in *installed) testReplacement(t *testing.T) {
 	old, err := certutil.ParseCertsPEM(in.apiService(t).Spec.CABundle)
 	harness.Must(t, err)
 	newest := old[len(old)-1]
-	in.Admin.Kubectl(t, "patch", "secret", "berth-serving-ca", "--namespace="+harness.Namespace, "--type=merge", `--patch={"data":null}`)
+	in.Admin.Kubectl(t, "patch", "secret", "berth-serving-ca", "--namespace="+harness.Namespace, "--type=merge",
+		`--patch={"data":null}`)
 	harness.Eventually(t, "every replica to use a new authority", func() error {
 		bundle := in.apiService(t).Spec.CABundle
 		current, err := certutil.ParseCertsPEM(bundle)
@@ -272,7 +282,8 @@ func (in *installed) testUninstall(t *testing.T, kustomization string) {
 	}
 
 	in.Admin.Kubectl(t, "delete", "namespace", "tenant")
-	left := in.Admin.Kubectl(t, "get", "namespaces,apiservices,clusterroles,clusterrolebindings,roles,rolebindings", "--all-namespaces", "--output=name")
+	left := in.Admin.Kubectl(t, "get", "namespaces,apiservices,clusterroles,clusterrolebindings,roles,rolebindings",
+		"--all-namespaces", "--output=name")
 	for name := range strings.Lines(left) {
 		if strings.Contains(name, "berth") {
 			t.Errorf("%s is left", strings.TrimSpace(name))

@@ -44,14 +44,19 @@ rules:
 `
 
 func startPlane(t harness.T) *plane {
-	p := &plane{Cluster: harness.StartCluster(t, harness.ClusterOptions{}), auditLog: filepath.Join(t.TempDir(), "audit.log")}
+	p := &plane{
+		Cluster: harness.StartCluster(t, harness.ClusterOptions{}), auditLog: filepath.Join(t.TempDir(), "audit.log"),
+	}
 	p.proxy = startProxy(t, p.Cluster)
 	p.replicas = p.InstallBerth(t, harness.InstallOptions{Replicas: 2, Through: p.proxy.url, Flags: []string{
 		"--volume-binding-timeout=" + volumeTimeout.String(),
 		"--audit-log-path=" + p.auditLog,
 		"--audit-policy-file=" + harness.WriteFile(t, "audit.yaml", []byte(auditPolicy)),
 	}}).Replicas
-	p.StartControllers(t, []string{"namespace", "garbagecollector", "persistentvolume-binder", "pvc-protection", "pv-protection", "ephemeral-volume"})
+	p.StartControllers(t,
+		[]string{
+			"namespace", "garbagecollector", "persistentvolume-binder", "pvc-protection", "pv-protection", "ephemeral-volume",
+		})
 	return p
 }
 

@@ -18,12 +18,14 @@ func TestAPolicysParametersDoNotHoldUpReadiness(t *testing.T) {
 	defer s.Admin.Kubectl(t, "delete", "validatingadmissionpolicy,validatingadmissionpolicybinding", s.ns)
 
 	for _, replica := range s.replicas {
-		s.awaitOutput(replica.User, object("Pod", "metadata: {name: allowed}"), "not yet synced", "create", "--dry-run=server", "--validate=false")
+		s.awaitOutput(replica.User, object("Pod", "metadata: {name: allowed}"), "not yet synced", "create",
+			"--dry-run=server", "--validate=false")
 		harness.Must(t, harness.Probe(replica.Config, "/readyz"))
 	}
 
 	s.Admin.Kubectl(t, "create", "clusterrole", s.ns, "--verb=get,list,watch", "--resource=configmaps")
-	s.Admin.Kubectl(t, "create", "clusterrolebinding", s.ns, "--clusterrole="+s.ns, "--serviceaccount="+harness.Namespace+":berth")
+	s.Admin.Kubectl(t, "create", "clusterrolebinding", s.ns, "--clusterrole="+s.ns,
+		"--serviceaccount="+harness.Namespace+":berth")
 	defer s.Admin.Kubectl(t, "delete", "clusterrole,clusterrolebinding", s.ns)
 	s.awaitOutput(s.Admin, object("Pod", "metadata: {name: other}"), denial, "create")
 	s.awaitOutput(s.Admin, object("Pod", "metadata: {name: allowed}"), "created", "create")

@@ -62,7 +62,9 @@ func startProxy(t harness.T, cluster *harness.Cluster) *proxy {
 	certificate, err := tls.X509KeyPair(pair.Cert, pair.Key)
 	harness.Must(t, err)
 	server := httptest.NewUnstartedServer(p)
-	server.TLS, server.EnableHTTP2, server.Config.ErrorLog = &tls.Config{Certificates: []tls.Certificate{certificate}}, true, quiet
+	server.TLS, server.EnableHTTP2, server.Config.ErrorLog = &tls.Config{
+		Certificates: []tls.Certificate{certificate},
+	}, true, quiet
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	p.url = server.URL
@@ -82,7 +84,9 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	handler.ServeHTTP(w, r)
 }
 
-func (p *proxy) inject(t *testing.T, method, path string, handle func(*fault, http.ResponseWriter, *http.Request)) *fault {
+func (p *proxy) inject(
+	t *testing.T, method, path string, handle func(*fault, http.ResponseWriter, *http.Request),
+) *fault {
 	f := &fault{method: method, path: path, ended: make(chan struct{})}
 	f.handle = func(w http.ResponseWriter, r *http.Request) { handle(f, w, r) }
 	f.retire = func() {
@@ -119,7 +123,9 @@ func (p *proxy) hold(t *testing.T, method, path string) *fault {
 
 // answer replies in the cluster's place.
 func (p *proxy) answer(t *testing.T, method, path string, code int) *fault {
-	return p.inject(t, method, path, func(_ *fault, w http.ResponseWriter, _ *http.Request) { http.Error(w, "injected", code) })
+	return p.inject(t, method, path, func(_ *fault, w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "injected", code)
+	})
 }
 
 // loseReplies lets the calls through, and tells the caller that they timed out.
@@ -130,7 +136,8 @@ func (p *proxy) loseReplies(t *testing.T, method, path string) *fault {
 	})
 }
 
-// delay tells the caller that the calls timed out. The function that it returns sends the first of them after all, and gives its status.
+// delay tells the caller that the calls timed out. The function that it returns sends the first of them after all, and
+// gives its status.
 func (p *proxy) delay(t *testing.T, method, path string) (*fault, func() int) {
 	first := make(chan *http.Request, 1)
 	f := p.inject(t, method, path, func(_ *fault, w http.ResponseWriter, r *http.Request) {

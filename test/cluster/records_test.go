@@ -25,20 +25,26 @@ func TestHostsFollowNodes(t *testing.T) {
 	created := s.host(node)
 	expect(t, "the allocatable CPU", created.Spec.Allocatable.Cpu().String(), "4")
 
-	s.patchNode(node, `{"status":{"conditions":[{"type":"Ready","status":"True","lastHeartbeatTime":"2030-01-01T00:00:00Z"}]}}`, "status")
+	s.patchNode(node,
+		`{"status":{"conditions":[{"type":"Ready","status":"True","lastHeartbeatTime":"2030-01-01T00:00:00Z"}]}}`, "status")
 	s.patchNode(marker, `{"metadata":{"labels":{"seen":"yes"}}}`)
 	eventually(t, "a later change", func() string { return s.host(marker).Labels["seen"] }, "yes")
 	expect(t, "the version after a heartbeat", s.host(node).ResourceVersion, created.ResourceVersion)
 
 	s.patchNode(node, `{"spec":{"unschedulable":true,"taints":[{"key":"gpu","effect":"NoExecute"}]}}`)
 	eventually(t, "the spec", func() api.HostSpec { return s.host(node).Spec },
-		api.HostSpec{Allocatable: cpus("4"), Unschedulable: true, Taints: []api.Taint{{Key: "gpu", Effect: api.TaintEffectNoExecute}}})
+		api.HostSpec{
+			Allocatable: cpus("4"), Unschedulable: true, Taints: []api.Taint{{Key: "gpu", Effect: api.TaintEffectNoExecute}},
+		})
 
 	uncordon := []byte(`{"spec":{"unschedulable":false}}`)
-	expect(t, "an edit", outcome(s.berth.Hosts().Patch(s.ctx, node, types.MergePatchType, uncordon, metav1.PatchOptions{})), "Forbidden")
+	expect(t, "an edit",
+		outcome(s.berth.Hosts().Patch(s.ctx, node, types.MergePatchType, uncordon, metav1.PatchOptions{})), "Forbidden")
 	expect(t, "a deletion", outcome(0, s.berth.Hosts().Delete(s.ctx, node, metav1.DeleteOptions{})), "Forbidden")
 	harness.Must(t, s.core.Nodes().Delete(s.ctx, node, metav1.DeleteOptions{}))
-	eventually(t, "the host", func() string { return outcome(s.berth.Hosts().Get(s.ctx, node, metav1.GetOptions{})) }, "NotFound")
+	eventually(t, "the host", func() string {
+		return outcome(s.berth.Hosts().Get(s.ctx, node, metav1.GetOptions{}))
+	}, "NotFound")
 
 	must(s.berth.Hosts().Create(s.ctx, &api.Host{ObjectMeta: metav1.ObjectMeta{Name: node}}, metav1.CreateOptions{}))(t)
 	s.addPod("web", "0")
@@ -57,7 +63,8 @@ func TestLaggingCachesRefuseNothingAndUndoNothing(t *testing.T) {
 	s.awaitOutcome("gated", cordoned, "SchedulingGated")
 
 	thawPods, thawNodes := s.proxy.freeze(t, "pods"), s.proxy.freeze(t, "nodes")
-	reads, nodeReads := s.proxy.count(t, http.MethodGet, s.podPath("new")), s.proxy.count(t, http.MethodGet, "/api/v1/nodes/"+cordoned)
+	reads, nodeReads := s.proxy.count(t, http.MethodGet, s.podPath("new")), s.proxy.count(t, http.MethodGet,
+		"/api/v1/nodes/"+cordoned)
 	node := s.addNode("new", "4")
 	s.addPod("new", "1")
 	s.patchPod("gated", `{"spec":{"schedulingGates":null}}`)
@@ -90,7 +97,9 @@ func TestRecordFollowsItsPod(t *testing.T) {
 	s.bind("web", node)
 	s.awaitDelivered("web", node)
 	finish := []byte(`{"status":{"phase":"Succeeded"}}`)
-	expect(t, "an edit", outcome(s.berth.Pods(s.ns).Patch(s.ctx, "web", types.MergePatchType, finish, metav1.PatchOptions{}, "status")), "Forbidden")
+	expect(t, "an edit",
+		outcome(s.berth.Pods(s.ns).Patch(s.ctx, "web", types.MergePatchType, finish, metav1.PatchOptions{}, "status")),
+		"Forbidden")
 
 	harness.Must(t, s.berth.Pods(s.ns).Delete(s.ctx, "web", metav1.DeleteOptions{}))
 	s.patchPod("web", `{"status":{"phase":"Running"}}`, "status")
@@ -110,7 +119,9 @@ func TestPodsBoundAroundBerthCount(t *testing.T) {
 		p.Spec.Containers[0].Ports = []corev1.ContainerPort{{ContainerPort: 80, HostPort: 8080}}
 	}
 	s.addPod("around", "1", listening, func(p *corev1.Pod) {
-		p.Spec.InitContainers = []corev1.Container{{Name: "init", Image: "pause", Resources: corev1.ResourceRequirements{Requests: cpus("2")}}}
+		p.Spec.InitContainers = []corev1.Container{
+			{Name: "init", Image: "pause", Resources: corev1.ResourceRequirements{Requests: cpus("2")}},
+		}
 	})
 	s.bindAround("around", node)
 	s.awaitFree(node, 2)
@@ -120,10 +131,12 @@ func TestPodsBoundAroundBerthCount(t *testing.T) {
 	expect(t, "the causes", outcome(s.tryBind("web", node)), "HostSelectorMismatch InsufficientResource HostPortConflict")
 
 	resize := []byte(`{"spec":{"containers":[{"name":"main","resources":{"requests":{"cpu":"3"}}}]}}`)
-	must(s.core.Pods(s.ns).Patch(s.ctx, "around", types.StrategicMergePatchType, resize, metav1.PatchOptions{}, "resize"))(t)
+	must(s.core.Pods(s.ns).Patch(s.ctx, "around", types.StrategicMergePatchType, resize, metav1.PatchOptions{}, "resize"))(
+		t)
 	s.awaitFree(node, 1)
 	own := &api.Pod{ObjectMeta: metav1.ObjectMeta{Name: "own"}, Spec: api.PodSpec{Host: node, Requests: cpus("2")}}
-	expect(t, "an ordinary pod", must(s.berth.Pods(s.ns).Create(s.ctx, own, metav1.CreateOptions{}))(t).Status.Reason, "InsufficientResource")
+	expect(t, "an ordinary pod", must(s.berth.Pods(s.ns).Create(s.ctx, own, metav1.CreateOptions{}))(t).Status.Reason,
+		"InsufficientResource")
 	s.deletePod("around")
 	s.awaitFree(node, 4)
 }
@@ -132,7 +145,8 @@ func TestRealPodsAreCountedAsKubernetesDoes(t *testing.T) {
 	s := parallelSite(t)
 	node := s.addNode("n", "20")
 	s.apply(`---
-{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: SITE}, handler: vm, overhead: {podFixed: {cpu: "1"}}}`)
+{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: SITE},
+  handler: vm, overhead: {podFixed: {cpu: "1"}}}`)
 	needing := func(cpu string) corev1.ResourceRequirements { return corev1.ResourceRequirements{Requests: cpus(cpu)} }
 	s.addPod("layered", "1", func(p *corev1.Pod) {
 		p.Spec.RuntimeClassName = &s.ns
@@ -149,10 +163,16 @@ func TestRealPodsAreCountedAsKubernetesDoes(t *testing.T) {
 	}
 	s.awaitFree(node, 8)
 
-	elsewhere := corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpNotIn, Values: []string{node}}
+	elsewhere := corev1.NodeSelectorRequirement{
+		Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpNotIn, Values: []string{node},
+	}
 	s.addPod("averse", "1", func(p *corev1.Pod) {
-		required := &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{elsewhere}}}}
-		p.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required}}
+		required := &corev1.NodeSelector{
+			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{elsewhere}}},
+		}
+		p.Spec.Affinity = &corev1.Affinity{
+			NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required},
+		}
 	})
 	expect(t, "required node affinity", outcome(s.tryBind("averse", node)), "HostSelectorMismatch")
 }
@@ -182,7 +202,8 @@ func TestNamespaceDeletion(t *testing.T) {
 ---
 {apiVersion: berth.dev/v1alpha1, kind: Claim, metadata: {name: data}, spec: {pool: SITE}}
 ---
-{apiVersion: berth.dev/v1alpha1, kind: Pod, metadata: {name: own}, spec: {host: SITE-n, claims: [data], requests: {cpu: "1"}}}
+{apiVersion: berth.dev/v1alpha1, kind: Pod, metadata: {name: own},
+  spec: {host: SITE-n, claims: [data], requests: {cpu: "1"}}}
 `)
 	s.awaitHeld(node, "2")
 
@@ -190,7 +211,9 @@ func TestNamespaceDeletion(t *testing.T) {
 	eventually(t, "the pod to be terminating", func() bool { return s.pod("web").DeletionTimestamp != nil }, true)
 	expect(t, "the record of a terminating pod", s.state("web"), delivered)
 	s.deletePod("web") // As a kubelet would.
-	eventually(t, "the namespace", func() string { return outcome(s.core.Namespaces().Get(s.ctx, s.ns, metav1.GetOptions{})) }, "NotFound")
+	eventually(t, "the namespace", func() string {
+		return outcome(s.core.Namespaces().Get(s.ctx, s.ns, metav1.GetOptions{}))
+	}, "NotFound")
 	expect(t, "the record", s.state("web"), noRecord)
 	expect(t, "the member's holder", must(s.berth.Members().Get(s.ctx, s.ns, metav1.GetOptions{}))(t).Status.ClaimRef, nil)
 	s.awaitHeld(node, "0")
@@ -199,17 +222,27 @@ func TestNamespaceDeletion(t *testing.T) {
 func TestGarbageCollection(t *testing.T) {
 	s := parallelSite(t)
 	node := s.addNode("n", "4")
-	owner := must(s.core.ConfigMaps(s.ns).Create(s.ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "owner"}}, metav1.CreateOptions{}))(t)
-	owned := metav1.ObjectMeta{Name: "owned", OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID}}}
+	owner := must(s.core.ConfigMaps(s.ns).Create(s.ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "owner"}},
+		metav1.CreateOptions{}))(t)
+	owned := metav1.ObjectMeta{
+		Name:            "owned",
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID}},
+	}
 	must(s.berth.Pods(s.ns).Create(s.ctx, &api.Pod{ObjectMeta: owned}, metav1.CreateOptions{}))(t)
 	harness.Must(t, s.core.ConfigMaps(s.ns).Delete(s.ctx, owner.Name, metav1.DeleteOptions{}))
-	eventually(t, "the owned pod", func() string { return outcome(s.berth.Pods(s.ns).Get(s.ctx, "owned", metav1.GetOptions{})) }, "NotFound")
+	eventually(t, "the owned pod", func() string {
+		return outcome(s.berth.Pods(s.ns).Get(s.ctx, "owned", metav1.GetOptions{}))
+	}, "NotFound")
 
 	s.addPod("web", "1")
 	s.bind("web", node)
 	s.awaitDelivered("web", node)
-	harness.Must(t, s.berth.Pods(s.ns).Delete(s.ctx, "web", metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}))
-	eventually(t, "the record's finalizers", func() string { return fmt.Sprint(s.record("web").Finalizers) }, "["+api.Finalizer+"]")
+	harness.Must(t,
+		s.berth.Pods(s.ns).Delete(s.ctx, "web",
+			metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)}))
+	eventually(t, "the record's finalizers", func() string {
+		return fmt.Sprint(s.record("web").Finalizers)
+	}, "["+api.Finalizer+"]")
 	s.deletePod("web")
 	s.awaitState("web", noRecord)
 }

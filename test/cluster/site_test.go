@@ -44,7 +44,8 @@ func newSite(t *testing.T) *site {
 	for _, replica := range p.replicas {
 		replica.ShowLogOnFailure(t)
 	}
-	must(s.core.Namespaces().Create(s.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.ns}}, metav1.CreateOptions{}))(t)
+	must(s.core.Namespaces().Create(s.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.ns}},
+		metav1.CreateOptions{}))(t)
 	return s
 }
 
@@ -120,14 +121,19 @@ func (s *site) addNode(name, cpu string, edits ...func(*corev1.Node)) string {
 
 func (s *site) patchNode(name, patch string, subresources ...string) {
 	s.t.Helper()
-	must(s.core.Nodes().Patch(s.ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresources...))(s.t)
+	must(s.core.Nodes().Patch(s.ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresources...))(
+		s.t)
 }
 
 func (s *site) addPod(name, cpu string, edits ...func(*corev1.Pod)) *corev1.Pod {
 	s.t.Helper()
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "pause", Resources: corev1.ResourceRequirements{Requests: cpus(cpu)}}}},
+		Spec: corev1.PodSpec{
+			Containers: []corev1.Container{
+				{Name: "main", Image: "pause", Resources: corev1.ResourceRequirements{Requests: cpus(cpu)}},
+			},
+		},
 	}
 	return must(s.core.Pods(s.ns).Create(s.ctx, edited(pod, edits), metav1.CreateOptions{}))(s.t)
 }
@@ -139,7 +145,8 @@ func (s *site) pod(name string) *corev1.Pod {
 
 func (s *site) patchPod(name, patch string, subresources ...string) {
 	s.t.Helper()
-	must(s.core.Pods(s.ns).Patch(s.ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresources...))(s.t)
+	must(s.core.Pods(s.ns).Patch(s.ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{},
+		subresources...))(s.t)
 }
 
 func (s *site) deletePod(name string) {
@@ -157,14 +164,16 @@ func (s *site) bindAround(pod, node string) {
 }
 
 func aBinding(pod, node string, edits ...func(*api.Binding)) *api.Binding {
-	return edited(&api.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod}, Target: corev1.ObjectReference{Name: node}}, edits)
+	return edited(&api.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod}, Target: corev1.ObjectReference{Name: node}},
+		edits)
 }
 
 // aSet takes pods and nodes in turn.
 func aSet(mode api.BindingSetMode, pairs ...string) *api.BindingSet {
 	set := &api.BindingSet{ObjectMeta: metav1.ObjectMeta{Name: "set"}, Mode: mode}
 	for pair := range slices.Chunk(pairs, 2) {
-		set.Bindings = append(set.Bindings, api.BindingSetEntry{ObjectMeta: metav1.ObjectMeta{Name: pair[0]}, Target: corev1.ObjectReference{Name: pair[1]}})
+		set.Bindings = append(set.Bindings,
+			api.BindingSetEntry{ObjectMeta: metav1.ObjectMeta{Name: pair[0]}, Target: corev1.ObjectReference{Name: pair[1]}})
 	}
 	return set
 }
@@ -217,7 +226,8 @@ func (s *site) state(name string) string {
 	if err != nil {
 		return outcome(record, err)
 	}
-	state := fmt.Sprint(record.Status.ClusterPod.Delivery, " ", record.Status.Phase, " ", meta.FindStatusCondition(record.Status.Conditions, api.ConditionSynced).Reason)
+	state := fmt.Sprint(record.Status.ClusterPod.Delivery, " ", record.Status.Phase, " ",
+		meta.FindStatusCondition(record.Status.Conditions, api.ConditionSynced).Reason)
 	if meta.IsStatusConditionTrue(record.Status.Conditions, api.ConditionGangBroken) {
 		state += " (gang broken)"
 	}
@@ -273,12 +283,14 @@ func (s *site) denyBindings() (lift func()) {
 	s.apply(policy("", "pods/binding", "object.metadata.name != 'denied'"))
 	denies := func() bool {
 		binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: "denied"}, Target: corev1.ObjectReference{Name: "any"}}
-		err := s.core.RESTClient().Post().AbsPath(s.podPath("denied"), "binding").Param("dryRun", metav1.DryRunAll).Body(binding).Do(s.ctx).Error()
+		err := s.core.RESTClient().Post().AbsPath(s.podPath("denied"), "binding").Param("dryRun", metav1.DryRunAll).
+			Body(binding).Do(s.ctx).Error()
 		return err != nil && strings.Contains(err.Error(), denial)
 	}
 	eventually(s.t, "the policy to deny", denies, true)
 	return func() {
-		harness.Must(s.t, s.Client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Delete(s.ctx, s.ns, metav1.DeleteOptions{}))
+		harness.Must(s.t,
+			s.Client.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Delete(s.ctx, s.ns, metav1.DeleteOptions{}))
 		eventually(s.t, "the policy to deny", denies, false)
 	}
 }

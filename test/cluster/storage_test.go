@@ -33,17 +33,27 @@ func storage(size string) corev1.ResourceList {
 func (s *site) addVolume(name, size, node string, edits ...func(*corev1.PersistentVolume)) string {
 	s.t.Helper()
 	name = s.global(name)
-	onNode := corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{node}}}}
+	onNode := corev1.NodeSelectorTerm{
+		MatchExpressions: []corev1.NodeSelectorRequirement{
+			{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{node}},
+		},
+	}
 	must(s.core.PersistentVolumes().Create(s.ctx, edited(&corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: corev1.PersistentVolumeSpec{
 			Capacity: storage(size), StorageClassName: s.global(local),
-			AccessModes:            []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-			PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: "test.example.com", VolumeHandle: name}},
-			NodeAffinity:           &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{onNode}}},
+			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+			PersistentVolumeSource: corev1.PersistentVolumeSource{
+				CSI: &corev1.CSIPersistentVolumeSource{Driver: "test.example.com", VolumeHandle: name},
+			},
+			NodeAffinity: &corev1.VolumeNodeAffinity{
+				Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{onNode}},
+			},
 		},
 	}, edits), metav1.CreateOptions{}))(s.t)
-	eventually(s.t, "the volume "+name+" to be pending", func() bool { return s.volume(name).Status.Phase == corev1.VolumePending }, false)
+	eventually(s.t, "the volume "+name+" to be pending", func() bool {
+		return s.volume(name).Status.Phase == corev1.VolumePending
+	}, false)
 	return name
 }
 
@@ -72,7 +82,8 @@ func (s *site) claim(name string) *corev1.PersistentVolumeClaim {
 
 func (s *site) patchClaim(name, patch string) {
 	s.t.Helper()
-	must(s.core.PersistentVolumeClaims(s.ns).Patch(s.ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}))(s.t)
+	must(s.core.PersistentVolumeClaims(s.ns).Patch(s.ctx, name, types.MergePatchType, []byte(patch),
+		metav1.PatchOptions{}))(s.t)
 }
 
 func mounting(claims ...string) func(*corev1.Pod) {
@@ -94,7 +105,9 @@ func (s *site) addUser(name, class string) *corev1.Pod {
 // provision does what an external provisioner does once a claim has a selected node.
 func (s *site) provision(name string) string {
 	s.t.Helper()
-	eventually(s.t, "a selected node", func() bool { return s.claim(name).Annotations[volume.AnnSelectedNode] != "" }, true)
+	eventually(s.t, "a selected node", func() bool {
+		return s.claim(name).Annotations[volume.AnnSelectedNode] != ""
+	}, true)
 	claim := s.claim(name)
 	return s.addVolume("for-"+name, "2Gi", claim.Annotations[volume.AnnSelectedNode], func(pv *corev1.PersistentVolume) {
 		pv.Spec.StorageClassName = s.global(dynamic)

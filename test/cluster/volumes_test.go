@@ -64,7 +64,8 @@ func TestStaticAndDynamicVolumes(t *testing.T) {
 	made := []string{s.provision("dynamic"), s.provision("b"), large}
 	s.awaitDelivered("dynamic", node)
 	s.awaitDelivered("both", node)
-	expect(t, "the volumes", []string{s.claim("dynamic").Spec.VolumeName, s.claim("b").Spec.VolumeName, s.claim("a").Spec.VolumeName}, made)
+	expect(t, "the volumes",
+		[]string{s.claim("dynamic").Spec.VolumeName, s.claim("b").Spec.VolumeName, s.claim("a").Spec.VolumeName}, made)
 }
 
 func TestEphemeralAndSharedClaims(t *testing.T) {
@@ -76,7 +77,9 @@ func TestEphemeralAndSharedClaims(t *testing.T) {
 	s.addUser("one", local)
 	s.addPod("two", "1", mounting("one"))
 	s.addPod("job", "1", func(p *corev1.Pod) {
-		source := &corev1.EphemeralVolumeSource{VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{Spec: s.claimSpec(local)}}
+		source := &corev1.EphemeralVolumeSource{
+			VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{Spec: s.claimSpec(local)},
+		}
 		p.Spec.Volumes = []corev1.Volume{{Name: "scratch", VolumeSource: corev1.VolumeSource{Ephemeral: source}}}
 	})
 
@@ -96,11 +99,15 @@ func TestEphemeralAndSharedClaims(t *testing.T) {
 
 func TestEveryVolumeCauseIsReported(t *testing.T) {
 	s := parallelSite(t)
-	s.addClasses(corev1.TopologySelectorTerm{MatchLabelExpressions: []corev1.TopologySelectorLabelRequirement{{Key: "zone", Values: []string{"a"}}}})
+	s.addClasses(corev1.TopologySelectorTerm{
+		MatchLabelExpressions: []corev1.TopologySelectorLabelRequirement{{Key: "zone", Values: []string{"a"}}},
+	})
 	node, far := s.addNode("n", "2"), s.addNode("far", "8")
 	single := []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOncePod}
 	pv := s.addVolume("far", "2Gi", far, func(pv *corev1.PersistentVolume) { pv.Spec.AccessModes = single })
-	s.addClaim("single", local, func(c *corev1.PersistentVolumeClaim) { c.Spec.VolumeName, c.Spec.AccessModes = pv, single })
+	s.addClaim("single", local, func(c *corev1.PersistentVolumeClaim) {
+		c.Spec.VolumeName, c.Spec.AccessModes = pv, single
+	})
 	s.addClaim("immediate", "no-such-class")
 	s.addClaim("ending", local, func(c *corev1.PersistentVolumeClaim) { c.Finalizers = []string{"example.com/keep"} })
 	harness.Must(t, s.core.PersistentVolumeClaims(s.ns).Delete(s.ctx, "ending", metav1.DeleteOptions{}))
@@ -109,7 +116,8 @@ func TestEveryVolumeCauseIsReported(t *testing.T) {
 	s.bindAround("user", far)
 	s.addPod("web", "3", mounting("missing", "single", "immediate", "ending", "out-of-zone"))
 
-	const all = "InsufficientResource ClaimNotFound ClaimInUse ClaimHostMismatch UnboundImmediateClaim ClaimUnusable NoMemberAvailable"
+	const all = "InsufficientResource ClaimNotFound ClaimInUse ClaimHostMismatch UnboundImmediateClaim ClaimUnusable " +
+		"NoMemberAvailable"
 	s.awaitOutcome("web", node, all)
 	expect(t, "the causes", outcome(s.tryBind("web", node)), all)
 
@@ -134,7 +142,8 @@ func TestAPodThatDoesNotFitLeavesItsVolumeAlone(t *testing.T) {
 	s.addUser("small", local)
 	expect(t, "the next pod", served(s.bind("small", node)), "[{small "+pv+"}] []")
 	s.awaitDelivered("small", node)
-	expect(t, "the claims' volumes and nodes", s.claim("a").Spec.VolumeName+s.claim("b").Annotations[volume.AnnSelectedNode], "")
+	expect(t, "the claims' volumes and nodes",
+		s.claim("a").Spec.VolumeName+s.claim("b").Annotations[volume.AnnSelectedNode], "")
 	expect(t, "writes to claims", writes.fired.Load(), 0)
 }
 
@@ -162,7 +171,8 @@ func TestRacingPodsNeverShareAVolume(t *testing.T) {
 	var racing sync.WaitGroup
 	for i := range pods {
 		racing.Go(func() {
-			replies[i], errs[i] = replicas[i%2].Bindings(s.ns).Create(s.ctx, aBinding(fmt.Sprint("p", i), node), metav1.CreateOptions{})
+			replies[i], errs[i] = replicas[i%2].Bindings(s.ns).Create(s.ctx, aBinding(fmt.Sprint("p", i), node),
+				metav1.CreateOptions{})
 		})
 	}
 	racing.Wait()
@@ -202,7 +212,8 @@ func TestAGangReservesAllOrNoneAndSurvivesARestart(t *testing.T) {
 
 	pvs = append(pvs, s.addVolume("v2", "2Gi", nodes[2]))
 	eventually(t, "a dry run", func() string { return gang(dryRun) }, "ok")
-	beforeVolume, beforePod := s.proxy.hold(t, http.MethodPatch, volumePath(pvs[1])), s.proxy.hold(t, http.MethodPost, s.podPath("w2"))
+	beforeVolume, beforePod := s.proxy.hold(t, http.MethodPatch, volumePath(pvs[1])), s.proxy.hold(t, http.MethodPost,
+		s.podPath("w2"))
 	expect(t, "the gang", gang(metav1.CreateOptions{}), "ok")
 	s.awaitDelivered("w0", nodes[0])
 	beforeVolume.awaitFired(t, 1)
@@ -295,7 +306,9 @@ func TestAClaimThatGetsAnotherVolumeFreesTheReservedOne(t *testing.T) {
 func TestKubeSchedulerBindsVolumesAndThenComesThroughBerth(t *testing.T) {
 	s := parallelSite(t)
 	s.addClasses()
-	node := s.addNode("n", "2", func(n *corev1.Node) { n.Status.Allocatable[corev1.ResourcePods] = cpus("10")[corev1.ResourceCPU] })
+	node := s.addNode("n", "2", func(n *corev1.Node) {
+		n.Status.Allocatable[corev1.ResourcePods] = cpus("10")[corev1.ResourceCPU]
+	})
 	pv := s.addVolume("only", "2Gi", node)
 	s.addClaim("a", local)
 	s.addClaim("b", dynamic)

@@ -60,14 +60,19 @@ func hold(file string, current facts, update, force bool) error {
 	}
 	released := strings.FieldsFunc(string(content), func(r rune) bool { return r == '\n' })
 	if found := breaks(released, current); len(found) > 0 && (!update || !force) {
-		return fmt.Errorf("this breaks what %s promises. If that was never released, run go test ./test/compat -update -force\n%s", file, strings.Join(found, "\n"))
+		return fmt.Errorf(
+			"this breaks what %s promises. If that was never released, run go test ./test/compat -update -force\n%s", file,
+			strings.Join(found, "\n"))
 	}
 	if update {
 		return os.WriteFile(file, []byte(strings.Join(current.sorted(), "\n")+"\n"), 0o644)
 	}
 	// What is not recorded could be taken away again unnoticed.
-	if added := slices.DeleteFunc(current.sorted(), func(fact string) bool { return slices.Contains(released, fact) }); len(added) > 0 {
-		return fmt.Errorf("%s lacks these facts. To record them, run go test ./test/compat -update\n%s", file, strings.Join(added, "\n"))
+	if added := slices.DeleteFunc(current.sorted(), func(fact string) bool {
+		return slices.Contains(released, fact)
+	}); len(added) > 0 {
+		return fmt.Errorf("%s lacks these facts. To record them, run go test ./test/compat -update\n%s", file,
+			strings.Join(added, "\n"))
 	}
 	return nil
 }

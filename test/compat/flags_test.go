@@ -59,7 +59,9 @@ func commandFacts(t *testing.T, command ...string) facts {
 func TestTheCommandLines(t *testing.T) {
 	holdTo(t, "flags.txt", slices.Concat(commandFacts(t, "berth"), commandFacts(t, "kubectl-berth")))
 
-	expectBreaks(t, helpOf(t, []string{"berth", "serve"}), func(_ *testing.T, help string) facts { return flagFacts("serve", help) }, map[string]change{
+	expectBreaks(t, helpOf(t, []string{"berth", "serve"}), func(_ *testing.T, help string) facts {
+		return flagFacts("serve", help)
+	}, map[string]change{
 		"a new flag":        {"      --standalone", "      --extra int\n      --standalone", ""},
 		"other words":       {"How long", "For how long", ""},
 		"a flag renamed":    {"--standalone", "--alone", "serve --standalone"},

@@ -120,7 +120,8 @@ func withoutParameterNames(t types.Type) types.Type {
 		}
 		return types.NewTuple(list...)
 	}
-	return types.NewSignatureType(nil, nil, nil, unnamed(signature.Params()), unnamed(signature.Results()), signature.Variadic())
+	return types.NewSignatureType(nil, nil, nil, unnamed(signature.Params()), unnamed(signature.Results()),
+		signature.Variadic())
 }
 
 func TestTheGoNames(t *testing.T) {
@@ -136,7 +137,9 @@ func TestTheGoNames(t *testing.T) {
 		if strings.Contains(path+"/", "/internal/") {
 			continue
 		}
-		pkg, err := importer.ForCompiler(token.NewFileSet(), "gc", func(string) (io.ReadCloser, error) { return os.Open(file) }).Import(path)
+		pkg, err := importer.ForCompiler(token.NewFileSet(), "gc", func(string) (io.ReadCloser, error) {
+			return os.Open(file)
+		}).Import(path)
 		harness.Must(t, err)
 		current = append(current, goFacts(pkg)...)
 	}

@@ -26,7 +26,9 @@ func openAPIFacts(t *testing.T, text string) facts {
 	harness.Must(t, json.Unmarshal([]byte(text), &document))
 	var f facts
 	for route, item := range document.Paths.Paths {
-		for method, operation := range map[string]*spec3.Operation{"GET": item.Get, "POST": item.Post, "PUT": item.Put, "PATCH": item.Patch, "DELETE": item.Delete} {
+		for method, operation := range map[string]*spec3.Operation{
+			"GET": item.Get, "POST": item.Post, "PUT": item.Put, "PATCH": item.Patch, "DELETE": item.Delete,
+		} {
 			if operation != nil {
 				f.addOperation(method+" "+cmp.Or(strings.TrimPrefix(route, group+"/"), "/"), item, operation)
 			}
@@ -115,16 +117,23 @@ func TestTheAPI(t *testing.T) {
 	holdTo(t, "api.txt", slices.Concat(openAPIFacts(t, document), discoveryFacts(t, discovery)))
 
 	expectBreaks(t, document, openAPIFacts, map[string]change{
-		"a new field":           {`"unschedulable":{`, `"extra":{"type":"string"},"unschedulable":{`, ""},
-		"a new type":            {`"schemas":{`, `"schemas":{"dev.berth.Extra":{"required":["a"],"properties":{"a":{"type":"string"}}},`, ""},
+		"a new field": {`"unschedulable":{`, `"extra":{"type":"string"},"unschedulable":{`, ""},
+		"a new type": {
+			`"schemas":{`, `"schemas":{"dev.berth.Extra":{"required":["a"],"properties":{"a":{"type":"string"}}},`, "",
+		},
 		"a field made optional": {`"required":["key","effect"]`, `"required":["key"]`, ""},
 		"a new value":           {`"enum":["Atomic",`, `"enum":["Extra","Atomic",`, ""},
 		"a route moved":         {`{name}/renew"`, `{name}/extend"`, "POST namespaces/{namespace}/claims/{name}/renew"},
 		"a field renamed":       {`"unschedulable":{`, `"cordoned":{`, "HostSpec has unschedulable"},
 		"a type changed":        {`"format":"int32"`, `"format":"int64"`, "HostPort has port"},
-		"a field made required": {`"required":["key","effect"]`, `"required":["key","effect","value"]`, "Taint demands value"},
-		"a value gone":          {`"enum":["Atomic",`, `"enum":[`, "BindingSet allows mode Atomic"},
-		"another way to merge":  {`"x-kubernetes-list-type":"map"`, `"x-kubernetes-list-type":"atomic"`, "PodStatus has conditions"},
+		"a field made required": {
+			`"required":["key","effect"]`, `"required":["key","effect","value"]`, "Taint demands value",
+		},
+		"a value gone": {`"enum":["Atomic",`, `"enum":[`, "BindingSet allows mode Atomic"},
+		"another way to merge": {
+			`"x-kubernetes-list-type":"map"`, `"x-kubernetes-list-type":"atomic"`, "PodStatus has conditions",
+		},
 	})
-	expectBreaks(t, discovery, discoveryFacts, map[string]change{"a short name gone": {`"bpod"`, `"bp"`, "pods lists bpod"}})
+	expectBreaks(t, discovery, discoveryFacts,
+		map[string]change{"a short name gone": {`"bpod"`, `"bp"`, "pods lists bpod"}})
 }

@@ -25,7 +25,8 @@ func open(t *testing.T, fixture string) *harness.Berth {
 	harness.Must(t, err)
 	backup, err := io.ReadAll(unpacker)
 	harness.Must(t, err)
-	server := harness.NewBerth(t, harness.BerthOptions{Flags: []string{"--encryption-provider-config=testdata/encryption.yaml"}})
+	server := harness.NewBerth(t,
+		harness.BerthOptions{Flags: []string{"--encryption-provider-config=testdata/encryption.yaml"}})
 	restore := harness.NewProcess(t, "berth restore", harness.Build(t, "./cmd/berth"),
 		[]string{"restore", "--data-dir", server.DataDir, harness.WriteFile(t, "backup.db", backup)}, nil)
 	restore.Launch(t)
@@ -45,7 +46,10 @@ func differences(t *testing.T, server *harness.Berth, fixture string) string {
 	recorded, err := os.ReadFile(filepath.Join(fixture, "objects.yaml"))
 	harness.Must(t, err)
 	harness.Must(t, yaml.Unmarshal(recorded, &want))
-	harness.Must(t, json.Unmarshal([]byte(server.Kubectl(t, "get", "bhost,bpod,bpool,bmember,bclaim,events", "-A", "--show-managed-fields", "-o", "json")), &got))
+	harness.Must(t,
+		json.Unmarshal(
+			[]byte(server.Kubectl(t, "get", "bhost,bpod,bpool,bmember,bclaim,events", "-A", "--show-managed-fields", "-o",
+				"json")), &got))
 	return cmp.Diff(want, got)
 }
 
@@ -58,7 +62,9 @@ func TestStoredDataOpens(t *testing.T) {
 		t.Run(filepath.Base(fixture), func(t *testing.T) {
 			server := open(t, fixture)
 			// The refusal also shows that the ledger has read everything.
-			refused := server.TryKubectl(t, `{"apiVersion":"berth.dev/v1alpha1","kind":"Binding","metadata":{"name":"late"},"target":{"name":"host"}}`, "create", "--dry-run=server", "-f", "-")
+			refused := server.TryKubectl(t,
+				`{"apiVersion":"berth.dev/v1alpha1","kind":"Binding","metadata":{"name":"late"},"target":{"name":"host"}}`,
+				"create", "--dry-run=server", "-f", "-")
 			for _, cause := range []string{"InsufficientResource", "HostPortConflict", "ClaimInUse"} {
 				if !strings.Contains(refused.Stderr, cause) {
 					t.Errorf("the gang no longer causes %s: %s%s", cause, refused.Stdout, refused.Stderr)
@@ -69,7 +75,8 @@ func TestStoredDataOpens(t *testing.T) {
 			}
 
 			token := func(claim string) int64 {
-				token, err := strconv.ParseInt(server.Kubectl(t, "get", "bclaim", claim, "-o", "jsonpath={.status.fencingToken}"), 10, 64)
+				token, err := strconv.ParseInt(server.Kubectl(t, "get", "bclaim", claim, "-o", "jsonpath={.status.fencingToken}"),
+					10, 64)
 				harness.Must(t, err)
 				return token
 			}

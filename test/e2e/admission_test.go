@@ -76,7 +76,8 @@ func TestARejectedPodIsReportedByAnEvent(t *testing.T) {
 		t.Fatal("the watch ended without an event")
 	}
 	pod := f.pod("direct")
-	f.equal("event", []any{event.InvolvedObject.UID, event.InvolvedObject.APIVersion}, []any{pod.UID, "berth.dev/v1alpha1"})
+	f.equal("event", []any{event.InvolvedObject.UID, event.InvolvedObject.APIVersion},
+		[]any{pod.UID, "berth.dev/v1alpha1"})
 	f.contains(event.Message, "UntoleratedTaint")
 	f.equal("pod", []any{pod.Status.Phase, pod.Status.Reason}, []any{api.PodFailed, "UntoleratedTaint"})
 	f.awaitOutput(watch, "pod/direct")

@@ -23,10 +23,16 @@ func TestBadInputNamesTheFieldAndStoresNothing(t *testing.T) {
 	heavy.Annotations = map[string]string{"a": strings.Repeat("x", 200<<10)}
 	f.addPool(api.PoolSpec{})
 	f.add(f.aHost("h", "4"), aPod("p0", "1"), heavy)
-	f.must(f.Pools().Create(f.ctx, &api.Pool{ObjectMeta: named(f.own("closed")), Spec: api.PoolSpec{Namespaces: []string{"other"}}}, create))
+	f.must(f.Pools().Create(f.ctx,
+		&api.Pool{ObjectMeta: named(f.own("closed")), Spec: api.PoolSpec{Namespaces: []string{"other"}}}, create))
 	before := f.send("GET", "namespaces/NS/pods/p0", "", "").body
 
-	const pods, bindings, sets, claims = "namespaces/NS/pods", "namespaces/NS/bindings", "namespaces/NS/bindingsets", "namespaces/NS/claims"
+	const (
+		pods     = "namespaces/NS/pods"
+		bindings = "namespaces/NS/bindings"
+		sets     = "namespaces/NS/bindingsets"
+		claims   = "namespaces/NS/claims"
+	)
 	pod := func(spec string) string { return `{"metadata":{"name":"new"},"spec":` + spec + `}` }
 	requesting := func(amount string) string { return pod(`{"requests":{"cpu":` + amount + `}}`) }
 	binding := func(metadata, rest string) string {
@@ -40,48 +46,78 @@ func TestBadInputNamesTheFieldAndStoresNothing(t *testing.T) {
 		code                            int
 		mentions                        string
 	}{
-		"malformed":                {"POST", pods, plainJSON, `{"metadata":`, 400, "unexpected end"},
-		"oversized":                {"POST", pods, plainJSON, pod(`{"host":"` + strings.Repeat("x", 3<<20) + `"}`), 413, "3145728 bytes"},
-		"deep":                     {"POST", pods, plainJSON, pod(strings.Repeat("[", 5000)), 422, "nested more than"},
-		"wrong type":               {"POST", pods, plainJSON, pod(`{"claims":"data"}`), 400, "spec.claims"},
-		"protobuf":                 {"POST", pods, "application/vnd.kubernetes.protobuf", "k8s", 415, "application/json"},
-		"unknown field":            {"POST", pods, plainJSON, pod(`{"request":{}}`), 400, "spec.request"},
-		"bad name":                 {"POST", pods, plainJSON, `{"metadata":{"name":"a/../b"}}`, 422, "metadata.name"},
-		"resource version":         {"POST", pods, plainJSON, `{"metadata":{"name":"new","resourceVersion":"5"}}`, 422, "metadata.resourceVersion"},
-		"negative":                 {"POST", pods, plainJSON, requesting(`"-1"`), 422, "spec.requests[cpu]"},
-		"no quantity":              {"POST", pods, plainJSON, requesting(`"lots"`), 422, "spec.requests[cpu]"},
-		"overflow":                 {"POST", pods, plainJSON, requesting(`"9Ei"`), 422, "spec.requests[cpu]"},
-		"huge exponent":            {"POST", pods, plainJSON, requesting(`1e999999999`), 422, "spec.requests[cpu]"},
-		"tiny exponent":            {"POST", pods, plainJSON, tiny, 422, "spec.requests[cpu]"},
-		"exponent in YAML":         {"POST", pods, plainYAML, "spec: {requests: {cpu: '1e-999999999'}}", 422, "spec.requests[cpu]"},
-		"exponent in another kind": {"POST", bindings, plainJSON, `{"kind":"PodList","items":[` + tiny + `]}`, 422, "items[0].spec.requests[cpu]"},
-		"exponent merged":          {"PATCH", pods + "/p0", mergePatch, tiny, 422, "spec.requests[cpu]"},
-		"exponent strategic":       {"PATCH", pods + "/p0", strategic, tiny, 422, "spec.requests[cpu]"},
-		"exponent applied":         {"PATCH", pods + "/p0?fieldManager=t", apply, tiny, 422, "spec.requests[cpu]"},
-		"exponent in JSON patch":   {"PATCH", pods + "/p0", jsonPatch, `[{"op":"add","path":"/spec/requests/cpu","value":"1e-999999999"}]`, 422, "spec.requests[cpu]"},
-		"host patched in":          {"PATCH", pods + "/p0", mergePatch, `{"spec":{"host":"NS-h"}}`, 422, "spec.host"},
-		"unknown selector":         {"GET", pods + "?fieldSelector=spec.pool%3Dx", "", "", 400, "spec.pool"},
-		"binding of another kind":  {"POST", bindings, plainJSON, `{"kind":"Pod"}`, 400, "Binding"},
-		"binding without target":   {"POST", bindings, plainJSON, `{"metadata":{"name":"p0"}}`, 422, "target.name"},
-		"binding unknown field":    {"POST", bindings, plainJSON, binding("", `,"polcy":"Never"`), 400, "polcy"},
-		"binding duplicate field":  {"POST", bindings, plainJSON, binding("", `,"target":{"name":"x"}`), 400, `duplicate field \"target\"`},
-		"binding annotation":       {"POST", bindings, plainJSON, binding(`,"annotations":{"a b":""}`, ""), 422, "metadata.annotations"},
+		"malformed": {"POST", pods, plainJSON, `{"metadata":`, 400, "unexpected end"},
+		"oversized": {
+			"POST", pods, plainJSON, pod(`{"host":"` + strings.Repeat("x", 3<<20) + `"}`), 413, "3145728 bytes",
+		},
+		"deep":          {"POST", pods, plainJSON, pod(strings.Repeat("[", 5000)), 422, "nested more than"},
+		"wrong type":    {"POST", pods, plainJSON, pod(`{"claims":"data"}`), 400, "spec.claims"},
+		"protobuf":      {"POST", pods, "application/vnd.kubernetes.protobuf", "k8s", 415, "application/json"},
+		"unknown field": {"POST", pods, plainJSON, pod(`{"request":{}}`), 400, "spec.request"},
+		"bad name":      {"POST", pods, plainJSON, `{"metadata":{"name":"a/../b"}}`, 422, "metadata.name"},
+		"resource version": {
+			"POST", pods, plainJSON, `{"metadata":{"name":"new","resourceVersion":"5"}}`, 422, "metadata.resourceVersion",
+		},
+		"negative":      {"POST", pods, plainJSON, requesting(`"-1"`), 422, "spec.requests[cpu]"},
+		"no quantity":   {"POST", pods, plainJSON, requesting(`"lots"`), 422, "spec.requests[cpu]"},
+		"overflow":      {"POST", pods, plainJSON, requesting(`"9Ei"`), 422, "spec.requests[cpu]"},
+		"huge exponent": {"POST", pods, plainJSON, requesting(`1e999999999`), 422, "spec.requests[cpu]"},
+		"tiny exponent": {"POST", pods, plainJSON, tiny, 422, "spec.requests[cpu]"},
+		"exponent in YAML": {
+			"POST", pods, plainYAML, "spec: {requests: {cpu: '1e-999999999'}}", 422, "spec.requests[cpu]",
+		},
+		"exponent in another kind": {
+			"POST", bindings, plainJSON, `{"kind":"PodList","items":[` + tiny + `]}`, 422, "items[0].spec.requests[cpu]",
+		},
+		"exponent merged":    {"PATCH", pods + "/p0", mergePatch, tiny, 422, "spec.requests[cpu]"},
+		"exponent strategic": {"PATCH", pods + "/p0", strategic, tiny, 422, "spec.requests[cpu]"},
+		"exponent applied":   {"PATCH", pods + "/p0?fieldManager=t", apply, tiny, 422, "spec.requests[cpu]"},
+		"exponent in JSON patch": {
+			"PATCH", pods + "/p0", jsonPatch, `[{"op":"add","path":"/spec/requests/cpu","value":"1e-999999999"}]`, 422,
+			"spec.requests[cpu]",
+		},
+		"host patched in":         {"PATCH", pods + "/p0", mergePatch, `{"spec":{"host":"NS-h"}}`, 422, "spec.host"},
+		"unknown selector":        {"GET", pods + "?fieldSelector=spec.pool%3Dx", "", "", 400, "spec.pool"},
+		"binding of another kind": {"POST", bindings, plainJSON, `{"kind":"Pod"}`, 400, "Binding"},
+		"binding without target":  {"POST", bindings, plainJSON, `{"metadata":{"name":"p0"}}`, 422, "target.name"},
+		"binding unknown field":   {"POST", bindings, plainJSON, binding("", `,"polcy":"Never"`), 400, "polcy"},
+		"binding duplicate field": {
+			"POST", bindings, plainJSON, binding("", `,"target":{"name":"x"}`), 400, `duplicate field \"target\"`,
+		},
+		"binding annotation": {
+			"POST", bindings, plainJSON, binding(`,"annotations":{"a b":""}`, ""), 422, "metadata.annotations",
+		},
 		"binding merged too large": {"POST", bindings, plainJSON, more.Replace(heavyEntry), 422, "metadata.annotations"},
 		"binding of another pod":   {"POST", pods + "/heavy/binding", plainJSON, binding("", ""), 422, "metadata.name"},
 		"binding elsewhere":        {"POST", bindings, plainJSON, binding(`,"namespace":"other"`, ""), 400, "namespace"},
-		"binding of no pod":        {"POST", pods + "/gone/binding", plainJSON, `{"target":{"name":"NS-h"}}`, 404, `\"gone\" not found`},
-		"empty set":                {"POST", sets, plainJSON, entries(0), 422, "bindings"},
-		"set over the limit":       {"POST", sets, plainJSON, entries(1025), 422, "at most 1024"},
-		"set far over the limit":   {"POST", sets, plainJSON, `{"bindings":[{}` + strings.Repeat(",{}", 1<<20) + `]}`, 422, "bindings"},
-		"pod named twice":          {"POST", sets, plainJSON, strings.Replace(entries(2), "p1", "p0", 1), 422, "bindings[1].metadata.name"},
-		"set merged too large":     {"POST", sets, plainJSON, more.Replace(`{"mode":"Independent","bindings":[` + binding("", "") + "," + heavyEntry + `]}`), 422, "bindings[1].metadata.annotations"},
-		"missing pool":             {"POST", claims, plainJSON, pod(`{"pool":"NS-gone"}`), 422, "spec.pool"},
-		"closed pool":              {"POST", claims, plainJSON, pod(`{"pool":"NS-closed"}`), 403, "not open to namespace"},
-		"zero lease":               {"POST", claims, plainJSON, pod(`{"pool":"NS","leaseDuration":"0s"}`), 422, "spec.leaseDuration"},
-		"no duration":              {"POST", claims, plainJSON, pod(`{"pool":"NS","lifetime":"1d"}`), 422, "spec.lifetime"},
-		"renewal unknown field":    {"POST", claims + "/c/renew", plainJSON, `{"uid":"x"}`, 400, "uid"},
-		"renewal of no claim":      {"POST", claims + "/c/renew", plainJSON, `{}`, 404, `\"c\" not found`},
-		"status applied to nobody": {"PATCH", pods + "/new/status?fieldManager=t", apply, `{"apiVersion":"berth.dev/v1alpha1","kind":"Pod"}`, 404, "not found"},
+		"binding of no pod": {
+			"POST", pods + "/gone/binding", plainJSON, `{"target":{"name":"NS-h"}}`, 404, `\"gone\" not found`,
+		},
+		"empty set":          {"POST", sets, plainJSON, entries(0), 422, "bindings"},
+		"set over the limit": {"POST", sets, plainJSON, entries(1025), 422, "at most 1024"},
+		"set far over the limit": {
+			"POST", sets, plainJSON, `{"bindings":[{}` + strings.Repeat(",{}", 1<<20) + `]}`, 422, "bindings",
+		},
+		"pod named twice": {
+			"POST", sets, plainJSON, strings.Replace(entries(2), "p1", "p0", 1), 422, "bindings[1].metadata.name",
+		},
+		"set merged too large": {
+			"POST", sets, plainJSON,
+			more.Replace(`{"mode":"Independent","bindings":[` + binding("", "") + "," + heavyEntry + `]}`), 422,
+			"bindings[1].metadata.annotations",
+		},
+		"missing pool": {"POST", claims, plainJSON, pod(`{"pool":"NS-gone"}`), 422, "spec.pool"},
+		"closed pool":  {"POST", claims, plainJSON, pod(`{"pool":"NS-closed"}`), 403, "not open to namespace"},
+		"zero lease": {
+			"POST", claims, plainJSON, pod(`{"pool":"NS","leaseDuration":"0s"}`), 422, "spec.leaseDuration",
+		},
+		"no duration":           {"POST", claims, plainJSON, pod(`{"pool":"NS","lifetime":"1d"}`), 422, "spec.lifetime"},
+		"renewal unknown field": {"POST", claims + "/c/renew", plainJSON, `{"uid":"x"}`, 400, "uid"},
+		"renewal of no claim":   {"POST", claims + "/c/renew", plainJSON, `{}`, 404, `\"c\" not found`},
+		"status applied to nobody": {
+			"PATCH", pods + "/new/status?fieldManager=t", apply, `{"apiVersion":"berth.dev/v1alpha1","kind":"Pod"}`,
+			404, "not found",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := f.in(t)
@@ -91,7 +127,8 @@ func TestBadInputNamesTheFieldAndStoresNothing(t *testing.T) {
 	f.equal("pod", f.send("GET", pods+"/p0", "", "").body, before)
 	f.equal("objects", f.kubectl("", "get", "bpod,bclaim", "-o", "name"), "pod.berth.dev/heavy\npod.berth.dev/p0\n")
 
-	f.expect(f.send("POST", bindings+"?fieldValidation=Warn", plainJSON, "\uFEFF"+binding("", `,"polcy":"Never"`)), 201, `unknown field \"polcy\"`)
+	f.expect(f.send("POST", bindings+"?fieldValidation=Warn", plainJSON, "\uFEFF"+binding("", `,"polcy":"Never"`)), 201,
+		`unknown field \"polcy\"`)
 }
 
 func TestABindingCannotLeaveAPodTooLargeToUpdate(t *testing.T) {

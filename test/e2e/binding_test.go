@@ -80,7 +80,8 @@ func TestARefusalListsEveryCauseAndFollowsThePolicy(t *testing.T) {
 		err := f.tryAdd(binding)
 		f.equal(name+" causes", slices.Sorted(slices.Values(causes(err))), c.causes)
 		f.equal(name+" dry run", fmt.Sprint(rehearsed), fmt.Sprint(err))
-		f.equal(name+" is said to be failed", strings.HasSuffix(fmt.Sprint(err), "; the pod was failed"), c.phase == api.PodFailed)
+		f.equal(name+" is said to be failed", strings.HasSuffix(fmt.Sprint(err), "; the pod was failed"),
+			c.phase == api.PodFailed)
 		pod := f.pod(name)
 		f.equal(name, []any{pod.Status.Phase, pod.Spec.Host, len(pod.Annotations)}, []any{c.phase, "", 0})
 	}
@@ -97,8 +98,10 @@ func TestPreconditionsAndRetries(t *testing.T) {
 		return f.Pods(f.ns).Bind(f.ctx, "p", binding, options)
 	}
 	asItIs := func(*api.Binding) {}
-	f.equal("other uid", causes(errorOf(bind(func(b *api.Binding) { b.UID = "other" }, create))), []string{"PreconditionFailed"})
-	f.equal("other version", causes(errorOf(bind(func(b *api.Binding) { b.ResourceVersion = "1" }, create))), []string{"PreconditionFailed"})
+	f.equal("other uid", causes(errorOf(bind(func(b *api.Binding) { b.UID = "other" }, create))),
+		[]string{"PreconditionFailed"})
+	f.equal("other version", causes(errorOf(bind(func(b *api.Binding) { b.ResourceVersion = "1" }, create))),
+		[]string{"PreconditionFailed"})
 	f.must(bind(asItIs, dryRun))
 	f.equal("version after the dry run", f.pod("p").ResourceVersion, pod.ResourceVersion)
 
@@ -120,8 +123,10 @@ func TestAbsentNullAndEmptyListsAllBind(t *testing.T) {
 		{`{"claims":null,"tolerations":null,"hostPorts":null}`, `{"staticBindings":null,"dynamicProvisions":null}`},
 		{`{"claims":[],"tolerations":[],"hostPorts":[]}`, `{"staticBindings":[],"dynamicProvisions":[]}`},
 	} {
-		f.expect(f.send("POST", "namespaces/NS/pods", plainJSON, fmt.Sprintf(`{"metadata":{"name":"p%d"},"spec":%s}`, i, c.spec)), 201)
-		f.expect(f.send("POST", fmt.Sprintf("namespaces/NS/pods/p%d/binding", i), plainJSON, `{"target":{"name":"NS-h"},"status":`+c.status+`}`),
+		f.expect(f.send("POST", "namespaces/NS/pods", plainJSON,
+			fmt.Sprintf(`{"metadata":{"name":"p%d"},"spec":%s}`, i, c.spec)), 201)
+		f.expect(f.send("POST", fmt.Sprintf("namespaces/NS/pods/p%d/binding", i), plainJSON,
+			`{"target":{"name":"NS-h"},"status":`+c.status+`}`),
 			201, `"result":"Bound"`, `"staticBindings":[]`, `"dynamicProvisions":[]`)
 	}
 }
@@ -132,7 +137,9 @@ func TestListsPageAndSelect(t *testing.T) {
 	set := f.aSet("s", "a", "h", "c", "h", "d", "h")
 	set.Bindings[2].Labels = map[string]string{"last": "true"}
 	f.add(set)
-	f.equal("paged", f.kubectl("", "get", "bpod", "--chunk-size=1", "--field-selector=spec.host=NS-h", "-o", "jsonpath={.items[*].metadata.name}"), "a c d")
+	f.equal("paged",
+		f.kubectl("", "get", "bpod", "--chunk-size=1", "--field-selector=spec.host=NS-h", "-o",
+			"jsonpath={.items[*].metadata.name}"), "a c d")
 	f.equal("unbound", f.kubectl("", "get", "bpod", "--field-selector=spec.host=", "-o", "name"), "pod.berth.dev/b\n")
 	f.equal("labelled", f.kubectl("", "get", "bpod", "-l", "last", "-o", "name"), "pod.berth.dev/d\n")
 }

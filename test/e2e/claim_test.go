@@ -68,7 +68,8 @@ func TestClaimsRacedThroughTwoReplicasShareNoMember(t *testing.T) {
 
 func TestTheQueueKeepsItsOrderOverARestart(t *testing.T) {
 	etcd := harness.StartEtcd(t, harness.EtcdOptions{})
-	f := newFixture(t, harness.StartBerth(t, harness.BerthOptions{Etcd: etcd}), harness.StartBerth(t, harness.BerthOptions{Etcd: etcd}))
+	f := newFixture(t, harness.StartBerth(t, harness.BerthOptions{Etcd: etcd}),
+		harness.StartBerth(t, harness.BerthOptions{Etcd: etcd}))
 	f.addPool(api.PoolSpec{})
 	choosy := f.aClaim("choosy")
 	choosy.Spec.Selectors = []metav1.LabelSelector{{MatchLabels: map[string]string{"os": "none"}}}
@@ -88,7 +89,9 @@ func TestTheQueueKeepsItsOrderOverARestart(t *testing.T) {
 	for i := range claims {
 		member, err := f.via(i+1).Members().Create(f.ctx, f.aMember(fmt.Sprint(i)), create)
 		harness.Must(t, err)
-		f.await("member "+member.Name+" to be taken", member.Name, func() any { return f.claim(fmt.Sprint("c", claims-i)).Status.Member })
+		f.await("member "+member.Name+" to be taken", member.Name, func() any {
+			return f.claim(fmt.Sprint("c", claims-i)).Status.Member
+		})
 	}
 	f.equal("the latecomer", f.claim("a-latecomer").Status.Phase, api.ClaimPending)
 }
@@ -119,17 +122,21 @@ func TestALeaseIsRenewedAndExpires(t *testing.T) {
 	f := newFixture(t)
 	f.addPool(api.PoolSpec{})
 	long, short := f.aClaim("long"), f.aClaim("short")
-	long.Spec.LeaseDuration, short.Spec.LeaseDuration = &metav1.Duration{Duration: time.Hour}, &metav1.Duration{Duration: time.Second}
+	long.Spec.LeaseDuration, short.Spec.LeaseDuration = &metav1.Duration{
+		Duration: time.Hour,
+	}, &metav1.Duration{Duration: time.Second}
 	f.add(f.aMember("a"), f.aMember("b"), long, short)
 	long = f.claim("long")
 	renew := func(name string, preconditions *metav1.Preconditions) (*api.ClaimRenewal, error) {
 		return f.via(1).Claims(f.ns).Renew(f.ctx, name, &api.ClaimRenewal{Preconditions: preconditions}, create)
 	}
 	f.await("the short lease to end", api.ClaimExpired, func() any { return f.claim("short").Status.Phase })
-	f.equal("row", strings.Fields(f.kubectl("", "get", "bclaim/short", "--no-headers"))[2:6], []string{"Expired", "<none>", "False", "<none>"})
+	f.equal("row", strings.Fields(f.kubectl("", "get", "bclaim/short", "--no-headers"))[2:6],
+		[]string{"Expired", "<none>", "False", "<none>"})
 	f.equal("released member", f.member("b").Status.State, api.MemberDirty)
 	f.equal("expired", causes(errorOf(renew("short", nil))), []string{"ClaimUnusable"})
-	f.equal("other uid", causes(errorOf(renew("long", metav1.NewUIDPreconditions("other")))), []string{"PreconditionFailed"})
+	f.equal("other uid", causes(errorOf(renew("long", metav1.NewUIDPreconditions("other")))),
+		[]string{"PreconditionFailed"})
 
 	renewal, err := renew("long", &metav1.Preconditions{UID: &long.UID})
 	harness.Must(t, err)
@@ -152,7 +159,9 @@ func TestALateReportCannotHandOnADirtyMember(t *testing.T) {
 	f.expect(report(`{"state":"Cleaning"}`), 200)
 	f.equal("stateTime moved on", f.member("m").Status.StateTime.After(dirty.Status.StateTime.Time), true)
 	f.expect(report(`{"state":"Running","cleanedToken":%d}`, token), 200)
-	f.await("the next claim to get a greater token", true, func() any { return f.claim("second").Status.FencingToken > token })
+	f.await("the next claim to get a greater token", true, func() any {
+		return f.claim("second").Status.FencingToken > token
+	})
 }
 
 func TestAPodWhoseClaimFitsButWhoseCPUDoesNotChangesNeither(t *testing.T) {
@@ -186,8 +195,10 @@ func TestDeletingANamespacesClaimsFreesTheirMembers(t *testing.T) {
 func TestACreatedClaimHasItsManagedFields(t *testing.T) {
 	f := newFixture(t)
 	f.addPool(api.PoolSpec{})
-	const claim = `{"apiVersion":"berth.dev/v1alpha1","kind":"Claim","metadata":{"name":"c","labels":{"team":"TEAM"},"finalizers":["a/b","a/b"]},` +
-		`"spec":{"pool":"NS","requests":{"storage":"1Gi"},"selectors":[{"matchLabels":{"os":"linux"}}]},"status":{"phase":"Bound"}}`
+	const claim = `{"apiVersion":"berth.dev/v1alpha1","kind":"Claim","metadata":{"name":"c","labels":{"team":"TEAM"},` +
+		`"finalizers":["a/b","a/b"]},` +
+		`"spec":{"pool":"NS","requests":{"storage":"1Gi"},"selectors":[{"matchLabels":{"os":"linux"}}]},` +
+		`"status":{"phase":"Bound"}}`
 	const owned = `"fieldsV1":{"f:metadata":{"f:finalizers":{".":{},"v:\"a/b\"":{}},"f:labels":{".":{},"f:team":{}}},` +
 		`"f:spec":{"f:pool":{},"f:requests":{".":{},"f:storage":{}},"f:selectors":{},"f:whenEmpty":{}}}`
 	f.expect(f.send("POST", "namespaces/NS/claims?fieldManager=maker", plainJSON, claim), 201, `"manager":"maker"`, owned)

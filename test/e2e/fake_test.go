@@ -12,7 +12,8 @@ import (
 // The generator quietly falls back on an untyped schema when it does not find a model by name, and this then fails.
 func TestTheFakeClientsetKnowsTheSchema(t *testing.T) {
 	hosts := fake.NewClientset().BerthV1alpha1().Hosts()
-	host, err := hosts.Apply(t.Context(), applied.Host("h").WithSpec(applied.HostSpec().WithUnschedulable(true)), metav1.ApplyOptions{FieldManager: "test"})
+	host, err := hosts.Apply(t.Context(), applied.Host("h").WithSpec(applied.HostSpec().WithUnschedulable(true)),
+		metav1.ApplyOptions{FieldManager: "test"})
 	if err != nil || !host.Spec.Unschedulable {
 		t.Fatalf("got %v, %v", host, err)
 	}

@@ -20,18 +20,21 @@ import (
 
 func TestARefusedGangReportsEveryEntryAndBindsNone(t *testing.T) {
 	f := newFixture(t)
-	f.add(f.aHost("h", "3"), f.aHost("tainted", "2", api.Taint{Key: "k", Effect: api.TaintEffectNoSchedule}), aPod("a", "2"), aPod("b", "2"))
+	f.add(f.aHost("h", "3"), f.aHost("tainted", "2", api.Taint{Key: "k", Effect: api.TaintEffectNoSchedule}),
+		aPod("a", "2"), aPod("b", "2"))
 	f.equal("two bad entries", causes(f.tryAdd(f.aSet("s", "a", "h", "b", "tainted", "gone", "h"))),
 		[]string{"bindings[1] UntoleratedTaint", "bindings[2] PodNotFound"})
 	together := f.aSet("s", "a", "h", "b", "h")
 	f.equal("too much together", causes(f.tryAdd(together)), []string{"bindings[1] InsufficientResource"})
-	f.equal("phases", []api.PodPhase{f.pod("a").Status.Phase, f.pod("b").Status.Phase}, []api.PodPhase{api.PodPending, api.PodPending})
+	f.equal("phases", []api.PodPhase{f.pod("a").Status.Phase, f.pod("b").Status.Phase},
+		[]api.PodPhase{api.PodPending, api.PodPending})
 
 	together.Mode = api.ModeIndependent
 	reply, err := f.BindingSets(f.ns).Create(f.ctx, together, create)
 	harness.Must(t, err)
 	first, second := reply.Bindings[0].Status, reply.Bindings[1].Status
-	f.equal("independent", []any{first.Result, second.Result, second.Causes[0].Type}, []any{api.ResultBound, api.ResultRefused, api.CauseInsufficientResource})
+	f.equal("independent", []any{first.Result, second.Result, second.Causes[0].Type},
+		[]any{api.ResultBound, api.ResultRefused, api.CauseInsufficientResource})
 }
 
 func TestOfTwoOverlappingGangsExactlyOneLands(t *testing.T) {
@@ -147,7 +150,8 @@ func untilWhole(size int, count func() (int, error)) error {
 }
 
 func (f *fixture) listBound(replica int, version string) (int, error) {
-	list, err := f.via(replica).Pods(f.ns).List(f.ctx, metav1.ListOptions{ResourceVersion: version, FieldSelector: "status.phase=Bound"})
+	list, err := f.via(replica).Pods(f.ns).List(f.ctx,
+		metav1.ListOptions{ResourceVersion: version, FieldSelector: "status.phase=Bound"})
 	if err != nil {
 		return 0, err
 	}
@@ -175,7 +179,8 @@ func (f *fixture) streamBound(replica int) (int, error) {
 	return 0, nil
 }
 
-// follow returns the versions of the next count changes to pods. It resumes if the server drops it, as any watcher must.
+// follow returns the versions of the next count changes to pods.
+// It resumes if the server drops it, as any watcher must.
 func (f *fixture) follow(version string, count int) []string {
 	f.t.Helper()
 	var versions []string
@@ -211,7 +216,8 @@ func TestTheLargestGangWithClaimsCommitsOnTheEmbeddedEtcd(t *testing.T) {
 		transactions.Insert(transactionOf(entry.Status.PodResourceVersion))
 		members.Insert(entry.Status.StaticBindings[0].Member)
 	}
-	f.equal("claims, members and transactions", []int{len(claims.Items), members.Len(), transactions.Len()}, []int{api.MaxBindingSetSize, api.MaxBindingSetSize, 1})
+	f.equal("claims, members and transactions", []int{len(claims.Items), members.Len(), transactions.Len()},
+		[]int{api.MaxBindingSetSize, api.MaxBindingSetSize, 1})
 }
 
 func TestAnEtcdWithDefaultLimitsTakesSixteenAndNamesItsFlag(t *testing.T) {
@@ -245,7 +251,8 @@ func TestAGangIsNotRefusedForItsFirstPodsChoice(t *testing.T) {
 	f.addPool(api.PoolSpec{BindingMode: api.BindWaitForHost})
 	local := f.aMember("local")
 	local.Spec.Host = f.own("g")
-	f.add(f.aMember("anywhere"), local, f.aClaim("x"), f.aClaim("y"), f.aHost("g", "1"), f.aHost("h", "1"), aPod("a", "1", "x"), aPod("b", "1", "y"))
+	f.add(f.aMember("anywhere"), local, f.aClaim("x"), f.aClaim("y"), f.aHost("g", "1"), f.aHost("h", "1"),
+		aPod("a", "1", "x"), aPod("b", "1", "y"))
 	for _, options := range []metav1.CreateOptions{dryRun, create} {
 		reply, err := f.BindingSets(f.ns).Create(f.ctx, f.aSet("s", "a", "g", "b", "h"), options)
 		harness.Must(t, err)

@@ -49,11 +49,13 @@ func TestKubectlTakesAPodThroughItsLife(t *testing.T) {
 	watch := f.servers[0].StartKubectl(t, "get", "bpod", "--watch", "--namespace", f.ns)
 	f.awaitOutput(watch, "Pending")
 
-	f.contains(f.kubectl(webBinding, "create", "--save-config", "-f", "-", "-o", "yaml"), "result: Bound", "staticBindings: []", "dynamicProvisions: []")
+	f.contains(f.kubectl(webBinding, "create", "--save-config", "-f", "-", "-o", "yaml"), "result: Bound",
+		"staticBindings: []", "dynamicProvisions: []")
 	f.awaitOutput(watch, "NS-h")
 	pod := f.pod("web")
 	f.contains(pod.Annotations["kubectl.kubernetes.io/last-applied-configuration"], `"kind":"Pod"`)
-	f.equal("metadata", []string{pod.Annotations["kept"], pod.Annotations["task"], pod.Labels["tier"]}, []string{"yes", "t-17", "front"})
+	f.equal("metadata", []string{pod.Annotations["kept"], pod.Annotations["task"], pod.Labels["tier"]},
+		[]string{"yes", "t-17", "front"})
 	f.contains(f.kubectl(webBinding, "create", "-f", "-", "-o", "yaml"), "result: AlreadyBound")
 
 	refused := f.tryKubectl(strings.Replace(webBinding, "NS-h", "other", 1), "create", "-f", "-")
@@ -68,7 +70,8 @@ func TestKubectlTakesAPodThroughItsLife(t *testing.T) {
 	f.kubectl("", "wait", "bhost/NS-h", "--for=jsonpath={.status.allocated.cpu}=500m", "--timeout=100s")
 	f.contains(f.kubectl("", "get", "bhost", "NS-h"), "CPU", "500m/4", "drain:NoExecute")
 	f.contains(f.kubectl("", "get", "berth", "-o", "wide"), "host.berth.dev/NS-h", "pod.berth.dev/web", "cpu=500m")
-	f.equal("selected", f.kubectl("", "get", "bpod", "--field-selector=spec.host=NS-h,status.phase=Bound", "-o", "name"), "pod.berth.dev/web\n")
+	f.equal("selected", f.kubectl("", "get", "bpod", "--field-selector=spec.host=NS-h,status.phase=Bound", "-o", "name"),
+		"pod.berth.dev/web\n")
 
 	f.kubectl("", "patch", "bpod", "web", "--subresource=status", "--type=merge", "-p", `{"status":{"phase":"Running"}}`)
 	f.awaitOutput(watch, "Running")
@@ -83,7 +86,9 @@ func TestApplyingAgainChangesNothing(t *testing.T) {
 			args := append([]string{"apply", "-f", "-", "-o", "jsonpath={.items[*].metadata.resourceVersion}"}, flags...)
 			f.kubectl(hostAndPod, args...)
 			// A clock that was restarted would otherwise show the same second.
-			editInEtcd(f, "hosts/NS-h", func(host *api.Host) { host.Spec.Taints[0].TimeAdded.Time = host.CreationTimestamp.AddDate(-1, 0, 0) })
+			editInEtcd(f, "hosts/NS-h", func(host *api.Host) {
+				host.Spec.Taints[0].TimeAdded.Time = host.CreationTimestamp.AddDate(-1, 0, 0)
+			})
 			before := f.kubectl(hostAndPod, "get", "-f", "-", "-o", "jsonpath={.items[*].metadata.resourceVersion}")
 			f.equal("resource versions", f.kubectl(hostAndPod, args...), before)
 		})
@@ -92,7 +97,8 @@ func TestApplyingAgainChangesNothing(t *testing.T) {
 
 func TestManifestsAsPeopleTypeThem(t *testing.T) {
 	const pod = "apiVersion: berth.dev/v1alpha1\nkind: Pod\nmetadata:\n  name: p\nspec:\n  requests:\n    cpu: 0.5\n"
-	const inJSON = `{"apiVersion":"berth.dev/v1alpha1","kind":"Pod","metadata":{"name":"p"},"spec":{"requests":{"cpu":0.5},"claims":null}}`
+	const inJSON = `{"apiVersion":"berth.dev/v1alpha1","kind":"Pod","metadata":{"name":"p"},` +
+		`"spec":{"requests":{"cpu":0.5},"claims":null}}`
 	for name, manifest := range map[string]string{
 		"CRLF":              strings.ReplaceAll(pod, "\n", "\r\n"),
 		"BOM":               "\uFEFF" + pod,
@@ -113,7 +119,8 @@ func TestKubectlLeavesAMisspeltFieldToTheServer(t *testing.T) {
 	f.kubectl(hostAndPod, "create", "-f", "-")
 	set := "apiVersion: berth.dev/v1alpha1\nkind: BindingSet\nmetadata: {name: s}\n"
 	for _, manifest := range []string{webBinding, set} {
-		f.contains(f.tryKubectl(manifest+"typo: 1\n", "create", "-f", "-").Stderr, "Error from server (BadRequest)", `unknown field "typo"`)
+		f.contains(f.tryKubectl(manifest+"typo: 1\n", "create", "-f", "-").Stderr, "Error from server (BadRequest)",
+			`unknown field "typo"`)
 	}
 	f.equal("phase", f.pod("web").Status.Phase, api.PodPending)
 }
@@ -142,7 +149,8 @@ func TestKubectlExplainsEveryField(t *testing.T) {
 		f.contains(f.kubectl("", "explain", resource), "GROUP:      berth.dev", "FIELDS:")
 	}
 	f.contains(f.kubectl("", "explain", "binding.metadata"), "merged into the pod's")
-	f.contains(f.kubectl("", "explain", "bpool.spec.reclaimPolicy", "--output=plaintext-openapiv2"), "The default is Clean")
+	f.contains(f.kubectl("", "explain", "bpool.spec.reclaimPolicy", "--output=plaintext-openapiv2"),
+		"The default is Clean")
 	f.contains(f.tryKubectl("", "version").Stdout, "Server Version: v1.", "+berth-")
 	for _, path := range []string{"/openapi/v2", "/openapi/v3/apis/berth.dev/v1alpha1"} {
 		if document := f.kubectl("", "get", "--raw", path); strings.Contains(document, "__internal") {
@@ -157,9 +165,11 @@ func TestKubectlWaitsForAClaim(t *testing.T) {
 	member := f.aMember("m")
 	member.Spec.InitialState = api.MemberInstalling
 	f.add(member, f.aClaim("job"))
-	wait := f.servers[1].StartKubectl(t, "wait", "--for=condition=Ready", "bclaim/job", "--timeout=100s", "--namespace", f.ns)
+	wait := f.servers[1].StartKubectl(t, "wait", "--for=condition=Ready", "bclaim/job", "--timeout=100s",
+		"--namespace", f.ns)
 	f.contains(f.kubectl("", "get", "bclaim"), "Pending")
-	f.kubectl("", "patch", "bmember", "NS-m", "--subresource=status", "--type=merge", "-p", `{"status":{"state":"Running"}}`)
+	f.kubectl("", "patch", "bmember", "NS-m", "--subresource=status", "--type=merge", "-p",
+		`{"status":{"state":"Running"}}`)
 	f.equal("exit code of kubectl wait", wait.Wait(t), 0)
 	f.contains(f.kubectl("", "get", "bmember", "--field-selector=spec.pool=NS,status.state=Running"), "NS/job")
 	f.kubectl("", "delete", "bclaim", "job", "--cascade=foreground")

@@ -53,7 +53,9 @@ func TestBulkyObjectsDoNotStopAPoolOnAnEtcdWithDefaultLimits(t *testing.T) {
 	f := newFixture(t, harness.StartBerth(t, harness.BerthOptions{Etcd: etcd}))
 	const count = 12
 	bulky := map[string]string{"notes": strings.Repeat("x", 200<<10)}
-	f.addPool(api.PoolSpec{BindingMode: api.BindWaitForHost, Size: new(int32(count)), Template: api.MemberTemplate{Annotations: bulky}})
+	f.addPool(api.PoolSpec{
+		BindingMode: api.BindWaitForHost, Size: new(int32(count)), Template: api.MemberTemplate{Annotations: bulky},
+	})
 	f.await("the pool to fill", int32(count), func() any { return f.poolStatus().Installing })
 
 	f.each(count, func(i int) error { return f.tryAdd(f.aMember(fmt.Sprint(i))) })
@@ -68,7 +70,8 @@ func TestBulkyObjectsDoNotStopAPoolOnAnEtcdWithDefaultLimits(t *testing.T) {
 
 func TestAnIdleServerWritesNothing(t *testing.T) {
 	etcd := harness.StartEtcd(t, harness.EtcdOptions{})
-	f := newFixture(t, harness.StartBerth(t, harness.BerthOptions{Etcd: etcd}), harness.StartBerth(t, harness.BerthOptions{Etcd: etcd}))
+	f := newFixture(t, harness.StartBerth(t, harness.BerthOptions{Etcd: etcd}),
+		harness.StartBerth(t, harness.BerthOptions{Etcd: etcd}))
 	f.addPool(api.PoolSpec{MaxSize: new(int32(2))})
 	leased := f.aClaim("leased")
 	leased.Spec.LeaseDuration = &metav1.Duration{Duration: time.Hour}

@@ -41,7 +41,10 @@ func (f *fixture) send(method, path, contentType, body string) reply {
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
 	harness.Must(f.t, err)
-	return reply{response.StatusCode, string(answer), strings.Join(response.Header.Values("Warning"), "\n"), response.Header.Get("Retry-After")}
+	return reply{
+		response.StatusCode, string(answer), strings.Join(response.Header.Values("Warning"), "\n"),
+		response.Header.Get("Retry-After"),
+	}
 }
 
 // expect checks a reply's code, and that its body or its warnings mention each part.

@@ -37,13 +37,17 @@ func TestCorruptionInEtcdIsRepaired(t *testing.T) {
 		corrupt func(*fixture)
 		want    string
 	}{
-		"the claim forgets its member":   {inClaim(func(c *api.Claim) { c.Status = api.ClaimStatus{Phase: api.ClaimPending} }), intact},
+		"the claim forgets its member": {
+			inClaim(func(c *api.Claim) { c.Status = api.ClaimStatus{Phase: api.ClaimPending} }), intact,
+		},
 		"the claim names another member": {inClaim(func(c *api.Claim) { c.Status.Member = "other" }), intact},
 		"the claim has another token":    {inClaim(func(c *api.Claim) { c.Status.FencingToken++ }), intact},
 		"the claim is gone":              {func(f *fixture) { f.deleteInEtcd("claims/NS/c") }, "no claim, Dirty"},
 		"the member is gone":             {func(f *fixture) { f.deleteInEtcd("members/NS-m") }, "Lost NS-m, no member"},
 		"the member forgets its claim":   {inMember(func(m *api.Member) { m.Status.ClaimRef = nil }), "Lost NS-m, Dirty"},
-		"the member names another claim": {inMember(func(m *api.Member) { m.Status.ClaimRef.UID = "other" }), "Lost NS-m, Dirty"},
+		"the member names another claim": {
+			inMember(func(m *api.Member) { m.Status.ClaimRef.UID = "other" }), "Lost NS-m, Dirty",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)

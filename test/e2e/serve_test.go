@@ -28,17 +28,20 @@ func TestAFailedStartIsOneClearLine(t *testing.T) {
 	dir := func() string { return "--data-dir=" + t.TempDir() }
 	nowhere := fmt.Sprint("http://127.0.0.1:", harness.FreePort(t))
 	for want, args := range map[string][]string{
-		"is in use by another berth":   {"--data-dir=" + replicas[0].DataDir, port()},
-		"address already in use":       {dir(), fmt.Sprint("--secure-port=", replicas[0].Port)},
-		"etcd at " + nowhere:           {dir(), port(), "--etcd-servers=" + nowhere},
-		"--encryption-provider-config": {dir(), port(), "--encryption-provider-config=" + filepath.Join(t.TempDir(), "missing")},
-		"unknown flag: --prot":         {"--prot=1"},
+		"is in use by another berth": {"--data-dir=" + replicas[0].DataDir, port()},
+		"address already in use":     {dir(), fmt.Sprint("--secure-port=", replicas[0].Port)},
+		"etcd at " + nowhere:         {dir(), port(), "--etcd-servers=" + nowhere},
+		"--encryption-provider-config": {
+			dir(), port(), "--encryption-provider-config=" + filepath.Join(t.TempDir(), "missing"),
+		},
+		"unknown flag: --prot": {"--prot=1"},
 	} {
 		t.Run(strings.Fields(want)[0], func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t)
 			result := f.berth(append([]string{"serve", "--standalone"}, args...)...)
-			f.equal("exit code, lines and output of "+result.Stderr, []any{result.Code, strings.Count(result.Stderr, "\n"), result.Stdout}, []any{1, 1, ""})
+			f.equal("exit code, lines and output of "+result.Stderr,
+				[]any{result.Code, strings.Count(result.Stderr, "\n"), result.Stdout}, []any{1, 1, ""})
 			f.contains(result.Stderr, want)
 			f.must(os.Stat(filepath.Join(replicas[0].DataDir, "kubeconfig")))
 		})
@@ -48,7 +51,9 @@ func TestAFailedStartIsOneClearLine(t *testing.T) {
 func TestAStandaloneServerIsPrivateQuietAndStable(t *testing.T) {
 	server := harness.StartBerth(t, harness.BerthOptions{})
 	f := newFixture(t, server)
-	for name, want := range map[string]fs.FileMode{"": 0o700, "etcd": 0o700, "kubeconfig": 0o600, "token": 0o600, "serving.pem": 0o600} {
+	for name, want := range map[string]fs.FileMode{
+		"": 0o700, "etcd": 0o700, "kubeconfig": 0o600, "token": 0o600, "serving.pem": 0o600,
+	} {
 		info, err := os.Stat(filepath.Join(server.DataDir, name))
 		harness.Must(t, err)
 		f.equal("mode of "+name, info.Mode().Perm(), want)
@@ -61,7 +66,8 @@ func TestAStandaloneServerIsPrivateQuietAndStable(t *testing.T) {
 	for event := range open.ResultChan() {
 		f.equal("event", event.Type, watch.Added)
 	}
-	f.equal("log", server.Log(), fmt.Sprintf("berth is ready at %s, and its kubeconfig is %s\n", server.URL, server.Kubeconfig))
+	f.equal("log", server.Log(),
+		fmt.Sprintf("berth is ready at %s, and its kubeconfig is %s\n", server.URL, server.Kubeconfig))
 
 	server.Start(t)
 	f.equal("with the first run's credentials", f.pod("p").Spec.Host, f.own("h"))
@@ -84,7 +90,8 @@ func TestWritesBeyondTheLimitAreToldToRetry(t *testing.T) {
 	body, sender := io.Pipe()
 	holding, finished := make(chan struct{}), make(chan error)
 	ctx := httptrace.WithClientTrace(f.ctx, &httptrace.ClientTrace{Got100Continue: func() { close(holding) }})
-	slow, err := http.NewRequestWithContext(ctx, http.MethodPost, server.URL+f.expand("/apis/berth.dev/v1alpha1/namespaces/NS/bindings"), body)
+	slow, err := http.NewRequestWithContext(ctx, http.MethodPost,
+		server.URL+f.expand("/apis/berth.dev/v1alpha1/namespaces/NS/bindings"), body)
 	harness.Must(t, err)
 	slow.Header.Set("Expect", "100-continue")
 	go func() {

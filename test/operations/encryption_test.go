@@ -15,11 +15,13 @@ import (
 
 // encryptionConfig is the manual's example with these providers.
 func encryptionConfig(t *testing.T, providers ...string) []byte {
-	return []byte(documented(t, `(?s)(apiVersion: apiserver.config.k8s.io.*?providers:)`) + " [" + strings.Join(providers, ",") + "]")
+	return []byte(documented(t, `(?s)(apiVersion: apiserver.config.k8s.io.*?providers:)`) + " [" +
+		strings.Join(providers, ",") + "]")
 }
 
 func key(name string) string {
-	return fmt.Sprintf("{secretbox: {keys: [{name: %s, secret: %s}]}}", name, base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%32s", name)))
+	return fmt.Sprintf("{secretbox: {keys: [{name: %s, secret: %s}]}}", name,
+		base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%32s", name)))
 }
 
 func expectAllSealedWith(t *testing.T, etcd *clientv3.Client, keyName string) {
@@ -47,10 +49,13 @@ func TestEncryptionCoversEveryWriteAndItsKeyCanBeRotated(t *testing.T) {
 	etcd := harness.StartEtcd(t, harness.EtcdOptions{})
 	stored := etcdClient(t, etcd)
 	// Objects that users may not change must be rewritten too.
-	const metadata = `"apiVersion":"berth.dev/v1alpha1","metadata":{"name":"mirrored","uid":"u","generation":1,"creationTimestamp":"2026-01-01T00:00:00Z"`
+	const metadata = `"apiVersion":"berth.dev/v1alpha1","metadata":{"name":"mirrored","uid":"u","generation":1,` +
+		`"creationTimestamp":"2026-01-01T00:00:00Z"`
 	for key, value := range map[string]string{
-		"hosts/mirrored":        `{"kind":"Host",` + metadata + `},"status":{"nodeUID":"n"}}`,
-		"pods/cluster/mirrored": `{"kind":"Pod",` + metadata + `,"namespace":"cluster"},"status":{"phase":"Failed","clusterPod":{"name":"mirrored","uid":"p","delivery":"Released"}}}`,
+		"hosts/mirrored": `{"kind":"Host",` + metadata + `},"status":{"nodeUID":"n"}}`,
+		"pods/cluster/mirrored": `{"kind":"Pod",` + metadata +
+			`,"namespace":"cluster"},"status":{"phase":"Failed","clusterPod":{"name":"mirrored","uid":"p",` +
+			`"delivery":"Released"}}}`,
 	} {
 		_, err := stored.Put(t.Context(), "/berth/objects/"+key, value)
 		harness.Must(t, err)

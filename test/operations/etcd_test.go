@@ -40,16 +40,23 @@ func TestAnEtcdBehindTLS(t *testing.T) {
 	t.Parallel()
 	ca, stranger := harness.NewAuthority(t, "etcd"), harness.NewAuthority(t, "stranger")
 	serving, client := ca.Server(t), ca.Client(t, "berth")
-	url, peer := fmt.Sprint("https://127.0.0.1:", harness.FreePort(t)), fmt.Sprint("http://127.0.0.1:", harness.FreePort(t))
-	prober := &rest.Config{Host: url, TLSClientConfig: rest.TLSClientConfig{CAData: ca.PEM, CertData: client.Cert, KeyData: client.Key}}
+	url, peer := fmt.Sprint("https://127.0.0.1:", harness.FreePort(t)), fmt.Sprint("http://127.0.0.1:",
+		harness.FreePort(t))
+	prober := &rest.Config{
+		Host: url, TLSClientConfig: rest.TLSClientConfig{CAData: ca.PEM, CertData: client.Cert, KeyData: client.Key},
+	}
 	harness.NewProcess(t, "etcd", harness.Program(t, "etcd"), []string{
 		"--data-dir=" + t.TempDir(), "--log-level=error", "--listen-client-urls=" + url, "--advertise-client-urls=" + url,
 		"--listen-peer-urls=" + peer, "--initial-advertise-peer-urls=" + peer, "--initial-cluster=default=" + peer,
-		"--cert-file=" + serving.CertFile, "--key-file=" + serving.KeyFile, "--client-cert-auth", "--trusted-ca-file=" + ca.File,
+		"--cert-file=" + serving.CertFile, "--key-file=" + serving.KeyFile, "--client-cert-auth",
+		"--trusted-ca-file=" + ca.File,
 	}, func() error { return harness.Probe(prober, "/health") }).Start(t)
 
 	flags := func(trusted *harness.Authority, identity harness.KeyPair) []string {
-		return []string{"--etcd-servers=" + url, "--etcd-cafile=" + trusted.File, "--etcd-certfile=" + identity.CertFile, "--etcd-keyfile=" + identity.KeyFile}
+		return []string{
+			"--etcd-servers=" + url, "--etcd-cafile=" + trusted.File, "--etcd-certfile=" + identity.CertFile,
+			"--etcd-keyfile=" + identity.KeyFile,
+		}
 	}
 	s := start(t, harness.BerthOptions{Flags: flags(ca, client)})
 	s.populate()

@@ -50,23 +50,29 @@ func TestEachLimitIsReachedAndThenNamed(t *testing.T) {
 		code  int
 		field string
 	}{
-		"body":              {pods, padded(object("x", "{}")), 3 << 20, 413, "body"},
-		"body of a set":     {sets, padded(set(2)), 16 << 20, 413, "body"},
-		"nesting":           {pods, func(n int) string { return withExtra(strings.Repeat("[", n-1) + strings.Repeat("]", n-1)) }, 32, 422, "extra"},
-		"any list":          {pods, func(n int) string { return withExtra("[" + repeat(n, "#") + "]") }, 4096, 422, "extra"},
-		"any map":           {pods, func(n int) string { return withExtra("{" + repeat(n, `"k#":0`) + "}") }, 4096, 422, "extra"},
-		"values":            {pods, values, 131072, 422, "body"},
-		"entries":           {sets, independent, 1024, 422, "bindings"},
-		"resources":         {hosts, spec(`{"allocatable":{%s}}`, `"r#":"1"`), 128, 422, "spec.allocatable"},
-		"taints":            {hosts, spec(`{"taints":[%s]}`, `{"key":"k#","effect":"NoSchedule"}`), 128, 422, "spec.taints"},
-		"tolerations":       {pods, spec(`{"tolerations":[%s]}`, `{"key":"k#"}`), 128, 422, "spec.tolerations"},
-		"host ports":        {pods, ports, 1024, 422, "spec.hostPorts"},
-		"claims":            {pods, spec(`{"claims":[%s]}`, `"c#"`), 64, 422, "spec.claims"},
-		"selectors":         {claims, spec(`{"pool":"pool","selectors":[%s]}`, `{}`), 32, 422, "spec.selectors"},
-		"requirements":      {pods, spec(`{"hostSelector":{"matchLabels":{%s}}}`, `"k#":"v"`), 64, 422, "spec.hostSelector"},
-		"details":           {members, entryOf("details", "k"), 64 << 10, 422, "spec.details"},
-		"memberAnnotations": {claims, entryOf("memberAnnotations", "claim.berth.dev/k"), 64 << 10, 422, "spec.memberAnnotations"},
-		"size":              {pools, number(`{"namespaces":["*"],"size":%d}`), 100_000, 422, "spec.size"},
+		"body":          {pods, padded(object("x", "{}")), 3 << 20, 413, "body"},
+		"body of a set": {sets, padded(set(2)), 16 << 20, 413, "body"},
+		"nesting": {pods, func(n int) string {
+			return withExtra(strings.Repeat("[", n-1) + strings.Repeat("]", n-1))
+		}, 32, 422, "extra"},
+		"any list": {pods, func(n int) string { return withExtra("[" + repeat(n, "#") + "]") }, 4096, 422, "extra"},
+		"any map": {pods, func(n int) string {
+			return withExtra("{" + repeat(n, `"k#":0`) + "}")
+		}, 4096, 422, "extra"},
+		"values":       {pods, values, 131072, 422, "body"},
+		"entries":      {sets, independent, 1024, 422, "bindings"},
+		"resources":    {hosts, spec(`{"allocatable":{%s}}`, `"r#":"1"`), 128, 422, "spec.allocatable"},
+		"taints":       {hosts, spec(`{"taints":[%s]}`, `{"key":"k#","effect":"NoSchedule"}`), 128, 422, "spec.taints"},
+		"tolerations":  {pods, spec(`{"tolerations":[%s]}`, `{"key":"k#"}`), 128, 422, "spec.tolerations"},
+		"host ports":   {pods, ports, 1024, 422, "spec.hostPorts"},
+		"claims":       {pods, spec(`{"claims":[%s]}`, `"c#"`), 64, 422, "spec.claims"},
+		"selectors":    {claims, spec(`{"pool":"pool","selectors":[%s]}`, `{}`), 32, 422, "spec.selectors"},
+		"requirements": {pods, spec(`{"hostSelector":{"matchLabels":{%s}}}`, `"k#":"v"`), 64, 422, "spec.hostSelector"},
+		"details":      {members, entryOf("details", "k"), 64 << 10, 422, "spec.details"},
+		"memberAnnotations": {
+			claims, entryOf("memberAnnotations", "claim.berth.dev/k"), 64 << 10, 422, "spec.memberAnnotations",
+		},
+		"size": {pools, number(`{"namespaces":["*"],"size":%d}`), 100_000, 422, "spec.size"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, path := s.in(t), c.path+"?dryRun=All&fieldValidation=Ignore"

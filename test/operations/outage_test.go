@@ -16,10 +16,12 @@ import (
 )
 
 var needEtcd = map[string]struct{ method, path, body string }{
-	"get":               {"GET", pods + "/late", ""},
-	"list":              {"GET", pods, ""},
-	"page":              {"GET", pods + "?limit=1", ""},
-	"streamed list":     {"GET", pods + "?watch=true&sendInitialEvents=true&allowWatchBookmarks=true&resourceVersionMatch=NotOlderThan", ""},
+	"get":  {"GET", pods + "/late", ""},
+	"list": {"GET", pods, ""},
+	"page": {"GET", pods + "?limit=1", ""},
+	"streamed list": {
+		"GET", pods + "?watch=true&sendInitialEvents=true&allowWatchBookmarks=true&resourceVersionMatch=NotOlderThan", "",
+	},
 	"events":            {"GET", events, ""},
 	"create":            {"POST", hosts, object("new", "{}")},
 	"update":            {"PUT", hosts + "/spare", object("spare", `{"unschedulable":true}`)},
@@ -54,14 +56,17 @@ func TestAnEtcdOutageFailsRequestsClearlyAndPassesByItself(t *testing.T) {
 			s.create(hosts, "spare", "{}")
 			s.create(pods, "small", "{}")
 			s.create(claims, "leased", `{"pool":"pool","leaseDuration":"1h"}`)
-			watcher, err := clientset.NewForConfigOrDie(s.Config).BerthV1alpha1().Pods("default").Watch(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=small"})
+			watcher, err := clientset.NewForConfigOrDie(s.Config).BerthV1alpha1().Pods("default").Watch(t.Context(),
+				metav1.ListOptions{FieldSelector: "metadata.name=small"})
 			harness.Must(t, err)
 			defer watcher.Stop()
 
 			outage.begin(etcd)
 			s.expectEveryRequestToBlameEtcd()
 			s.expect("GET", "/readyz", "", 500, "[-]etcd failed")
-			for _, path := range []string{"/livez", "/metrics", "/apis", group, "/openapi/v3" + group, pods + "?resourceVersion=0"} {
+			for _, path := range []string{
+				"/livez", "/metrics", "/apis", group, "/openapi/v3" + group, pods + "?resourceVersion=0",
+			} {
 				s.expect("GET", path, "", 200)
 			}
 

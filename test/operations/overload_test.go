@@ -63,7 +63,8 @@ func (s server) holdUpload(ctx context.Context, length int64) {
 	body, sender := io.Pipe()
 	context.AfterFunc(ctx, func() { _ = sender.CloseWithError(ctx.Err()) })
 	asked, answered := make(chan struct{}), make(chan reply, 1)
-	request := s.request(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{Got100Continue: func() { close(asked) }}), "POST", sets, body)
+	request := s.request(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{Got100Continue: func() { close(asked) }}),
+		"POST", sets, body)
 	request.ContentLength = length
 	request.Header.Set("Expect", "100-continue")
 	go func() { answered <- s.do(request) }()

@@ -50,7 +50,8 @@ func proveRestore(s server, backUp func(), restore func(attempt int)) {
 		s.expectHostFull()
 		held = s.claim(fmt.Sprint("after-", attempt))
 		if held.Status.Member != lost.Status.Member || held.Status.FencingToken <= lost.Status.FencingToken {
-			t.Fatalf("after restore %d the member was handed out as %+v, and before it as %+v", attempt, held.Status, lost.Status)
+			t.Fatalf("after restore %d the member was handed out as %+v, and before it as %+v", attempt,
+				held.Status, lost.Status)
 		}
 		awaitCached("default/" + held.Name)
 	}
@@ -96,7 +97,8 @@ func TestBackupWritesOnlyRegularFiles(t *testing.T) {
 // The snapshot package is what etcdctl and etcdutl call.
 func TestRestoringAnExternalEtcd(t *testing.T) {
 	t.Parallel()
-	bump, err := strconv.ParseUint(documented(t, `etcdutl snapshot restore .*--bump-revision (\d+) --mark-compacted`), 10, 64)
+	bump, err := strconv.ParseUint(documented(t, `etcdutl snapshot restore .*--bump-revision (\d+) --mark-compacted`), 10,
+		64)
 	harness.Must(t, err)
 	etcd := harness.StartEtcd(t, harness.EtcdOptions{Members: 3})
 	var cluster []string
@@ -113,7 +115,8 @@ func TestRestoringAnExternalEtcd(t *testing.T) {
 			harness.Must(t, os.RemoveAll(member.DataDir))
 			harness.Must(t, snapshot.NewV3(zap.NewNop()).Restore(snapshot.RestoreConfig{
 				SnapshotPath: file, OutputDataDir: member.DataDir, RevisionBump: uint64(attempt) * bump, MarkCompacted: true,
-				Name: member.Name, InitialCluster: strings.Join(cluster, ","), PeerURLs: []string{member.PeerURL}, InitialClusterToken: "etcd-cluster",
+				Name: member.Name, InitialCluster: strings.Join(cluster, ","), PeerURLs: []string{member.PeerURL},
+				InitialClusterToken: "etcd-cluster",
 			}))
 		}
 		etcd.Start(t)

@@ -45,7 +45,8 @@ func (r *round) victim() (victim int, others []int) {
 	return victim, slices.Delete(slices.Clone(everyReplica), victim, victim+1)
 }
 
-// catch hands a replica's commits of bindings to an interceptor until it returns true for caught, and returns that commit.
+// catch hands a replica's commits of bindings to an interceptor until it returns true for caught, and returns that
+// commit.
 func (r *round) catch(t *testing.T, replica int, intercept func(network.Commit) (caught, reply bool)) network.Commit {
 	t.Helper()
 	path, result := r.paths[replica], make(chan network.Commit, 1)
@@ -209,7 +210,9 @@ func compactUnderLag(t *testing.T, r *round) string {
 	revision := r.run.CatchUp(t)
 	r.compact(t, revision)
 	path.BreakWatches()
-	harness.Eventually(t, "etcd to refuse the lagging watch", func() error { return unless(path.ViewsCompacted() > before, "it has not") })
+	harness.Eventually(t, "etcd to refuse the lagging watch", func() error {
+		return unless(path.ViewsCompacted() > before, "it has not")
+	})
 	return fmt.Sprintf("etcd told replica %d's ledger that its history before revision %d was gone", victim, revision)
 }
 

@@ -44,7 +44,10 @@ type site struct {
 }
 
 func startSite(t *testing.T) *site {
-	s := &site{etcd: harness.StartEtcd(t, harness.EtcdOptions{Members: 3, Flags: []string{fmt.Sprint("--quota-backend-bytes=", quotaBytes)}})}
+	s := &site{
+		etcd: harness.StartEtcd(t,
+			harness.EtcdOptions{Members: 3, Flags: []string{fmt.Sprint("--quota-backend-bytes=", quotaBytes)}}),
+	}
 	s.direct = s.etcd.Client(t)
 	for range replicaCount {
 		path := network.NewPath(t, s.etcd)
@@ -89,7 +92,9 @@ type round struct {
 
 func (s *site) play(t *testing.T, number int, faults ...fault) history.Tally {
 	random := rand.New(rand.NewPCG(*seed, uint64(number)))
-	r := &round{site: s, random: random, run: traffic.Start(t, fmt.Sprint("r", number), random.Uint64(), s.clients, s.direct)}
+	r := &round{
+		site: s, random: random, run: traffic.Start(t, fmt.Sprint("r", number), random.Uint64(), s.clients, s.direct),
+	}
 	evidence := filepath.Join(os.TempDir(), fmt.Sprintf("berth-robustness-%d-%d", *seed, os.Getpid()))
 	// Before the traffic's own cleanup, which waits for calls that a failed fault may have left hanging.
 	t.Cleanup(func() {

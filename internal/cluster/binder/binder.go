@@ -74,9 +74,10 @@ func (b *Binder) Bind(ctx context.Context, set fit.Set, dryRun bool) ([]fit.Verd
 
 // needsFreshRead reports whether a cache that lags could make a request pass that should not, or take the wrong volume.
 func needsFreshRead(r *fit.Request) bool {
-	return r.Cluster != nil && (r.Preconditions.ResourceVersion != nil || slices.ContainsFunc(r.Cluster.Claims, func(c fit.VolumeClaim) bool {
-		return c.Claim != nil && !fit.ClaimBound(c.Claim)
-	}))
+	return r.Cluster != nil &&
+		(r.Preconditions.ResourceVersion != nil || slices.ContainsFunc(r.Cluster.Claims, func(c fit.VolumeClaim) bool {
+			return c.Claim != nil && !fit.ClaimBound(c.Claim)
+		}))
 }
 
 // decide ends within three rounds: the second has the doubtful requests read afresh, and the third all of them.
@@ -115,7 +116,8 @@ func (it *item) doubt(everything bool) {
 	it.stale = it.Cached && (everything || it.verdict.Doubtful)
 	// A pod that the cache lacked has not been held against its node yet.
 	it.staleHost = it.stale && slices.ContainsFunc(it.verdict.Causes, func(c fit.Cause) bool {
-		return api.IsUnfit(c.Type) || c.Type == api.CauseHostNotFound || c.Type == api.CauseHostUnschedulable || c.Type == api.CausePodNotFound
+		return api.IsUnfit(c.Type) || c.Type == api.CauseHostNotFound || c.Type == api.CauseHostUnschedulable ||
+			c.Type == api.CausePodNotFound
 	})
 }
 
@@ -179,5 +181,7 @@ func (b *Binder) Screen(ctx context.Context, pod *core.Pod, hosts []string) ([][
 	}
 	r := fit.Request{Namespace: pod.Namespace, Pod: pod.Name, Cluster: described}
 	r.Preconditions.UID = &pod.UID
-	return ledger.Decide(ctx, b.Ledger, ledger.Options{DryRun: true}, func(tx *fit.Tx) [][]fit.Cause { return fit.Screen(tx, r, hosts) })
+	return ledger.Decide(ctx, b.Ledger, ledger.Options{DryRun: true}, func(tx *fit.Tx) [][]fit.Cause {
+		return fit.Screen(tx, r, hosts)
+	})
 }

@@ -18,7 +18,8 @@ import (
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// failPods carries out the refusals that fail a pod of the cluster. Where that is not done, the verdict no longer says so.
+// failPods carries out the refusals that fail a pod of the cluster.
+// Where that is not done, the verdict no longer says so.
 func (b *Binder) failPods(ctx context.Context, items []*item, dryRun bool) {
 	var group errgroup.Group
 	group.SetLimit(callsAtOnce)
@@ -41,7 +42,8 @@ func (b *Binder) failPods(ctx context.Context, items []*item, dryRun bool) {
 func (b *Binder) fail(ctx context.Context, pod *api.Pod, message string) error {
 	unscheduled := applyv1.PodCondition().WithType(corev1.PodScheduled).WithStatus(corev1.ConditionFalse).
 		WithReason("Conflict").WithMessage(message).WithLastTransitionTime(metav1.Now())
-	status := applyv1.PodStatus().WithPhase(corev1.PodFailed).WithReason(api.ReasonHostAssignmentFailed).WithMessage(message).WithConditions(unscheduled)
+	status := applyv1.PodStatus().WithPhase(corev1.PodFailed).WithReason(api.ReasonHostAssignmentFailed).
+		WithMessage(message).WithConditions(unscheduled)
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		change := applyv1.Pod(pod.Name, pod.Namespace).WithResourceVersion(pod.ResourceVersion).WithStatus(status)
 		_, conflict := core.Patch(ctx, b.Cluster.Client.CoreV1().Pods(pod.Namespace).Patch, pod.Name, change, "status")

@@ -38,7 +38,8 @@ func (b *Binder) may(ctx context.Context, verb, subresource, namespace, name str
 		return apierrors.NewInternalError(fmt.Errorf("authorizing core pods/%s: %w", subresource, err))
 	}
 	return apierrors.NewForbidden(corev1.Resource("pods"), name, fmt.Errorf(
-		"it is a pod of the cluster, and user %q cannot %s pods/%s in the core API group in namespace %q", caller.GetName(), verb, subresource, namespace))
+		"it is a pod of the cluster, and user %q cannot %s pods/%s in the core API group in namespace %q", caller.GetName(),
+		verb, subresource, namespace))
 }
 
 // authorize finds out how much of a request the caller could do to the cluster's pod without berth.
@@ -117,9 +118,11 @@ func warnOfIgnored(ctx context.Context, items []*item) {
 	for _, it := range items {
 		switch refused := it.verdict.Causes != nil; {
 		case it.spared && refused:
-			warning.AddWarning(ctx, "", "failurePolicy was ignored: failing a pod of the cluster needs the right to patch core pods/status")
+			warning.AddWarning(ctx, "",
+				"failurePolicy was ignored: failing a pod of the cluster needs the right to patch core pods/status")
 		case it.unlabelled && !refused:
-			warning.AddWarning(ctx, "", "metadata.labels was ignored: labelling a pod of the cluster needs the right to patch core pods or pods/status")
+			warning.AddWarning(ctx, "",
+				"metadata.labels was ignored: labelling a pod of the cluster needs the right to patch core pods or pods/status")
 		}
 	}
 }

@@ -48,7 +48,8 @@ func TestAPodIsNamedInAReviewOnlyWhereItMustBe(t *testing.T) {
 			b, it := &Binder{Authorizer: authorizer.AuthorizerFunc(cluster), AskUnnamed: c.askUnnamed}, &item{Request: c.request}
 			err := b.authorizePatches(request.WithUser(t.Context(), &user.DefaultInfo{Name: "ada"}), it, false)
 			r := it.permitted()
-			if permitted := r.Labels != nil || r.Policy == api.FailAlways; err != nil || permitted != c.permitted || !slices.Equal(named, c.named) {
+			if permitted := r.Labels != nil || r.Policy == api.FailAlways; err != nil || permitted != c.permitted ||
+				!slices.Equal(named, c.named) {
 				t.Errorf("permitted: %v, with the error %v, after asking about %q", permitted, err, named)
 			}
 		})

@@ -65,7 +65,8 @@ func newCache[T, S any, P interface {
 	return c
 }
 
-// isGone reports whether the cluster said that the named object does not exist. A 404 from something in between does not count.
+// isGone reports whether the cluster said that the named object does not exist.
+// A 404 from something in between does not count.
 func isGone(err error, name string) bool {
 	status, ok := err.(apierrors.APIStatus)
 	return ok && apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) &&

@@ -1,4 +1,5 @@
-// Package core reads the cluster's pods, nodes and volumes, from caches or live, and puts them in the terms of the rules.
+// Package core reads the cluster's pods, nodes and volumes, from caches or live, and puts them in the terms of the
+// rules.
 package core
 
 import (
@@ -39,7 +40,8 @@ func New(config *rest.Config) (*Cluster, error) {
 	config = rest.CopyConfig(config)
 	// The cluster's own priority and fairness paces this client.
 	config.QPS = -1
-	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON
+	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf+","+
+		runtime.ContentTypeJSON
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return nil, err
@@ -51,7 +53,8 @@ func New(config *rest.Config) (*Cluster, error) {
 		Nodes:   newCache(v1, "nodes", hostOf),
 		Claims:  newCache(v1, "persistentvolumeclaims", trimClaim),
 		Volumes: newCache(v1, "persistentvolumes", trimVolume),
-		Classes: newCache(client.StorageV1().RESTClient(), "storageclasses", func(class *storagev1.StorageClass) *storagev1.StorageClass { return class }),
+		Classes: newCache(client.StorageV1().RESTClient(), "storageclasses",
+			func(class *storagev1.StorageClass) *storagev1.StorageClass { return class }),
 	}, nil
 }
 
@@ -68,7 +71,8 @@ func (c *Cluster) Run(ctx context.Context) {
 	running.Wait()
 }
 
-// AwaitSync waits until the handlers have heard of every object that was there at the start. It returns false if ctx ends first.
+// AwaitSync waits until the handlers have heard of every object that was there at the start.
+// It returns false if ctx ends first.
 func (c *Cluster) AwaitSync(ctx context.Context) bool {
 	var synced []cache.InformerSynced
 	for _, informer := range c.informers() {
@@ -84,7 +88,8 @@ func hostOf(node *corev1.Node) *api.Host {
 	}
 	host.Name, host.Labels = node.Name, node.Labels
 	for _, t := range node.Spec.Taints {
-		host.Spec.Taints = append(host.Spec.Taints, api.Taint{Key: t.Key, Value: t.Value, Effect: api.TaintEffect(t.Effect), TimeAdded: t.TimeAdded})
+		host.Spec.Taints = append(host.Spec.Taints,
+			api.Taint{Key: t.Key, Value: t.Value, Effect: api.TaintEffect(t.Effect), TimeAdded: t.TimeAdded})
 	}
 	return host
 }

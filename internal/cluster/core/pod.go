@@ -26,7 +26,9 @@ type Pod struct {
 }
 
 // counting is how kube-scheduler adds up a pod: during a resize, the larger of what it asks for and what it has.
-var counting = resource.PodResourcesOptions{UseStatusResources: true, InPlacePodLevelResourcesVerticalScalingEnabled: true}
+var counting = resource.PodResourcesOptions{
+	UseStatusResources: true, InPlacePodLevelResourcesVerticalScalingEnabled: true,
+}
 
 // PodOf takes what berth needs from a pod.
 func PodOf(pod *corev1.Pod) *Pod {
@@ -73,12 +75,14 @@ func portsOf(pod *corev1.Pod) []api.HostPort {
 	add := func(c *corev1.Container) {
 		for _, p := range c.Ports {
 			if p.HostPort > 0 {
-				ports = append(ports, api.HostPort{Port: p.HostPort, Protocol: cmp.Or(p.Protocol, corev1.ProtocolTCP), HostIP: p.HostIP})
+				ports = append(ports,
+					api.HostPort{Port: p.HostPort, Protocol: cmp.Or(p.Protocol, corev1.ProtocolTCP), HostIP: p.HostIP})
 			}
 		}
 	}
 	for i := range pod.Spec.InitContainers {
-		if c := &pod.Spec.InitContainers[i]; c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+		if c := &pod.Spec.InitContainers[i]; c.RestartPolicy != nil &&
+			*c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
 			add(c)
 		}
 	}

@@ -15,7 +15,8 @@ import (
 func parse(t *testing.T, spec, status string) *Pod {
 	t.Helper()
 	var pod corev1.Pod
-	if err := yaml.UnmarshalStrict([]byte("{metadata: {name: web}, spec: {"+spec+"}, status: {"+status+"}}"), &pod); err != nil {
+	if err := yaml.UnmarshalStrict([]byte("{metadata: {name: web}, spec: {"+spec+"}, status: {"+status+"}}"),
+		&pod); err != nil {
 		t.Fatal(err)
 	}
 	return PodOf(&pod)
@@ -33,11 +34,14 @@ func TestRequests(t *testing.T) {
 	sidecar := "{name: s, restartPolicy: Always, resources: {requests: {cpu: 1}}}"
 	two := "containers: [" + container("2") + "]"
 	has := func(cpu string) string {
-		return "containerStatuses: [{name: c, resources: {requests: {cpu: " + cpu + "}}, allocatedResources: {cpu: " + cpu + "}}]"
+		return "containerStatuses: [{name: c, resources: {requests: {cpu: " + cpu +
+			"}}, allocatedResources: {cpu: " + cpu + "}}]"
 	}
 	for name, test := range map[string]struct{ spec, status, want string }{
-		"containers add up":             {"containers: [" + container("2") + ", " + container("500m") + "]", "", "2500m"},
-		"the largest init container":    {two + ", initContainers: [" + container("3") + ", " + container("4") + "]", "", "4"},
+		"containers add up": {"containers: [" + container("2") + ", " + container("500m") + "]", "", "2500m"},
+		"the largest init container": {
+			two + ", initContainers: [" + container("3") + ", " + container("4") + "]", "", "4",
+		},
 		"a small init container":        {two + ", initContainers: [" + container("1") + "]", "", "2"},
 		"a sidecar":                     {two + ", initContainers: [" + sidecar + "]", "", "3"},
 		"init after a sidecar":          {two + ", initContainers: [" + sidecar + ", " + container("4") + "]", "", "5"},
@@ -47,7 +51,9 @@ func TestRequests(t *testing.T) {
 		"the pod's own, of memory only": {two + ", resources: {requests: {memory: 1Gi}}", "", "2"},
 		"growing":                       {two, has("1"), "2"},
 		"shrinking":                     {two, has("3"), "3"},
-		"growth that is infeasible":     {two, has("1") + ", conditions: [{type: PodResizePending, status: 'True', reason: Infeasible}]", "1"},
+		"growth that is infeasible": {
+			two, has("1") + ", conditions: [{type: PodResizePending, status: 'True', reason: Infeasible}]", "1",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			expect(t, parse(t, test.spec, test.status).Spec.Requests.Cpu().String(), test.want)
@@ -58,7 +64,8 @@ func TestRequests(t *testing.T) {
 func TestFootprint(t *testing.T) {
 	const spec = `
 containers: [{ports: [{containerPort: 1}, {hostPort: 80}]}],
-initContainers: [{ports: [{hostPort: 81}]}, {restartPolicy: Always, ports: [{hostPort: 53, protocol: UDP, hostIP: 127.0.0.1}]}],
+initContainers: [{ports: [{hostPort: 81}]}, {restartPolicy: Always,
+  ports: [{hostPort: 53, protocol: UDP, hostIP: 127.0.0.1}]}],
 volumes: [
   {name: a, persistentVolumeClaim: {claimName: data}}, {name: b, persistentVolumeClaim: {claimName: data}},
   {name: scratch, ephemeral: {}}, {name: tmp, emptyDir: {}}]`
@@ -66,13 +73,16 @@ volumes: [
 	expect(t, parse(t, spec+", nodeName: node", "phase: Succeeded").Footprint(), nil)
 	expect(t, parse(t, spec+", nodeName: node", "phase: Pending").Footprint(), &fit.Footprint{
 		Host: "node", Requests: corev1.ResourceList{}, VolumeClaims: []string{"data", "web-scratch"},
-		Ports: []api.HostPort{{Port: 53, Protocol: corev1.ProtocolUDP, HostIP: "127.0.0.1"}, {Port: 80, Protocol: corev1.ProtocolTCP}},
+		Ports: []api.HostPort{
+			{Port: 53, Protocol: corev1.ProtocolUDP, HostIP: "127.0.0.1"}, {Port: 80, Protocol: corev1.ProtocolTCP},
+		},
 	})
 }
 
 func TestNodeSelection(t *testing.T) {
 	required := func(terms string) string {
-		return "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [" + terms + "]}}}"
+		return "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [" +
+			terms + "]}}}"
 	}
 	inZone := func(zone string) string {
 		return "{matchExpressions: [{key: zone, operator: In, values: [" + zone + "]}]}"
@@ -84,9 +94,12 @@ func TestNodeSelection(t *testing.T) {
 		required(inZone("b")):                               false,
 		required(inZone("b") + ", " + inZone("a")):          true,
 		required(inZone("a")) + ", nodeSelector: {zone: b}": false,
-		required("{matchFields: [{key: metadata.name, operator: In, values: [node]}]}"):                                               true,
-		required("{matchFields: [{key: metadata.name, operator: In, values: [other]}]}"):                                              false,
-		"affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: " + inZone("b") + "}]}}": true,
+		required(
+			"{matchFields: [{key: metadata.name, operator: In, values: [node]}]}"): true,
+		required(
+			"{matchFields: [{key: metadata.name, operator: In, values: [other]}]}"): false,
+		"affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: " +
+			inZone("b") + "}]}}": true,
 	} {
 		if got := parse(t, spec, "").selects(host); got != want {
 			t.Errorf("%s selects the node: %v, want %v", spec, got, want)

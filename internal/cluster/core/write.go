@@ -13,7 +13,10 @@ import (
 )
 
 // Patcher is the Patch method of a typed client.
-type Patcher[T any] func(ctx context.Context, name string, kind types.PatchType, patch []byte, options metav1.PatchOptions, subresources ...string) (*T, error)
+type Patcher[T any] func(
+	ctx context.Context, name string, kind types.PatchType, patch []byte, options metav1.PatchOptions,
+	subresources ...string,
+) (*T, error)
 
 // Patch sends an apply configuration as a strategic merge patch. A uid or resourceVersion in it is a precondition.
 // Server-side apply would create a missing object, and would drop the fields of berth's earlier patches.
@@ -24,7 +27,8 @@ func Patch[T, C any](ctx context.Context, send Patcher[T], name string, change *
 	}
 	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
 	defer cancel()
-	return send(ctx, name, types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager}, subresources...)
+	return send(ctx, name, types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager},
+		subresources...)
 }
 
 // Bind sends one binding to the cluster, once: the client's own retries would hide a lost reply.
@@ -55,7 +59,8 @@ func Classify(err error) Failure {
 		return Passing
 	}
 	switch code := status.Status().Code; {
-	case code == http.StatusUnauthorized, code == http.StatusRequestTimeout, code == http.StatusTooManyRequests, code > http.StatusInternalServerError:
+	case code == http.StatusUnauthorized, code == http.StatusRequestTimeout, code == http.StatusTooManyRequests,
+		code > http.StatusInternalServerError:
 		return Passing
 	case code == http.StatusNotFound, code == http.StatusConflict, code == http.StatusInternalServerError:
 		return Unclear

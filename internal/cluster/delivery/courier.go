@@ -45,7 +45,10 @@ type Courier struct {
 func New(cluster *core.Cluster, l *ledger.Ledger, volumeTimeout time.Duration) *Courier {
 	registerMetrics()
 	retries := workqueue.NewTypedItemExponentialFailureRateLimiter[types.UID](50*time.Millisecond, 5*time.Second)
-	c := &Courier{cluster: cluster, ledger: l, volumeTimeout: volumeTimeout, book: newBook(), queue: workqueue.NewTypedRateLimitingQueue(retries)}
+	c := &Courier{
+		cluster: cluster, ledger: l, volumeTimeout: volumeTimeout, book: newBook(),
+		queue: workqueue.NewTypedRateLimitingQueue(retries),
+	}
 	l.Observe(c.observe)
 	cluster.Pods.OnChange(c.podChanged)
 	cluster.Claims.OnChange(func(change core.Change[corev1.PersistentVolumeClaim]) {

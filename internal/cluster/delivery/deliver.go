@@ -72,7 +72,8 @@ func (e *errand) found(ctx context.Context, pod *core.Pod) error {
 	return e.landed(ctx, annotations, labels)
 }
 
-// landed finishes a delivery once the pod is on its node. The record stays undelivered until the pod has its metadata too.
+// landed finishes a delivery once the pod is on its node.
+// The record stays undelivered until the pod has its metadata too.
 func (e *errand) landed(ctx context.Context, annotations, labels map[string]string) error {
 	var shortfall string
 	if err := e.merge(ctx, annotations, labels); err != nil {

@@ -12,7 +12,8 @@ import (
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// uncachedPause paces the looks at a pod that the cache lacks. Should the cache miss all of its life, no event will tell of its end.
+// uncachedPause paces the looks at a pod that the cache lacks.
+// Should the cache miss all of its life, no event will tell of its end.
 const uncachedPause = 30 * time.Second
 
 // errand is one look at one record.
@@ -87,7 +88,8 @@ func (e *errand) conclude(ctx context.Context, pod *core.Pod) (bool, error) {
 	case pod.Spec.Host == e.record.Spec.Host:
 		return true, e.found(ctx, pod)
 	case pod.Spec.Host != "":
-		return true, e.free(ctx, api.ReasonHostMismatch, fmt.Sprintf("the pod was bound to node %q by someone else", pod.Spec.Host))
+		return true, e.free(ctx, api.ReasonHostMismatch,
+			fmt.Sprintf("the pod was bound to node %q by someone else", pod.Spec.Host))
 	case pod.DeletionTimestamp != nil:
 		return true, e.free(ctx, api.ReasonPodEnded, "the pod is being deleted")
 	case fit.Finished(&pod.Pod):

@@ -20,7 +20,8 @@ var (
 		Buckets: metrics.ExponentialBuckets(0.005, 2, 18),
 	})
 	deliveries = metrics.NewCounterVec(&metrics.CounterOpts{
-		Name: "berth_deliveries_total", Help: "Bindings that this replica delivered or released, and attempts that it will repeat, by result.",
+		Name: "berth_deliveries_total",
+		Help: "Bindings that this replica delivered or released, and attempts that it will repeat, by result.",
 	}, []string{"result"})
 	pending = metrics.NewGauge(&metrics.GaugeOpts{
 		Name: "berth_deliveries_pending", Help: "Records that are Pending or Releasing, whichever replica committed them.",

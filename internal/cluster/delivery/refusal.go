@@ -41,7 +41,8 @@ func (e *errand) lasting(at step, err error) bool {
 	return failure == core.Lasting || failure == core.Unclear && time.Since(e.unclear.since) > unclearLimit
 }
 
-// resetUnclear follows a write that went through or an outage, so that the answers before it do not count against the next.
+// resetUnclear follows a write that went through or an outage, so that the answers before it do not count against the
+// next.
 func (e *errand) resetUnclear() { e.setUnclear(unclearRun{}) }
 
 func (e *errand) setUnclear(run unclearRun) {

@@ -25,14 +25,18 @@ func TestOnlyAnUnbrokenRunOfUnclearAnswersIsARefusal(t *testing.T) {
 		"the first was for a volume": {stepVolumes, http.StatusInternalServerError, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(c.between) }))
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				w.WriteHeader(c.between)
+			}))
 			defer server.Close()
 			cluster, err := core.New(&rest.Config{Host: server.URL})
 			if err != nil {
 				t.Fatal(err)
 			}
 			courier, record := &Courier{cluster: cluster, book: newBook()}, &api.Pod{}
-			record.Namespace, record.Status.ClusterPod = "ns", &api.ClusterPodStatus{Name: "web", UID: "uid", Delivery: api.DeliveryPending}
+			record.Namespace, record.Status.ClusterPod = "ns", &api.ClusterPodStatus{
+				Name: "web", UID: "uid", Delivery: api.DeliveryPending,
+			}
 			courier.book.put(record, time.Now())
 			courier.book.take("uid")
 			next := func() *errand {

@@ -13,7 +13,8 @@ import (
 	"berth.dev/berth/internal/fit"
 )
 
-// conditionWithdrawn is put on a pod to move its resourceVersion. A change of status runs into fewer admission rules than any other.
+// conditionWithdrawn is put on a pod to move its resourceVersion.
+// A change of status runs into fewer admission rules than any other.
 const conditionWithdrawn corev1.PodConditionType = "berth.dev/BindingWithdrawn"
 
 // withdraw marks the record. That change brings about the next errand, which releases it.
@@ -26,10 +27,12 @@ func (e *errand) withdraw(ctx context.Context, reason, message string) error {
 func (e *errand) release(ctx context.Context, pod *core.Pod) error {
 	why := e.record.Status
 	// The version in the message makes every such patch a change.
-	message := fmt.Sprintf("the binding to node %q was withdrawn at resourceVersion %s: %s", e.record.Spec.Host, pod.ResourceVersion, why.Message)
+	message := fmt.Sprintf("the binding to node %q was withdrawn at resourceVersion %s: %s", e.record.Spec.Host,
+		pod.ResourceVersion, why.Message)
 	condition := applyv1.PodCondition().WithType(conditionWithdrawn).WithStatus(corev1.ConditionTrue).
 		WithReason(why.Reason).WithMessage(message).WithLastTransitionTime(metav1.Now())
-	change := applyv1.Pod(pod.Name, pod.Namespace).WithResourceVersion(pod.ResourceVersion).WithStatus(applyv1.PodStatus().WithConditions(condition))
+	change := applyv1.Pod(pod.Name, pod.Namespace).WithResourceVersion(pod.ResourceVersion).
+		WithStatus(applyv1.PodStatus().WithConditions(condition))
 	patched, err := core.Patch(ctx, e.cluster.Client.CoreV1().Pods(pod.Namespace).Patch, pod.Name, change, "status")
 	if err != nil {
 		return fmt.Errorf("withdrawing the binding: %w", err)

@@ -34,7 +34,8 @@ func (e *errand) prepareVolumes(ctx context.Context) (ready bool, err error) {
 	case len(progress.Unbound) == 0:
 		return true, nil
 	case left <= 0:
-		return false, e.withdraw(ctx, api.ReasonVolumeBindingTimeout, fmt.Sprintf("after %v the cluster had not bound the claims %q", e.volumeTimeout, progress.Unbound))
+		return false, e.withdraw(ctx, api.ReasonVolumeBindingTimeout,
+			fmt.Sprintf("after %v the cluster had not bound the claims %q", e.volumeTimeout, progress.Unbound))
 	}
 	e.queue.AddAfter(e.uid, left)
 	return false, e.requestVolumes(ctx, progress.Writes)

@@ -16,7 +16,9 @@ import (
 // bindTimeout ends a call before the server's own limit would, so that the reply can say why.
 const bindTimeout = 30 * time.Second
 
-func (e Extender) bind(ctx context.Context, args *extenderv1.ExtenderBindingArgs) (*extenderv1.ExtenderBindingResult, error) {
+func (e Extender) bind(
+	ctx context.Context, args *extenderv1.ExtenderBindingArgs,
+) (*extenderv1.ExtenderBindingResult, error) {
 	if args.PodName == "" || args.PodNamespace == "" || args.Node == "" {
 		return nil, errors.New("the fields PodName, PodNamespace and Node are required")
 	}
@@ -53,7 +55,8 @@ func (e Extender) bindAndDeliver(ctx context.Context, args *extenderv1.ExtenderB
 	return e.Binder.Courier.Await(ctx, verdicts[0].Pod)
 }
 
-// identify gives a uid that is known to be that of a pod of the cluster, so that this route never binds one of berth's own.
+// identify gives a uid that is known to be that of a pod of the cluster, so that this route never binds one of berth's
+// own.
 func (e Extender) identify(ctx context.Context, args *extenderv1.ExtenderBindingArgs) (types.UID, error) {
 	pods := e.Binder.Cluster.Pods
 	if pod := pods.Cached(args.PodNamespace, args.PodName); pod != nil && pod.UID == args.PodUID {
@@ -66,7 +69,8 @@ func (e Extender) identify(ctx context.Context, args *extenderv1.ExtenderBinding
 	case pod == nil:
 		return "", fmt.Errorf("%s: the cluster has no pod %q", api.CausePodNotFound, args.PodName)
 	case args.PodUID != "" && pod.UID != args.PodUID:
-		return "", fmt.Errorf("%s: pod %q has the uid %q, not %q", api.CausePreconditionFailed, args.PodName, pod.UID, args.PodUID)
+		return "", fmt.Errorf("%s: pod %q has the uid %q, not %q", api.CausePreconditionFailed, args.PodName,
+			pod.UID, args.PodUID)
 	}
 	return pod.UID, nil
 }

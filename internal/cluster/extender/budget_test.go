@@ -20,7 +20,8 @@ func TestLargeCallsShareABudget(t *testing.T) {
 	// A call that is let in gets 400, because it names no pod.
 	expect := func(length int64, code int, retryAfter string) {
 		t.Helper()
-		if reply := call(strings.NewReader("{}"), length); reply.Code != code || reply.Header().Get("Retry-After") != retryAfter {
+		if reply := call(strings.NewReader("{}"), length); reply.Code != code ||
+			reply.Header().Get("Retry-After") != retryAfter {
 			t.Errorf("a length of %d got %d, %v", length, reply.Code, reply.Header())
 		}
 	}

@@ -41,8 +41,11 @@ func (e Extender) Wrap(routes http.Handler) http.Handler {
 	})
 }
 
-// serve answers any well-formed call with 200, because kube-scheduler reads no other reply. A verb's error is for a malformed one.
-func serve[Args, Result any](w http.ResponseWriter, r *http.Request, bodies budget, limit int64, verb func(context.Context, *Args) (*Result, error)) {
+// serve answers any well-formed call with 200, because kube-scheduler reads no other reply.
+// A verb's error is for a malformed one.
+func serve[Args, Result any](
+	w http.ResponseWriter, r *http.Request, bodies budget, limit int64, verb func(context.Context, *Args) (*Result, error),
+) {
 	if r.Method != http.MethodPost {
 		info, _ := request.RequestInfoFrom(r.Context())
 		reject(w, apierrors.NewMethodNotSupported(api.Resource("extender"), info.Verb))

@@ -27,7 +27,9 @@ func (e Extender) filter(ctx context.Context, args *extenderv1.ExtenderArgs) (*e
 	if err != nil {
 		return &extenderv1.ExtenderFilterResult{Error: err.Error()}, nil
 	}
-	result := &extenderv1.ExtenderFilterResult{FailedNodes: extenderv1.FailedNodesMap{}, FailedAndUnresolvableNodes: extenderv1.FailedNodesMap{}}
+	result := &extenderv1.ExtenderFilterResult{
+		FailedNodes: extenderv1.FailedNodesMap{}, FailedAndUnresolvableNodes: extenderv1.FailedNodesMap{},
+	}
 	passed, nodes := []string{}, []corev1.Node{}
 	for i, name := range names {
 		switch {

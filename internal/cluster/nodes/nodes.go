@@ -24,7 +24,8 @@ import (
 const (
 	// workers mostly wait for a commit, so their number is how many hosts can share one.
 	workers = 32
-	// lagPause paces the looks at a host that is ahead of the cache. Should the cache skip that state, no event will tell of its end.
+	// lagPause paces the looks at a host that is ahead of the cache.
+	// Should the cache skip that state, no event will tell of its end.
 	lagPause = 30 * time.Second
 )
 
@@ -41,7 +42,9 @@ type Mirror struct {
 // New returns a mirror. Call it before the cluster and the ledger run.
 func New(cluster *core.Cluster, l *ledger.Ledger) *Mirror {
 	retries := workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, 5*time.Second)
-	m := &Mirror{nodes: cluster.Nodes, ledger: l, queue: workqueue.NewTypedRateLimitingQueue(retries), hosts: map[string]*api.Host{}}
+	m := &Mirror{
+		nodes: cluster.Nodes, ledger: l, queue: workqueue.NewTypedRateLimitingQueue(retries), hosts: map[string]*api.Host{},
+	}
 	cluster.Nodes.OnChange(m.nodeChanged)
 	l.Observe(m.observe)
 	return m

@@ -37,7 +37,9 @@ func Inspect(ctx context.Context, cluster *core.Cluster, from core.Freshness, re
 	if host == nil {
 		return Progress{Failure: fmt.Sprintf("node %q is gone", record.Spec.Host)}, nil
 	}
-	in := inspection{Progress: Progress{Substitutes: map[string]string{}}, cluster: cluster, from: from, record: record, host: host}
+	in := inspection{
+		Progress: Progress{Substitutes: map[string]string{}}, cluster: cluster, from: from, record: record, host: host,
+	}
 	for _, r := range record.Status.ClusterPod.Reservations {
 		if err := in.reservation(ctx, r); err != nil || in.Failure != "" {
 			return in.Progress, err
@@ -88,7 +90,8 @@ func (in *inspection) bound(c fit.VolumeClaim, reserved string) {
 	case c.Volume == nil:
 		in.Failure = fmt.Sprintf("claim %q has lost its volume %q", c.Name, c.Claim.Spec.VolumeName)
 	case !fit.ReachesVolume(in.host, c.Volume):
-		in.Failure = fmt.Sprintf("claim %q was bound to volume %q, which node %q does not reach", c.Name, c.Volume.Name, in.host.Name)
+		in.Failure = fmt.Sprintf("claim %q was bound to volume %q, which node %q does not reach", c.Name, c.Volume.Name,
+			in.host.Name)
 	case reserved != "" && reserved != c.Volume.Name:
 		in.Substitutes[c.Name] = c.Volume.Name
 	}
@@ -106,7 +109,8 @@ func (in *inspection) dynamic(claim *corev1.PersistentVolumeClaim) {
 		change := applyv1.PersistentVolumeClaim(claim.Name, claim.Namespace).WithResourceVersion(claim.ResourceVersion).
 			WithAnnotations(map[string]string{volume.AnnSelectedNode: in.host.Name})
 		in.Writes = append(in.Writes, func(ctx context.Context) error {
-			_, err := core.Patch(ctx, in.cluster.Client.CoreV1().PersistentVolumeClaims(claim.Namespace).Patch, claim.Name, change)
+			_, err := core.Patch(ctx, in.cluster.Client.CoreV1().PersistentVolumeClaims(claim.Namespace).Patch,
+				claim.Name, change)
 			return err
 		})
 	}
@@ -131,10 +135,13 @@ func (in *inspection) static(claim *corev1.PersistentVolumeClaim, name string, p
 	}
 }
 
-func claimed(pv *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim) *applyv1.PersistentVolumeApplyConfiguration {
+func claimed(
+	pv *corev1.PersistentVolume, claim *corev1.PersistentVolumeClaim,
+) *applyv1.PersistentVolumeApplyConfiguration {
 	ref := applyv1.ObjectReference().WithAPIVersion("v1").WithKind("PersistentVolumeClaim").
 		WithNamespace(claim.Namespace).WithName(claim.Name).WithUID(claim.UID)
-	change := applyv1.PersistentVolume(pv.Name).WithResourceVersion(pv.ResourceVersion).WithSpec(applyv1.PersistentVolumeSpec().WithClaimRef(ref))
+	change := applyv1.PersistentVolume(pv.Name).WithResourceVersion(pv.ResourceVersion).
+		WithSpec(applyv1.PersistentVolumeSpec().WithClaimRef(ref))
 	if pv.Spec.ClaimRef == nil {
 		// This lets the volume controller undo the claimRef should the claim end up with another volume.
 		change.WithAnnotations(map[string]string{volume.AnnBoundByController: "yes"})

@@ -25,8 +25,11 @@ func FromCore(binding *corev1.Binding) *v1alpha1.Binding {
 //
 // If the request had to be repeated, and the pod has finished, gone or changed by then, the error is
 // ErrOutcomeUnknown and no Refusal: the earlier attempt may have bound it.
-func (c *Client) Bind(ctx context.Context, binding *v1alpha1.Binding, options metav1.CreateOptions) (*v1alpha1.Binding, error) {
-	if err := errors.Join(checkName("metadata.namespace", binding.Namespace), checkName("metadata.name", binding.Name)); err != nil {
+func (c *Client) Bind(
+	ctx context.Context, binding *v1alpha1.Binding, options metav1.CreateOptions,
+) (*v1alpha1.Binding, error) {
+	if err := errors.Join(checkName("metadata.namespace", binding.Namespace),
+		checkName("metadata.name", binding.Name)); err != nil {
 		return nil, err
 	}
 	var reply *v1alpha1.Binding
@@ -45,7 +48,9 @@ func (c *Client) Bind(ctx context.Context, binding *v1alpha1.Binding, options me
 // the causes of every binding and fails no pod. The name goes into each pod's status.bindingSet.
 // The entries of the reply are in the order of the bindings. As with Bind, a repeated request that
 // finds a pod finished, gone or changed is ErrOutcomeUnknown: the other pods may be bound.
-func (c *Client) BindGang(ctx context.Context, name string, bindings []*v1alpha1.Binding, options metav1.CreateOptions) (*v1alpha1.BindingSet, error) {
+func (c *Client) BindGang(
+	ctx context.Context, name string, bindings []*v1alpha1.Binding, options metav1.CreateOptions,
+) (*v1alpha1.BindingSet, error) {
 	set, err := gang(name, bindings)
 	if err != nil {
 		return nil, err
@@ -68,7 +73,9 @@ var hidesCommit = []metav1.CauseType{
 }
 
 // commit retries a request for these bindings, and returns a *Refusal only if no attempt can have bound them.
-func commit(ctx context.Context, bindings []*v1alpha1.Binding, options metav1.CreateOptions, request func(context.Context) error) error {
+func commit(
+	ctx context.Context, bindings []*v1alpha1.Binding, options metav1.CreateOptions, request func(context.Context) error,
+) error {
 	repeated, err := retryNoting(ctx, request)
 	answer := asRefusal(err, bindings...)
 	refusal, refused := errors.AsType[*Refusal](answer)
@@ -91,7 +98,8 @@ func gang(name string, bindings []*v1alpha1.Binding) (*v1alpha1.BindingSet, erro
 	}
 	for i, binding := range bindings {
 		if binding.Namespace != set.Namespace {
-			return nil, fmt.Errorf("bindings[%d].metadata.namespace is %q: a gang's pods must all be in one namespace", i, binding.Namespace)
+			return nil, fmt.Errorf("bindings[%d].metadata.namespace is %q: a gang's pods must all be in one namespace", i,
+				binding.Namespace)
 		}
 		preconditions, err := preconditionsOf(binding)
 		if err != nil {

@@ -63,7 +63,8 @@ func (o AcquireOptions) satisfiedBy(claim *v1alpha1.Claim) bool {
 
 // create also reports whether it took more than one attempt.
 func (c *Client) create(ctx context.Context, claim *v1alpha1.Claim) (*v1alpha1.Claim, bool, error) {
-	if err := errors.Join(checkName("metadata.namespace", claim.Namespace), checkName("metadata.name", cmp.Or(claim.Name, claim.GenerateName))); err != nil {
+	if err := errors.Join(checkName("metadata.namespace", claim.Namespace),
+		checkName("metadata.name", cmp.Or(claim.Name, claim.GenerateName))); err != nil {
 		return nil, false, err
 	}
 	claim = claim.DeepCopy()
@@ -115,7 +116,9 @@ func (c *Client) withdraw(ctx context.Context, sent *v1alpha1.Claim) {
 	}
 }
 
-func (c *Client) await(ctx context.Context, claim *v1alpha1.Claim, repeated bool, options AcquireOptions) (*v1alpha1.Claim, error) {
+func (c *Client) await(
+	ctx context.Context, claim *v1alpha1.Claim, repeated bool, options AcquireOptions,
+) (*v1alpha1.Claim, error) {
 	// Nobody acts on the claim yet, so a lease that is dated a little late does no harm.
 	created := renewal{sent: time.Now()}
 	if lease := claim.Spec.LeaseDuration; repeated && lease != nil {

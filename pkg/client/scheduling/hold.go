@@ -65,7 +65,9 @@ func (c *Client) Hold(ctx context.Context, claim *v1alpha1.Claim, work func(cont
 
 // watchForLoss calls lose when the claim ends, and keeps the lifetime's timer set. Being unable to
 // watch is no loss in itself.
-func (c *Client) watchForLoss(ctx context.Context, claim *v1alpha1.Claim, lifetime *time.Timer, lose context.CancelCauseFunc) {
+func (c *Client) watchForLoss(
+	ctx context.Context, claim *v1alpha1.Claim, lifetime *time.Timer, lose context.CancelCauseFunc,
+) {
 	for {
 		err := c.follow(ctx, claim, func(latest *v1alpha1.Claim) bool {
 			if latest.Status.FencingToken != claim.Status.FencingToken || latest.Status.Member != claim.Status.Member {
@@ -87,7 +89,8 @@ func (c *Client) watchForLoss(ctx context.Context, claim *v1alpha1.Claim, lifeti
 // depends on the two clocks agreeing.
 func lifetimeLeft(claim *v1alpha1.Claim) time.Duration {
 	status, lease := claim.Status, claim.Spec.LeaseDuration
-	if status.ExpiresAt == nil || lease != nil && status.RenewTime != nil && status.ExpiresAt.Sub(status.RenewTime.Time) >= lease.Duration {
+	if status.ExpiresAt == nil ||
+		lease != nil && status.RenewTime != nil && status.ExpiresAt.Sub(status.RenewTime.Time) >= lease.Duration {
 		return never
 	}
 	return time.Until(status.ExpiresAt.Time)

@@ -39,7 +39,8 @@ type renewal struct {
 // pace since the previous renewal, by more than the second to which it is rounded. Comparing it
 // with our own clock instead would make every lease depend on the two clocks agreeing.
 func (r renewal) lifetimeLeft(previous renewal) time.Duration {
-	if r.expires == nil || previous.expires == nil || r.expires.Sub(previous.expires.Time) > r.sent.Sub(previous.answered)-time.Second {
+	if r.expires == nil || previous.expires == nil ||
+		r.expires.Sub(previous.expires.Time) > r.sent.Sub(previous.answered)-time.Second {
 		return never
 	}
 	return time.Until(r.expires.Time)
@@ -47,7 +48,9 @@ func (r renewal) lifetimeLeft(previous renewal) time.Duration {
 
 // keepRenewed renews any lease until that fails or the context ends, and tells lifetime what each
 // renewal shows of the time left.
-func (c *Client) keepRenewed(ctx context.Context, claim *v1alpha1.Claim, last renewal, lifetime func(left time.Duration)) error {
+func (c *Client) keepRenewed(
+	ctx context.Context, claim *v1alpha1.Claim, last renewal, lifetime func(left time.Duration),
+) error {
 	if claim.Spec.LeaseDuration == nil {
 		<-ctx.Done()
 		return nil

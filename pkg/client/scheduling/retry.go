@@ -88,7 +88,8 @@ func decided(err error) bool {
 		return false
 	}
 	status := answer.ErrStatus
-	return status.Code == http.StatusConflict || status.Code == http.StatusNotFound && status.Details != nil && status.Details.Name != ""
+	return status.Code == http.StatusConflict ||
+		status.Code == http.StatusNotFound && status.Details != nil && status.Details.Name != ""
 }
 
 // turnedAway reports whether the request was rejected unprocessed, or never sent.

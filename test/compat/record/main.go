@@ -42,7 +42,8 @@ func main() {
 		server := harness.StartBerth(t, harness.BerthOptions{Etcd: etcd, Flags: flags})
 		server.KubectlIn(t, standaloneObjects, "create", "-f", "-")
 		awaitRest(t, server)
-		objects := server.Kubectl(t, "get", "bhost,bpod,bpool,bmember,bclaim,events", "-A", "--show-managed-fields", "-o", "yaml")
+		objects := server.Kubectl(t, "get", "bhost,bpod,bpool,bmember,bclaim,events", "-A", "--show-managed-fields",
+			"-o", "yaml")
 		server.Stop(t)
 		harness.Must(t, os.WriteFile(filepath.Join(dir, "objects.yaml"), []byte(objects), 0o644))
 		harness.Must(t, os.WriteFile(filepath.Join(dir, "backup.db.gz"), packedSnapshot(t, etcd), 0o644))
@@ -63,14 +64,16 @@ func bindInACluster(t harness.T, etcd *harness.Etcd, flags []string) {
 		}
 		return nil
 	})
-	cluster.Admin.Kubectl(t, "wait", "bpod/real", "--for=jsonpath={.status.clusterPod.volumesRequested}=true", "--timeout=2m")
+	cluster.Admin.Kubectl(t, "wait", "bpod/real", "--for=jsonpath={.status.clusterPod.volumesRequested}=true",
+		"--timeout=2m")
 	berth.Replicas[0].Stop(t)
 }
 
 func awaitRest(t harness.T, server *harness.Berth) {
 	for object, state := range map[string]string{
 		"bhost/host": "{.status.allocated.pods}=2", "bhost/node": "{.status.allocated.pods}=1",
-		"bpool/disks": "{.status.claimed}=2", "bpool/clusters": "{.status.waiting}=1", "bpool/spares": "{.status.installing}=1",
+		"bpool/disks": "{.status.claimed}=2", "bpool/clusters": "{.status.waiting}=1",
+		"bpool/spares": "{.status.installing}=1",
 	} {
 		server.Kubectl(t, "wait", object, "--for=jsonpath="+state, "--timeout=2m")
 	}

@@ -71,7 +71,9 @@ func (a *Authority) issue(t T, template *x509.Certificate) KeyPair {
 	Must(t, err)
 	keyPEM, err := keyutil.MarshalPrivateKeyToPEM(key)
 	Must(t, err)
-	return KeyPair{Cert: certPEM, Key: keyPEM, CertFile: WriteFile(t, "tls.crt", certPEM), KeyFile: WriteFile(t, "tls.key", keyPEM)}
+	return KeyPair{
+		Cert: certPEM, Key: keyPEM, CertFile: WriteFile(t, "tls.crt", certPEM), KeyFile: WriteFile(t, "tls.key", keyPEM),
+	}
 }
 
 func newKey(t T) *ecdsa.PrivateKey {

@@ -47,7 +47,8 @@ func NewBerth(t T, options BerthOptions) *Berth {
 	if options.Etcd != nil {
 		args = append(args, options.Etcd.serversFlag())
 	}
-	b.Process = NewProcess(t, "berth at "+b.URL, Build(t, "./cmd/berth"), append(args, options.Flags...), b.standaloneReady)
+	b.Process = NewProcess(t, "berth at "+b.URL, Build(t, "./cmd/berth"), append(args, options.Flags...),
+		b.standaloneReady)
 	b.Env = options.Env
 	return b
 }

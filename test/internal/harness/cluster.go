@@ -110,8 +110,11 @@ func (c *Cluster) User(t T, name string, groups ...string) *User {
 // ServiceAccount returns a user with a token of an existing ServiceAccount.
 func (c *Cluster) ServiceAccount(t T, namespace, name string) *User {
 	t.Helper()
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(7 * 24 * 3600))}}
-	reply, err := c.Client.CoreV1().ServiceAccounts(namespace).CreateToken(context.Background(), name, request, metav1.CreateOptions{})
+	request := &authenticationv1.TokenRequest{
+		Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(7 * 24 * 3600))},
+	}
+	reply, err := c.Client.CoreV1().ServiceAccounts(namespace).CreateToken(context.Background(), name, request,
+		metav1.CreateOptions{})
 	Must(t, err)
 	return newUser(t, c.URL, c.CA.PEM, &clientcmdapi.AuthInfo{Token: reply.Status.Token})
 }
@@ -144,7 +147,9 @@ func (c *Cluster) startComponent(t T, name, readyPath string, flags []string) *P
 	port := FreePort(t)
 	prober := newUser(t, "https://"+loopback(port), c.CA.PEM, &clientcmdapi.AuthInfo{})
 	serving := append(c.CA.Server(t).servingFlags(), "--bind-address=127.0.0.1", fmt.Sprintf("--secure-port=%d", port))
-	p := NewProcess(t, name, Program(t, name), append(serving, flags...), func() error { return Probe(prober.Config, readyPath) })
+	p := NewProcess(t, name, Program(t, name), append(serving, flags...), func() error {
+		return Probe(prober.Config, readyPath)
+	})
 	p.Start(t)
 	return p
 }

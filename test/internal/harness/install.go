@@ -40,7 +40,8 @@ type Installation struct {
 // and waits until kube-apiserver serves it.
 func (c *Cluster) InstallBerth(t T, options InstallOptions) *Installation {
 	t.Helper()
-	c.Admin.Kubectl(t, "apply", "--server-side", "-f", Path(t, "artifacts/base/namespace.yaml"), "-f", Path(t, "artifacts/base/rbac"))
+	c.Admin.Kubectl(t, "apply", "--server-side", "-f", Path(t, "artifacts/base/namespace.yaml"), "-f",
+		Path(t, "artifacts/base/rbac"))
 	account := c.ServiceAccount(t, Namespace, "berth")
 	if options.Through != "" {
 		account = account.At(t, options.Through)
@@ -63,7 +64,8 @@ func (c *Cluster) InstallBerth(t T, options InstallOptions) *Installation {
 	if len(ports) > 1 {
 		port = Balance(t, ports...)
 	}
-	c.Admin.KubectlIn(t, fmt.Sprintf(registration, port, base64.StdEncoding.EncodeToString(c.CA.PEM)), "apply", "--server-side", "-f", "-")
+	c.Admin.KubectlIn(t, fmt.Sprintf(registration, port, base64.StdEncoding.EncodeToString(c.CA.PEM)), "apply",
+		"--server-side", "-f", "-")
 	c.WaitForBerth(t)
 	return installation
 }
@@ -100,7 +102,9 @@ func (c *Cluster) newReplica(t T, account *User, options InstallOptions) *Berth 
 		fmt.Sprintf("--secure-port=%d", b.Port),
 		options.Etcd.serversFlag(),
 	}, c.CA.Server(t, "berth."+Namespace+".svc").servingFlags(), options.Flags)
-	b.Process = NewProcess(t, "berth at "+b.URL, Build(t, "./cmd/berth"), args, func() error { return Probe(b.Config, "/readyz") })
+	b.Process = NewProcess(t, "berth at "+b.URL, Build(t, "./cmd/berth"), args, func() error {
+		return Probe(b.Config, "/readyz")
+	})
 	b.Env = options.Env
 	return b
 }

@@ -49,7 +49,8 @@ func (m Metrics) MustCoverAlerts(t T, group string) {
 func (m Metrics) has(name, label, value string) bool {
 	for series := range m {
 		got, labels, _ := strings.Cut(series, "{")
-		if (got == name || got == name+"_bucket") && (label == "" || strings.Contains(labels, label+"="+strconv.Quote(value))) {
+		if (got == name || got == name+"_bucket") &&
+			(label == "" || strings.Contains(labels, label+"="+strconv.Quote(value))) {
 			return true
 		}
 	}

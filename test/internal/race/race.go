@@ -86,7 +86,10 @@ func each(t harness.T, n int, do func(int) error) {
 func (o Options) scheduler(i int) string { return o.Name + "-" + strconv.Itoa(i%len(o.Berth)) }
 
 func (o Options) node(i int) *corev1.Node {
-	room := corev1.ResourceList{corev1.ResourceCPU: *resource.NewQuantity(CPUsPerNode, resource.DecimalSI), corev1.ResourcePods: resource.MustParse("110")}
+	room := corev1.ResourceList{
+		corev1.ResourceCPU:  *resource.NewQuantity(CPUsPerNode, resource.DecimalSI),
+		corev1.ResourcePods: resource.MustParse("110"),
+	}
 	return &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("%s-%d", o.Name, i), Labels: map[string]string{"race": o.Name}},
 		Status:     corev1.NodeStatus{Capacity: room, Allocatable: room},

@@ -121,7 +121,8 @@ type BindingSet struct {
 type BindingSetMode string
 
 const (
-	// ModeAtomic binds every entry in one transaction, or none. A refusal lists the causes of every entry and fails no pod.
+	// ModeAtomic binds every entry in one transaction, or none.
+	// A refusal lists the causes of every entry and fails no pod.
 	ModeAtomic BindingSetMode = "Atomic"
 	// ModeIndependent treats each entry as if it were sent alone, in order.
 	ModeIndependent BindingSetMode = "Independent"
@@ -137,7 +138,8 @@ type BindingSetEntry struct {
 	// Preconditions refuse the entry unless the pod has this uid, or this resourceVersion.
 	// +optional
 	Preconditions *metav1.Preconditions `json:"preconditions,omitempty"`
-	// FailurePolicy says which refusals also fail the pod, in an Independent set. The default is OnUnfit, and Never for a cluster pod.
+	// FailurePolicy says which refusals also fail the pod, in an Independent set.
+	// The default is OnUnfit, and Never for a cluster pod.
 	// +optional
 	FailurePolicy FailurePolicy `json:"failurePolicy,omitempty"`
 	// Status is the outcome, in the reply. It is ignored on input.

@@ -35,7 +35,8 @@ type ClaimSpec struct {
 	// Requests is the least capacity that the member must have. The smallest member that fits is chosen.
 	// +optional
 	Requests corev1.ResourceList `json:"requests,omitempty"`
-	// Selectors are tried in order against members' labels, and the first with a free match decides. Absent, any member will do.
+	// Selectors are tried in order against members' labels, and the first with a free match decides.
+	// Absent, any member will do.
 	// +optional
 	// +listType=atomic
 	Selectors []metav1.LabelSelector `json:"selectors,omitempty"`
@@ -82,7 +83,8 @@ type ClaimStatus struct {
 	// FencingToken is the member's token for this assignment. Every later holder has a greater one.
 	// +optional
 	FencingToken int64 `json:"fencingToken,omitempty"`
-	// ExpiresAt is when the lease or the lifetime ends, whichever is first. A live pod that uses the claim delays the release.
+	// ExpiresAt is when the lease or the lifetime ends, whichever is first.
+	// A live pod that uses the claim delays the release.
 	// +optional
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 	// BoundTime is when the claim got its member.

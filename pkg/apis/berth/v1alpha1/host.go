@@ -78,7 +78,8 @@ const (
 	TaintEffectNoSchedule TaintEffect = "NoSchedule"
 	// TaintEffectNoScheduleNoAdmit refuses bindings, and fails pods created with spec.host.
 	TaintEffectNoScheduleNoAdmit TaintEffect = "NoScheduleNoAdmit"
-	// TaintEffectNoExecute refuses bindings, fails pods created with spec.host, and fails live pods other than the cluster's.
+	// TaintEffectNoExecute refuses bindings, fails pods created with spec.host, and fails live pods other than the
+	// cluster's.
 	TaintEffectNoExecute TaintEffect = "NoExecute"
 )
 

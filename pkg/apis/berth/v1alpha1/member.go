@@ -49,7 +49,8 @@ type MemberSpec struct {
 
 // MemberStatus has the state that a member's owner reports, and the assignment that the server writes.
 type MemberStatus struct {
-	// State is reported by the member's owner. Claims get Running members first, then Resuming, then Hibernating, and no others.
+	// State is reported by the member's owner. Claims get Running members first, then Resuming, then Hibernating, and no
+	// others.
 	// +optional
 	State MemberState `json:"state,omitempty"`
 	// StateTime is when the state last changed. Written by the server.

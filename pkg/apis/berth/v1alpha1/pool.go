@@ -63,7 +63,8 @@ type MemberTemplate struct {
 	// Annotations go on each new member.
 	// +optional
 	Annotations map[string]string `json:"annotations,omitempty"`
-	// Capacity is each new member's. One provisioned for a claim also gets what the claim requests of resources not listed here.
+	// Capacity is each new member's. One provisioned for a claim also gets what the claim requests of resources not listed
+	// here.
 	// +optional
 	Capacity corev1.ResourceList `json:"capacity,omitempty"`
 }

@@ -28,7 +28,8 @@ func (createOnly) Destroy() {}
 
 func (createOnly) NamespaceScoped() bool { return true }
 
-// PreserveRequestObjectMetaSystemFieldsOnSubresourceCreate keeps metadata.uid, which is a precondition on a subresource.
+// PreserveRequestObjectMetaSystemFieldsOnSubresourceCreate keeps metadata.uid, which is a precondition on a
+// subresource.
 func (createOnly) PreserveRequestObjectMetaSystemFieldsOnSubresourceCreate() bool { return true }
 
 type namedCreater interface {
@@ -61,7 +62,9 @@ type PodBinding struct {
 func (PodBinding) New() runtime.Object { return &v1alpha1.Binding{} }
 
 // Create implements rest.NamedCreater.
-func (p PodBinding) Create(ctx context.Context, name string, object runtime.Object, admit rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
+func (p PodBinding) Create(
+	ctx context.Context, name string, object runtime.Object, admit rest.ValidateObjectFunc, options *metav1.CreateOptions,
+) (runtime.Object, error) {
 	binding := object.(*v1alpha1.Binding)
 	if errs := adoptMetadata(&binding.ObjectMeta, name, &binding.Preconditions); errs != nil {
 		return nil, invalid("Binding", name, errs...)
@@ -69,7 +72,8 @@ func (p PodBinding) Create(ctx context.Context, name string, object runtime.Obje
 	return Bindings(p).bind(ctx, binding, admit, options)
 }
 
-// adoptMetadata ties the body of a subresource to the object in the URL, and makes preconditions of its uid and resourceVersion.
+// adoptMetadata ties the body of a subresource to the object in the URL, and makes preconditions of its uid and
+// resourceVersion.
 func adoptMetadata(metadata *metav1.ObjectMeta, name string, preconditions **metav1.Preconditions) field.ErrorList {
 	if metadata.Name != "" && metadata.Name != name {
 		return field.ErrorList{field.Invalid(field.NewPath("metadata", "name"), metadata.Name, "must be the name in the URL")}
@@ -82,7 +86,8 @@ func adoptMetadata(metadata *metav1.ObjectMeta, name string, preconditions **met
 		*preconditions = &metav1.Preconditions{}
 	}
 	want := *preconditions
-	return append(adopt("uid", metadata.UID, &want.UID), adopt("resourceVersion", metadata.ResourceVersion, &want.ResourceVersion)...)
+	return append(adopt("uid", metadata.UID, &want.UID),
+		adopt("resourceVersion", metadata.ResourceVersion, &want.ResourceVersion)...)
 }
 
 func adopt[V ~string](name string, value V, precondition **V) field.ErrorList {
@@ -90,7 +95,9 @@ func adopt[V ~string](name string, value V, precondition **V) field.ErrorList {
 		return nil
 	}
 	if *precondition != nil && **precondition != value {
-		return field.ErrorList{field.Invalid(field.NewPath("metadata", name), string(value), "differs from preconditions."+name)}
+		return field.ErrorList{
+			field.Invalid(field.NewPath("metadata", name), string(value), "differs from preconditions."+name),
+		}
 	}
 	*precondition = &value
 	return nil
@@ -109,7 +116,9 @@ func (Bindings) New() runtime.Object { return &v1alpha1.Binding{} }
 func (Bindings) GetSingularName() string { return "binding" }
 
 // Create implements rest.Creater.
-func (b Bindings) Create(ctx context.Context, object runtime.Object, admit rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
+func (b Bindings) Create(
+	ctx context.Context, object runtime.Object, admit rest.ValidateObjectFunc, options *metav1.CreateOptions,
+) (runtime.Object, error) {
 	binding := object.(*v1alpha1.Binding)
 	warnOfIgnored(ctx, &binding.ObjectMeta)
 	return b.bind(ctx, binding, admit, options)
@@ -117,15 +126,19 @@ func (b Bindings) Create(ctx context.Context, object runtime.Object, admit rest.
 
 func warnOfIgnored(ctx context.Context, metadata *metav1.ObjectMeta) {
 	if metadata.UID != "" || metadata.ResourceVersion != "" {
-		warning.AddWarning(ctx, "", "metadata.uid and metadata.resourceVersion are ignored except on pods/binding: use preconditions")
+		warning.AddWarning(ctx, "",
+			"metadata.uid and metadata.resourceVersion are ignored except on pods/binding: use preconditions")
 	}
 }
 
-func (b Bindings) bind(ctx context.Context, binding *v1alpha1.Binding, admit rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
+func (b Bindings) bind(
+	ctx context.Context, binding *v1alpha1.Binding, admit rest.ValidateObjectFunc, options *metav1.CreateOptions,
+) (runtime.Object, error) {
 	binding.Status = nil
 	delete(binding.Annotations, corev1.LastAppliedConfigAnnotation)
 	entry := v1alpha1.BindingSetEntry{
-		ObjectMeta: binding.ObjectMeta, Target: binding.Target, Preconditions: binding.Preconditions, FailurePolicy: binding.FailurePolicy,
+		ObjectMeta: binding.ObjectMeta, Target: binding.Target, Preconditions: binding.Preconditions,
+		FailurePolicy: binding.FailurePolicy,
 	}
 	if errs := validation.Binding(nil, &entry, binding.Namespace); len(errs) > 0 {
 		return nil, invalid("Binding", binding.Name, errs...)
@@ -133,7 +146,8 @@ func (b Bindings) bind(ctx context.Context, binding *v1alpha1.Binding, admit res
 	if err := admit(ctx, binding); err != nil {
 		return nil, err
 	}
-	verdicts, err := b.Bind(ctx, fit.Set{Requests: []fit.Request{requestFor(binding.Namespace, &entry)}}, dryrun.IsDryRun(options.DryRun))
+	verdicts, err := b.Bind(ctx, fit.Set{Requests: []fit.Request{requestFor(binding.Namespace, &entry)}},
+		dryrun.IsDryRun(options.DryRun))
 	if err != nil {
 		return nil, failure(err)
 	}
@@ -164,7 +178,8 @@ func refusal(binding *v1alpha1.Binding, verdict *fit.Verdict) error {
 	case len(verdict.Causes) == 1 && verdict.Causes[0].Type == v1alpha1.CausePodNotFound:
 		return apierrors.NewNotFound(v1alpha1.Resource("pods"), binding.Name)
 	}
-	refused := conflict("pods", binding.Name, fmt.Sprintf("pod %q cannot be bound to host %q", binding.Name, binding.Target.Name), verdict.Causes)
+	refused := conflict("pods", binding.Name,
+		fmt.Sprintf("pod %q cannot be bound to host %q", binding.Name, binding.Target.Name), verdict.Causes)
 	if verdict.Failure != "" {
 		// Clients match this ending.
 		refused.ErrStatus.Message += "; the pod was failed"

@@ -30,7 +30,8 @@ func (c Creator) Pod(ctx context.Context, pod *v1alpha1.Pod, dryRun bool) (*v1al
 	if err != nil {
 		return nil, failure(err)
 	}
-	return answer.Object.DeepCopy(), creation{kind: "Pod", resource: "pods", name: pod.Name}.objection(answer.Objection, answer.Causes)
+	return answer.Object.DeepCopy(), creation{kind: "Pod", resource: "pods", name: pod.Name}.objection(answer.Objection,
+		answer.Causes)
 }
 
 func (c Creator) mayBind(ctx context.Context, pod *v1alpha1.Pod) error {
@@ -66,7 +67,9 @@ func (c Creator) Claim(ctx context.Context, claim *v1alpha1.Claim, dryRun bool) 
 	if err != nil {
 		return nil, failure(err)
 	}
-	attempt := creation{kind: "Claim", resource: "claims", namespace: claim.Namespace, name: claim.Name, pool: claim.Spec.Pool}
+	attempt := creation{
+		kind: "Claim", resource: "claims", namespace: claim.Namespace, name: claim.Name, pool: claim.Spec.Pool,
+	}
 	return answer.Object.DeepCopy(), attempt.objection(answer.Objection, answer.Causes)
 }
 
@@ -83,7 +86,8 @@ func (c creation) objection(objection fit.Objection, causes []fit.Cause) error {
 	case fit.PoolNotFound:
 		return invalid(c.kind, c.name, field.NotFound(field.NewPath("spec", "pool"), c.pool))
 	case fit.PoolClosed:
-		return apierrors.NewForbidden(resource, c.name, fmt.Errorf("spec.pool: pool %q is not open to namespace %q", c.pool, c.namespace))
+		return apierrors.NewForbidden(resource, c.name,
+			fmt.Errorf("spec.pool: pool %q is not open to namespace %q", c.pool, c.namespace))
 	case fit.PoolTerminating:
 		return apierrors.NewForbidden(resource, c.name, fmt.Errorf("spec.pool: pool %q is being deleted", c.pool))
 	default:

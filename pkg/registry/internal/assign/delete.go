@@ -14,10 +14,13 @@ import (
 // request finds the name and the member free.
 type Deletions struct{ Ledger *ledger.Ledger }
 
-// Finish warns the caller if the object has to stay. It cannot fail: the deletion is stored, and the loops see it through.
+// Finish warns the caller if the object has to stay.
+// It cannot fail: the deletion is stored, and the loops see it through.
 func (d Deletions) Finish(ctx context.Context, resource, namespace, name string) {
 	key := fit.Key{Resource: resource, Namespace: namespace, Name: name}
-	stays, err := ledger.Decide(ctx, d.Ledger, ledger.Options{}, func(tx *fit.Tx) string { return fit.FinishDeletion(tx, key) })
+	stays, err := ledger.Decide(ctx, d.Ledger, ledger.Options{}, func(tx *fit.Tx) string {
+		return fit.FinishDeletion(tx, key)
+	})
 	if err != nil {
 		klog.V(2).InfoS("Left a deletion to the loops", "key", key, "reason", err)
 	}

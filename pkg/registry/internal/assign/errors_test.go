@@ -29,8 +29,10 @@ func TestFailure(t *testing.T) {
 		{errors.New("a fault"), 500, 0},
 	} {
 		got, _ := errors.AsType[*apierrors.StatusError](failure(c.err))
-		if retryAfter, _ := apierrors.SuggestsClientDelay(got); int(got.ErrStatus.Code) != c.code || retryAfter != c.retryAfter {
-			t.Errorf("%v: got %d with Retry-After %d, want %d and %d", c.err, got.ErrStatus.Code, retryAfter, c.code, c.retryAfter)
+		if retryAfter, _ := apierrors.SuggestsClientDelay(got); int(got.ErrStatus.Code) != c.code ||
+			retryAfter != c.retryAfter {
+			t.Errorf("%v: got %d with Retry-After %d, want %d and %d", c.err, got.ErrStatus.Code, retryAfter, c.code,
+				c.retryAfter)
 		}
 	}
 }

@@ -26,7 +26,9 @@ type Renewals struct {
 func (Renewals) New() runtime.Object { return &v1alpha1.ClaimRenewal{} }
 
 // Create implements rest.NamedCreater.
-func (r Renewals) Create(ctx context.Context, name string, object runtime.Object, admit rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
+func (r Renewals) Create(
+	ctx context.Context, name string, object runtime.Object, admit rest.ValidateObjectFunc, options *metav1.CreateOptions,
+) (runtime.Object, error) {
 	renewal := object.(*v1alpha1.ClaimRenewal)
 	renewal.Status = v1alpha1.ClaimRenewalStatus{}
 	errs := adoptMetadata(&renewal.ObjectMeta, name, &renewal.Preconditions)

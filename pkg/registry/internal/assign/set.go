@@ -31,7 +31,9 @@ func (BindingSets) New() runtime.Object { return &v1alpha1.BindingSet{} }
 func (BindingSets) GetSingularName() string { return "bindingset" }
 
 // Create implements rest.Creater.
-func (b BindingSets) Create(ctx context.Context, object runtime.Object, admit rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
+func (b BindingSets) Create(
+	ctx context.Context, object runtime.Object, admit rest.ValidateObjectFunc, options *metav1.CreateOptions,
+) (runtime.Object, error) {
 	set := object.(*v1alpha1.BindingSet)
 	prepareSet(ctx, set)
 	if errs := validation.BindingSet(set); len(errs) > 0 {
@@ -44,7 +46,8 @@ func (b BindingSets) Create(ctx context.Context, object runtime.Object, admit re
 	for i := range set.Bindings {
 		requests[i] = requestFor(set.Namespace, &set.Bindings[i])
 	}
-	verdicts, err := b.Bind(ctx, fit.Set{Name: set.Name, Atomic: set.Mode == v1alpha1.ModeAtomic, Requests: requests}, dryrun.IsDryRun(options.DryRun))
+	verdicts, err := b.Bind(ctx, fit.Set{Name: set.Name, Atomic: set.Mode == v1alpha1.ModeAtomic, Requests: requests},
+		dryrun.IsDryRun(options.DryRun))
 	if err != nil {
 		return nil, failure(err)
 	}
@@ -97,9 +100,11 @@ func judgeSet(ctx context.Context, set *v1alpha1.BindingSet, verdicts []fit.Verd
 	case refused == 0:
 		return nil
 	case set.Mode == v1alpha1.ModeAtomic:
-		return conflict("bindingsets", set.Name, fmt.Sprintf("%d of %d bindings were refused, so none was made", refused, len(verdicts)), causes)
+		return conflict("bindingsets", set.Name,
+			fmt.Sprintf("%d of %d bindings were refused, so none was made", refused, len(verdicts)), causes)
 	}
-	warning.AddWarning(ctx, "", fmt.Sprintf("%d of %d bindings were refused, the first being %s (%s): see each entry's status",
-		refused, len(verdicts), causes[0].Field, causes[0].Type))
+	warning.AddWarning(ctx, "",
+		fmt.Sprintf("%d of %d bindings were refused, the first being %s (%s): see each entry's status",
+			refused, len(verdicts), causes[0].Field, causes[0].Type))
 	return nil
 }

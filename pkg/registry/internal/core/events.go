@@ -41,11 +41,13 @@ func NewEvents(options generic.RESTOptionsGetter, ttl time.Duration) (Events, er
 		NewListFunc:               func() runtime.Object { return &corev1.EventList{} },
 		DefaultQualifiedResource:  corev1.Resource("events"),
 		SingularQualifiedResource: corev1.Resource("event"),
-		TTLFunc:                   func(runtime.Object, uint64, bool) (uint64, error) { return uint64(ttl / time.Second), nil },
-		CreateStrategy:            rules,
-		UpdateStrategy:            rules,
-		DeleteStrategy:            rules,
-		TableConvertor:            eventColumns,
+		TTLFunc: func(runtime.Object, uint64, bool) (uint64, error) {
+			return uint64(ttl / time.Second), nil
+		},
+		CreateStrategy: rules,
+		UpdateStrategy: rules,
+		DeleteStrategy: rules,
+		TableConvertor: eventColumns,
 	}
 	return Events{store}, store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: options, AttrFunc: eventAttributes})
 }
@@ -90,7 +92,9 @@ var eventColumns = table.Columns[*corev1.Event]{
 		return strings.ToLower(e.InvolvedObject.Kind) + "/" + e.InvolvedObject.Name
 	}},
 	{Name: "Message", Description: "What happened.", Cell: func(e *corev1.Event) string { return e.Message }},
-	{Name: "Count", Description: "How often it happened.", Wide: true, Cell: func(e *corev1.Event) string { return strconv.Itoa(int(max(e.Count, 1))) }},
+	{Name: "Count", Description: "How often it happened.", Wide: true, Cell: func(e *corev1.Event) string {
+		return strconv.Itoa(int(max(e.Count, 1)))
+	}},
 	{Name: "Name", Description: "The event's name.", Wide: true, Cell: (*corev1.Event).GetName},
 }
 
@@ -114,7 +118,8 @@ func (s sink) Update(event *corev1.Event) (*corev1.Event, error) {
 	defer cancel()
 	event = event.DeepCopy()
 	event.ResourceVersion = ""
-	written, _, err := s.store.Update(ctx, event.Name, rest.DefaultUpdatedObjectInfo(event), nil, nil, true, &metav1.UpdateOptions{})
+	written, _, err := s.store.Update(ctx, event.Name, rest.DefaultUpdatedObjectInfo(event), nil, nil, true,
+		&metav1.UpdateOptions{})
 	if err != nil {
 		return nil, err
 	}

@@ -55,7 +55,8 @@ func FuzzAliases(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		// JSON spells a byte with at most six.
 		const escapes = 6
-		if document, err := asJSON(body, "application/yaml"); err == nil && len(document) > escapes*yamlWeight*max(1, len(body)) {
+		if document, err := asJSON(body, "application/yaml"); err == nil &&
+			len(document) > escapes*yamlWeight*max(1, len(body)) {
 			t.Fatalf("%d bytes became %d: %q", len(body), len(document), body)
 		}
 	})

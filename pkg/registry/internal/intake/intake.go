@@ -86,7 +86,9 @@ type guardedSerializer struct {
 	mediaType string
 }
 
-func (s guardedSerializer) Decode(data []byte, kind *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+func (s guardedSerializer) Decode(
+	data []byte, kind *schema.GroupVersionKind, into runtime.Object,
+) (runtime.Object, *schema.GroupVersionKind, error) {
 	document, err := asJSON(data, s.mediaType)
 	if err != nil {
 		return nil, nil, err

@@ -24,14 +24,17 @@ var scanCases = map[string]string{
 	`{"spec":{"requests":{"cpu":"` + strings.Repeat("9", 65) + `"}}}`:                         "spec.requests[cpu]",
 	`{"spec":{"requests":{"cpu":"1e-999999999","cpu":"1"}}}`:                                  "spec.requests[cpu]",
 	`{"sp\u0065c" : { "r\u0065quests" : { "a":1, "" : "lots" } } }`:                           "spec.requests[]",
-	`{"spec":{"claims":[{},[]],"template":{"capacity":{"disk":true}}}}`:                       "spec.template.capacity[disk]",
-	`{"status":{"allocated":{"cpu":"x"}}}`:                                                    "status.allocated[cpu]",
-	`{"spec":{"maxLifetime":"8h","leaseDuration":60}}`:                                        "spec.leaseDuration",
-	`{"a":[0` + strings.Repeat(",0", maxItems-1) + `]}`:                                       "",
-	`{"a":[0` + strings.Repeat(",0", maxItems) + `]}`:                                         "a",
-	`[0` + strings.Repeat(",0", maxItems) + `]`:                                               "body",
-	strings.Repeat("[", maxDepth):                                                             "",
-	strings.Repeat("[", maxDepth+1):                                                           strings.Repeat("[0]", maxDepth),
+
+	`{"spec":{"claims":[{},[]],"template":{"capacity":{"disk":true}}}}`: "spec.template.capacity[disk]",
+
+	`{"status":{"allocated":{"cpu":"x"}}}`:              "status.allocated[cpu]",
+	`{"spec":{"maxLifetime":"8h","leaseDuration":60}}`:  "spec.leaseDuration",
+	`{"a":[0` + strings.Repeat(",0", maxItems-1) + `]}`: "",
+	`{"a":[0` + strings.Repeat(",0", maxItems) + `]}`:   "a",
+	`[0` + strings.Repeat(",0", maxItems) + `]`:         "body",
+	strings.Repeat("[", maxDepth):                       "",
+	strings.Repeat("[",
+		maxDepth+1): strings.Repeat("[0]", maxDepth),
 }
 
 func TestScan(t *testing.T) {

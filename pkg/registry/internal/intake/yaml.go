@@ -42,7 +42,8 @@ func checkAliases(body []byte) error {
 	}
 	limit := min(yamlWeight*len(body), maxYAMLBytes)
 	if (expansion{}).size(&tree) > limit {
-		return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit for this body with its YAML aliases expanded is %d bytes", limit))
+		return apierrors.NewRequestEntityTooLargeError(
+			fmt.Sprintf("the limit for this body with its YAML aliases expanded is %d bytes", limit))
 	}
 	return nil
 }

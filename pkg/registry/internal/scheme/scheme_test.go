@@ -19,7 +19,9 @@ func TestRandomObjectsSurviveCopyingAndEveryEncoding(t *testing.T) {
 	random := fuzzer.FuzzerFor(metafuzzer.Funcs, rand.NewSource(1), scheme.Codecs)
 	codecs := []runtime.Codec{scheme.StorageCodec(v1alpha1.SchemeGroupVersion)}
 	for _, info := range scheme.WithoutProtobuf().SupportedMediaTypes() {
-		codecs = append(codecs, scheme.Codecs.CodecForVersions(info.Serializer, info.StrictSerializer, v1alpha1.SchemeGroupVersion, runtime.InternalGroupVersioner))
+		codecs = append(codecs,
+			scheme.Codecs.CodecForVersions(info.Serializer, info.StrictSerializer, v1alpha1.SchemeGroupVersion,
+				runtime.InternalGroupVersioner))
 	}
 	for _, kind := range []string{"Host", "Pod", "Pool", "Member", "Claim", "Binding", "BindingSet", "ClaimRenewal"} {
 		for range 100 {

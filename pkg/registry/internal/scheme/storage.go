@@ -18,7 +18,8 @@ func StorageCodec(version schema.GroupVersion) runtime.Codec {
 	return Codecs.CodecForVersions(serializer, serializer, schema.GroupVersions{version}, runtime.InternalGroupVersioner)
 }
 
-// knownOpenings tells the kind of a value by how the encoder starts it. Parsing for it would be a third of the decoding.
+// knownOpenings tells the kind of a value by how the encoder starts it.
+// Parsing for it would be a third of the decoding.
 type knownOpenings map[string]schema.GroupVersionKind
 
 func (k knownOpenings) Interpret(data []byte) (*schema.GroupVersionKind, error) {

@@ -41,7 +41,9 @@ func (s *store[P]) commit(ctx context.Context, d diverted, dryRun []string) (run
 	return created, nil
 }
 
-func (s *store[P]) Create(ctx context.Context, object runtime.Object, admit rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
+func (s *store[P]) Create(
+	ctx context.Context, object runtime.Object, admit rest.ValidateObjectFunc, options *metav1.CreateOptions,
+) (runtime.Object, error) {
 	// The generic registry generates a name on a copy, so each attempt gets another.
 	generated := object.(P).GetName() == ""
 	for attempt := 1; ; attempt++ {
@@ -57,7 +59,8 @@ func (s *store[P]) Create(ctx context.Context, object runtime.Object, admit rest
 	}
 }
 
-func (s *store[P]) Update(ctx context.Context, name string, change rest.UpdatedObjectInfo, admitCreate rest.ValidateObjectFunc,
+func (s *store[P]) Update(ctx context.Context, name string, change rest.UpdatedObjectInfo,
+	admitCreate rest.ValidateObjectFunc,
 	admitUpdate rest.ValidateObjectUpdateFunc, mayCreate bool, options *metav1.UpdateOptions,
 ) (runtime.Object, bool, error) {
 	for attempt := 1; ; attempt++ {

@@ -37,7 +37,8 @@ func misplacedState(member *v1alpha1.Member) string {
 	if member.Status.State == "" || member.Status.State == member.Spec.InitialState {
 		return ""
 	}
-	return "status.state is ignored at creation, so the member is " + string(member.Spec.InitialState) + ": set spec.initialState"
+	return "status.state is ignored at creation, so the member is " + string(member.Spec.InitialState) +
+		": set spec.initialState"
 }
 
 func keepHolder(k *keeper, member, old *v1alpha1.Member) {

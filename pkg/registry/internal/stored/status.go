@@ -30,7 +30,8 @@ func (s statusStore) Get(ctx context.Context, name string, options *metav1.GetOp
 }
 
 // Update never creates the object, even for server-side apply.
-func (s statusStore) Update(ctx context.Context, name string, change rest.UpdatedObjectInfo, admitCreate rest.ValidateObjectFunc,
+func (s statusStore) Update(ctx context.Context, name string, change rest.UpdatedObjectInfo,
+	admitCreate rest.ValidateObjectFunc,
 	admitUpdate rest.ValidateObjectUpdateFunc, _ bool, options *metav1.UpdateOptions,
 ) (runtime.Object, bool, error) {
 	return s.store.Update(ctx, name, change, admitCreate, admitUpdate, false, options)

@@ -47,7 +47,9 @@ func New(options generic.RESTOptionsGetter, commit Committers) (map[string]rest.
 	)
 }
 
-func add[P table.Object](paths map[string]rest.Storage, options generic.RESTOptionsGetter, commit Committers, k *kind[P]) error {
+func add[P table.Object](
+	paths map[string]rest.Storage, options generic.RESTOptionsGetter, commit Committers, k *kind[P],
+) error {
 	rules := strategy[P]{scheme.Scheme, names.SimpleNameGenerator, k}
 	main := &genericregistry.Store{
 		NewFunc:                   func() runtime.Object { return k.newObject() },
@@ -66,7 +68,8 @@ func add[P table.Object](paths map[string]rest.Storage, options generic.RESTOpti
 		return fmt.Errorf("storage for %s: %w", k.plural, err)
 	}
 	status, statusRules := *main, statusStrategy[P]{rules}
-	status.UpdateStrategy, status.ResetFieldsStrategy, status.BeginUpdate = statusRules, statusRules, statusRules.beginUpdate
+	status.UpdateStrategy, status.ResetFieldsStrategy, status.BeginUpdate = statusRules, statusRules,
+		statusRules.beginUpdate
 
 	paths[k.plural] = &store[P]{main, k, commit.Deleted}
 	paths[k.plural+"/status"] = statusStore{&status}
@@ -122,7 +125,9 @@ func (s *store[P]) ShortNames() []string { return []string{s.kind.short} }
 
 func (s *store[P]) Categories() []string { return []string{"berth"} }
 
-func (s *store[P]) Delete(ctx context.Context, name string, admit rest.ValidateObjectFunc, options *metav1.DeleteOptions) (runtime.Object, bool, error) {
+func (s *store[P]) Delete(
+	ctx context.Context, name string, admit rest.ValidateObjectFunc, options *metav1.DeleteOptions,
+) (runtime.Object, bool, error) {
 	object, gone, err := s.Store.Delete(ctx, name, s.deletable(admit), options)
 	if err == nil && !gone && s.kind.protected && (options == nil || !dryrun.IsDryRun(options.DryRun)) {
 		s.deleted(ctx, s.kind.plural, request.NamespaceValue(ctx), name)
@@ -130,7 +135,10 @@ func (s *store[P]) Delete(ctx context.Context, name string, admit rest.ValidateO
 	return object, gone, err
 }
 
-func (s *store[P]) DeleteCollection(ctx context.Context, admit rest.ValidateObjectFunc, options *metav1.DeleteOptions, list *metainternalversion.ListOptions) (runtime.Object, error) {
+func (s *store[P]) DeleteCollection(
+	ctx context.Context, admit rest.ValidateObjectFunc, options *metav1.DeleteOptions,
+	list *metainternalversion.ListOptions,
+) (runtime.Object, error) {
 	return s.Store.DeleteCollection(ctx, s.deletable(admit), options, list)
 }
 

@@ -41,7 +41,9 @@ func (strategy[P]) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
 }
 
 func resetFields(paths ...fieldpath.Path) map[fieldpath.APIVersion]*fieldpath.Set {
-	return map[fieldpath.APIVersion]*fieldpath.Set{fieldpath.APIVersion(v1alpha1.SchemeGroupVersion.String()): fieldpath.NewSet(paths...)}
+	return map[fieldpath.APIVersion]*fieldpath.Set{
+		fieldpath.APIVersion(v1alpha1.SchemeGroupVersion.String()): fieldpath.NewSet(paths...),
+	}
 }
 
 func (s strategy[P]) PrepareForCreate(ctx context.Context, given runtime.Object) {
@@ -80,7 +82,9 @@ func (s strategy[P]) Validate(_ context.Context, given runtime.Object) field.Err
 }
 
 // beginUpdate sees the request's status before PrepareForUpdate discards it.
-func (s strategy[P]) beginUpdate(ctx context.Context, object, old runtime.Object, _ *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
+func (s strategy[P]) beginUpdate(
+	ctx context.Context, object, old runtime.Object, _ *metav1.UpdateOptions,
+) (genericregistry.FinishFunc, error) {
 	if err := s.checkWritable(object.(P), old.(P)); err != nil {
 		return nil, err
 	}
@@ -91,7 +95,8 @@ func (s strategy[P]) beginUpdate(ctx context.Context, object, old runtime.Object
 
 func (s strategy[P]) judge(ctx context.Context, k *keeper, old P) (genericregistry.FinishFunc, error) {
 	if len(k.errs) > 0 {
-		return nil, apierrors.NewInvalid(schema.GroupKind{Group: v1alpha1.GroupName, Kind: s.kind.name}, old.GetName(), validation.Trim(k.errs))
+		return nil, apierrors.NewInvalid(schema.GroupKind{Group: v1alpha1.GroupName, Kind: s.kind.name}, old.GetName(),
+			validation.Trim(k.errs))
 	}
 	for _, path := range k.omitted {
 		warning.AddWarning(ctx, "", path+" is written by the server alone, and was kept")
@@ -112,7 +117,9 @@ func (s strategy[P]) checkWritable(object, old P) error {
 		return finalizer != v1alpha1.Finalizer && !slices.Contains(object.GetFinalizers(), finalizer)
 	}))
 	allowed.SetOwnerReferences(slices.DeleteFunc(allowed.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
-		return !slices.ContainsFunc(object.GetOwnerReferences(), func(o metav1.OwnerReference) bool { return o.UID == owner.UID })
+		return !slices.ContainsFunc(object.GetOwnerReferences(), func(o metav1.OwnerReference) bool {
+			return o.UID == owner.UID
+		})
 	}))
 	if same(object, allowed) {
 		return nil
@@ -167,7 +174,9 @@ func (statusStrategy[P]) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Se
 	return resetFields(fieldpath.MakePathOrDie("spec"), fieldpath.MakePathOrDie("metadata"))
 }
 
-func (s statusStrategy[P]) beginUpdate(ctx context.Context, object, old runtime.Object, _ *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
+func (s statusStrategy[P]) beginUpdate(
+	ctx context.Context, object, old runtime.Object, _ *metav1.UpdateOptions,
+) (genericregistry.FinishFunc, error) {
 	if err := s.checkWritable(object.(P), old.(P)); err != nil {
 		return nil, err
 	}

@@ -61,7 +61,8 @@ func (columns Columns[P]) ConvertToTable(_ context.Context, object, options runt
 	if err != nil {
 		return nil, fmt.Errorf("no table for %T: %w", object, err)
 	}
-	table.ResourceVersion, table.Continue, table.RemainingItemCount = list.GetResourceVersion(), list.GetContinue(), list.GetRemainingItemCount()
+	table.ResourceVersion, table.Continue, table.RemainingItemCount = list.GetResourceVersion(), list.GetContinue(),
+		list.GetRemainingItemCount()
 	return table, meta.EachListItem(object, func(item runtime.Object) error {
 		table.Rows = append(table.Rows, columns.row(item.(P)))
 		return nil
@@ -71,7 +72,9 @@ func (columns Columns[P]) ConvertToTable(_ context.Context, object, options runt
 func (columns Columns[P]) definitions() []metav1.TableColumnDefinition {
 	definitions := make([]metav1.TableColumnDefinition, len(columns))
 	for i, column := range columns {
-		definitions[i] = metav1.TableColumnDefinition{Name: column.Name, Description: column.Description, Type: "string", Format: column.format}
+		definitions[i] = metav1.TableColumnDefinition{
+			Name: column.Name, Description: column.Description, Type: "string", Format: column.format,
+		}
 		if column.Wide {
 			definitions[i].Priority = 1
 		}

@@ -22,13 +22,16 @@ func Binding(path *field.Path, entry *v1alpha1.BindingSetEntry, namespace string
 		Preconditions(path, entry.Preconditions),
 	)
 	if entry.Namespace != "" && entry.Namespace != namespace {
-		errs = append(errs, field.Invalid(metadata.Child("namespace"), entry.Namespace, "must be the namespace of the request"))
+		errs = append(errs,
+			field.Invalid(metadata.Child("namespace"), entry.Namespace, "must be the namespace of the request"))
 	}
 	if entry.Target.Kind != "" {
 		errs = append(errs, oneOf(target.Child("kind"), entry.Target.Kind, "Host", "Node")...)
 	}
 	if entry.FailurePolicy != "" {
-		errs = append(errs, oneOf(path.Child("failurePolicy"), entry.FailurePolicy, v1alpha1.FailOnUnfit, v1alpha1.FailAlways, v1alpha1.FailNever)...)
+		errs = append(errs,
+			oneOf(path.Child("failurePolicy"), entry.FailurePolicy, v1alpha1.FailOnUnfit, v1alpha1.FailAlways,
+				v1alpha1.FailNever)...)
 	}
 	return errs
 }

@@ -51,7 +51,9 @@ func MemberStatus(member, old *v1alpha1.Member) field.ErrorList {
 		errs = append(errs, cleanedToken(status)...)
 	}
 	if len(errs) == 0 && status.ClaimRef == nil && status.State.Choosable() && status.CleanedToken != status.FencingToken {
-		why := fmt.Sprintf("the member is not cleaned since its release: status.cleanedToken must equal status.fencingToken, %d", status.FencingToken)
+		why := fmt.Sprintf(
+			"the member is not cleaned since its release: status.cleanedToken must equal status.fencingToken, %d",
+			status.FencingToken)
 		errs = append(errs, field.Invalid(statusPath.Child("state"), string(status.State), why))
 	}
 	return errs
@@ -63,7 +65,9 @@ func cleanedToken(status *v1alpha1.MemberStatus) field.ErrorList {
 		return field.ErrorList{field.Forbidden(path, "cannot change while the member is claimed")}
 	}
 	if status.CleanedToken != status.FencingToken {
-		return field.ErrorList{field.Invalid(path, status.CleanedToken, fmt.Sprintf("must equal status.fencingToken, %d", status.FencingToken))}
+		return field.ErrorList{
+			field.Invalid(path, status.CleanedToken, fmt.Sprintf("must equal status.fencingToken, %d", status.FencingToken)),
+		}
 	}
 	return nil
 }

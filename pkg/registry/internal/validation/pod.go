@@ -27,7 +27,8 @@ func Pod(pod *v1alpha1.Pod) field.ErrorList {
 		optionalName(specPath.Child("host"), spec.Host),
 	)
 	if _, requested := spec.Requests[corev1.ResourcePods]; requested {
-		errs = append(errs, field.Forbidden(specPath.Child("requests").Key("pods"), "cannot be requested: every pod counts as one"))
+		errs = append(errs,
+			field.Forbidden(specPath.Child("requests").Key("pods"), "cannot be requested: every pod counts as one"))
 	}
 	return errs
 }
@@ -106,7 +107,9 @@ func portIdentity(p v1alpha1.HostPort) string {
 // PodUpdate checks a change to a pod's spec.
 func PodUpdate(pod, old *v1alpha1.Pod) field.ErrorList {
 	if pod.Spec.Host != old.Spec.Host {
-		return field.ErrorList{field.Forbidden(specPath.Child("host"), "is set by a binding or at creation, and never changes")}
+		return field.ErrorList{
+			field.Forbidden(specPath.Child("host"), "is set by a binding or at creation, and never changes"),
+		}
 	}
 	if old.Spec.Host == "" {
 		return nil
@@ -131,7 +134,9 @@ func unchanged[V any](path *field.Path, value, old V, why string) field.ErrorLis
 func onlyAdded(list, old []v1alpha1.Toleration) field.ErrorList {
 	for _, before := range old {
 		if !slices.ContainsFunc(list, func(t v1alpha1.Toleration) bool { return equality.Semantic.DeepEqual(t, before) }) {
-			return field.ErrorList{field.Forbidden(specPath.Child("tolerations"), "can only be added to once the pod has a host")}
+			return field.ErrorList{
+				field.Forbidden(specPath.Child("tolerations"), "can only be added to once the pod has a host"),
+			}
 		}
 	}
 	return nil

@@ -17,12 +17,14 @@ func Pool(pool *v1alpha1.Pool) field.ErrorList {
 	errs := slices.Concat(
 		uniqueList(specPath.Child("namespaces"), spec.Namespaces, maxNamespaces, itself, namespaceOrAll),
 		oneOf(specPath.Child("bindingMode"), spec.BindingMode, v1alpha1.BindImmediate, v1alpha1.BindWaitForHost),
-		oneOf(specPath.Child("reclaimPolicy"), spec.ReclaimPolicy, v1alpha1.ReclaimClean, v1alpha1.ReclaimReuse, v1alpha1.ReclaimDelete),
+		oneOf(specPath.Child("reclaimPolicy"), spec.ReclaimPolicy, v1alpha1.ReclaimClean, v1alpha1.ReclaimReuse,
+			v1alpha1.ReclaimDelete),
 		positive(specPath.Child("maxLifetime"), spec.MaxLifetime),
 		template(specPath.Child("template"), &spec.Template),
 	)
 	if len(spec.Namespaces) == 0 {
-		errs = append(errs, field.Required(specPath.Child("namespaces"), `list the namespaces that may claim, or "*" for all`))
+		errs = append(errs,
+			field.Required(specPath.Child("namespaces"), `list the namespaces that may claim, or "*" for all`))
 	}
 	if spec.Provisioning && spec.BindingMode != v1alpha1.BindWaitForHost {
 		errs = append(errs, field.Forbidden(specPath.Child("provisioning"), "needs the binding mode WaitForHost"))
@@ -51,7 +53,8 @@ func template(path *field.Path, t *v1alpha1.MemberTemplate) field.ErrorList {
 	)
 	for key := range t.Annotations {
 		if strings.HasPrefix(key, v1alpha1.MemberAnnotationPrefix) {
-			errs = append(errs, field.Forbidden(path.Child("annotations").Key(key), "this prefix is for the claim that holds a member"))
+			errs = append(errs,
+				field.Forbidden(path.Child("annotations").Key(key), "this prefix is for the claim that holds a member"))
 		}
 	}
 	return errs

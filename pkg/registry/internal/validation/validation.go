@@ -91,7 +91,9 @@ func oneOf[V ~string](path *field.Path, value V, allowed ...V) field.ErrorList {
 }
 
 // uniqueList checks the length of a list, each item, and that no two items have the same identity.
-func uniqueList[V any](path *field.Path, items []V, limit int, identity func(V) string, check func(*field.Path, V) field.ErrorList) field.ErrorList {
+func uniqueList[V any](
+	path *field.Path, items []V, limit int, identity func(V) string, check func(*field.Path, V) field.ErrorList,
+) field.ErrorList {
 	if len(items) > limit {
 		return tooMany(path, len(items), limit)
 	}

@@ -48,7 +48,9 @@ func check[T any, P pointer[T]](t *testing.T, validate func(P) field.ErrorList, 
 	}
 }
 
-func checkChange[T any, P pointer[T]](t *testing.T, validate func(object, old P) field.ErrorList, old string, table cases) {
+func checkChange[T any, P pointer[T]](
+	t *testing.T, validate func(object, old P) field.ErrorList, old string, table cases,
+) {
 	t.Helper()
 	check(t, func(object P) field.ErrorList { return validate(object, parse[T, P](t, old)) }, table)
 }
@@ -65,17 +67,19 @@ func numbered(count int, format string) string {
 func TestHost(t *testing.T) {
 	check(t, validation.Host, cases{
 		`spec: {}`: "",
-		`spec: {allocatable: {cpu: 0, pods: 110, example.com/gpu: 2, memory: 7Ei}}`:    "",
-		`spec: {allocatable: {cpu: "9223372036854775806"}}`:                            "",
-		`spec: {allocatable: {cpu: "9223372036854775807"}}`:                            "spec.allocatable[cpu]",
-		`spec: {allocatable: {cpu: -1m, memory: 8Ei, disk: "1e30"}}`:                   "spec.allocatable[cpu] spec.allocatable[disk] spec.allocatable[memory]",
+		`spec: {allocatable: {cpu: 0, pods: 110, example.com/gpu: 2, memory: 7Ei}}`: "",
+		`spec: {allocatable: {cpu: "9223372036854775806"}}`:                         "",
+		`spec: {allocatable: {cpu: "9223372036854775807"}}`:                         "spec.allocatable[cpu]",
+		`spec: {allocatable: {cpu: -1m, memory: 8Ei, disk: "1e30"}}`: "spec.allocatable[cpu] " +
+			"spec.allocatable[disk] spec.allocatable[memory]",
 		`spec: {allocatable: {"a b": 1}}`:                                              "spec.allocatable[a b]",
 		`spec: {allocatable: {` + numbered(128, "r%d: 1") + `}}`:                       "",
 		`spec: {allocatable: {` + numbered(129, "r%d: 1") + `}}`:                       "spec.allocatable",
 		`spec: {taints: [{key: a, effect: NoSchedule}, {key: a, effect: NoExecute}]}`:  "",
 		`spec: {taints: [{key: a, effect: NoSchedule}, {key: a, effect: NoSchedule}]}`: "spec.taints[1]",
-		`spec: {taints: [{value: "a b"}]}`:                                             "spec.taints[0].effect spec.taints[0].key spec.taints[0].value",
-		`spec: {taints: [` + numbered(129, "{key: k%d, effect: NoSchedule}") + `]}`:    "spec.taints",
+		`spec: {taints: [{value: "a b"}]}`: "spec.taints[0].effect " +
+			"spec.taints[0].key spec.taints[0].value",
+		`spec: {taints: [` + numbered(129, "{key: k%d, effect: NoSchedule}") + `]}`: "spec.taints",
 	})
 }
 
@@ -88,17 +92,21 @@ func TestPod(t *testing.T) {
 		`spec: {hostSelector: {matchExpressions: [{key: a, operator: In}]}}`: "spec.hostSelector.matchExpressions[0].values",
 
 		`spec: {tolerations: [{operator: Exists}, {key: a, value: b}, {key: a, tolerationSeconds: 0}]}`: "",
-		`spec: {tolerations: [{}]}`:                                                 "spec.tolerations[0].key",
-		`spec: {tolerations: [{key: a, operator: Exists, value: b}]}`:               "spec.tolerations[0].value",
-		`spec: {tolerations: [{key: a, operator: Gt, effect: Never}]}`:              "spec.tolerations[0].effect spec.tolerations[0].operator",
+		`spec: {tolerations: [{}]}`:                                   "spec.tolerations[0].key",
+		`spec: {tolerations: [{key: a, operator: Exists, value: b}]}`: "spec.tolerations[0].value",
+		`spec: {tolerations: [{key: a, operator: Gt, effect: Never}]}`: "spec.tolerations[0].effect " +
+			"spec.tolerations[0].operator",
 		`spec: {tolerations: [{key: a, effect: NoSchedule, tolerationSeconds: 1}]}`: "spec.tolerations[0].tolerationSeconds",
 		`spec: {tolerations: [{key: a, tolerationSeconds: -1}]}`:                    "spec.tolerations[0].tolerationSeconds",
 		`spec: {tolerations: [{key: a, tolerationSeconds: 9223372037}]}`:            "spec.tolerations[0].tolerationSeconds",
 
 		`spec: {hostPorts: [{port: 80}, {port: 80, protocol: UDP}, {port: 65535, hostIP: "::1"}]}`: "",
 		`spec: {hostPorts: [{port: 80}, {port: 80, protocol: TCP, hostIP: 0.0.0.0}]}`:              "spec.hostPorts[1]",
-		`spec: {hostPorts: [{port: 0, protocol: tcp, hostIP: 010.0.0.1}]}`:                         "spec.hostPorts[0].hostIP spec.hostPorts[0].port spec.hostPorts[0].protocol",
-		`spec: {hostPorts: [{port: 65536}]}`:                                                       "spec.hostPorts[0].port",
+
+		`spec: {hostPorts: [{port: 0, protocol: tcp, hostIP: 010.0.0.1}]}`: "" +
+			"spec.hostPorts[0].hostIP spec.hostPorts[0].port spec.hostPorts[0].protocol",
+
+		`spec: {hostPorts: [{port: 65536}]}`: "spec.hostPorts[0].port",
 	})
 }
 
@@ -108,16 +116,18 @@ func TestPodUpdate(t *testing.T) {
 		`spec: {requests: {cpu: 1}, host: h}`:     "spec.host",
 	})
 	checkChange(t, validation.PodUpdate, `spec: {host: h, requests: {cpu: 1}, tolerations: [{key: a}]}`, cases{
-		`spec: {host: h, requests: {cpu: 1000m}, tolerations: [{key: b}, {key: a}], claims: []}`:   "",
-		`spec: {requests: {cpu: 1}, tolerations: [{key: a}]}`:                                      "spec.host",
-		`spec: {host: h, requests: {cpu: 1}, tolerations: [{key: a, tolerationSeconds: 5}]}`:       "spec.tolerations",
-		`spec: {host: h, tolerations: [{key: a}], claims: [c], hostPorts: [{}], hostSelector: {}}`: "spec.claims spec.hostPorts spec.hostSelector spec.requests",
+		`spec: {host: h, requests: {cpu: 1000m}, tolerations: [{key: b}, {key: a}], claims: []}`: "",
+		`spec: {requests: {cpu: 1}, tolerations: [{key: a}]}`:                                    "spec.host",
+		`spec: {host: h, requests: {cpu: 1}, tolerations: [{key: a, tolerationSeconds: 5}]}`:     "spec.tolerations",
+		`spec: {host: h, tolerations: [{key: a}], claims: [c], hostPorts: [{}], hostSelector: {}}`: "spec.claims " +
+			"spec.hostPorts spec.hostSelector spec.requests",
 	})
 }
 
 func TestPodPhasesOnlyMoveForward(t *testing.T) {
 	for from, allowed := range map[string]string{
-		"Pending": "Pending Succeeded Failed", "Bound": "Bound Running Succeeded Failed", "Running": "Running Succeeded Failed",
+		"Pending": "Pending Succeeded Failed", "Bound": "Bound Running Succeeded Failed",
+		"Running":   "Running Succeeded Failed",
 		"Succeeded": "Succeeded", "Failed": "Failed",
 	} {
 		table := cases{}
@@ -134,25 +144,29 @@ func TestPodPhasesOnlyMoveForward(t *testing.T) {
 func TestPool(t *testing.T) {
 	check(t, validation.Pool, cases{
 		`spec: {namespaces: ["*"], bindingMode: WaitForHost, provisioning: true, size: 0, maxSize: 0, maxLifetime: 1s}`: "",
-		`spec: {}`:                                                                 "spec.namespaces",
-		`spec: {namespaces: [a, a, "b*"]}`:                                         "spec.namespaces[1] spec.namespaces[2]",
-		`spec: {namespaces: [a], provisioning: true}`:                              "spec.provisioning",
-		`spec: {namespaces: [a], bindingMode: x, reclaimPolicy: x}`:                "spec.bindingMode spec.reclaimPolicy",
-		`spec: {namespaces: [a], size: -1, maxSize: -1}`:                           "spec.maxSize spec.size",
-		`spec: {namespaces: [a], size: 100001, maxLifetime: -1s}`:                  "spec.maxLifetime spec.size",
-		`spec: {namespaces: [a], template: {labels: {a: "b c"}}}`:                  "spec.template.labels",
-		`spec: {namespaces: [a], template: {capacity: {storage: -1}}}`:             "spec.template.capacity[storage]",
-		`spec: {namespaces: [a], template: {annotations: {claim.berth.dev/a: b}}}`: "spec.template.annotations[claim.berth.dev/a]",
+		`spec: {}`:                                                     "spec.namespaces",
+		`spec: {namespaces: [a, a, "b*"]}`:                             "spec.namespaces[1] spec.namespaces[2]",
+		`spec: {namespaces: [a], provisioning: true}`:                  "spec.provisioning",
+		`spec: {namespaces: [a], bindingMode: x, reclaimPolicy: x}`:    "spec.bindingMode spec.reclaimPolicy",
+		`spec: {namespaces: [a], size: -1, maxSize: -1}`:               "spec.maxSize spec.size",
+		`spec: {namespaces: [a], size: 100001, maxLifetime: -1s}`:      "spec.maxLifetime spec.size",
+		`spec: {namespaces: [a], template: {labels: {a: "b c"}}}`:      "spec.template.labels",
+		`spec: {namespaces: [a], template: {capacity: {storage: -1}}}`: "spec.template.capacity[storage]",
+
+		`spec: {namespaces: [a], template: {annotations: {claim.berth.dev/a: b}}}`: "" +
+			"spec.template.annotations[claim.berth.dev/a]",
 	})
 }
 
 func TestMember(t *testing.T) {
 	check(t, validation.Member, cases{
 		`spec: {pool: p, host: h, initialState: Dirty, details: {"any key": "any value"}}`: "",
-		`spec: {initialState: Asleep, host: H, capacity: {storage: -1}}`:                   "spec.capacity[storage] spec.host spec.initialState spec.pool",
-		`spec: {pool: p, details: {a: ` + strings.Repeat("x", 64<<10) + `}}`:               "spec.details",
+		`spec: {initialState: Asleep, host: H, capacity: {storage: -1}}`: "spec.capacity[storage] " +
+			"spec.host spec.initialState spec.pool",
+		`spec: {pool: p, details: {a: ` + strings.Repeat("x", 64<<10) + `}}`: "spec.details",
 	})
-	checkChange(t, validation.MemberUpdate, `spec: {pool: p}`, cases{`spec: {pool: p, host: h}`: "", `spec: {pool: q}`: "spec.pool"})
+	checkChange(t, validation.MemberUpdate, `spec: {pool: p}`,
+		cases{`spec: {pool: p, host: h}`: "", `spec: {pool: q}`: "spec.pool"})
 }
 
 func TestMemberStatus(t *testing.T) {
@@ -174,12 +188,19 @@ func TestMemberStatus(t *testing.T) {
 func TestClaim(t *testing.T) {
 	check(t, validation.Claim, cases{
 		`spec: {pool: p, leaseDuration: 1m, selectors: [{}], memberAnnotations: {claim.berth.dev/job: "7"}}`: "",
-		`spec: {whenEmpty: Fail, leaseDuration: 0s, lifetime: -1h}`:                                          "spec.leaseDuration spec.lifetime spec.pool spec.whenEmpty",
-		`spec: {pool: p, memberAnnotations: {example.com/job: "7"}}`:                                         "spec.memberAnnotations",
-		`spec: {pool: p, selectors: [{}, {matchLabels: {a: "b c"}}]}`:                                        "spec.selectors[1].matchLabels",
-		`spec: {pool: p, selectors: [` + numbered(33, "{matchLabels: {a: v%d}}") + `]}`:                      "spec.selectors",
+
+		`spec: {whenEmpty: Fail, leaseDuration: 0s, lifetime: -1h}`: "" +
+			"spec.leaseDuration spec.lifetime spec.pool spec.whenEmpty",
+
+		`spec: {pool: p, memberAnnotations: {example.com/job: "7"}}`: "spec.memberAnnotations",
+
+		`spec: {pool: p, selectors: [{}, {matchLabels: {a: "b c"}}]}`: "spec.selectors[1].matchLabels",
+
+		`spec: {pool: p, selectors: [` + numbered(33, "{matchLabels: {a: v%d}}") +
+			`]}`: "spec.selectors",
 	})
-	checkChange(t, validation.ClaimUpdate, `spec: {pool: p}`, cases{`spec: {pool: p, selectors: []}`: "", `spec: {pool: p, singlePod: true}`: "spec"})
+	checkChange(t, validation.ClaimUpdate, `spec: {pool: p}`,
+		cases{`spec: {pool: p, selectors: []}`: "", `spec: {pool: p, singlePod: true}`: "spec"})
 }
 
 func TestBindingSet(t *testing.T) {

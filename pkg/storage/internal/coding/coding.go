@@ -93,7 +93,9 @@ type sharingCodec struct {
 	coder *Coder
 }
 
-func (s sharingCodec) Decode(data []byte, defaults *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+func (s sharingCodec) Decode(
+	data []byte, defaults *schema.GroupVersionKind, into runtime.Object,
+) (runtime.Object, *schema.GroupVersionKind, error) {
 	if into != nil || defaults != nil {
 		return s.Codec.Decode(data, defaults, into)
 	}

@@ -24,7 +24,9 @@ const (
 // CallOptions lets a call ride out a reconnection, and lifts gRPC's size limits.
 func CallOptions() []grpc.CallOption {
 	const unlimited = 1<<31 - 1
-	return []grpc.CallOption{grpc.WaitForReady(true), grpc.MaxCallRecvMsgSize(unlimited), grpc.MaxCallSendMsgSize(unlimited)}
+	return []grpc.CallOption{
+		grpc.WaitForReady(true), grpc.MaxCallRecvMsgSize(unlimited), grpc.MaxCallSendMsgSize(unlimited),
+	}
 }
 
 // KV is etcd's key-value service with a deadline on each call. It repeats

@@ -19,7 +19,8 @@ var chunk = strings.Repeat("x", 256<<10)
 
 func startSmall(t *testing.T, quota int64) (*clientv3.Client, string) {
 	dir := t.TempDir()
-	server, err := Start(t.Context(), dir, Limits{QuotaBytes: quota, MinFreeBytes: 1 << 20, CheckEvery: 100 * time.Millisecond})
+	server, err := Start(t.Context(), dir,
+		Limits{QuotaBytes: quota, MinFreeBytes: 1 << 20, CheckEvery: 100 * time.Millisecond})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,12 +9,16 @@ import (
 
 // FuzzSplit reads any stored value, also one edited by hand.
 func FuzzSplit(f *testing.F) {
-	for _, stored := range []string{"", "\x00b", "\x00b\x0f", "\x00b\x0f\xfe{}", "\x00b\xff\xff", "\x00b\x00\x00\x00b\x00\x01", `{"kind":"Pod"}`, "k8s:enc:"} {
+	for _, stored := range []string{
+		"", "\x00b", "\x00b\x0f", "\x00b\x0f\xfe{}", "\x00b\xff\xff", "\x00b\x00\x00\x00b\x00\x01",
+		`{"kind":"Pod"}`, "k8s:enc:",
+	} {
 		f.Add([]byte(stored), uint16(len(stored)))
 	}
 	f.Fuzz(func(t *testing.T, stored []byte, wanted uint16) {
 		value, index := Split(stored)
-		if cut := len(stored) - len(value); index < 0 || index > LastIndex || !bytes.HasSuffix(stored, value) || cut != PrefixSize && (cut != 0 || index != LastIndex) {
+		if cut := len(stored) - len(value); index < 0 || index > LastIndex || !bytes.HasSuffix(stored, value) ||
+			cut != PrefixSize && (cut != 0 || index != LastIndex) {
 			t.Fatalf("%q splits into %q and %d", stored, value, index)
 		}
 		want := int(wanted) % MaxObjects
@@ -38,7 +42,8 @@ func FuzzVersionsKeepTheirOrder(f *testing.F) {
 		if cmp.Compare(version, At(second, int(j))) != cmp.Or(cmp.Compare(first, second), cmp.Compare(i, j)) {
 			t.Fatalf("%d.%d and %d.%d change places", first, i, second, j)
 		}
-		if Revision(version) != first || RoundUp(uint64(version)) != uint64(Whole(first)) || IsWhole(uint64(version)) != (i == LastIndex) {
+		if Revision(version) != first || RoundUp(uint64(version)) != uint64(Whole(first)) ||
+			IsWhole(uint64(version)) != (i == LastIndex) {
 			t.Fatalf("%d.%d becomes %d, which reads back otherwise", first, i, version)
 		}
 	})

@@ -19,7 +19,8 @@ type behindCache struct {
 // comparison with etcd asks for that. An error makes it try later; the whole
 // transaction would make it report the cache as corrupt.
 func (s behindCache) GetList(ctx context.Context, key string, opts storage.ListOptions, list runtime.Object) error {
-	if _, inside := endOfTransaction(opts.ResourceVersion); inside && opts.ResourceVersionMatch == metav1.ResourceVersionMatchExact {
+	if _, inside := endOfTransaction(opts.ResourceVersion); inside &&
+		opts.ResourceVersionMatch == metav1.ResourceVersionMatchExact {
 		return apierrors.NewResourceExpired("resourceVersion " + opts.ResourceVersion + " is inside a transaction")
 	}
 	return s.Interface.GetList(ctx, key, opts, list)

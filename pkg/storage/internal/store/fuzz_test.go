@@ -9,7 +9,10 @@ import (
 
 // FuzzEndOfTransaction holds the reading of a client's resourceVersion against the store's own.
 func FuzzEndOfTransaction(f *testing.F) {
-	for _, version := range []string{"", "0", "00", "1", "4095", "4096", "+5", "-1", "0x10", "9223372036854775806", "9223372036854775808", "18446744073709551616"} {
+	for _, version := range []string{
+		"", "0", "00", "1", "4095", "4096", "+5", "-1", "0x10", "9223372036854775806", "9223372036854775808",
+		"18446744073709551616",
+	} {
 		f.Add(version)
 	}
 	f.Fuzz(func(t *testing.T, version string) {

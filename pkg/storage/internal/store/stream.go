@@ -49,7 +49,9 @@ func (s wholeStreams) Watch(ctx context.Context, key string, opts storage.ListOp
 	return out, nil
 }
 
-func (s wholeStreams) listThenWatch(ctx context.Context, key string, opts storage.ListOptions, list runtime.Object, out *stream) error {
+func (s wholeStreams) listThenWatch(
+	ctx context.Context, key string, opts storage.ListOptions, list runtime.Object, out *stream,
+) error {
 	var err error
 	if opts.ResourceVersion, err = s.sendList(list, out); err != nil {
 		return err
@@ -81,7 +83,8 @@ func (s wholeStreams) sendList(list runtime.Object, out *stream) (version string
 		return "", err
 	}
 	end := s.newObject()
-	err = errors.Join(runtime.SetZeroValue(list), accessor.SetResourceVersion(end, version), storage.AnnotateInitialEventsEndBookmark(end))
+	err = errors.Join(runtime.SetZeroValue(list), accessor.SetResourceVersion(end, version),
+		storage.AnnotateInitialEventsEndBookmark(end))
 	if err != nil {
 		return "", err
 	}

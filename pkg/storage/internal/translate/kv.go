@@ -27,7 +27,9 @@ func (k kv) Range(ctx context.Context, request *pb.RangeRequest, _ ...grpc.CallO
 	return response, conn.APIError(ctx, err)
 }
 
-func (k kv) RangeStream(ctx context.Context, request *pb.RangeRequest, _ ...grpc.CallOption) (pb.KV_RangeStreamClient, error) {
+func (k kv) RangeStream(
+	ctx context.Context, request *pb.RangeRequest, _ ...grpc.CallOption,
+) (pb.KV_RangeStreamClient, error) {
 	request.Revision = revisionOf(request.Revision)
 	stream, err := k.remote.RangeStream(ctx, request)
 	if err != nil {

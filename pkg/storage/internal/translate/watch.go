@@ -38,7 +38,9 @@ func (w *watcher) Watch(ctx context.Context, key string, options ...clientv3.OpO
 	return out
 }
 
-func (w *watcher) forward(ctx context.Context, asked clientv3.Op, in clientv3.WatchChan, out chan<- clientv3.WatchResponse) {
+func (w *watcher) forward(
+	ctx context.Context, asked clientv3.Op, in clientv3.WatchChan, out chan<- clientv3.WatchResponse,
+) {
 	for response := range in {
 		response.Header = versionHeader(response.Header)
 		response.CompactRevision = rv.Whole(response.CompactRevision)
@@ -65,7 +67,9 @@ func (w *watcher) forward(ctx context.Context, asked clientv3.Op, in clientv3.Wa
 
 // translate numbers events and keeps those that were asked for. It reports
 // false if they cannot be delivered faithfully.
-func (w *watcher) translate(ctx context.Context, asked clientv3.Op, events []*clientv3.Event) ([]*clientv3.Event, bool) {
+func (w *watcher) translate(
+	ctx context.Context, asked clientv3.Op, events []*clientv3.Event,
+) ([]*clientv3.Event, bool) {
 	if !number(events) {
 		return nil, false
 	}

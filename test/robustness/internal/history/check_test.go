@@ -86,7 +86,8 @@ var flaws = map[string]struct {
 	}, []error{ErrNotLinearizable}},
 	"a refusal that leaves out a cause": {func(s *script, flawed bool) {
 		s.grant(bind(1, 1, 1, 2))
-		s.call(bind(2, 1, 3), either(flawed, refused("InsufficientResource", "HostPortConflict"), refused("HostPortConflict")))
+		s.call(bind(2, 1, 3),
+			either(flawed, refused("InsufficientResource", "HostPortConflict"), refused("HostPortConflict")))
 	}, []error{ErrNotLinearizable}},
 	"a claim refused while a member is free": {func(s *script, flawed bool) {
 		for n := 1; n <= either(flawed, 2, 1); n++ {
@@ -205,7 +206,8 @@ func TestSavedHistoryFailsInTheSameWayAndIsDrawn(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := loaded.Check(time.Minute, dir); !slices.Equal(failures(err), []error{ErrSurprise, ErrBrokenCommit, ErrNotLinearizable}) {
+	if err := loaded.Check(time.Minute, dir); !slices.Equal(failures(err),
+		[]error{ErrSurprise, ErrBrokenCommit, ErrNotLinearizable}) {
 		t.Errorf("got %v", err)
 	}
 	if _, err := os.Stat(filepath.Join(dir, "world-0.html")); err != nil {

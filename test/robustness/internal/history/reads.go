@@ -25,7 +25,9 @@ func (h *History) checkWatches() error {
 }
 
 func checkWatch(watch Watch, committed []Event) error {
-	start, _ := slices.BinarySearchFunc(committed, watch.From+1, func(e Event, version int64) int { return cmp.Compare(e.Version, version) })
+	start, _ := slices.BinarySearchFunc(committed, watch.From+1, func(e Event, version int64) int {
+		return cmp.Compare(e.Version, version)
+	})
 	due, position := committed[start:], watch.From
 	for _, event := range watch.Events {
 		switch {
@@ -60,7 +62,8 @@ func (h *History) checkExpiries() error {
 	for _, watch := range h.Watches {
 		c := cache{watch.Resource, watch.Replica}
 		if watch.Expired && live[c] {
-			return fmt.Errorf("%w: replica %d had no reason to answer 410 for %s from version %d", ErrWatch, watch.Replica, watch.Resource, watch.From)
+			return fmt.Errorf("%w: replica %d had no reason to answer 410 for %s from version %d", ErrWatch, watch.Replica,
+				watch.Resource, watch.From)
 		}
 		live[c] = live[c] || slices.ContainsFunc(watch.Events, func(e Event) bool { return e.Type != Bookmark })
 	}
@@ -70,7 +73,9 @@ func (h *History) checkExpiries() error {
 // checkLists demands of each list, cached or not, the objects as they were at the end of its revision.
 func (h *History) checkLists() error {
 	store, commits := Store{}, h.Commits
-	for _, list := range slices.SortedFunc(slices.Values(h.Lists), func(a, b List) int { return cmp.Compare(a.Version, b.Version) }) {
+	for _, list := range slices.SortedFunc(slices.Values(h.Lists), func(a, b List) int {
+		return cmp.Compare(a.Version, b.Version)
+	}) {
 		if list.Version&LastIndex != LastIndex {
 			return fmt.Errorf("%w: version %d of %s is inside a commit", ErrList, list.Version, list.Resource)
 		}

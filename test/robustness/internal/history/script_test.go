@@ -39,7 +39,8 @@ func (s *script) tick() time.Duration {
 
 func (s *script) call(request model.Request, answer model.Answer) *model.Call {
 	calls := &s.Worlds[0].Calls
-	*calls = append(*calls, model.Call{Client: len(*calls), Request: request, Answer: answer, Start: s.tick(), End: s.tick()})
+	*calls = append(*calls,
+		model.Call{Client: len(*calls), Request: request, Answer: answer, Start: s.tick(), End: s.tick()})
 	return &(*calls)[len(*calls)-1]
 }
 
@@ -118,10 +119,23 @@ func (s *script) grant(r model.Request) []Event {
 // assign acknowledges a new claim and stores it with its member.
 func (s *script) assign(claim, member int, token int64) {
 	uid := fmt.Sprint("uid-", token, "-", claim)
-	s.call(model.Request{Verb: model.CreateClaim, Resource: model.ClaimResource, Number: claim}, model.Answer{Result: model.Done, Member: member})
+	s.call(model.Request{Verb: model.CreateClaim, Resource: model.ClaimResource, Number: claim},
+		model.Answer{Result: model.Done, Member: member})
 	s.commit(
-		Event{Added, Object{Key: Key{Resource: model.ClaimResource, Number: claim}, UID: uid, Token: token, Claim: model.Claim{Exists: true, Member: member}}},
-		Event{Modified, Object{Key: Key{Resource: model.MemberResource, Number: member}, Holder: uid, Token: token, Member: model.Member{Claim: claim}}},
+		Event{
+			Added,
+			Object{
+				Key: Key{Resource: model.ClaimResource, Number: claim}, UID: uid, Token: token,
+				Claim: model.Claim{Exists: true, Member: member},
+			},
+		},
+		Event{
+			Modified,
+			Object{
+				Key: Key{Resource: model.MemberResource, Number: member}, Holder: uid, Token: token,
+				Member: model.Member{Claim: claim},
+			},
+		},
 	)
 }
 

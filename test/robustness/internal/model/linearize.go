@@ -35,7 +35,9 @@ type instant struct {
 
 // Linearize looks for an order of the calls that explains every answer. The result is porcupine.Unknown
 // if time runs out. If there is no such order, draw writes a web page that shows how far the search got.
-func (r Rules) Linearize(calls []Call, timeout time.Duration) (result porcupine.CheckResult, draw func(file string) error) {
+func (r Rules) Linearize(
+	calls []Call, timeout time.Duration,
+) (result porcupine.CheckResult, draw func(file string) error) {
 	var operations []porcupine.Operation
 	for _, call := range calls {
 		parts := []part{whole}

@@ -137,7 +137,8 @@ func (v *View) free(preferred int) []int {
 func (v *View) Broken() error {
 	for host := 1; host <= Hosts; host++ {
 		if cpu, ports := v.usage(host); cpu > HostCPU || ports > 1 {
-			return fmt.Errorf("host %d is overfilled: its pods hold %d of %d CPUs, and the port %d times", host, cpu, HostCPU, ports)
+			return fmt.Errorf("host %d is overfilled: its pods hold %d of %d CPUs, and the port %d times", host, cpu,
+				HostCPU, ports)
 		}
 	}
 	for n, claim := range v.Claims {

@@ -105,7 +105,8 @@ func (w *watchStream) RecvMsg(m any) error {
 		return err
 	}
 	var request pb.WatchRequest
-	if proto.Unmarshal(bytesOf(m.(*message)), &request) == nil && bytes.HasSuffix(request.GetCreateRequest().GetKey(), []byte("/objects/")) {
+	if proto.Unmarshal(bytesOf(m.(*message)), &request) == nil &&
+		bytes.HasSuffix(request.GetCreateRequest().GetKey(), []byte("/objects/")) {
 		w.ofLedger.Store(true)
 	}
 	return nil

@@ -107,7 +107,9 @@ func (c caller) bind(ctx context.Context, r model.Request) (model.Result, error)
 		err = c.create(ctx, "bindings", binding)
 		only.Status = binding.Status
 	}
-	if slices.ContainsFunc(set.Bindings, func(e api.BindingSetEntry) bool { return e.Status != nil && e.Status.Result == api.ResultBound }) {
+	if slices.ContainsFunc(set.Bindings, func(e api.BindingSetEntry) bool {
+		return e.Status != nil && e.Status.Result == api.ResultBound
+	}) {
 		return model.Done, err
 	}
 	return model.AlreadyBound, err
@@ -122,8 +124,9 @@ func (c caller) clean(ctx context.Context, r model.Request) error {
 	if member.Status.State != api.MemberDirty {
 		return apierrors.NewConflict(api.Resource("members"), member.Name, errors.New("it is not Dirty"))
 	}
-	err := c.patch(ctx, r, fmt.Sprintf(`{"metadata":{"resourceVersion":%q},"status":{"state":"Running","cleanedToken":%d}}`,
-		member.ResourceVersion, member.Status.FencingToken), "status")
+	err := c.patch(ctx, r,
+		fmt.Sprintf(`{"metadata":{"resourceVersion":%q},"status":{"state":"Running","cleanedToken":%d}}`,
+			member.ResourceVersion, member.Status.FencingToken), "status")
 	if apierrors.IsConflict(err) {
 		return errNotSent
 	}
@@ -179,7 +182,9 @@ func (c caller) list(ctx context.Context, resource model.Resource, cached bool) 
 	if err != nil {
 		return history.List{}, err
 	}
-	list := history.List{Resource: resource, World: c.number, Version: versionOf(reply.(metav1.ListInterface).GetResourceVersion())}
+	list := history.List{
+		Resource: resource, World: c.number, Version: versionOf(reply.(metav1.ListInterface).GetResourceVersion()),
+	}
 	err = meta.EachListItem(reply, func(item runtime.Object) error {
 		object, _ := summarize(item)
 		list.Items = append(list.Items, object)

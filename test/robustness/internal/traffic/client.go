@@ -43,7 +43,8 @@ func (c *client) work(ctx context.Context) {
 	for n := 0; n < maxCallsPerClient && ctx.Err() == nil; n++ {
 		var answered bool
 		if !retry && c.random.IntN(4) == 0 {
-			answered = c.list(c.replica(), pick(c.random, model.PodResource, pick(c.random, model.Resources...)), c.random.IntN(3) == 0)
+			answered = c.list(c.replica(), pick(c.random, model.PodResource, pick(c.random, model.Resources...)),
+				c.random.IntN(3) == 0)
 		} else {
 			if !retry {
 				last = c.next()
@@ -121,7 +122,8 @@ func (c *client) record(replica int, start time.Duration, request model.Request,
 // readFailed notes a read that failed in a way that no fault excuses.
 func (r *Run) readFailed(err error) {
 	// client-go reports a watch that was cut off as an internal error of its own.
-	if apierrors.IsInternalError(err) && !apierrors.HasStatusCause(err, "ClientWatchDecoding") || apierrors.IsBadRequest(err) || apierrors.IsConflict(err) {
+	if apierrors.IsInternalError(err) && !apierrors.HasStatusCause(err, "ClientWatchDecoding") ||
+		apierrors.IsBadRequest(err) || apierrors.IsConflict(err) {
 		r.surprise(fmt.Errorf("reading: %w", err))
 	}
 }

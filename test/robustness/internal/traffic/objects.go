@@ -101,15 +101,18 @@ func (w world) claim(n int, refuse bool) *api.Claim {
 
 func (w world) entry(p model.Placement, tag int) api.BindingSetEntry {
 	return api.BindingSetEntry{
-		ObjectMeta: metav1.ObjectMeta{Name: w.nameOf(p.Pod), Annotations: map[string]string{tagAnnotation: tagText(w.run, tag)}},
-		Target:     corev1.ObjectReference{Name: w.nameOf(p.Host)},
+		ObjectMeta: metav1.ObjectMeta{
+			Name: w.nameOf(p.Pod), Annotations: map[string]string{tagAnnotation: tagText(w.run, tag)},
+		},
+		Target: corev1.ObjectReference{Name: w.nameOf(p.Host)},
 	}
 }
 
 // summarize keeps what the checks read of an object, and gives the run that made it.
 func summarize(object runtime.Object) (summary history.Object, run string) {
 	meta := object.(metav1.Object)
-	summary.World, summary.Number, summary.UID = numberOf(meta.GetLabels()[worldLabel]), numberOf(meta.GetName()), string(meta.GetUID())
+	summary.World, summary.Number, summary.UID = numberOf(meta.GetLabels()[worldLabel]), numberOf(meta.GetName()),
+		string(meta.GetUID())
 	summary.Version = versionOf(meta.GetResourceVersion())
 	switch o := object.(type) {
 	case *api.Host:
@@ -119,7 +122,9 @@ func summarize(object runtime.Object) (summary history.Object, run string) {
 		}
 	case *api.Pod:
 		summary.Resource = model.PodResource
-		summary.Pod = model.Pod{Phase: model.Phase(o.Status.Phase), Host: numberOf(o.Spec.Host), Tag: numberOf(o.Annotations[tagAnnotation])}
+		summary.Pod = model.Pod{
+			Phase: model.Phase(o.Status.Phase), Host: numberOf(o.Spec.Host), Tag: numberOf(o.Annotations[tagAnnotation]),
+		}
 	case *api.Claim:
 		summary.Resource, summary.Token = model.ClaimResource, o.Status.FencingToken
 		summary.Claim = model.Claim{Exists: true, Deleting: o.DeletionTimestamp != nil, Member: numberOf(o.Status.Member)}

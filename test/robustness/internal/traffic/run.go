@@ -70,7 +70,10 @@ func (g *group) stop() {
 // client's dice; what they meet depends on timing.
 func Start(t harness.T, name string, seed uint64, replicas []rest.Interface, etcd *clientv3.Client) *Run {
 	t.Helper()
-	r := &Run{name: name, replicas: replicas, etcd: etcd, began: time.Now(), store: history.Store{}, answers: make([]int, len(replicas))}
+	r := &Run{
+		name: name, replicas: replicas, etcd: etcd, began: time.Now(), store: history.Store{},
+		answers: make([]int, len(replicas)),
+	}
 	random := rand.New(rand.NewPCG(seed, 0))
 	dice := func() *rand.Rand { return rand.New(rand.NewPCG(random.Uint64(), 0)) }
 	for n, rules := range []model.Rules{{}, {Clean: true}, {WaitForHost: true, Clean: seed%2 == 0}} {
@@ -170,7 +173,9 @@ func (r *Run) Unknown() (n int) {
 // LeftUnknown reports whether these values for etcd hold a binding whose client was not told the outcome.
 func (r *Run) LeftUnknown(values [][]byte) (found bool) {
 	r.locked(func() {
-		found = slices.ContainsFunc(r.unknown, func(request model.Request) bool { return binds(values, tagText(r.name, request.Tag)) })
+		found = slices.ContainsFunc(r.unknown, func(request model.Request) bool {
+			return binds(values, tagText(r.name, request.Tag))
+		})
 	})
 	return found
 }

@@ -19,7 +19,8 @@ import (
 const objectPrefix = "/berth/objects/"
 
 var blank = map[model.Resource]runtime.Object{
-	model.HostResource: &api.Host{}, model.PodResource: &api.Pod{}, model.ClaimResource: &api.Claim{}, model.MemberResource: &api.Member{},
+	model.HostResource: &api.Host{}, model.PodResource: &api.Pod{}, model.ClaimResource: &api.Claim{},
+	model.MemberResource: &api.Member{},
 }
 
 // witness records every revision from etcd itself, with no part of berth in between.
