@@ -31,10 +31,7 @@ type Config struct {
 	Client     *rest.Config
 	Ledger     *ledger.Ledger
 	Authorizer authorizer.UnconditionalAuthorizer
-	// AskUnnamed lets a right to all pods stand for the right to each.
-	AskUnnamed bool
-	// VolumeTimeout is how long a binding waits for the cluster to bind its volumes.
-	VolumeTimeout time.Duration
+	Options
 }
 
 // Link is berth's tie to its cluster. Its Bind takes the place of the ledger's.
@@ -53,7 +50,7 @@ func New(config Config) (*Link, error) {
 	l.Binder = &binder.Binder{
 		Cluster: cluster, Ledger: config.Ledger, Authorizer: config.Authorizer, AskUnnamed: config.AskUnnamed,
 		Ready:  l.checkReady,
-		Mirror: nodes.New(cluster, config.Ledger), Courier: delivery.New(cluster, config.Ledger, config.VolumeTimeout),
+		Mirror: nodes.New(cluster, config.Ledger), Courier: delivery.New(cluster, config.Ledger, config.volumeTimeout),
 	}
 	cluster.Pods.OnChange(l.podChanged)
 	cluster.Volumes.OnChange(func(pv core.Change[corev1.PersistentVolume]) {
@@ -80,8 +77,8 @@ func (l *Link) checkReady() error {
 	return nil
 }
 
-// Extender puts the extender's verbs in front of other routes.
-func (l *Link) Extender(routes http.Handler) http.Handler {
+// Wrap puts the routes that only a cluster has in front of the others.
+func (l *Link) Wrap(routes http.Handler) http.Handler {
 	return extender.Extender{Binder: l.Binder}.Wrap(routes)
 }
 

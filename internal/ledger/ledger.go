@@ -101,6 +101,9 @@ func (l *Ledger) Run(ctx context.Context) {
 }
 
 func (l *Ledger) load(ctx context.Context) {
+	if l.Ready() == nil {
+		l.setHealth(errors.New("the ledger is loading its view again"))
+	}
 	err := l.view.load(ctx)
 	if err == nil {
 		l.setHealth(l.view.whole())
@@ -155,7 +158,7 @@ func (l *Ledger) checkHealth() {
 func (l *Ledger) collect() {
 	changes, requests := l.queue.take()
 	for _, change := range changes {
-		change(l.view.world)
+		l.view.watchdog.time(func() { change(l.view.world) })
 	}
 	l.pending = append(l.pending, requests...)
 }

@@ -93,7 +93,7 @@ func (l *Ledger) decide(r *request) (tx *fit.Tx, err error) {
 			klog.ErrorS(err, "A rule panicked", "stack", string(debug.Stack()))
 		}
 	}()
-	r.rule(tx)
+	l.view.watchdog.time(func() { r.rule(tx) })
 	return tx, nil
 }
 

@@ -17,6 +17,7 @@ type view struct {
 	store     Store
 	world     *fit.World
 	observers []Observer
+	watchdog  *watchdog
 
 	loaded   bool
 	loadedAt time.Time
@@ -39,7 +40,7 @@ const markerResource = "ledger"
 var headKey = fit.Key{Resource: markerResource, Name: "head"}
 
 func newView(store Store) *view {
-	return &view{store: store, world: fit.NewWorld(), stopFollowing: func() {}}
+	return &view{store: store, world: fit.NewWorld(), watchdog: newWatchdog(), stopFollowing: func() {}}
 }
 
 // load brings the world to a fresh snapshot in place, so that what it holds besides stored objects is kept.
@@ -142,9 +143,11 @@ func (v *view) set(key fit.Key, obj fit.Object) {
 }
 
 func (v *view) notify(change fit.Edit) {
-	for _, observe := range v.observers {
-		observe(v.world, change)
-	}
+	v.watchdog.time(func() {
+		for _, observe := range v.observers {
+			observe(v.world, change)
+		}
+	})
 }
 
 func (v *view) setRevision(key fit.Key, revision int64, deleted bool) {

@@ -39,7 +39,7 @@ func (s *server) configureAggregated() error {
 	if err := generic.Authorization.ApplyTo(&config.Authorization); err != nil {
 		return err
 	}
-	if s.options.askUnnamed {
+	if s.options.cluster.AskUnnamed {
 		config.Authorization.Authorizer = askingUnnamedFirst(config.Authorization.Authorizer)
 	}
 	if err := generic.Features.ApplyTo(config, s.cluster, s.config.SharedInformerFactory); err != nil {

@@ -17,13 +17,13 @@ func (s *server) joinCluster(context.Context) error {
 	}
 	link, err := cluster.New(cluster.Config{
 		Client: s.config.ClientConfig, Ledger: s.ledger, Authorizer: s.config.Authorization.Authorizer,
-		AskUnnamed: s.options.askUnnamed, VolumeTimeout: s.options.volumeTimeout,
+		Options: s.options.cluster,
 	})
 	if err != nil {
 		return err
 	}
 	s.binder = link
-	s.mounts = append(s.mounts, link.Extender)
+	s.mounts = append(s.mounts, link.Wrap)
 	loops := s.loops
 	s.loops = []func(context.Context){func(ctx context.Context) { link.Run(ctx, loops...) }}
 	s.config.AddReadyzChecks(healthz.NamedCheck("cluster", func(*http.Request) error { return link.Ready() }))

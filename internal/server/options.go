@@ -19,29 +19,28 @@ import (
 	cliflag "k8s.io/component-base/cli/flag"
 
 	"berth.dev/berth/internal/certs"
+	"berth.dev/berth/internal/cluster"
 )
 
 // Options is the command line of berth serve.
 type Options struct {
-	dataDir       string
-	standalone    bool
-	eventTTL      time.Duration
-	askUnnamed    bool
-	volumeTimeout time.Duration
-	run           *genericoptions.ServerRunOptions
-	generic       *genericoptions.RecommendedOptions
-	certs         certs.ServingOptions
-	servingFlags  *pflag.FlagSet
+	dataDir      string
+	standalone   bool
+	eventTTL     time.Duration
+	cluster      cluster.Options
+	run          *genericoptions.ServerRunOptions
+	generic      *genericoptions.RecommendedOptions
+	certs        certs.ServingOptions
+	servingFlags *pflag.FlagSet
 }
 
 // NewOptions returns the defaults.
 func NewOptions() *Options {
 	o := &Options{
-		eventTTL:      time.Hour,
-		askUnnamed:    true,
-		volumeTimeout: 10 * time.Minute,
-		run:           genericoptions.NewServerRunOptions(),
-		generic:       genericoptions.NewRecommendedOptions("/berth", nil),
+		eventTTL: time.Hour,
+		cluster:  cluster.NewOptions(),
+		run:      genericoptions.NewServerRunOptions(),
+		generic:  genericoptions.NewRecommendedOptions("/berth", nil),
 	}
 	// Writes spend their time waiting for a commit, and the more wait, the more share one.
 	o.run.MaxMutatingRequestsInFlight = 1200
@@ -79,11 +78,7 @@ func (o *Options) Flags() cliflag.NamedFlagSets {
 	cluster.Lookup(
 		"kubeconfig").Usage = "Serve as an aggregated API of this cluster. In a pod, the pod's own cluster is used " +
 		"without it."
-	cluster.BoolVar(&o.askUnnamed, "authorization-ask-without-name", o.askUnnamed,
-		"Ask the cluster whether a user may act on all objects before asking about one by name, so that one cached answer "+
-			"serves many requests. Turn it off if an authorization webhook denies by name what it allows in general.")
-	cluster.DurationVar(&o.volumeTimeout, "volume-binding-timeout", o.volumeTimeout,
-		"How long a binding waits for the cluster to bind or provision the pod's volumes before it is given up.")
+	o.cluster.AddFlags(cluster)
 	o.generic.Authentication.AddFlags(cluster)
 	o.generic.Authorization.AddFlags(cluster)
 	o.generic.Admission.AddFlags(cluster)
@@ -175,10 +170,7 @@ func (o *Options) validate() error {
 	if o.eventTTL < time.Second {
 		errs = append(errs, errors.New("--event-ttl must be at least 1s"))
 	}
-	if o.volumeTimeout < time.Second {
-		errs = append(errs, errors.New("--volume-binding-timeout must be at least 1s"))
-	}
-	return errors.Join(append(errs, o.validateCerts())...)
+	return errors.Join(append(errs, o.cluster.Validate(), o.validateCerts())...)
 }
 
 func (o *Options) embedded() bool { return len(o.generic.Etcd.StorageConfig.Transport.ServerList) == 0 }
