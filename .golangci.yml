@@ -36,20 +36,6 @@ linters:
           deny:
             - pkg: k8s.io/kubernetes
               desc: it is not meant to be imported; use the k8s.io libraries
-        rules-without-io:
-          files: ["**/internal/fit/**"]
-          deny:
-            - pkg: net/http
-              desc: the rules do no I/O
-            - pkg: go.etcd.io
-              desc: the rules do no I/O
-            - pkg: berth.dev/berth/pkg/storage
-              desc: the rules do no I/O
-        ledger:
-          files: ["**/internal/ledger/**"]
-          deny:
-            - pkg: berth.dev/berth/internal/cluster
-              desc: the cluster pushes into the ledger, which does not know it
     errcheck:
       # Closing what was only read, or printing to a terminal, leaves nothing to handle.
       exclude-functions:
@@ -70,6 +56,7 @@ linters:
       rules:
         - name: context-keys-type
         - name: dot-imports
+          arguments: [{allowedPackages: [berth.dev/berth/internal/scene]}]
         - name: early-return
         - name: error-naming
         - name: error-return

@@ -41,7 +41,7 @@ limit=$((2 * minutes + 20))m
 targets=$(fuzz_targets)
 seconds_each=$((30 * minutes / $(wc -l <<<"$targets") + 1))
 
-step go test ./internal/fit -count=1 -timeout="$limit" -run=^TestProperty -seed="$seed" -seeds=$((200 * minutes))
+step go test ./internal/fit ./internal/pool -count=1 -timeout="$limit" -run=^TestProperty -seed="$seed" -seeds=$((200 * minutes))
 step go test ./test/robustness -v -count=1 -timeout="$limit" -seed="$seed" -soak="${minutes}m"
 while read -r package target <&3; do
   step go test "$package" -run='^$' -fuzz="^$target\$" -fuzztime="${seconds_each}s"

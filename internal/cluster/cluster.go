@@ -22,8 +22,8 @@ import (
 	"berth.dev/berth/internal/cluster/delivery"
 	"berth.dev/berth/internal/cluster/extender"
 	"berth.dev/berth/internal/cluster/nodes"
-	"berth.dev/berth/internal/fit"
 	"berth.dev/berth/internal/ledger"
+	"berth.dev/berth/internal/world"
 )
 
 // Config is what a Link needs.
@@ -50,23 +50,23 @@ func New(config Config) (*Link, error) {
 	l.Binder = &binder.Binder{
 		Cluster: cluster, Ledger: config.Ledger, Authorizer: config.Authorizer, AskUnnamed: config.AskUnnamed,
 		Ready:  l.checkReady,
-		Mirror: nodes.New(cluster, config.Ledger), Courier: delivery.New(cluster, config.Ledger, config.volumeTimeout),
+		Mirror: nodes.New(cluster, config.Ledger), Delivery: delivery.New(cluster, config.Ledger, config.volumeTimeout),
 	}
 	cluster.Pods.OnChange(l.podChanged)
 	cluster.Volumes.OnChange(func(pv core.Change[corev1.PersistentVolume]) {
-		l.Ledger.Inform(func(w *fit.World) { w.SetVolume(pv.Latest().Name, pv.New) })
+		l.Ledger.Inform(func(w *world.World) { w.See(orNil(pv.Old), orNil(pv.New)) })
 	})
 	return l, nil
 }
 
 func (l *Link) podChanged(pod core.Change[core.Pod]) {
-	before, after := pod.Old.Footprint(), pod.New.Footprint()
+	before, after := pod.Old.Holding(), pod.New.Holding()
 	if before != nil && (pod.New == nil || pod.New.UID != pod.Old.UID) {
-		l.Ledger.Inform(func(w *fit.World) { w.SetFootprint(pod.Old.UID, nil) })
+		l.Ledger.Inform(func(w *world.World) { w.SeePod(pod.Old.UID, nil) })
 		before = nil
 	}
 	if !equality.Semantic.DeepEqual(before, after) {
-		l.Ledger.Inform(func(w *fit.World) { w.SetFootprint(pod.New.UID, after) })
+		l.Ledger.Inform(func(w *world.World) { w.SeePod(pod.New.UID, after) })
 	}
 }
 
@@ -99,7 +99,7 @@ func (l *Link) Run(ctx context.Context, loops ...func(context.Context)) {
 	}
 	l.ready.Store(true)
 	running.Go(func() { l.Mirror.Run(ctx) })
-	l.Courier.Run(ctx)
+	l.Delivery.Run(ctx)
 }
 
 const catchUpPause = 100 * time.Millisecond
@@ -113,4 +113,15 @@ func (l *Link) caughtUp(ctx context.Context) (bool, error) {
 		klog.V(2).InfoS("The hosts are not up to date yet", "reason", err)
 	}
 	return err == nil, nil
+}
+
+// orNil keeps a nil pointer from becoming an interface that is not nil.
+func orNil[T any, P interface {
+	*T
+	world.Object
+}](obj P) world.Object {
+	if obj == nil {
+		return nil
+	}
+	return obj
 }

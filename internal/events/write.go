@@ -32,7 +32,7 @@ func (r *Recorder) Run(ctx context.Context, sink record.EventSink, pace flowcont
 				written, err := write(sink, folded)
 				if err == nil {
 					correlator.UpdateState(written)
-				} else if passing(err) {
+				} else if transient(err) {
 					return false, nil
 				}
 				return true, err
@@ -79,8 +79,8 @@ func write(sink record.EventSink, folded *record.EventCorrelateResult) (*corev1.
 	return sink.Create(folded.Event)
 }
 
-// passing reports whether the sink was out of reach or busy, and has not judged the event.
-func passing(err error) bool {
+// transient reports whether the sink was out of reach or busy, and has not judged the event.
+func transient(err error) bool {
 	status, answered := errors.AsType[*apierrors.StatusError](err)
 	return !answered || status.Status().Code == http.StatusTooManyRequests ||
 		status.Status().Code > http.StatusInternalServerError

@@ -1,4 +1,4 @@
-package fit
+package fit_test
 
 import (
 	"strings"
@@ -9,96 +9,100 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/fit/host"
+	. "berth.dev/berth/internal/scene"
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 func TestHostChecks(t *testing.T) {
 	web := api.HostPort{Port: 80}
 	cordoned := func(h *api.Host) { h.Spec.Unschedulable = true }
-	zoned := func(p *api.Pod) { p.Spec.HostSelector = selecting("zone=a") }
+	zoned := func(p *api.Pod) { p.Spec.HostSelector = Selecting("zone=a") }
 	tests := map[string]struct {
 		host       *api.Host
 		pod, other *api.Pod
-		want       causeTypes
+		want       CauseTypes
 	}{
 		"exact fit": {
-			host: aHost("h", "cpu=2"), pod: aPod("a", "cpu=1500m"), other: aPod("o", "cpu=0.5", on("h")),
+			host: AHost("h", "cpu=2"), pod: APod("a", "cpu=1500m"), other: APod("o", "cpu=0.5", On("h")),
 		},
 		"one millicore too many": {
-			host: aHost("h", "cpu=2"), pod: aPod("a", "cpu=1501m"), other: aPod("o", "cpu=0.5", on("h")),
-			want: causeTypes{api.CauseInsufficientResource},
+			host: AHost("h", "cpu=2"), pod: APod("a", "cpu=1501m"), other: APod("o", "cpu=0.5", On("h")),
+			want: CauseTypes{api.CauseInsufficientResource},
 		},
 		"unlisted resource": {
-			host: aHost("h", ""), pod: aPod("a", "gpu=1"), want: causeTypes{api.CauseInsufficientResource},
+			host: AHost("h", ""), pod: APod("a", "gpu=1"), want: CauseTypes{api.CauseInsufficientResource},
 		},
 		"zero of an overfull one": {
-			host: aHost("h", "cpu=1"), pod: aPod("a", "cpu=0"), other: aPod("o", "cpu=2", on("h")),
+			host: AHost("h", "cpu=1"), pod: APod("a", "cpu=0"), other: APod("o", "cpu=2", On("h")),
 		},
 		"pod count": {
-			host: aHost("h", "pods=1"), pod: aPod("a", ""), other: aPod("o", "", on("h")),
-			want: causeTypes{api.CauseInsufficientResource},
+			host: AHost("h", "pods=1"), pod: APod("a", ""), other: APod("o", "", On("h")),
+			want: CauseTypes{api.CauseInsufficientResource},
 		},
 		"sum beyond int64": {
-			host: aHost("h", "x=7Ei"), pod: aPod("a", "x=7Ei"), other: aPod("o", "x=7Ei", on("h")),
-			want: causeTypes{api.CauseInsufficientResource},
+			host: AHost("h", "x=7Ei"), pod: APod("a", "x=7Ei"), other: APod("o", "x=7Ei", On("h")),
+			want: CauseTypes{api.CauseInsufficientResource},
 		},
 		"finished pods hold none": {
-			host: aHost("h", "cpu=1"), pod: aPod("a", "cpu=1"),
-			other: aPod("o", "cpu=1", on("h"), func(p *api.Pod) { p.Status.Phase = api.PodFailed }),
+			host: AHost("h", "cpu=1"), pod: APod("a", "cpu=1"),
+			other: APod("o", "cpu=1", On("h"), func(p *api.Pod) { p.Status.Phase = api.PodFailed }),
 		},
 		"terminating pods hold all": {
-			host: aHost("h", "cpu=1"), pod: aPod("a", "cpu=1"),
-			other: aPod("o", "cpu=1", on("h"), func(p *api.Pod) { p.DeletionTimestamp = &metav1.Time{} }),
-			want:  causeTypes{api.CauseInsufficientResource},
+			host: AHost("h", "cpu=1"), pod: APod("a", "cpu=1"),
+			other: APod("o", "cpu=1", On("h"), func(p *api.Pod) { p.DeletionTimestamp = &metav1.Time{} }),
+			want:  CauseTypes{api.CauseInsufficientResource},
 		},
 		"other protocol": {
-			host: aHost("h", ""), pod: aPod("a", "", listening(web)),
-			other: aPod("o", "", on("h"), listening(api.HostPort{Port: 80, Protocol: corev1.ProtocolUDP})),
+			host: AHost("h", ""), pod: APod("a", "", Listening(web)),
+			other: APod("o", "", On("h"), Listening(api.HostPort{Port: 80, Protocol: corev1.ProtocolUDP})),
 		},
 		"other address": {
-			host: aHost("h", ""), pod: aPod("a", "", listening(api.HostPort{Port: 80, HostIP: "127.0.0.1"})),
-			other: aPod("o", "", on("h"), listening(api.HostPort{Port: 80, HostIP: "127.0.0.2"})),
+			host: AHost("h", ""), pod: APod("a", "", Listening(api.HostPort{Port: 80, HostIP: "127.0.0.1"})),
+			other: APod("o", "", On("h"), Listening(api.HostPort{Port: 80, HostIP: "127.0.0.2"})),
 		},
 		"one address, two spellings": {
-			host: aHost("h", ""), pod: aPod("a", "", listening(api.HostPort{Port: 80, HostIP: "::1"})),
-			other: aPod("o", "", on("h"), listening(api.HostPort{Port: 80, HostIP: "0::0:1"})),
-			want:  causeTypes{api.CauseHostPortConflict},
+			host: AHost("h", ""), pod: APod("a", "", Listening(api.HostPort{Port: 80, HostIP: "::1"})),
+			other: APod("o", "", On("h"), Listening(api.HostPort{Port: 80, HostIP: "0::0:1"})),
+			want:  CauseTypes{api.CauseHostPortConflict},
 		},
 		"all addresses wanted": {
-			host: aHost("h", ""), pod: aPod("a", "", listening(web)),
-			other: aPod("o", "", on("h"), listening(api.HostPort{Port: 80, HostIP: "127.0.0.1"})),
-			want:  causeTypes{api.CauseHostPortConflict},
+			host: AHost("h", ""), pod: APod("a", "", Listening(web)),
+			other: APod("o", "", On("h"), Listening(api.HostPort{Port: 80, HostIP: "127.0.0.1"})),
+			want:  CauseTypes{api.CauseHostPortConflict},
 		},
 		"all addresses held": {
-			host: aHost("h", ""), pod: aPod("a", "", listening(api.HostPort{Port: 80, HostIP: "127.0.0.1"})),
-			other: aPod("o", "", on("h"), listening(api.HostPort{Port: 80, HostIP: "0.0.0.0"})),
-			want:  causeTypes{api.CauseHostPortConflict},
+			host: AHost("h", ""), pod: APod("a", "", Listening(api.HostPort{Port: 80, HostIP: "127.0.0.1"})),
+			other: APod("o", "", On("h"), Listening(api.HostPort{Port: 80, HostIP: "0.0.0.0"})),
+			want:  CauseTypes{api.CauseHostPortConflict},
 		},
 		"selected": {
-			host: aHost("h", "", func(h *api.Host) { h.Labels = pairs("zone=a") }), pod: aPod("a", "", zoned),
+			host: AHost("h", "", func(h *api.Host) { h.Labels = Pairs("zone=a") }), pod: APod("a", "", zoned),
 		},
 		"tolerated": {
-			host: aHost("h", "", tainted("gpu", api.TaintEffectNoExecute)), pod: aPod("a", "", tolerating("gpu", nil)),
+			host: AHost("h", "", Tainted("gpu", api.TaintEffectNoExecute)), pod: APod("a", "", Tolerating("gpu", nil)),
 		},
 		"cordon tolerated": {
-			host: aHost("h", "", cordoned), pod: aPod("a", "", tolerating(corev1.TaintNodeUnschedulable, nil)),
+			host: AHost("h", "", cordoned), pod: APod("a", "", Tolerating(corev1.TaintNodeUnschedulable, nil)),
 		},
 		"cordon and its taint": {
-			host: aHost("h", "", cordoned, tainted(corev1.TaintNodeUnschedulable, api.TaintEffectNoSchedule)),
-			pod:  aPod("a", ""), want: causeTypes{api.CauseHostUnschedulable},
+			host: AHost("h", "", cordoned, Tainted(corev1.TaintNodeUnschedulable, api.TaintEffectNoSchedule)),
+			pod:  APod("a", ""), want: CauseTypes{api.CauseHostUnschedulable},
 		},
 		"condition taint": {
-			host: aHost("h", "", tainted(corev1.TaintNodeNotReady, api.TaintEffectNoExecute)), pod: aPod("a", ""),
-			want: causeTypes{api.CauseHostUnschedulable},
+			host: AHost("h", "", Tainted(corev1.TaintNodeNotReady, api.TaintEffectNoExecute)), pod: APod("a", ""),
+			want: CauseTypes{api.CauseHostUnschedulable},
 		},
 		"no host": {
-			host: aHost("elsewhere", ""), pod: aPod("a", "", using("c")),
-			want: causeTypes{api.CauseHostNotFound, api.CauseClaimNotFound},
+			host: AHost("elsewhere", ""), pod: APod("a", "", Using("c")),
+			want: CauseTypes{api.CauseHostNotFound, api.CauseClaimNotFound},
 		},
 		"every cause": {
-			host: aHost("h", "", cordoned, tainted("gpu", api.TaintEffectNoSchedule)),
-			pod:  aPod("a", "cpu=1 gpu=1", zoned, listening(web), using("c")), other: aPod("o", "", on("h"), listening(web)),
-			want: causeTypes{
+			host: AHost("h", "", cordoned, Tainted("gpu", api.TaintEffectNoSchedule)),
+			pod:  APod("a", "cpu=1 gpu=1", zoned, Listening(web), Using("c")), other: APod("o", "", On("h"), Listening(web)),
+			want: CauseTypes{
 				api.CauseHostUnschedulable, api.CauseUntoleratedTaint, api.CauseHostSelectorMismatch,
 				api.CauseInsufficientResource, api.CauseInsufficientResource, api.CauseHostPortConflict, api.CauseClaimNotFound,
 			},
@@ -106,81 +110,81 @@ func TestHostChecks(t *testing.T) {
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, test.host, test.pod)
+			s := NewScene(t, test.host, test.pod)
 			if test.other != nil {
-				s.add(test.other)
+				s.Add(test.other)
 			}
-			screened := decide(s, func(tx *Tx) [][]Cause { return Screen(tx, aRequest("a", ""), []string{"h"}) })
-			verdict := s.bind(aRequest("a", "h"))
-			expect(t, typesOf(verdict.Causes), test.want)
-			expect(t, screened[0], verdict.Causes)
-			expect(t, Live(s.pod("a")), test.want == nil)
+			screened := Decide(s, func(tx *world.Tx) [][]world.Cause { return fit.Screen(tx, ARequest("a", ""), []string{"h"}) })
+			verdict := s.Bind(ARequest("a", "h"))
+			Expect(t, TypesOf(verdict.Causes), test.want)
+			Expect(t, screened[0], verdict.Causes)
+			Expect(t, world.Live(s.Pod("a")), test.want == nil)
 		})
 	}
 }
 
 func TestInsufficientResourceNamesTheFigures(t *testing.T) {
-	s := newScene(t, aHost("h", "memory=2Gi"), aPod("o", "memory=1536Mi", on("h")), aPod("a", "memory=1Gi"))
-	expect(t, s.bind(aRequest("a", "h")).Causes[0].Message, `host "h" has too little memory: requested 1Gi, free 512Mi`)
+	s := NewScene(t, AHost("h", "memory=2Gi"), APod("o", "memory=1536Mi", On("h")), APod("a", "memory=1Gi"))
+	Expect(t, s.Bind(ARequest("a", "h")).Causes[0].Message, `host "h" has too little memory: requested 1Gi, free 512Mi`)
 }
 
 func TestBindingMergesMetadataIntoACopy(t *testing.T) {
-	pod := aPod("a", "", func(p *api.Pod) { p.Annotations, p.Labels = pairs("kept=1 won=pod"), pairs("app=a") })
-	s := newScene(t, aHost("h", ""), pod)
-	s.bind(aRequest("a", "h", annotating("won=binding new=2"), func(r *Request) { r.Labels = pairs("zone=z") }))
-	expect(t, s.pod("a").Annotations, pairs("kept=1 won=binding new=2"))
-	expect(t, s.pod("a").Labels, pairs("app=a zone=z"))
-	expect(t, condition(s.pod("a").Status.Conditions, api.ConditionScheduled), "True Bound")
-	expect(t, pod.Annotations, pairs("kept=1 won=pod"))
+	pod := APod("a", "", func(p *api.Pod) { p.Annotations, p.Labels = Pairs("kept=1 won=pod"), Pairs("app=a") })
+	s := NewScene(t, AHost("h", ""), pod)
+	s.Bind(ARequest("a", "h", Annotating("won=binding new=2"), func(r *fit.Request) { r.Labels = Pairs("zone=z") }))
+	Expect(t, s.Pod("a").Annotations, Pairs("kept=1 won=binding new=2"))
+	Expect(t, s.Pod("a").Labels, Pairs("app=a zone=z"))
+	Expect(t, Condition(s.Pod("a").Status.Conditions, api.ConditionScheduled), "True Bound")
+	Expect(t, pod.Annotations, Pairs("kept=1 won=pod"))
 }
 
 func TestOrderOfChecks(t *testing.T) {
-	bound := func(p *api.Pod) { on("h")(p); p.Annotations = pairs("k=v") }
-	wrongUID := func(r *Request) { r.Preconditions.UID = new(types.UID("other")) }
-	wrongVersion := func(r *Request) { r.Preconditions.ResourceVersion = new("999") }
+	bound := func(p *api.Pod) { On("h")(p); p.Annotations = Pairs("k=v") }
+	wrongUID := func(r *fit.Request) { r.Preconditions.UID = new(types.UID("other")) }
+	wrongVersion := func(r *fit.Request) { r.Preconditions.ResourceVersion = new("999") }
 	done := func(p *api.Pod) { p.Status.Phase, p.DeletionTimestamp = api.PodSucceeded, &metav1.Time{} }
 	tests := map[string]struct {
 		pod     *api.Pod
-		request Request
-		want    causeTypes
+		request fit.Request
+		want    CauseTypes
 	}{
-		"missing": {aPod("b", ""), aRequest("a", "h"), causeTypes{api.CausePodNotFound}},
+		"missing": {APod("b", ""), ARequest("a", "h"), CauseTypes{api.CausePodNotFound}},
 		"uid before all else": {
-			aPod("a", "", bound, done), aRequest("a", "h", wrongUID), causeTypes{api.CausePreconditionFailed},
+			APod("a", "", bound, done), ARequest("a", "h", wrongUID), CauseTypes{api.CausePreconditionFailed},
 		},
 		"state before retry": {
-			aPod("a", "", bound, done), aRequest("a", "h"), causeTypes{api.CausePodFinished, api.CausePodTerminating},
+			APod("a", "", bound, done), ARequest("a", "h"), CauseTypes{api.CausePodFinished, api.CausePodTerminating},
 		},
-		"retry before version": {aPod("a", "", bound), aRequest("a", "h", annotating("k=v"), wrongVersion), nil},
+		"retry before version": {APod("a", "", bound), ARequest("a", "h", Annotating("k=v"), wrongVersion), nil},
 		"other metadata": {
-			aPod("a", "", bound), aRequest("a", "h", annotating("k=w")), causeTypes{api.CauseMetadataMismatch},
+			APod("a", "", bound), ARequest("a", "h", Annotating("k=w")), CauseTypes{api.CauseMetadataMismatch},
 		},
 		"absent is not empty": {
-			aPod("a", "", bound), aRequest("a", "h", annotating("e=")), causeTypes{api.CauseMetadataMismatch},
+			APod("a", "", bound), ARequest("a", "h", Annotating("e=")), CauseTypes{api.CauseMetadataMismatch},
 		},
 		"version before other host": {
-			aPod("a", "", bound), aRequest("a", "g", wrongVersion), causeTypes{api.CausePreconditionFailed},
+			APod("a", "", bound), ARequest("a", "g", wrongVersion), CauseTypes{api.CausePreconditionFailed},
 		},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			s := newScene(t, aHost("h", ""), test.pod)
+			s := NewScene(t, AHost("h", ""), test.pod)
 			test.request.Policy = api.FailAlways
-			verdict := s.bind(test.request)
-			expect(t, typesOf(verdict.Causes), test.want)
-			expect(t, verdict.Result == api.ResultAlreadyBound, test.want == nil)
-			expect(t, s.edited, 0)
+			verdict := s.Bind(test.request)
+			Expect(t, TypesOf(verdict.Causes), test.want)
+			Expect(t, verdict.Result == api.ResultAlreadyBound, test.want == nil)
+			Expect(t, s.Edited, 0)
 		})
 	}
 }
 
 func TestOversizedMergeVoidsTheWholeSet(t *testing.T) {
 	half := strings.Repeat("x", 150<<10)
-	s := newScene(t, aHost("h", ""), aPod("a", ""), aPod("b", "", func(p *api.Pod) { p.Annotations = pairs("k=" + half) }))
-	verdicts := s.bindSet(Set{Requests: []Request{aRequest("a", "h"), aRequest("b", "h", annotating("l="+half))}})
-	expect(t, verdicts[1].Invalid[0].Field, "metadata.annotations")
-	expect(t, s.edited, 0)
-	expect(t, s.bind(aRequest("b", "h", annotating("k=y"+half))).Result, api.ResultBound)
+	s := NewScene(t, AHost("h", ""), APod("a", ""), APod("b", "", func(p *api.Pod) { p.Annotations = Pairs("k=" + half) }))
+	verdicts := s.BindSet(fit.Set{Requests: []fit.Request{ARequest("a", "h"), ARequest("b", "h", Annotating("l="+half))}})
+	Expect(t, verdicts[1].Invalid[0].Field, "metadata.annotations")
+	Expect(t, s.Edited, 0)
+	Expect(t, s.Bind(ARequest("b", "h", Annotating("k=y"+half))).Result, api.ResultBound)
 }
 
 func TestFailurePolicy(t *testing.T) {
@@ -189,47 +193,47 @@ func TestFailurePolicy(t *testing.T) {
 		"": {true, false, false}, api.FailOnUnfit: {true, false, false}, api.FailAlways: {true, true, true},
 		api.FailNever: {false, false, false},
 	} {
-		for i, host := range hosts {
-			t.Run(string(p)+"/"+host, func(t *testing.T) {
-				pod := aPod("a", "cpu=1")
-				if host == "mismatch" {
-					on("first")(pod)
+		for i, target := range hosts {
+			t.Run(string(p)+"/"+target, func(t *testing.T) {
+				pod := APod("a", "cpu=1")
+				if target == "mismatch" {
+					On("first")(pod)
 				}
-				s := newScene(t, aHost("unfit", "cpu=1", tainted("t", api.TaintEffectNoSchedule)), aHost("full", ""), pod)
-				verdict := s.bind(aRequest("a", host, policy(p), annotating("k=v")))
-				expect(t, verdict.Failure != "", want[i])
+				s := NewScene(t, AHost("unfit", "cpu=1", Tainted("t", api.TaintEffectNoSchedule)), AHost("full", ""), pod)
+				verdict := s.Bind(ARequest("a", target, Policy(p), Annotating("k=v")))
+				Expect(t, verdict.Failure != "", want[i])
 				if !want[i] {
-					expect(t, s.edited, 0)
+					Expect(t, s.Edited, 0)
 					return
 				}
-				got := s.pod("a")
-				expect(t, []string{string(got.Status.Phase), got.Status.Reason, got.Spec.Host, got.Annotations["k"]},
+				got := s.Pod("a")
+				Expect(t, []string{string(got.Status.Phase), got.Status.Reason, got.Spec.Host, got.Annotations["k"]},
 					[]string{"Failed", "HostAssignmentFailed", pod.Spec.Host, ""})
-				expect(t, condition(got.Status.Conditions, api.ConditionScheduled), "False Conflict")
-				expect(t, s.world.Allocated("first"), nil)
+				Expect(t, Condition(got.Status.Conditions, api.ConditionScheduled), "False Conflict")
+				Expect(t, host.Allocated(s.World, "first"), nil)
 			})
 		}
 	}
 }
 
 func TestSets(t *testing.T) {
-	requests := []Request{aRequest("a", "h"), aRequest("b", "h"), aRequest("c", "tainted"), aRequest("ghost", "h")}
-	want := []causeTypes{nil, {api.CauseInsufficientResource}, {api.CauseUntoleratedTaint}, {api.CausePodNotFound}}
+	requests := []fit.Request{ARequest("a", "h"), ARequest("b", "h"), ARequest("c", "tainted"), ARequest("ghost", "h")}
+	want := []CauseTypes{nil, {api.CauseInsufficientResource}, {api.CauseUntoleratedTaint}, {api.CausePodNotFound}}
 	for atomic, phases := range map[bool][]api.PodPhase{
 		true:  {api.PodPending, api.PodPending, api.PodPending},
 		false: {api.PodBound, api.PodPending, api.PodFailed},
 	} {
-		s := newScene(t, aHost("h", "cpu=3"), aHost("tainted", "", tainted("t", api.TaintEffectNoSchedule)),
-			aPod("a", "cpu=2"), aPod("b", "cpu=2"), aPod("c", ""))
-		for i, verdict := range s.bindSet(Set{Name: "job", Atomic: atomic, Requests: requests}) {
-			expect(t, typesOf(verdict.Causes), want[i])
+		s := NewScene(t, AHost("h", "cpu=3"), AHost("tainted", "", Tainted("t", api.TaintEffectNoSchedule)),
+			APod("a", "cpu=2"), APod("b", "cpu=2"), APod("c", ""))
+		for i, verdict := range s.BindSet(fit.Set{Name: "job", Atomic: atomic, Requests: requests}) {
+			Expect(t, TypesOf(verdict.Causes), want[i])
 		}
-		expect(t, []api.PodPhase{s.pod("a").Status.Phase, s.pod("b").Status.Phase, s.pod("c").Status.Phase}, phases)
-		expect(t, s.pod("a").Status.BindingSet, "")
+		Expect(t, []api.PodPhase{s.Pod("a").Status.Phase, s.Pod("b").Status.Phase, s.Pod("c").Status.Phase}, phases)
+		Expect(t, s.Pod("a").Status.BindingSet, "")
 	}
-	s := newScene(t, aHost("h", ""), aPod("a", ""), aPod("b", ""))
-	s.bindSet(Set{Name: "job", Atomic: true, Requests: requests[:2]})
-	expect(t, []string{s.pod("a").Status.BindingSet, s.pod("b").Status.BindingSet}, []string{"job", "job"})
+	s := NewScene(t, AHost("h", ""), APod("a", ""), APod("b", ""))
+	s.BindSet(fit.Set{Name: "job", Atomic: true, Requests: requests[:2]})
+	Expect(t, []string{s.Pod("a").Status.BindingSet, s.Pod("b").Status.BindingSet}, []string{"job", "job"})
 }
 
 func TestTaintEffects(t *testing.T) {
@@ -240,45 +244,46 @@ func TestTaintEffects(t *testing.T) {
 		api.TaintEffectNoExecute:         {true, true, true},
 	} {
 		t.Run(string(effect), func(t *testing.T) {
-			s := newScene(t, aHost("h", "", tainted("t", effect)), aPod("binding", ""), aPod("live", "", on("h")))
-			s.bind(aRequest("binding", "h"))
-			s.do(func(tx *Tx) { Admit(tx, aPod("direct", "", func(p *api.Pod) { p.Spec.Host = "h" })) })
-			refusedAtOnce := Finished(s.pod("direct"))
-			s.settle()
-			expect(t, [3]bool{Finished(s.pod("binding")), refusedAtOnce, Finished(s.pod("live"))}, want)
+			s := NewScene(t, AHost("h", "", Tainted("t", effect)), APod("binding", ""), APod("live", "", On("h")))
+			s.Bind(ARequest("binding", "h"))
+			s.Do(func(tx *world.Tx) { fit.Admit(tx, APod("direct", "", func(p *api.Pod) { p.Spec.Host = "h" })) })
+			refusedAtOnce := world.Finished(s.Pod("direct"))
+			s.Settle()
+			Expect(t, [3]bool{world.Finished(s.Pod("binding")), refusedAtOnce, world.Finished(s.Pod("live"))}, want)
 		})
 	}
 }
 
 func TestRefusedAdmissionHoldsNothing(t *testing.T) {
-	s := newScene(t, aHost("h", "cpu=1", tainted("t", api.TaintEffectNoScheduleNoAdmit)))
-	admit := func(tx *Tx) Answer[*api.Pod] {
-		return Admit(tx, aPod("a", "cpu=2", func(p *api.Pod) { p.Spec.Host = "h" }))
+	s := NewScene(t, AHost("h", "cpu=1", Tainted("t", api.TaintEffectNoScheduleNoAdmit)))
+	admit := func(tx *world.Tx) world.Answer[*api.Pod] {
+		return fit.Admit(tx, APod("a", "cpu=2", func(p *api.Pod) { p.Spec.Host = "h" }))
 	}
-	status := decide(s, admit).Object.Status
-	expect(t, status.Reason, "UntoleratedTaint")
-	expect(t, strings.Contains(status.Message, "InsufficientResource"), true)
-	expect(t, s.world.Allocated("h"), nil)
-	expect(t, s.eventReasons(), []string{"a UntoleratedTaint"})
-	expect(t, decide(s, admit).Objection, AlreadyExists)
+	status := Decide(s, admit).Object.Status
+	Expect(t, status.Reason, "UntoleratedTaint")
+	Expect(t, strings.Contains(status.Message, "InsufficientResource"), true)
+	Expect(t, host.Allocated(s.World, "h"), nil)
+	Expect(t, s.EventReasons(), []string{"a UntoleratedTaint"})
+	Expect(t, Decide(s, admit).Objection, world.AlreadyExists)
 }
 
 func TestTolerationSeconds(t *testing.T) {
-	s := newScene(t, aHost("h", ""), aPod("early", "", tolerating("t", new(int64(60)))),
-		aPod("late", "", tolerating("t", new(int64(60)))),
-		aPod("forever", "", tolerating("t", new(int64(1))), tolerating("", nil)),
-		aPod("huge", "", tolerating("t", new(int64(1<<62)))))
+	s := NewScene(t, AHost("h", ""), APod("early", "", Tolerating("t", new(int64(60)))),
+		APod("late", "", Tolerating("t", new(int64(60)))),
+		APod("forever", "", Tolerating("t", new(int64(1))), Tolerating("", nil)),
+		APod("huge", "", Tolerating("t", new(int64(1<<62)))))
 	for _, pod := range []string{"early", "forever", "huge"} {
-		s.bind(aRequest(pod, "h"))
+		s.Bind(ARequest(pod, "h"))
 	}
-	s.now = s.now.Add(time.Hour)
-	added := s.now
-	change(s, HostKey("h"), func(h *api.Host) {
+	s.Now = s.Now.Add(time.Hour)
+	added := s.Now
+	Change(s, world.HostKey("h"), func(h *api.Host) {
 		h.Spec.Taints = []api.Taint{{Key: "t", Effect: api.TaintEffectNoExecute, TimeAdded: &metav1.Time{Time: added}}}
 	})
-	s.now = added.Add(30 * time.Second)
-	s.bind(aRequest("late", "h"))
-	expect(t, decide(s, func(tx *Tx) time.Time { return Sync(tx, PodKey(ns, "early")) }), added.Add(61*time.Second))
+	s.Now = added.Add(30 * time.Second)
+	s.Bind(ARequest("late", "h"))
+	Expect(t, Decide(s, func(tx *world.Tx) time.Time { return fit.Sync(tx, world.PodKey(NS, "early")) }),
+		added.Add(61*time.Second))
 	for _, step := range []struct {
 		after   time.Duration
 		evicted []string
@@ -286,18 +291,18 @@ func TestTolerationSeconds(t *testing.T) {
 		{60 * time.Second, nil}, {61 * time.Second, []string{"early Evicted"}},
 		{1000 * time.Hour, []string{"early Evicted", "late Evicted"}},
 	} {
-		s.now = added.Add(step.after)
-		s.settle()
-		expect(t, s.eventReasons(), step.evicted)
+		s.Now = added.Add(step.after)
+		s.Settle()
+		Expect(t, s.EventReasons(), step.evicted)
 	}
 }
 
 func TestPodsStillCountWhenTheirHostComesBack(t *testing.T) {
-	s := newScene(t, aHost("h", "cpu=1"), aPod("o", "cpu=1", on("h")), aPod("a", "cpu=1"))
-	s.world.Set(HostKey("h"), nil)
-	s.settle()
-	s.add(aHost("h", "cpu=1"))
-	expect(t, typesOf(s.bind(aRequest("a", "h")).Causes), causeTypes{api.CauseInsufficientResource})
-	s.settle()
-	expect(t, s.world.Host("h").Status.Allocated, amounts("cpu=1 pods=1"))
+	s := NewScene(t, AHost("h", "cpu=1"), APod("o", "cpu=1", On("h")), APod("a", "cpu=1"))
+	s.World.Set(world.HostKey("h"), nil)
+	s.Settle()
+	s.Add(AHost("h", "cpu=1"))
+	Expect(t, TypesOf(s.Bind(ARequest("a", "h")).Causes), CauseTypes{api.CauseInsufficientResource})
+	s.Settle()
+	Expect(t, s.World.Host("h").Status.Allocated, Amounts("cpu=1 pods=1"))
 }

@@ -1,92 +1,75 @@
 package fit
 
 import (
-	"fmt"
-
-	corev1 "k8s.io/api/core/v1"
-
+	"berth.dev/berth/internal/constraint"
+	"berth.dev/berth/internal/fit/host"
+	"berth.dev/berth/internal/fit/volume"
+	"berth.dev/berth/internal/pool"
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
+
+// constraints lists every hard constraint, in the order in which their causes are reported.
+func constraints(w *world.World) []constraint.Constraint {
+	return []constraint.Constraint{
+		host.Constraint.In(w),
+		pool.Constraint.In(w),
+		volume.Constraint.In(w),
+	}
+}
+
+// checker holds one pod against hosts. Bindings, admission, dry runs and screening all come through it.
+type checker struct {
+	tx        *world.Tx
+	candidate *constraint.Candidate
+	checks    []constraint.Check
+}
+
+func newChecker(tx *world.Tx, candidate *constraint.Candidate) checker {
+	c := checker{tx: tx, candidate: candidate}
+	for _, each := range constraints(tx.World) {
+		if check := each.Prepare(tx, candidate); check != nil {
+			c.checks = append(c.checks, check)
+		}
+	}
+	return c
+}
 
 // placement is what putting one pod on one host takes, or every cause why it cannot be done.
 type placement struct {
 	host   string
-	causes []Cause
-	grants []grant
-	// reservations are for a cluster pod what grants are for berth's own.
-	reservations []api.VolumeReservation
+	causes []world.Cause
+	takes  []func(*api.Pod, *constraint.Given)
+	given  constraint.Given
 }
 
-// place applies the host's checks. Bindings, admission, dry runs and screening all come through here. It edits nothing.
-func place(tx *Tx, s *subject, hostName string, via route) placement {
-	p := placement{host: hostName}
-	host := tx.Host(hostName)
+// place edits nothing.
+func (c checker) place(name string) placement {
+	p := placement{host: name, given: c.candidate.Given}
+	target := c.tx.Host(name)
 	switch {
-	case host == nil:
-		p.causes = []Cause{cause(api.CauseHostNotFound, "host %q not found", hostName)}
-	case s.cluster != nil && host.Status.NodeUID == "":
-		host, p.causes = nil, []Cause{cause(api.CauseHostNotFound, "host %q is not a node of the cluster", hostName)}
-	default:
-		p.causes = hostCauses(tx.World, s, host, via)
+	case target == nil:
+		p.causes = world.Because(api.CauseHostNotFound, "host %q not found", name)
+	case c.candidate.Cluster != nil && target.Status.NodeUID == "":
+		target, p.causes = nil, world.Because(api.CauseHostNotFound, "host %q is not a node of the cluster", name)
 	}
-	if s.cluster != nil {
-		reservations, causes := planVolumes(tx.World, s.cluster, host)
-		p.reservations, p.causes = reservations, append(p.causes, causes...)
-		return p
+	for _, check := range c.checks {
+		result := check(target)
+		if p.causes = append(p.causes, result.Causes...); result.Take != nil {
+			p.takes = append(p.takes, result.Take)
+		}
 	}
-	grants, causes := planClaims(tx, s.pod, host)
-	p.grants, p.causes = grants, append(p.causes, causes...)
 	return p
 }
 
-// take stores pod, which is the caller's own copy, as bound, and gives its claims their members.
-func (p placement) take(tx *Tx, pod *api.Pod) Verdict {
-	pod.Spec.Host, pod.Spec.Requests = p.host, tx.World.lists.share(pod.Spec.Requests)
+// take stores pod, which is the caller's own copy, as bound, with all that the constraints found for it.
+func (p placement) take(tx *world.Tx, pod *api.Pod) Verdict {
+	pod.Spec.Host, pod.Spec.Requests = p.host, tx.World.Share(pod.Spec.Requests)
 	pod.Status.Phase, pod.Status.Reason, pod.Status.Message = api.PodBound, "", ""
 	tx.SetCondition(&pod.Status.Conditions, api.ConditionScheduled, true, string(api.PodBound), "")
+	for _, take := range p.takes {
+		take(pod, &p.given)
+	}
 	tx.Put(pod)
-
-	verdict := Verdict{Result: api.ResultBound, Pod: pod}
-	for _, r := range p.reservations {
-		list := &verdict.Static
-		if r.Volume == "" {
-			list = &verdict.Dynamic
-		}
-		*list = append(*list, api.ClaimBinding{Claim: r.Claim, Member: r.Volume})
-	}
-	for _, g := range p.grants {
-		g.give(tx, &verdict)
-	}
-	return verdict
-}
-
-// Admit creates a pod that names its host: Bound if the host takes it, and otherwise Failed.
-func Admit(tx *Tx, pod *api.Pod) Answer[*api.Pod] {
-	if tx.Pod(keyOf(pod)) != nil {
-		return Answer[*api.Pod]{Objection: AlreadyExists}
-	}
-	p := place(tx, &subject{pod: pod}, pod.Spec.Host, byCreation)
-	if p.causes == nil {
-		return Answer[*api.Pod]{Object: p.take(tx, new(*pod)).Pod}
-	}
-	tx.NeedCurrent()
-	reason := string(p.causes[0].Type)
-	message := fmt.Sprintf("host %q did not admit the pod: %s", pod.Spec.Host, Summary(p.causes))
-	refused := unscheduled(tx, pod, reason, message)
-	tx.Put(refused)
-	tx.Tell(Reference(pod), corev1.EventTypeWarning, reason, message)
-	return Answer[*api.Pod]{Object: refused}
-}
-
-func failed(pod *api.Pod, reason, message string) *api.Pod {
-	next := *pod
-	next.Status.Phase, next.Status.Reason, next.Status.Message = api.PodFailed, reason, message
-	return &next
-}
-
-// unscheduled is the pod as a refusal fails it.
-func unscheduled(tx *Tx, pod *api.Pod, reason, message string) *api.Pod {
-	next := failed(pod, reason, message)
-	tx.SetCondition(&next.Status.Conditions, api.ConditionScheduled, false, "Conflict", message)
-	return next
+	return Verdict{Result: api.ResultBound, Pod: pod, Given: p.given}
 }

@@ -1,21 +1,22 @@
 package fit
 
-import "time"
+import (
+	"time"
+
+	"berth.dev/berth/internal/fit/host"
+	"berth.dev/berth/internal/pool"
+	"berth.dev/berth/internal/world"
+)
 
 // Sync does the next thing that an object's state calls for, if anything. Each edit may call for more.
 // It returns when it must run again even if nothing changes, or the zero time for never.
-func Sync(tx *Tx, key Key) time.Time {
+func Sync(tx *world.Tx, key world.Key) time.Time {
 	switch key.Resource {
-	case Hosts:
-		reportHost(tx, key.Name)
-	case Members:
-		syncMember(tx, key.Name)
-	case Pods:
-		return evict(tx, key)
-	case Claims:
-		return syncClaim(tx, key)
-	case Pools:
-		return syncPool(tx, key.Name)
+	case world.Hosts:
+		host.Report(tx, key.Name)
+		return time.Time{}
+	case world.Pods:
+		return host.Evict(tx, key)
 	}
-	return time.Time{}
+	return pool.Sync(tx, key)
 }

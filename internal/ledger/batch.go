@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/storage"
 )
 
@@ -17,13 +17,13 @@ var defaultLimits = limits{ops: 2048, bytes: 1 << 20}
 // entry is a decided request.
 type entry struct {
 	request *request
-	tx      *fit.Tx
-	edits   []fit.Edit
+	tx      *world.Tx
+	edits   []world.Edit
 	writes  []storage.Write // one per edit
 	bytes   int
 }
 
-func (l *Ledger) encode(ctx context.Context, r *request, tx *fit.Tx, edits []fit.Edit) (entry, error) {
+func (l *Ledger) encode(ctx context.Context, r *request, tx *world.Tx, edits []world.Edit) (entry, error) {
 	e := entry{request: r, tx: tx, edits: edits, writes: make([]storage.Write, len(edits))}
 	for i, edit := range edits {
 		var err error
@@ -41,17 +41,17 @@ func (l *Ledger) encode(ctx context.Context, r *request, tx *fit.Tx, edits []fit
 type batch struct {
 	entries []entry
 	// touched has each key that was read, and is true for those that were also edited.
-	touched map[fit.Key]bool
+	touched map[world.Key]bool
 	// writers counts the entries that have edits.
 	writers, writes, bytes int
 }
 
-func newBatch() *batch { return &batch{touched: map[fit.Key]bool{}} }
+func newBatch() *batch { return &batch{touched: map[world.Key]bool{}} }
 
 // overlaps reports whether the batch has already edited one of the same keys.
 // Each state of an object must reach its watchers.
-func (b *batch) overlaps(edits []fit.Edit) bool {
-	return slices.ContainsFunc(edits, func(edit fit.Edit) bool { return b.touched[edit.Key] })
+func (b *batch) overlaps(edits []world.Edit) bool {
+	return slices.ContainsFunc(edits, func(edit world.Edit) bool { return b.touched[edit.Key] })
 }
 
 // add always takes the first writer, and any other only within the limits.

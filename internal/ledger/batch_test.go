@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/storage"
 )
 
@@ -65,8 +66,8 @@ func TestSecondRequestForAnObjectWaitsForTheNextBatch(t *testing.T) {
 	r, first := busy(s)
 	web := r.bind("web", "h")
 	relabel := r.start(func() string {
-		seen, _ := Decide(t.Context(), r.ledger, Options{}, func(tx *fit.Tx) string {
-			pod := *tx.Pod(fit.PodKey("default", "web"))
+		seen, _ := Decide(t.Context(), r.ledger, Options{}, func(tx *world.Tx) string {
+			pod := *tx.Pod(world.PodKey("default", "web"))
 			pod.Labels = map[string]string{"k": "v"}
 			tx.Put(&pod)
 			return pod.Spec.Host
@@ -91,7 +92,7 @@ func TestBadRequestsSpoilNothing(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancelled := r.start(func() string { return describe(r.ledger.Bind(ctx, one("gone", "h"), false)) })
 	panicked := r.start(func() string {
-		_, err := Decide(t.Context(), r.ledger, Options{}, func(tx *fit.Tx) int {
+		_, err := Decide(t.Context(), r.ledger, Options{}, func(tx *world.Tx) int {
 			tx.Put(aPod("half", "h"))
 			panic("injected")
 		})
@@ -179,7 +180,7 @@ func TestQueueIsBounded(t *testing.T) {
 	s := newStage(t, aHost("h", 1), aPod("web", ""))
 	r, first := busy(s)
 	heavy := r.start(func() string {
-		_, err := Decide(t.Context(), r.ledger, Options{Weight: queueBound - 1}, func(*fit.Tx) int { return 0 })
+		_, err := Decide(t.Context(), r.ledger, Options{Weight: queueBound - 1}, func(*world.Tx) int { return 0 })
 		return fmt.Sprint(err)
 	})
 	_, err := r.ledger.Bind(t.Context(), one("web", "h"), false)

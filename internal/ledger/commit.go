@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/storage"
 )
 
@@ -13,7 +13,7 @@ import (
 func (l *Ledger) commit(ctx context.Context, b *batch) error {
 	if b.writes == 0 {
 		for _, e := range b.entries {
-			l.answer(e.request, e.tx)
+			l.answer(e.request, e.tx.Events())
 		}
 		if len(l.pending) > 0 {
 			return nil
@@ -69,7 +69,7 @@ func (l *Ledger) committed(b *batch, result storage.Result) {
 		for _, edit := range e.edits {
 			l.view.notify(edit)
 		}
-		l.answer(e.request, e.tx)
+		l.answer(e.request, e.tx.Events())
 	}
 }
 
@@ -77,16 +77,16 @@ func (l *Ledger) committed(b *batch, result storage.Result) {
 func (l *Ledger) stale(ctx context.Context, b *batch, guards []storage.Guard, revision int64) error {
 	staleRetries.Add(float64(len(b.entries)))
 	err := l.view.catchUp(ctx, revision)
-	changed := map[fit.Key]bool{}
+	changed := map[world.Key]bool{}
 	if guards[0].Revision == l.view.markers[headKey] { // Else a rival's commit explains it.
 		for _, guard := range guards[1:] {
-			changed[fit.Key(guard.Key)] = guard.Revision != l.view.revisions[fit.Key(guard.Key)]
+			changed[world.Key(guard.Key)] = guard.Revision != l.view.revisions[world.Key(guard.Key)]
 		}
 	}
 	var first, last []*request
 	for _, e := range b.entries {
 		r := e.request
-		if slices.ContainsFunc(e.tx.Reads(), func(key fit.Key) bool { return changed[key] }) {
+		if slices.ContainsFunc(e.tx.Reads(), func(key world.Key) bool { return changed[key] }) {
 			r.conflicts++
 		}
 		if r.conflicts >= maxConflicts {
@@ -126,9 +126,9 @@ func sizeError(outcome storage.Outcome) error {
 	return &TooLargeError{Flag: "--max-request-bytes"}
 }
 
-// tryOnForSize gives a dry run of many edits the answer that its size would get, by sending a
+// checkSize gives a dry run of many edits the answer that its size would get, by sending a
 // transaction that cannot apply. Only etcd knows its limits.
-func (l *Ledger) tryOnForSize(ctx context.Context, r *request, tx *fit.Tx) error {
+func (l *Ledger) checkSize(ctx context.Context, r *request, tx *world.Tx) error {
 	edits := tx.Edits()
 	if !r.indivisible || len(edits) < 2 {
 		return nil

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/klog/v2"
 
-	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/storage"
 )
 
@@ -37,7 +37,7 @@ type Recorder interface {
 
 // Observer hears of each change once it is in storage, whoever made it, and of every object when the view
 // is loaded. It runs on the ledger's goroutine: it may read the world, and must be quick and not call Decide.
-type Observer func(world *fit.World, change fit.Edit)
+type Observer func(w *world.World, change world.Edit)
 
 // Ledger decides and commits requests.
 type Ledger struct {
@@ -69,7 +69,7 @@ func (l *Ledger) Observe(observer Observer) { l.view.observers = append(l.view.o
 
 // Inform runs change on the ledger's goroutine, once, in order of calls, and before any request made later is decided.
 // It is for what the world holds besides stored objects, and does not wait.
-func (l *Ledger) Inform(change func(*fit.World)) { l.queue.inform(change) }
+func (l *Ledger) Inform(change func(*world.World)) { l.queue.inform(change) }
 
 // Ready returns an error unless the view is loaded and whole.
 func (l *Ledger) Ready() error { return *l.health.Load() }

@@ -6,7 +6,7 @@ import (
 	"k8s.io/component-base/metrics"
 	"k8s.io/component-base/metrics/legacyregistry"
 
-	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/storage"
 )
@@ -67,7 +67,7 @@ var registerMetrics = sync.OnceFunc(func() {
 	}
 })
 
-func countRefusal(causes []fit.Cause) {
+func countRefusal(causes []world.Cause) {
 	for _, cause := range causes {
 		refusals.WithLabelValues(string(cause.Type)).Inc()
 	}

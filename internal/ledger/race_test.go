@@ -5,7 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/storage"
 )
@@ -138,12 +138,12 @@ func TestLateCommit(t *testing.T) {
 func TestLostHistoryRebuildsTheView(t *testing.T) {
 	s := newStage(t, aHost("h", 2), aPod("old", "h"), aPod("a", ""), aPod("b", ""))
 	removed := make(chan string, 1)
-	r := s.replica(func(_ *fit.World, change fit.Edit) {
+	r := s.replica(func(_ *world.World, change world.Edit) {
 		if change.New == nil {
 			removed <- change.Key.Name
 		}
 	})
-	r.ledger.Inform(func(w *fit.World) { w.SetFootprint("foreign", &fit.Footprint{Host: "h", Requests: gpus(1)}) })
+	r.ledger.Inform(func(w *world.World) { w.SeePod("foreign", &world.Holding{Host: "h", Requests: gpus(1)}) })
 	r.loseHistory.Store(true)
 	s.remove(aPod("old", ""))
 	r.bind("a", "h").is(t, "Bound")

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
 )
 
 // Options say how a decision is treated.
@@ -30,11 +30,11 @@ type Options struct {
 // A result that comes without edits was true at some moment during the call, unless in the Background.
 //
 // The error is ErrOverloaded, an *UnavailableError or a *TooLargeError, or else it is a fault of the server.
-func Decide[T any](ctx context.Context, l *Ledger, options Options, rule func(tx *fit.Tx) T) (T, error) {
+func Decide[T any](ctx context.Context, l *Ledger, options Options, rule func(tx *world.Tx) T) (T, error) {
 	var result, none T
 	r := &request{
 		ctx: ctx, Options: options, arrived: time.Now(), done: make(chan error, 1),
-		rule: func(tx *fit.Tx) {
+		rule: func(tx *world.Tx) {
 			result = rule(tx)
 		}, wantsCurrent: options.current || options.DryRun, answersOnly: options.DryRun,
 	}
@@ -55,7 +55,7 @@ func Decide[T any](ctx context.Context, l *Ledger, options Options, rule func(tx
 type request struct {
 	Options
 	ctx     context.Context
-	rule    func(*fit.Tx)
+	rule    func(*world.Tx)
 	arrived time.Time
 	done    chan error
 
@@ -86,9 +86,9 @@ func (l *Ledger) finish(r *request, err error) {
 }
 
 // answer ends a request whose decision stands.
-func (l *Ledger) answer(r *request, tx *fit.Tx) {
+func (l *Ledger) answer(r *request, events []world.Event) {
 	if !r.DryRun {
-		for _, event := range tx.Events() {
+		for _, event := range events {
 			l.recorder.Event(event.About, event.Type, event.Reason, event.Message)
 		}
 	}
@@ -103,7 +103,7 @@ type queue struct {
 	wake chan struct{}
 
 	mu       sync.Mutex
-	changes  []func(*fit.World)
+	changes  []func(*world.World)
 	requests []*request
 	weight   int
 	closed   bool
@@ -128,7 +128,7 @@ func (q *queue) add(r *request) error {
 	return nil
 }
 
-func (q *queue) inform(change func(*fit.World)) {
+func (q *queue) inform(change func(*world.World)) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if !q.closed {
@@ -144,7 +144,7 @@ func (q *queue) signal() {
 	}
 }
 
-func (q *queue) take() ([]func(*fit.World), []*request) {
+func (q *queue) take() ([]func(*world.World), []*request) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	changes, requests := q.changes, q.requests

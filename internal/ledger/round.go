@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/klog/v2"
 
-	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
 )
 
 // round answers the pending requests that need no write, and commits one batch of the others.
@@ -69,15 +69,16 @@ func (l *Ledger) prepare(ctx context.Context) error {
 func (l *Ledger) answerAlone(ctx context.Context, r *request) (ended bool) {
 	tx, err := l.decide(r)
 	if err == nil && r.DryRun {
-		err = l.tryOnForSize(ctx, r, tx)
+		err = l.checkSize(ctx, r, tx)
 	}
 	r.answersOnly = len(tx.Edits()) == 0 || r.DryRun
+	events := tx.Events()
 	tx.Rollback()
 	switch {
 	case err != nil:
 		l.finish(r, err)
 	case r.answersOnly:
-		l.answer(r, tx)
+		l.answer(r, events)
 	default:
 		return false
 	}
@@ -85,7 +86,7 @@ func (l *Ledger) answerAlone(ctx context.Context, r *request) (ended bool) {
 }
 
 // decide runs a request's rule. A rule that panics fails its own request alone.
-func (l *Ledger) decide(r *request) (tx *fit.Tx, err error) {
+func (l *Ledger) decide(r *request) (tx *world.Tx, err error) {
 	tx = l.view.world.Begin(time.Now())
 	defer func() {
 		if p := recover(); p != nil {

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/tools/record"
 
 	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/storage"
 )
@@ -52,7 +53,7 @@ type stage struct {
 	backend *storage.Backend
 }
 
-func newStage(t *testing.T, objects ...fit.Object) *stage {
+func newStage(t *testing.T, objects ...world.Object) *stage {
 	t.Parallel()
 	s := &stage{T: t, prefix: fmt.Sprint("/test", prefixes.Add(1))}
 	s.backend = s.open(s.prefix)
@@ -67,7 +68,7 @@ func (s *stage) open(prefix string) *storage.Backend {
 	json := factory.SupportedMediaTypes()[0].Serializer
 	codec := factory.CodecForVersions(json, json, api.SchemeGroupVersion, api.SchemeGroupVersion)
 	config := storage.Config{Embedded: etcd, Prefix: prefix}
-	for _, name := range []string{fit.Hosts, fit.Pods, fit.Pools, fit.Members, fit.Claims} {
+	for _, name := range []string{world.Hosts, world.Pods, world.Pools, world.Members, world.Claims} {
 		config.Resources = append(config.Resources, storage.Resource{Name: name, Codec: codec})
 	}
 	backend, err := storage.Open(s.Context(), config)
@@ -76,12 +77,12 @@ func (s *stage) open(prefix string) *storage.Backend {
 	return backend
 }
 
-func keyOf(obj fit.Object) storage.Key {
-	resources := map[string]string{"Host": fit.Hosts, "Pod": fit.Pods, "Pool": fit.Pools, "Member": fit.Members}
-	return storage.Key{Resource: resources[fit.Reference(obj).Kind], Namespace: obj.GetNamespace(), Name: obj.GetName()}
+func keyOf(obj world.Object) storage.Key {
+	resources := map[string]string{"Host": world.Hosts, "Pod": world.Pods, "Pool": world.Pools, "Member": world.Members}
+	return storage.Key{Resource: resources[world.Reference(obj).Kind], Namespace: obj.GetNamespace(), Name: obj.GetName()}
 }
 
-func (s *stage) put(objects ...fit.Object) {
+func (s *stage) put(objects ...world.Object) {
 	s.Helper()
 	for _, obj := range objects {
 		w, err := s.backend.Put(s.Context(), keyOf(obj), obj)
@@ -90,7 +91,7 @@ func (s *stage) put(objects ...fit.Object) {
 	}
 }
 
-func (s *stage) remove(obj fit.Object) { s.write(s.backend.Delete(keyOf(obj))) }
+func (s *stage) remove(obj world.Object) { s.write(s.backend.Delete(keyOf(obj))) }
 
 func (s *stage) write(w storage.Write) {
 	s.Helper()

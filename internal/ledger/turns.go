@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/uuid"
 
-	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/storage"
 )
 
@@ -24,14 +24,14 @@ const (
 // so queueing costs no round trip. The markers' revisions give the order.
 type turns struct {
 	view *view
-	mine fit.Key
+	mine world.Key
 	// overdue are the turns that this replica has waited out, with their revisions. Its next commit deletes them.
-	overdue map[fit.Key]int64
+	overdue map[world.Key]int64
 }
 
 func newTurns(v *view) *turns {
-	mine := fit.Key{Resource: markerResource, Name: "turn-" + string(uuid.NewUUID())}
-	return &turns{view: v, mine: mine, overdue: map[fit.Key]int64{}}
+	mine := world.Key{Resource: markerResource, Name: "turn-" + string(uuid.NewUUID())}
+	return &turns{view: v, mine: mine, overdue: map[world.Key]int64{}}
 }
 
 func (t *turns) holding() bool {
@@ -47,8 +47,8 @@ func (t *turns) forget() {
 }
 
 // queued lists the other replicas' live turns from up to a revision.
-func (t *turns) queued(upTo int64) []fit.Key {
-	var keys []fit.Key
+func (t *turns) queued(upTo int64) []world.Key {
+	var keys []world.Key
 	for key, revision := range t.view.markers {
 		if key != headKey && key != t.mine && revision <= upTo && t.overdue[key] != revision {
 			keys = append(keys, key)
@@ -126,7 +126,7 @@ func (t *turns) giveUp(ctx context.Context) error {
 
 // marker is a write to the head or a turn.
 type marker struct {
-	key     fit.Key
+	key     world.Key
 	deleted bool
 }
 

@@ -8,25 +8,25 @@ import (
 
 	"k8s.io/klog/v2"
 
-	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/storage"
 )
 
 // view is storage as of the revision followed, plus this replica's later commits.
 type view struct {
 	store     Store
-	world     *fit.World
+	world     *world.World
 	observers []Observer
 	watchdog  *watchdog
 
 	loaded   bool
 	loadedAt time.Time
 	// revisions has the mod revision of each object, and markers that of the head and of each turn.
-	revisions, markers map[fit.Key]int64
-	unreadable         map[fit.Key]error
+	revisions, markers map[world.Key]int64
+	unreadable         map[world.Key]error
 	followed           int64
 	// ahead has the keys that this replica wrote after the revision followed. Older news of them is ignored.
-	ahead map[fit.Key]int64
+	ahead map[world.Key]int64
 	// rivalSeen is when another replica was last seen to commit, or to want to.
 	rivalSeen time.Time
 
@@ -37,17 +37,17 @@ type view struct {
 
 const markerResource = "ledger"
 
-var headKey = fit.Key{Resource: markerResource, Name: "head"}
+var headKey = world.Key{Resource: markerResource, Name: "head"}
 
 func newView(store Store) *view {
-	return &view{store: store, world: fit.NewWorld(), watchdog: newWatchdog(), stopFollowing: func() {}}
+	return &view{store: store, world: world.New(), watchdog: newWatchdog(), stopFollowing: func() {}}
 }
 
 // load brings the world to a fresh snapshot in place, so that what it holds besides stored objects is kept.
 func (v *view) load(ctx context.Context) error {
 	v.stopFollowing()
-	v.revisions, v.markers, v.ahead, v.unreadable = map[fit.Key]int64{}, map[fit.Key]int64{}, map[fit.Key]int64{},
-		map[fit.Key]error{}
+	v.revisions, v.markers, v.ahead, v.unreadable = map[world.Key]int64{}, map[world.Key]int64{}, map[world.Key]int64{},
+		map[world.Key]error{}
 	revision, err := v.store.Load(ctx, func(change storage.Change) error {
 		v.apply(ctx, change)
 		return nil
@@ -102,7 +102,7 @@ func (v *view) receive(ctx context.Context, update storage.Update, ok bool) {
 		return
 	}
 	for _, change := range update.Changes {
-		key := fit.Key(change.Key)
+		key := world.Key(change.Key)
 		written, mine := v.ahead[key]
 		if !mine || change.Revision > written {
 			v.apply(ctx, change)
@@ -116,7 +116,7 @@ func (v *view) receive(ctx context.Context, update storage.Update, ok bool) {
 }
 
 func (v *view) apply(ctx context.Context, change storage.Change) {
-	key := fit.Key(change.Key)
+	key := world.Key(change.Key)
 	v.setRevision(key, change.Revision, change.Deleted)
 	if key.Resource == markerResource {
 		v.rivalSeen = time.Now()
@@ -124,7 +124,7 @@ func (v *view) apply(ctx context.Context, change storage.Change) {
 	}
 	delete(v.unreadable, key)
 	decoded, err := change.Object(ctx)
-	obj, _ := decoded.(fit.Object)
+	obj, _ := decoded.(world.Object)
 	if obj != nil && (obj.GetName() != key.Name || obj.GetNamespace() != key.Namespace) {
 		err = fmt.Errorf("%s %s/%s holds an object of another name", key.Resource, key.Namespace, key.Name)
 	}
@@ -136,13 +136,13 @@ func (v *view) apply(ctx context.Context, change storage.Change) {
 	v.set(key, obj)
 }
 
-func (v *view) set(key fit.Key, obj fit.Object) {
+func (v *view) set(key world.Key, obj world.Object) {
 	if old := v.world.Set(key, obj); old != nil || obj != nil {
-		v.notify(fit.Edit{Key: key, Old: old, New: obj})
+		v.notify(world.Edit{Key: key, Old: old, New: obj})
 	}
 }
 
-func (v *view) notify(change fit.Edit) {
+func (v *view) notify(change world.Edit) {
 	v.watchdog.time(func() {
 		for _, observe := range v.observers {
 			observe(v.world, change)
@@ -150,7 +150,7 @@ func (v *view) notify(change fit.Edit) {
 	})
 }
 
-func (v *view) setRevision(key fit.Key, revision int64, deleted bool) {
+func (v *view) setRevision(key world.Key, revision int64, deleted bool) {
 	revisions := v.revisions
 	if key.Resource == markerResource {
 		revisions = v.markers
@@ -163,7 +163,7 @@ func (v *view) setRevision(key fit.Key, revision int64, deleted bool) {
 }
 
 // wrote notes this replica's own write, ahead of the watch.
-func (v *view) wrote(key fit.Key, revision int64, deleted bool) {
+func (v *view) wrote(key world.Key, revision int64, deleted bool) {
 	v.setRevision(key, revision, deleted)
 	v.ahead[key] = revision
 }

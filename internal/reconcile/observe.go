@@ -5,7 +5,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
-	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/fit/host"
+	"berth.dev/berth/internal/pool"
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -13,18 +15,18 @@ import (
 const poolDelay = 50 * time.Millisecond
 
 // observe queues each object whose rule may now have something to do.
-func (l *Loops) observe(world *fit.World, change fit.Edit) {
+func (l *Loops) observe(w *world.World, change world.Edit) {
 	switch change.Key.Resource {
-	case fit.Hosts:
-		l.hostChanged(world, versions[api.Host](change))
-	case fit.Pods:
-		l.podChanged(world, change.Key, versions[api.Pod](change))
-	case fit.Pools:
-		l.poolChanged(world, change.Key, versions[api.Pool](change))
-	case fit.Members:
+	case world.Hosts:
+		l.hostChanged(w, versions[api.Host](change))
+	case world.Pods:
+		l.podChanged(w, change.Key, versions[api.Pod](change))
+	case world.Pools:
+		l.poolChanged(w, change.Key, versions[api.Pool](change))
+	case world.Members:
 		l.memberChanged(change.Key, versions[api.Member](change))
-	case fit.Claims:
-		l.claimChanged(world, change.Key, versions[api.Claim](change))
+	case world.Claims:
+		l.claimChanged(w, change.Key, versions[api.Claim](change))
 	}
 }
 
@@ -33,8 +35,8 @@ type pair[T any] struct{ old, new *T }
 
 func versions[T any, P interface {
 	*T
-	fit.Object
-}](change fit.Edit) pair[T] {
+	world.Object
+}](change world.Edit) pair[T] {
 	old, _ := change.Old.(P)
 	current, _ := change.New.(P)
 	return pair[T]{old, current}
@@ -48,55 +50,55 @@ func (p pair[T]) each(visit func(*T)) {
 	}
 }
 
-func (l *Loops) hostChanged(world *fit.World, host pair[api.Host]) {
-	if !fit.Evicts(host.new) ||
-		host.old != nil && equality.Semantic.DeepEqual(host.old.Spec.Taints, host.new.Spec.Taints) {
+func (l *Loops) hostChanged(w *world.World, change pair[api.Host]) {
+	if !host.Evicts(change.new) ||
+		change.old != nil && equality.Semantic.DeepEqual(change.old.Spec.Taints, change.new.Spec.Taints) {
 		return
 	}
-	for key := range world.PodsOn(host.new.Name) {
+	for key := range w.PodsOn(change.new.Name) {
 		l.queue.Add(key)
 	}
 }
 
-func (l *Loops) podChanged(world *fit.World, key fit.Key, pod pair[api.Pod]) {
-	live := pod.new != nil && fit.Live(pod.new)
-	if live && fit.Evicts(world.Host(pod.new.Spec.Host)) {
+func (l *Loops) podChanged(w *world.World, key world.Key, pod pair[api.Pod]) {
+	live := pod.new != nil && world.Live(pod.new)
+	if live && host.Evicts(w.Host(pod.new.Spec.Host)) {
 		l.queue.Add(key)
 	}
-	if pod.old != nil && fit.Live(pod.old) && (!live || pod.new.UID != pod.old.UID) {
+	if pod.old != nil && world.Live(pod.old) && (!live || pod.new.UID != pod.old.UID) {
 		for _, claim := range pod.old.Spec.Claims {
-			l.queue.Add(fit.ClaimKey(key.Namespace, claim))
+			l.queue.Add(world.ClaimKey(key.Namespace, claim))
 		}
 	}
 }
 
-func (l *Loops) poolChanged(world *fit.World, key fit.Key, pool pair[api.Pool]) {
-	if pool.old != nil && pool.new != nil && equality.Semantic.DeepEqual(pool.old.Spec, pool.new.Spec) {
+func (l *Loops) poolChanged(w *world.World, key world.Key, change pair[api.Pool]) {
+	if change.old != nil && change.new != nil && equality.Semantic.DeepEqual(change.old.Spec, change.new.Spec) {
 		l.queue.AddAfter(key, poolDelay)
 		return
 	}
 	l.queue.Add(key)
-	for claim := range world.ClaimsOf(key.Name) {
+	for claim := range pool.ClaimsOf(w, key.Name) {
 		l.queue.Add(claim)
 	}
 }
 
-func (l *Loops) memberChanged(key fit.Key, member pair[api.Member]) {
+func (l *Loops) memberChanged(key world.Key, member pair[api.Member]) {
 	l.queue.Add(key)
 	member.each(func(m *api.Member) {
-		l.queue.AddAfter(fit.PoolKey(m.Spec.Pool), poolDelay)
+		l.queue.AddAfter(world.PoolKey(m.Spec.Pool), poolDelay)
 		if ref := m.Status.ClaimRef; ref != nil {
-			l.queue.Add(fit.ClaimKey(ref.Namespace, ref.Name))
+			l.queue.Add(world.ClaimKey(ref.Namespace, ref.Name))
 		}
 	})
 }
 
-func (l *Loops) claimChanged(world *fit.World, key fit.Key, claim pair[api.Claim]) {
+func (l *Loops) claimChanged(w *world.World, key world.Key, claim pair[api.Claim]) {
 	l.queue.Add(key)
-	claim.each(func(c *api.Claim) { l.queue.AddAfter(fit.PoolKey(c.Spec.Pool), poolDelay) })
+	claim.each(func(c *api.Claim) { l.queue.AddAfter(world.PoolKey(c.Spec.Pool), poolDelay) })
 	if claim.old != nil && (claim.new == nil || claim.new.UID != claim.old.UID) {
-		for member := range world.HoldersOf(claim.old.UID) {
-			l.queue.Add(fit.MemberKey(member))
+		for member := range pool.HoldersOf(w, claim.old.UID) {
+			l.queue.Add(world.MemberKey(member))
 		}
 	}
 }

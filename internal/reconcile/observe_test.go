@@ -14,6 +14,8 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/pool"
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -21,14 +23,14 @@ const ns = "default"
 
 // agenda is the loops' queue on a clock that the test moves.
 type agenda struct {
-	workqueue.TypedRateLimitingInterface[fit.Key]
+	workqueue.TypedRateLimitingInterface[world.Key]
 	now time.Time
-	due map[fit.Key]time.Time
+	due map[world.Key]time.Time
 }
 
-func (a *agenda) Add(key fit.Key) { a.AddAfter(key, 0) }
+func (a *agenda) Add(key world.Key) { a.AddAfter(key, 0) }
 
-func (a *agenda) AddAfter(key fit.Key, delay time.Duration) {
+func (a *agenda) AddAfter(key world.Key, delay time.Duration) {
 	if at, queued := a.due[key]; !queued || a.now.Add(delay).Before(at) {
 		a.due[key] = a.now.Add(delay)
 	}
@@ -39,13 +41,13 @@ type walk struct {
 	*testing.T
 	*agenda
 	r     *rand.Rand
-	world *fit.World
+	world *world.World
 	loops *Loops
 	// acted counts the looks that changed something, by resource.
 	acted map[string]int
 }
 
-func (w *walk) commit(rule func(*fit.Tx)) (edited bool) {
+func (w *walk) commit(rule func(*world.Tx)) (edited bool) {
 	tx := w.world.Begin(w.now)
 	rule(tx)
 	w.world.SetRevision(w.world.Revision() + 1)
@@ -59,7 +61,7 @@ func (w *walk) commit(rule func(*fit.Tx)) (edited bool) {
 func (w *walk) rest() {
 	for range 1000 {
 		w.loops.sweep(w.world)
-		keys := slices.SortedFunc(maps.Keys(w.due), func(a, b fit.Key) int {
+		keys := slices.SortedFunc(maps.Keys(w.due), func(a, b world.Key) int {
 			return cmp.Or(w.due[a].Compare(w.due[b]), cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Name, b.Name))
 		})
 		if len(keys) == 0 || w.due[keys[0]].After(w.now.Add(poolDelay)) {
@@ -71,7 +73,7 @@ func (w *walk) rest() {
 		}
 		delete(w.due, key)
 		var again time.Time
-		if w.commit(func(tx *fit.Tx) { again = fit.Sync(tx, key) }) {
+		if w.commit(func(tx *world.Tx) { again = fit.Sync(tx, key) }) {
 			w.acted[key.Resource]++
 		}
 		if !again.IsZero() {
@@ -83,7 +85,7 @@ func (w *walk) rest() {
 
 func (w *walk) expectNothingLeftToDo() {
 	for key := range maps.Collect(w.world.All()) {
-		if w.commit(func(tx *fit.Tx) { fit.Sync(tx, key) }) {
+		if w.commit(func(tx *world.Tx) { fit.Sync(tx, key) }) {
 			w.Fatalf("%v had something to do, and was not queued", key)
 		}
 	}
@@ -91,7 +93,7 @@ func (w *walk) expectNothingLeftToDo() {
 
 func pick[T any](w *walk, options ...T) T { return options[w.r.IntN(len(options))] }
 
-func (w *walk) meta(key fit.Key) metav1.ObjectMeta {
+func (w *walk) meta(key world.Key) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Namespace: key.Namespace, Name: key.Name, UID: types.UID(fmt.Sprint(w.world.Revision())),
 		Finalizers: []string{api.Finalizer},
@@ -99,16 +101,16 @@ func (w *walk) meta(key fit.Key) metav1.ObjectMeta {
 }
 
 // update is a plain write, or an edit made straight in storage.
-func update[T fit.Object](w *walk, key fit.Key, edit func(T)) {
+func update[T world.Object](w *walk, key world.Key, edit func(T)) {
 	if obj, exists := maps.Collect(w.world.All())[key]; exists {
 		next := obj.DeepCopyObject().(T)
 		edit(next)
-		w.commit(func(tx *fit.Tx) { tx.Put(next) })
+		w.commit(func(tx *world.Tx) { tx.Put(next) })
 	}
 }
 
 func (w *walk) aPool() *api.Pool {
-	return &api.Pool{ObjectMeta: w.meta(fit.PoolKey("p")), Spec: api.PoolSpec{
+	return &api.Pool{ObjectMeta: w.meta(world.PoolKey("p")), Spec: api.PoolSpec{
 		Namespaces:    []string{pick(w, "*", "*", "*", "other")},
 		BindingMode:   pick(w, api.BindImmediate, api.BindImmediate, api.BindWaitForHost),
 		ReclaimPolicy: pick(w, api.ReclaimClean, api.ReclaimReuse, api.ReclaimDelete),
@@ -118,36 +120,36 @@ func (w *walk) aPool() *api.Pool {
 }
 
 func (w *walk) step() {
-	pod, claim, member := fit.PodKey(ns, pick(w, "a", "b")), fit.ClaimKey(ns,
-		pick(w, "x", "y", "z")), fit.MemberKey(pick(w, "m", "n"))
-	put := func(obj fit.Object) func() { return func() { w.commit(func(tx *fit.Tx) { tx.Put(obj) }) } }
+	pod, claim, member := world.PodKey(ns, pick(w, "a", "b")), world.ClaimKey(ns,
+		pick(w, "x", "y", "z")), world.MemberKey(pick(w, "m", "n"))
+	put := func(obj world.Object) func() { return func() { w.commit(func(tx *world.Tx) { tx.Put(obj) }) } }
 	toleration := api.Toleration{Key: "drain", TolerationSeconds: new(int64(2))}
 	lease := pick(w, nil, &metav1.Duration{Duration: 3 * time.Second})
 	pick(w,
 		func() { w.now = w.now.Add(2 * time.Second) },
 		put(w.aPool()),
 		put(&api.Host{
-			ObjectMeta: w.meta(fit.HostKey("h")),
+			ObjectMeta: w.meta(world.HostKey("h")),
 			Spec:       api.HostSpec{Taints: pick(w, nil, []api.Taint{{Key: "drain", Effect: api.TaintEffectNoExecute}})},
 		}),
 		func() {
 			spec := api.PodSpec{
 				Host: "h", Claims: pick(w, nil, []string{claim.Name}), Tolerations: pick(w, nil, []api.Toleration{toleration}),
 			}
-			w.commit(func(tx *fit.Tx) { fit.Admit(tx, &api.Pod{ObjectMeta: w.meta(pod), Spec: spec}) })
+			w.commit(func(tx *world.Tx) { fit.Admit(tx, &api.Pod{ObjectMeta: w.meta(pod), Spec: spec}) })
 		},
 		func() {
-			w.commit(func(tx *fit.Tx) {
-				fit.CreateClaim(tx, &api.Claim{ObjectMeta: w.meta(claim), Spec: api.ClaimSpec{Pool: "p", LeaseDuration: lease}})
+			w.commit(func(tx *world.Tx) {
+				pool.CreateClaim(tx, &api.Claim{ObjectMeta: w.meta(claim), Spec: api.ClaimSpec{Pool: "p", LeaseDuration: lease}})
 			})
 		},
 		func() {
-			w.commit(func(tx *fit.Tx) {
-				fit.CreateMember(tx,
+			w.commit(func(tx *world.Tx) {
+				pool.CreateMember(tx,
 					&api.Member{ObjectMeta: w.meta(member), Spec: api.MemberSpec{Pool: "p", InitialState: api.MemberRunning}})
 			})
 		},
-		func() { w.commit(func(tx *fit.Tx) { fit.Renew(tx, claim, metav1.Preconditions{}) }) },
+		func() { w.commit(func(tx *world.Tx) { pool.Renew(tx, claim, metav1.Preconditions{}) }) },
 		func() { update(w, pod, func(p *api.Pod) { p.Status.Phase = api.PodSucceeded }) },
 		func() {
 			update(w, member, func(m *api.Member) {
@@ -156,20 +158,20 @@ func (w *walk) step() {
 			})
 		},
 		func() {
-			update(w, pick(w, claim, claim, member, fit.PoolKey("p")), func(obj fit.Object) {
+			update(w, pick(w, claim, claim, member, world.PoolKey("p")), func(obj world.Object) {
 				obj.SetDeletionTimestamp(&metav1.Time{Time: w.now})
 			})
 		},
 		func() {
-			if obj, exists := maps.Collect(w.world.All())[pick(w, pod, pod, pod, claim, member, fit.HostKey("h"))]; exists {
-				w.commit(func(tx *fit.Tx) { tx.Delete(obj) })
+			if obj, exists := maps.Collect(w.world.All())[pick(w, pod, pod, pod, claim, member, world.HostKey("h"))]; exists {
+				w.commit(func(tx *world.Tx) { tx.Delete(obj) })
 			}
 		},
 		func() { w.corrupt(claim, member) },
 	)()
 }
 
-func (w *walk) corrupt(claim, member fit.Key) {
+func (w *walk) corrupt(claim, member world.Key) {
 	ref := &api.ClaimReference{Namespace: ns, Name: claim.Name}
 	if obj, exists := maps.Collect(w.world.All())[claim]; exists {
 		ref.UID = obj.GetUID()
@@ -187,9 +189,9 @@ func TestEveryChangeQueuesAllThatItGivesSomethingToDo(t *testing.T) {
 	acted := map[string]int{}
 	for seed := range uint64(100) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			queue := &agenda{now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), due: map[fit.Key]time.Time{}}
+			queue := &agenda{now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), due: map[world.Key]time.Time{}}
 			w := &walk{
-				T: t, agenda: queue, r: rand.New(rand.NewPCG(seed, 0)), world: fit.NewWorld(), loops: &Loops{queue: queue},
+				T: t, agenda: queue, r: rand.New(rand.NewPCG(seed, 0)), world: world.New(), loops: &Loops{queue: queue},
 				acted: acted,
 			}
 			for range 200 {

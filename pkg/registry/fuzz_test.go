@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/pool"
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/intake"
 	"berth.dev/berth/pkg/registry/internal/scheme"
@@ -63,13 +65,13 @@ func FuzzValidObjectsKeepTheRulesSound(f *testing.F) {
 		f.Add(script)
 	}
 	f.Fuzz(func(t *testing.T, script string) {
-		s := &story{T: t, world: fit.NewWorld(), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)}
+		s := &story{T: t, world: world.New(), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)}
 		for _, object := range parse(script) {
-			s.decide(func(tx *fit.Tx) { create(tx, object) })
+			s.decide(func(tx *world.Tx) { create(tx, object) })
 		}
 		for _, key := range s.keys() {
-			if key.Resource == fit.Pods {
-				s.decide(func(tx *fit.Tx) {
+			if key.Resource == world.Pods {
+				s.decide(func(tx *world.Tx) {
 					fit.Bind(tx, fit.Set{Requests: []fit.Request{{Namespace: key.Namespace, Pod: key.Name, Host: "h"}}})
 				})
 			}
@@ -80,7 +82,7 @@ func FuzzValidObjectsKeepTheRulesSound(f *testing.F) {
 	})
 }
 
-func parse(script string) (objects []fit.Object) {
+func parse(script string) (objects []world.Object) {
 	named := map[string]bool{}
 	for line := range strings.Lines(script) {
 		words := strings.SplitN(line, " ", 3)
@@ -90,7 +92,7 @@ func parse(script string) (objects []fit.Object) {
 		named[words[0]+words[1]] = true
 		body := fmt.Appendf(nil, `{"apiVersion":"berth.dev/v1alpha1","kind":%q,"spec":%s}`, words[0], words[2])
 		decoded, _, err := asJSON.StrictSerializer.Decode(body, nil, nil)
-		object, ok := decoded.(fit.Object)
+		object, ok := decoded.(world.Object)
 		if err != nil || !ok {
 			continue
 		}
@@ -109,8 +111,8 @@ func parse(script string) (objects []fit.Object) {
 	return objects
 }
 
-func problems(object fit.Object) field.ErrorList {
-	metadata := object.DeepCopyObject().(fit.Object)
+func problems(object world.Object) field.ErrorList {
+	metadata := object.DeepCopyObject().(world.Object)
 	metadata.SetResourceVersion("")
 	errs := validation.NewMetadata(metadata, object.GetNamespace() != "")
 	switch object := object.(type) {
@@ -129,7 +131,7 @@ func problems(object fit.Object) field.ErrorList {
 }
 
 // create stands in for the registry, which drops a status and adds the finalizer.
-func create(tx *fit.Tx, object fit.Object) {
+func create(tx *world.Tx, object world.Object) {
 	finalizers := []string{api.Finalizer}
 	switch object := object.(type) {
 	case *api.Host:
@@ -147,29 +149,29 @@ func create(tx *fit.Tx, object fit.Object) {
 		tx.Put(object)
 	case *api.Member:
 		object.Status, object.Finalizers = api.MemberStatus{}, finalizers
-		fit.CreateMember(tx, object)
+		pool.CreateMember(tx, object)
 	case *api.Claim:
 		object.Status, object.Finalizers = api.ClaimStatus{}, finalizers
 		for more := true; more; {
-			_, more = fit.CreateClaim(tx, object)
+			_, more = pool.CreateClaim(tx, object)
 		}
 	}
 }
 
 type story struct {
 	*testing.T
-	world *fit.World
+	world *world.World
 	now   time.Time
 }
 
-func (s *story) keys() []fit.Key {
-	return slices.SortedFunc(maps.Keys(maps.Collect(s.world.All())), func(a, b fit.Key) int {
+func (s *story) keys() []world.Key {
+	return slices.SortedFunc(maps.Keys(maps.Collect(s.world.All())), func(a, b world.Key) int {
 		return strings.Compare(a.Resource+a.Name, b.Resource+b.Name)
 	})
 }
 
 // decide commits a decision, and puts what it wrote through storage, as another replica would read it.
-func (s *story) decide(rule func(*fit.Tx)) (edited bool) {
+func (s *story) decide(rule func(*world.Tx)) (edited bool) {
 	tx := s.world.Begin(s.now)
 	rule(tx)
 	s.world.SetRevision(s.world.Revision() + 1)
@@ -186,10 +188,10 @@ func (s *story) decide(rule func(*fit.Tx)) (edited bool) {
 		if err != nil {
 			s.Fatalf("%s cannot be read: %v", stored, err)
 		}
-		if errs := problems(read.(fit.Object)); len(errs) > 0 {
+		if errs := problems(read.(world.Object)); len(errs) > 0 {
 			s.Fatalf("the rules wrote %s, which is invalid: %v", stored, errs)
 		}
-		s.world.Set(edit.Key, read.(fit.Object))
+		s.world.Set(edit.Key, read.(world.Object))
 	}
 	if edited {
 		s.checkPromises()
@@ -201,7 +203,7 @@ func (s *story) settle() {
 	for range 100 {
 		edited := false
 		for _, key := range s.keys() {
-			edited = s.decide(func(tx *fit.Tx) { fit.Sync(tx, key) }) || edited
+			edited = s.decide(func(tx *world.Tx) { fit.Sync(tx, key) }) || edited
 		}
 		if !edited {
 			return
@@ -220,7 +222,7 @@ func (s *story) checkPromises() {
 			holders[claim.Status.Member] = claim.Name
 		}
 		pod, ok := object.(*api.Pod)
-		if !ok || !fit.Live(pod) {
+		if !ok || !world.Live(pod) {
 			continue
 		}
 		host := s.world.Host(pod.Spec.Host)

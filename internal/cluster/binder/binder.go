@@ -14,8 +14,11 @@ import (
 	"berth.dev/berth/internal/cluster/core"
 	"berth.dev/berth/internal/cluster/delivery"
 	"berth.dev/berth/internal/cluster/nodes"
+	"berth.dev/berth/internal/constraint"
 	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/fit/volume"
 	"berth.dev/berth/internal/ledger"
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -27,7 +30,7 @@ type Binder struct {
 	Cluster    *core.Cluster
 	Ledger     *ledger.Ledger
 	Mirror     *nodes.Mirror
-	Courier    *delivery.Courier
+	Delivery   *delivery.Controller
 	Authorizer authorizer.UnconditionalAuthorizer
 	// AskUnnamed lets a right to all pods stand for the right to each.
 	AskUnnamed bool
@@ -39,6 +42,8 @@ type Binder struct {
 type item struct {
 	fit.Request
 	verdict *fit.Verdict
+	// cached says that Cluster, or its absence, comes from a cache. That is good enough to bind on, and not to refuse on.
+	cached bool
 	// stale asks for the pod to be read from the cluster before the next decision, and staleHost for the node.
 	stale, staleHost bool
 	// spared is true if the caller asked to fail the pod, and may not. unlabelled is the same for labelling it.
@@ -75,8 +80,8 @@ func (b *Binder) Bind(ctx context.Context, set fit.Set, dryRun bool) ([]fit.Verd
 // needsFreshRead reports whether a cache that lags could make a request pass that should not, or take the wrong volume.
 func needsFreshRead(r *fit.Request) bool {
 	return r.Cluster != nil &&
-		(r.Preconditions.ResourceVersion != nil || slices.ContainsFunc(r.Cluster.Claims, func(c fit.VolumeClaim) bool {
-			return c.Claim != nil && !fit.ClaimBound(c.Claim)
+		(r.Preconditions.ResourceVersion != nil || slices.ContainsFunc(r.Cluster.Claims, func(c constraint.VolumeClaim) bool {
+			return c.Claim != nil && !volume.ClaimBound(c.Claim)
 		}))
 }
 
@@ -87,23 +92,26 @@ func (b *Binder) decide(ctx context.Context, set fit.Set, items []*item, dryRun 
 			return err
 		}
 		set.Requests = make([]fit.Request, len(items))
+		cached := map[string]bool{}
 		for i, it := range items {
 			if err := b.authorize(ctx, it, set.Atomic); err != nil {
 				return err
 			}
-			set.Requests[i] = it.permitted()
+			set.Requests[i], cached[it.Pod] = it.permitted(), it.cached
 		}
-		verdicts, err := b.Ledger.Bind(ctx, set, dryRun)
+		outcome, err := b.Ledger.BindUnless(ctx, set, dryRun, func(r *fit.Request, v *fit.Verdict) bool {
+			return cached[r.Pod] && restsOnCluster(v)
+		})
 		if err != nil {
 			return err
 		}
 		var undecided []*item
 		for i, it := range items {
-			if *it.verdict = verdicts[i]; it.verdict.Undecided {
+			if *it.verdict = outcome.Verdicts[i]; outcome.Vetoed[i] {
 				it.doubt(round > 1)
 				undecided = append(undecided, it)
 			} else if it.verdict.InCluster && it.verdict.Pod != nil && !dryRun {
-				b.Courier.Deliver(it.Cluster.Pod.UID)
+				b.Delivery.Deliver(it.Cluster.Pod.UID)
 			}
 		}
 		items = undecided
@@ -111,11 +119,18 @@ func (b *Binder) decide(ctx context.Context, set fit.Set, items []*item, dryRun 
 	return nil
 }
 
+// restsOnCluster reports whether a verdict binds nothing, and might if the cluster's pod is not as it was taken to be.
+func restsOnCluster(v *fit.Verdict) bool {
+	return v.Result != api.ResultBound && (v.InCluster || slices.ContainsFunc(v.Causes, func(c world.Cause) bool {
+		return c.Type == api.CausePodNotFound || c.Type == api.CauseAmbiguousPod || c.Type == api.CausePreconditionFailed
+	}))
+}
+
 // doubt marks what must be read afresh after an undecided verdict.
 func (it *item) doubt(everything bool) {
-	it.stale = it.Cached && (everything || it.verdict.Doubtful)
+	it.stale = it.cached && (everything || restsOnCluster(it.verdict))
 	// A pod that the cache lacked has not been held against its node yet.
-	it.staleHost = it.stale && slices.ContainsFunc(it.verdict.Causes, func(c fit.Cause) bool {
+	it.staleHost = it.stale && slices.ContainsFunc(it.verdict.Causes, func(c world.Cause) bool {
 		return api.IsUnfit(c.Type) || c.Type == api.CauseHostNotFound || c.Type == api.CauseHostUnschedulable ||
 			c.Type == api.CausePodNotFound
 	})
@@ -129,7 +144,7 @@ func (b *Binder) lookUp(ctx context.Context, from core.Freshness, it *item) erro
 	if err != nil {
 		return unreadable(err)
 	}
-	it.Cached, it.stale = from == core.FromCache, false
+	it.cached, it.stale = from == core.FromCache, false
 	return nil
 }
 
@@ -168,7 +183,7 @@ func (b *Binder) refresh(ctx context.Context, items []*item) error {
 }
 
 // Screen lists, for each host, the causes for which a binding of the pod would be refused there.
-func (b *Binder) Screen(ctx context.Context, pod *core.Pod, hosts []string) ([][]fit.Cause, error) {
+func (b *Binder) Screen(ctx context.Context, pod *core.Pod, hosts []string) ([][]world.Cause, error) {
 	if err := b.Ready(); err != nil {
 		return nil, err
 	}
@@ -181,7 +196,7 @@ func (b *Binder) Screen(ctx context.Context, pod *core.Pod, hosts []string) ([][
 	}
 	r := fit.Request{Namespace: pod.Namespace, Pod: pod.Name, Cluster: described}
 	r.Preconditions.UID = &pod.UID
-	return ledger.Decide(ctx, b.Ledger, ledger.Options{DryRun: true}, func(tx *fit.Tx) [][]fit.Cause {
+	return ledger.Decide(ctx, b.Ledger, ledger.Options{DryRun: true}, func(tx *world.Tx) [][]world.Cause {
 		return fit.Screen(tx, r, hosts)
 	})
 }

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"berth.dev/berth/internal/cluster/core"
-	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -54,7 +54,8 @@ func (b *Binder) fail(ctx context.Context, pod *api.Pod, message string) error {
 		if err != nil {
 			return err
 		}
-		if now == nil || now.UID != pod.UID || now.Spec.Host != "" || now.DeletionTimestamp != nil || fit.Finished(&now.Pod) {
+		if now == nil || now.UID != pod.UID || now.Spec.Host != "" || now.DeletionTimestamp != nil ||
+			world.Finished(&now.Pod) {
 			return errors.New("it has been bound, or has ended, in the meantime")
 		}
 		pod = &now.Pod

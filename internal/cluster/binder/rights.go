@@ -58,7 +58,7 @@ func (b *Binder) authorize(ctx context.Context, it *item, atomic bool) error {
 	case !meant:
 		it.Cluster = nil
 		return nil
-	case !it.Cached:
+	case !it.cached:
 		return err
 	}
 	// The pod may be gone, and its name now that of an ordinary pod.
@@ -72,7 +72,7 @@ func (b *Binder) authorize(ctx context.Context, it *item, atomic bool) error {
 func (b *Binder) authorizePatches(ctx context.Context, it *item, atomic bool) (err error) {
 	switch {
 	case atomic || it.Policy == "" || it.Policy == api.FailNever:
-	case it.Cached:
+	case it.cached:
 		// No refusal rests on the cache, so the question can wait for the round in which the pod is read afresh.
 		it.spared = true
 	default:

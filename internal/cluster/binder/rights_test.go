@@ -14,13 +14,13 @@ import (
 )
 
 func TestAPodIsNamedInAReviewOnlyWhereItMustBe(t *testing.T) {
-	labelling := fit.Request{Pod: "web", Labels: map[string]string{"tier": "front"}}
-	failing := fit.Request{Pod: "web", Policy: api.FailAlways}
+	labelling := item{Request: fit.Request{Pod: "web", Labels: map[string]string{"tier": "front"}}}
+	failing := item{Request: fit.Request{Pod: "web", Policy: api.FailAlways}}
 	failingCached := failing
-	failingCached.Cached = true
+	failingCached.cached = true
 	// A question is a subresource and a name.
 	for name, c := range map[string]struct {
-		request    fit.Request
+		request    item
 		askUnnamed bool
 		allowed    string
 		named      []string
@@ -45,7 +45,7 @@ func TestAPodIsNamedInAReviewOnlyWhereItMustBe(t *testing.T) {
 				}
 				return authorizer.DecisionNoOpinion, "", nil
 			}
-			b, it := &Binder{Authorizer: authorizer.AuthorizerFunc(cluster), AskUnnamed: c.askUnnamed}, &item{Request: c.request}
+			b, it := &Binder{Authorizer: authorizer.AuthorizerFunc(cluster), AskUnnamed: c.askUnnamed}, &c.request
 			err := b.authorizePatches(request.WithUser(t.Context(), &user.DefaultInfo{Name: "ada"}), it, false)
 			r := it.permitted()
 			if permitted := r.Labels != nil || r.Policy == api.FailAlways; err != nil || permitted != c.permitted ||

@@ -8,21 +8,22 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/resource"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/component-helpers/storage/ephemeral"
-	"k8s.io/component-helpers/storage/volume"
+	storagehelpers "k8s.io/component-helpers/storage/volume"
 
-	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/constraint"
+	"berth.dev/berth/internal/fit/volume"
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // Pod is what berth keeps of a pod of the cluster. Its host is its node.
 type Pod struct {
 	api.Pod
-	gated   bool
-	selects func(*api.Host) bool
+	// placement has the parts of the spec that say where the pod may go. It is nil once the pod has a node.
+	placement *corev1.PodSpec
 	// claims have only their names, and whether they are ephemeral.
-	claims []fit.VolumeClaim
+	claims []constraint.VolumeClaim
 }
 
 // counting is how kube-scheduler adds up a pod: during a resize, the larger of what it asks for and what it has.
@@ -32,7 +33,7 @@ var counting = resource.PodResourcesOptions{
 
 // PodOf takes what berth needs from a pod.
 func PodOf(pod *corev1.Pod) *Pod {
-	p := &Pod{gated: len(pod.Spec.SchedulingGates) > 0, claims: claimsOf(pod)}
+	p := &Pod{claims: claimsOf(pod)}
 	p.ObjectMeta = metav1.ObjectMeta{
 		Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
 		DeletionTimestamp: pod.DeletionTimestamp, Annotations: pod.Annotations, Labels: pod.Labels,
@@ -41,7 +42,7 @@ func PodOf(pod *corev1.Pod) *Pod {
 	p.Status = api.PodStatus{Phase: api.PodPhase(pod.Status.Phase), Reason: pod.Status.Reason, Message: pod.Status.Message}
 	// Most pods have a node, and where else they could have gone no longer matters.
 	if pod.Spec.NodeName == "" {
-		p.Spec.Tolerations, p.selects = tolerationsOf(pod), selectorOf(pod)
+		p.Spec.Tolerations, p.placement = tolerationsOf(pod), placementOf(&pod.Spec)
 	}
 	return p
 }
@@ -57,16 +58,8 @@ func tolerationsOf(pod *corev1.Pod) []api.Toleration {
 	return tolerations
 }
 
-func selectorOf(pod *corev1.Pod) func(*api.Host) bool {
-	if len(pod.Spec.NodeSelector) == 0 && pod.Spec.Affinity == nil {
-		return nil
-	}
-	required := nodeaffinity.GetRequiredNodeAffinity(pod)
-	return func(host *api.Host) bool {
-		// A term that cannot be parsed matches nothing.
-		matches, _ := required.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: host.Name, Labels: host.Labels}})
-		return matches
-	}
+func placementOf(spec *corev1.PodSpec) *corev1.PodSpec {
+	return &corev1.PodSpec{NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, SchedulingGates: spec.SchedulingGates}
 }
 
 // portsOf leaves out init containers other than sidecars, as kube-scheduler does.
@@ -92,10 +85,10 @@ func portsOf(pod *corev1.Pod) []api.HostPort {
 	return ports
 }
 
-func claimsOf(pod *corev1.Pod) []fit.VolumeClaim {
-	var claims []fit.VolumeClaim
+func claimsOf(pod *corev1.Pod) []constraint.VolumeClaim {
+	var claims []constraint.VolumeClaim
 	for i := range pod.Spec.Volumes {
-		var claim fit.VolumeClaim
+		var claim constraint.VolumeClaim
 		switch v := &pod.Spec.Volumes[i]; {
 		case v.PersistentVolumeClaim != nil:
 			claim.Name = v.PersistentVolumeClaim.ClaimName
@@ -104,31 +97,32 @@ func claimsOf(pod *corev1.Pod) []fit.VolumeClaim {
 		default:
 			continue
 		}
-		if !slices.ContainsFunc(claims, func(c fit.VolumeClaim) bool { return c.Name == claim.Name }) {
+		if !slices.ContainsFunc(claims, func(c constraint.VolumeClaim) bool { return c.Name == claim.Name }) {
 			claims = append(claims, claim)
 		}
 	}
 	return claims
 }
 
-// Footprint is what the pod holds on its node, or nil. The pod may be nil.
-func (p *Pod) Footprint() *fit.Footprint {
-	if p == nil || !fit.Live(&p.Pod) {
+// Holding is what the pod holds on its node, or nil. The pod may be nil.
+func (p *Pod) Holding() *world.Holding {
+	if p == nil || !world.Live(&p.Pod) {
 		return nil
 	}
-	f := &fit.Footprint{Host: p.Spec.Host, Requests: p.Spec.Requests, Ports: p.Spec.HostPorts, Namespace: p.Namespace}
+	h := world.HoldingOf(&p.Pod)
+	h.Source = world.Seen
 	for _, claim := range p.claims {
-		f.VolumeClaims = append(f.VolumeClaims, claim.Name)
+		h.VolumeClaims = append(h.VolumeClaims, claim.Name)
 	}
-	return f
+	return h
 }
 
 // Describe gathers all that the rules need to know of a pod. It gives nil for nil.
-func (c *Cluster) Describe(ctx context.Context, from Freshness, pod *Pod) (*fit.ClusterPod, error) {
+func (c *Cluster) Describe(ctx context.Context, from Freshness, pod *Pod) (*constraint.ClusterPod, error) {
 	if pod == nil {
 		return nil, nil
 	}
-	described := &fit.ClusterPod{Pod: &pod.Pod, Gated: pod.gated, Selects: pod.selects}
+	described := &constraint.ClusterPod{Pod: &pod.Pod, Spec: pod.placement}
 	if pod.Spec.Host != "" {
 		return described, nil
 	}
@@ -142,14 +136,16 @@ func (c *Cluster) Describe(ctx context.Context, from Freshness, pod *Pod) (*fit.
 }
 
 // DescribeClaim fills in a claim that has its name.
-func (c *Cluster) DescribeClaim(ctx context.Context, from Freshness, namespace string, v *fit.VolumeClaim) (err error) {
+func (c *Cluster) DescribeClaim(
+	ctx context.Context, from Freshness, namespace string, v *constraint.VolumeClaim,
+) (err error) {
 	if v.Claim, err = c.Claims.Get(ctx, from, namespace, v.Name); v.Claim == nil {
 		return err
 	}
-	if fit.ClaimBound(v.Claim) {
+	if volume.ClaimBound(v.Claim) {
 		v.Volume, err = c.Volumes.Get(ctx, from, "", v.Claim.Spec.VolumeName)
 		return err
 	}
-	v.Class, err = c.Classes.Get(ctx, from, "", volume.GetPersistentVolumeClaimClass(v.Claim))
+	v.Class, err = c.Classes.Get(ctx, from, "", storagehelpers.GetPersistentVolumeClaimClass(v.Claim))
 	return err
 }

@@ -8,7 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/constraint"
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -61,7 +62,7 @@ func TestRequests(t *testing.T) {
 	}
 }
 
-func TestFootprint(t *testing.T) {
+func TestHolding(t *testing.T) {
 	const spec = `
 containers: [{ports: [{containerPort: 1}, {hostPort: 80}]}],
 initContainers: [{ports: [{hostPort: 81}]}, {restartPolicy: Always,
@@ -69,10 +70,11 @@ initContainers: [{ports: [{hostPort: 81}]}, {restartPolicy: Always,
 volumes: [
   {name: a, persistentVolumeClaim: {claimName: data}}, {name: b, persistentVolumeClaim: {claimName: data}},
   {name: scratch, ephemeral: {}}, {name: tmp, emptyDir: {}}]`
-	expect(t, parse(t, spec, "").Footprint(), nil)
-	expect(t, parse(t, spec+", nodeName: node", "phase: Succeeded").Footprint(), nil)
-	expect(t, parse(t, spec+", nodeName: node", "phase: Pending").Footprint(), &fit.Footprint{
-		Host: "node", Requests: corev1.ResourceList{}, VolumeClaims: []string{"data", "web-scratch"},
+	expect(t, parse(t, spec, "").Holding(), nil)
+	expect(t, parse(t, spec+", nodeName: node", "phase: Succeeded").Holding(), nil)
+	expect(t, parse(t, spec+", nodeName: node", "phase: Pending").Holding(), &world.Holding{
+		Host: "node", Source: world.Seen, Name: "web", Requests: corev1.ResourceList{},
+		VolumeClaims: []string{"data", "web-scratch"},
 		Ports: []api.HostPort{
 			{Port: 53, Protocol: corev1.ProtocolUDP, HostIP: "127.0.0.1"}, {Port: 80, Protocol: corev1.ProtocolTCP},
 		},
@@ -101,7 +103,7 @@ func TestNodeSelection(t *testing.T) {
 		"affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: " +
 			inZone("b") + "}]}}": true,
 	} {
-		if got := parse(t, spec, "").selects(host); got != want {
+		if got := (&constraint.ClusterPod{Spec: parse(t, spec, "").placement}).NodeSelector()(host); got != want {
 			t.Errorf("%s selects the node: %v, want %v", spec, got, want)
 		}
 	}

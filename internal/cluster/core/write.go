@@ -44,26 +44,26 @@ type Failure int
 
 // The kinds of failure.
 const (
-	// Passing means that the cluster was out of reach, or busy.
-	Passing Failure = iota
+	// Transient means that the cluster was out of reach, or busy.
+	Transient Failure = iota
 	// Unclear means an answer that the cluster gives both to bad requests and for troubles of its own.
 	Unclear
-	// Lasting means that the cluster has judged the request, and said no.
-	Lasting
+	// Permanent means that the cluster has judged the request, and said no.
+	Permanent
 )
 
 // Classify sorts an error from a write.
 func Classify(err error) Failure {
 	status, answered := errors.AsType[*apierrors.StatusError](err)
 	if !answered {
-		return Passing
+		return Transient
 	}
 	switch code := status.Status().Code; {
 	case code == http.StatusUnauthorized, code == http.StatusRequestTimeout, code == http.StatusTooManyRequests,
 		code > http.StatusInternalServerError:
-		return Passing
+		return Transient
 	case code == http.StatusNotFound, code == http.StatusConflict, code == http.StatusInternalServerError:
 		return Unclear
 	}
-	return Lasting
+	return Permanent
 }

@@ -26,26 +26,26 @@ type unclearRun struct {
 }
 
 // refused withdraws the record if the cluster's error is its last word, and otherwise returns that error.
-func (e *errand) refused(ctx context.Context, at step, reason string, err error) error {
-	if !e.lasting(at, err) {
+func (t *task) refused(ctx context.Context, at step, reason string, err error) error {
+	if !t.isFinal(at, err) {
 		return err
 	}
-	return e.withdraw(ctx, reason, err.Error())
+	return t.withdraw(ctx, reason, err.Error())
 }
 
-func (e *errand) lasting(at step, err error) bool {
+func (t *task) isFinal(at step, err error) bool {
 	failure := core.Classify(err)
-	if failure == core.Unclear && e.unclear.step != at {
-		e.setUnclear(unclearRun{at, time.Now()})
+	if failure == core.Unclear && t.unclear.step != at {
+		t.setUnclear(unclearRun{at, time.Now()})
 	}
-	return failure == core.Lasting || failure == core.Unclear && time.Since(e.unclear.since) > unclearLimit
+	return failure == core.Permanent || failure == core.Unclear && time.Since(t.unclear.since) > unclearLimit
 }
 
 // resetUnclear follows a write that went through or an outage, so that the answers before it do not count against the
 // next.
-func (e *errand) resetUnclear() { e.setUnclear(unclearRun{}) }
+func (t *task) resetUnclear() { t.setUnclear(unclearRun{}) }
 
-func (e *errand) setUnclear(run unclearRun) {
-	e.unclear = run
-	e.book.edit(e.uid, func(stored *entry) { stored.unclear = run })
+func (t *task) setUnclear(run unclearRun) {
+	t.unclear = run
+	t.tracker.edit(t.uid, func(stored *entry) { stored.unclear = run })
 }

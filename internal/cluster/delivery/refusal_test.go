@@ -33,22 +33,22 @@ func TestOnlyAnUnbrokenRunOfUnclearAnswersIsARefusal(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			courier, record := &Courier{cluster: cluster, book: newBook()}, &api.Pod{}
+			controller, record := &Controller{cluster: cluster, tracker: newTracker()}, &api.Pod{}
 			record.Namespace, record.Status.ClusterPod = "ns", &api.ClusterPodStatus{
 				Name: "web", UID: "uid", Delivery: api.DeliveryPending,
 			}
-			courier.book.put(record, time.Now())
-			courier.book.take("uid")
-			next := func() *errand {
-				e, _ := courier.book.get("uid")
-				return &errand{Courier: courier, entry: e, uid: "uid"}
+			controller.tracker.put(record, time.Now())
+			controller.tracker.take("uid")
+			next := func() *task {
+				e, _ := controller.tracker.get("uid")
+				return &task{Controller: controller, entry: e, uid: "uid"}
 			}
 
 			next().setUnclear(unclearRun{c.earlier, time.Now().Add(-2 * unclearLimit)})
 			if next().run(t.Context()) == nil {
-				t.Fatal("the errand met no error")
+				t.Fatal("the task met no error")
 			}
-			if got := next().lasting(stepBinding, apierrors.NewInternalError(errors.New("blip"))); got != c.want {
+			if got := next().isFinal(stepBinding, apierrors.NewInternalError(errors.New("blip"))); got != c.want {
 				t.Errorf("the next 500 is a refusal: %v", got)
 			}
 		})

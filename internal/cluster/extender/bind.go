@@ -10,6 +10,7 @@ import (
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
 	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -48,11 +49,11 @@ func (e Extender) bindAndDeliver(ctx context.Context, args *extenderv1.ExtenderB
 	case verdicts[0].Invalid != nil:
 		return verdicts[0].Invalid.ToAggregate()
 	case verdicts[0].Causes != nil:
-		return fmt.Errorf("berth refused node %q: %s", args.Node, fit.Summary(verdicts[0].Causes))
+		return fmt.Errorf("berth refused node %q: %s", args.Node, world.Summary(verdicts[0].Causes))
 	case verdicts[0].Pod == nil:
 		return nil
 	}
-	return e.Binder.Courier.Await(ctx, verdicts[0].Pod)
+	return e.Binder.Delivery.Await(ctx, verdicts[0].Pod)
 }
 
 // identify gives a uid that is known to be that of a pod of the cluster, so that this route never binds one of berth's

@@ -10,7 +10,7 @@ import (
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
 	"berth.dev/berth/internal/cluster/core"
-	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -33,10 +33,10 @@ func (e Extender) filter(ctx context.Context, args *extenderv1.ExtenderArgs) (*e
 	passed, nodes := []string{}, []corev1.Node{}
 	for i, name := range names {
 		switch {
-		case slices.ContainsFunc(causes[i], func(c fit.Cause) bool { return api.IsUnfit(c.Type) }):
-			result.FailedAndUnresolvableNodes[name] = fit.Summary(causes[i])
+		case slices.ContainsFunc(causes[i], func(c world.Cause) bool { return api.IsUnfit(c.Type) }):
+			result.FailedAndUnresolvableNodes[name] = world.Summary(causes[i])
 		case len(causes[i]) > 0:
-			result.FailedNodes[name] = fit.Summary(causes[i])
+			result.FailedNodes[name] = world.Summary(causes[i])
 		case args.NodeNames != nil:
 			passed = append(passed, name)
 		default:
@@ -64,9 +64,9 @@ func candidates(args *extenderv1.ExtenderArgs) []string {
 	return names
 }
 
-func (e Extender) screen(ctx context.Context, pod *core.Pod, names []string) ([][]fit.Cause, error) {
+func (e Extender) screen(ctx context.Context, pod *core.Pod, names []string) ([][]world.Cause, error) {
 	causes, err := e.Binder.Screen(ctx, pod, names)
-	if len(causes) == 0 || slices.ContainsFunc(causes, func(c []fit.Cause) bool { return len(c) == 0 }) {
+	if len(causes) == 0 || slices.ContainsFunc(causes, func(c []world.Cause) bool { return len(c) == 0 }) {
 		return causes, err
 	}
 	select {

@@ -16,8 +16,10 @@ import (
 	"k8s.io/klog/v2"
 
 	"berth.dev/berth/internal/cluster/core"
-	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/fit/host"
 	"berth.dev/berth/internal/ledger"
+	"berth.dev/berth/internal/work"
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -41,9 +43,8 @@ type Mirror struct {
 
 // New returns a mirror. Call it before the cluster and the ledger run.
 func New(cluster *core.Cluster, l *ledger.Ledger) *Mirror {
-	retries := workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, 5*time.Second)
 	m := &Mirror{
-		nodes: cluster.Nodes, ledger: l, queue: workqueue.NewTypedRateLimitingQueue(retries), hosts: map[string]*api.Host{},
+		nodes: cluster.Nodes, ledger: l, queue: work.NewQueue[string](), hosts: map[string]*api.Host{},
 	}
 	cluster.Nodes.OnChange(m.nodeChanged)
 	l.Observe(m.observe)
@@ -54,25 +55,25 @@ func (m *Mirror) nodeChanged(node core.Change[api.Host]) {
 	switch {
 	case node.New == nil:
 		m.queue.Add(node.Old.Name)
-	case !fit.Mirrors(node.Old, node.New):
+	case !host.Mirrors(node.Old, node.New):
 		m.queue.Add(node.New.Name)
 	}
 }
 
-func (m *Mirror) observe(_ *fit.World, change fit.Edit) {
-	if change.Key.Resource != fit.Hosts {
+func (m *Mirror) observe(_ *world.World, change world.Edit) {
+	if change.Key.Resource != world.Hosts {
 		return
 	}
-	host, _ := change.New.(*api.Host)
+	current, _ := change.New.(*api.Host)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	old := m.hosts[change.Key.Name]
-	if host == nil {
+	if current == nil {
 		delete(m.hosts, change.Key.Name)
 	} else {
-		m.hosts[host.Name] = host
+		m.hosts[current.Name] = current
 	}
-	if old == nil || host == nil || !fit.Mirrors(old, host) {
+	if old == nil || current == nil || !host.Mirrors(old, current) {
 		m.queue.Add(change.Key.Name)
 	}
 }
@@ -99,37 +100,23 @@ func (m *Mirror) CatchUp(ctx context.Context) error {
 
 // Run works until ctx ends.
 func (m *Mirror) Run(ctx context.Context) {
-	var running sync.WaitGroup
-	for range workers {
-		running.Go(func() {
-			for m.next(ctx) {
-			}
-		})
-	}
-	<-ctx.Done()
-	m.queue.ShutDown()
-	running.Wait()
+	work.Loop[string]{Queue: m.queue, Look: m.follow}.Run(ctx, workers)
 }
 
-func (m *Mirror) next(ctx context.Context) bool {
-	name, shutDown := m.queue.Get()
-	if shutDown {
-		return false
-	}
-	defer m.queue.Done(name)
+func (m *Mirror) follow(ctx context.Context, name string) error {
 	if err := m.look(ctx, name); err != nil {
 		klog.V(2).InfoS("Cannot bring a host up to date for now", "host", name, "reason", err)
-		m.queue.AddRateLimited(name)
-		return ctx.Err() == nil
+		return err
 	}
-	m.queue.Forget(name)
 	if !m.agrees(name) {
 		m.queue.AddAfter(name, lagPause)
 	}
-	return true
+	return nil
 }
 
-func (m *Mirror) agrees(name string) bool { return fit.Mirrors(m.host(name), m.nodes.Cached("", name)) }
+func (m *Mirror) agrees(name string) bool {
+	return host.Mirrors(m.host(name), m.nodes.Cached("", name))
+}
 
 func (m *Mirror) look(ctx context.Context, name string) error {
 	if m.agrees(name) {
@@ -146,8 +133,8 @@ func (m *Mirror) Refresh(ctx context.Context, name string) error {
 		if err != nil {
 			return err
 		}
-		done, err := ledger.Decide(ctx, m.ledger, ledger.Options{Background: true}, func(tx *fit.Tx) bool {
-			return fit.MirrorNode(tx, name, before, node)
+		done, err := ledger.Decide(ctx, m.ledger, ledger.Options{Background: true}, func(tx *world.Tx) bool {
+			return host.MirrorNode(tx, name, before, node)
 		})
 		if done || err != nil {
 			return err

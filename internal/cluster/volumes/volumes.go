@@ -8,10 +8,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	applyv1 "k8s.io/client-go/applyconfigurations/core/v1"
-	"k8s.io/component-helpers/storage/volume"
+	storagehelpers "k8s.io/component-helpers/storage/volume"
 
 	"berth.dev/berth/internal/cluster/core"
-	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/constraint"
+	"berth.dev/berth/internal/fit/volume"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -57,7 +58,7 @@ type inspection struct {
 }
 
 func (in *inspection) reservation(ctx context.Context, r api.VolumeReservation) error {
-	c := fit.VolumeClaim{Name: r.Claim}
+	c := constraint.VolumeClaim{Name: r.Claim}
 	if err := in.cluster.DescribeClaim(ctx, in.from, in.record.Namespace, &c); err != nil {
 		return err
 	}
@@ -65,7 +66,7 @@ func (in *inspection) reservation(ctx context.Context, r api.VolumeReservation) 
 	case c.Claim == nil || c.Claim.UID != r.ClaimUID || c.Claim.DeletionTimestamp != nil:
 		in.Failure = fmt.Sprintf("claim %q was deleted", r.Claim)
 		return nil
-	case fit.ClaimBound(c.Claim):
+	case volume.ClaimBound(c.Claim):
 		in.bound(c, r.Volume)
 		return nil
 	}
@@ -85,11 +86,11 @@ func (in *inspection) reservation(ctx context.Context, r api.VolumeReservation) 
 	return nil
 }
 
-func (in *inspection) bound(c fit.VolumeClaim, reserved string) {
+func (in *inspection) bound(c constraint.VolumeClaim, reserved string) {
 	switch {
 	case c.Volume == nil:
 		in.Failure = fmt.Sprintf("claim %q has lost its volume %q", c.Name, c.Claim.Spec.VolumeName)
-	case !fit.ReachesVolume(in.host, c.Volume):
+	case !volume.Reaches(in.host, c.Volume):
 		in.Failure = fmt.Sprintf("claim %q was bound to volume %q, which node %q does not reach", c.Name, c.Volume.Name,
 			in.host.Name)
 	case reserved != "" && reserved != c.Volume.Name:
@@ -98,7 +99,7 @@ func (in *inspection) bound(c fit.VolumeClaim, reserved string) {
 }
 
 func (in *inspection) dynamic(claim *corev1.PersistentVolumeClaim) {
-	switch node, selected := claim.Annotations[volume.AnnSelectedNode]; {
+	switch node, selected := claim.Annotations[storagehelpers.AnnSelectedNode]; {
 	case selected && node != in.host.Name:
 		in.Failure = fmt.Sprintf("the volume of claim %q is being provisioned for another node, %q", claim.Name, node)
 	case selected:
@@ -107,7 +108,7 @@ func (in *inspection) dynamic(claim *corev1.PersistentVolumeClaim) {
 		in.Failure = fmt.Sprintf("the provisioner gave up on claim %q for node %q", claim.Name, in.host.Name)
 	default:
 		change := applyv1.PersistentVolumeClaim(claim.Name, claim.Namespace).WithResourceVersion(claim.ResourceVersion).
-			WithAnnotations(map[string]string{volume.AnnSelectedNode: in.host.Name})
+			WithAnnotations(map[string]string{storagehelpers.AnnSelectedNode: in.host.Name})
 		in.Writes = append(in.Writes, func(ctx context.Context) error {
 			_, err := core.Patch(ctx, in.cluster.Client.CoreV1().PersistentVolumeClaims(claim.Namespace).Patch,
 				claim.Name, change)
@@ -120,11 +121,11 @@ func (in *inspection) static(claim *corev1.PersistentVolumeClaim, name string, p
 	switch {
 	case pv == nil || pv.DeletionTimestamp != nil:
 		in.Failure = fmt.Sprintf("volume %q, which was reserved for claim %q, was deleted", name, claim.Name)
-	case pv.Spec.ClaimRef != nil && !volume.IsVolumeBoundToClaim(pv, claim):
+	case pv.Spec.ClaimRef != nil && !storagehelpers.IsVolumeBoundToClaim(pv, claim):
 		// The taker is not named: it may be in a namespace that the record's readers cannot see.
 		in.Failure = fmt.Sprintf("volume %q, which was reserved for claim %q, was taken by another claim", name, claim.Name)
 	case pv.Spec.ClaimRef != nil && pv.Spec.ClaimRef.UID == claim.UID:
-	case fit.MatchVolume(claim, in.host, pv) == nil:
+	case volume.Match(claim, in.host, pv) == nil:
 		in.Failure = fmt.Sprintf("volume %q no longer suits claim %q on node %q", name, claim.Name, in.host.Name)
 	default:
 		// Volumes go first: one may yet be taken, and then nothing should have been provisioned.
@@ -144,7 +145,7 @@ func claimed(
 		WithSpec(applyv1.PersistentVolumeSpec().WithClaimRef(ref))
 	if pv.Spec.ClaimRef == nil {
 		// This lets the volume controller undo the claimRef should the claim end up with another volume.
-		change.WithAnnotations(map[string]string{volume.AnnBoundByController: "yes"})
+		change.WithAnnotations(map[string]string{storagehelpers.AnnBoundByController: "yes"})
 	}
 	return change
 }

@@ -179,7 +179,7 @@ func refusal(binding *v1alpha1.Binding, verdict *fit.Verdict) error {
 		return apierrors.NewNotFound(v1alpha1.Resource("pods"), binding.Name)
 	}
 	refused := conflict("pods", binding.Name,
-		fmt.Sprintf("pod %q cannot be bound to host %q", binding.Name, binding.Target.Name), verdict.Causes)
+		fmt.Sprintf("pod %q cannot be bound to host %q", binding.Name, binding.Target.Name), statusCauses(verdict.Causes, ""))
 	if verdict.Failure != "" {
 		// Clients match this ending.
 		refused.ErrStatus.Message += "; the pod was failed"
@@ -192,7 +192,7 @@ func statusFor(verdict *fit.Verdict) *v1alpha1.BindingStatus {
 		Result:            verdict.Result,
 		StaticBindings:    append([]v1alpha1.ClaimBinding{}, verdict.Static...),
 		DynamicProvisions: append([]v1alpha1.ClaimBinding{}, verdict.Dynamic...),
-		Causes:            verdict.Causes,
+		Causes:            statusCauses(verdict.Causes, ""),
 		PodFailed:         verdict.Failure != "",
 	}
 	if verdict.Pod != nil {

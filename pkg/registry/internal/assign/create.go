@@ -10,8 +10,8 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
-	"berth.dev/berth/internal/fit"
 	"berth.dev/berth/internal/ledger"
+	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -76,21 +76,21 @@ func (c Creator) Claim(ctx context.Context, claim *v1alpha1.Claim, dryRun bool) 
 // creation is what an objection needs to say about the object that was not created.
 type creation struct{ kind, resource, namespace, name, pool string }
 
-func (c creation) objection(objection fit.Objection, causes []fit.Cause) error {
+func (c creation) objection(objection world.Objection, causes []world.Cause) error {
 	resource := v1alpha1.Resource(c.resource)
 	switch objection {
-	case fit.NoObjection:
+	case world.NoObjection:
 		return nil
-	case fit.AlreadyExists:
+	case world.AlreadyExists:
 		return apierrors.NewAlreadyExists(resource, c.name)
-	case fit.PoolNotFound:
+	case world.PoolNotFound:
 		return invalid(c.kind, c.name, field.NotFound(field.NewPath("spec", "pool"), c.pool))
-	case fit.PoolClosed:
+	case world.PoolClosed:
 		return apierrors.NewForbidden(resource, c.name,
 			fmt.Errorf("spec.pool: pool %q is not open to namespace %q", c.pool, c.namespace))
-	case fit.PoolTerminating:
+	case world.PoolTerminating:
 		return apierrors.NewForbidden(resource, c.name, fmt.Errorf("spec.pool: pool %q is being deleted", c.pool))
 	default:
-		return conflict(c.resource, c.name, fmt.Sprintf("%s %q was refused", c.kind, c.name), causes)
+		return conflict(c.resource, c.name, fmt.Sprintf("%s %q was refused", c.kind, c.name), statusCauses(causes, ""))
 	}
 }

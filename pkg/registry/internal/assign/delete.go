@@ -6,8 +6,9 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/klog/v2"
 
-	"berth.dev/berth/internal/fit"
 	"berth.dev/berth/internal/ledger"
+	"berth.dev/berth/internal/pool"
+	"berth.dev/berth/internal/world"
 )
 
 // Deletions takes berth's finalizer off before a delete is answered, so that the caller's next
@@ -17,9 +18,9 @@ type Deletions struct{ Ledger *ledger.Ledger }
 // Finish warns the caller if the object has to stay.
 // It cannot fail: the deletion is stored, and the loops see it through.
 func (d Deletions) Finish(ctx context.Context, resource, namespace, name string) {
-	key := fit.Key{Resource: resource, Namespace: namespace, Name: name}
-	stays, err := ledger.Decide(ctx, d.Ledger, ledger.Options{}, func(tx *fit.Tx) string {
-		return fit.FinishDeletion(tx, key)
+	key := world.Key{Resource: resource, Namespace: namespace, Name: name}
+	stays, err := ledger.Decide(ctx, d.Ledger, ledger.Options{}, func(tx *world.Tx) string {
+		return pool.FinishDeletion(tx, key)
 	})
 	if err != nil {
 		klog.V(2).InfoS("Left a deletion to the loops", "key", key, "reason", err)

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"berth.dev/berth/internal/fit"
 	"berth.dev/berth/internal/ledger"
+	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/validation"
 )
@@ -39,10 +39,19 @@ func failure(err error) error {
 	return apierrors.NewInternalError(err)
 }
 
+// statusCauses puts causes in the API's form. The field says which entry of a set they are about, if any.
+func statusCauses(causes []world.Cause, field string) []metav1.StatusCause {
+	var all []metav1.StatusCause
+	for _, cause := range causes {
+		all = append(all, metav1.StatusCause{Type: cause.Type, Message: cause.Message, Field: field})
+	}
+	return all
+}
+
 // maxCausesInMessage keeps the refusal of a large set readable. The details have every cause.
 const maxCausesInMessage = 32
 
-func conflict(resource, name, headline string, causes []fit.Cause) *apierrors.StatusError {
+func conflict(resource, name, headline string, causes []metav1.StatusCause) *apierrors.StatusError {
 	message := headline
 	for i, cause := range causes[:min(len(causes), maxCausesInMessage)] {
 		separator := "; "

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"berth.dev/berth/internal/fit"
 	"berth.dev/berth/internal/ledger"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -38,7 +38,7 @@ func TestFailure(t *testing.T) {
 }
 
 func TestALongConflictKeepsEveryCauseInItsDetails(t *testing.T) {
-	status := conflict("bindingsets", "s", "refused", make([]fit.Cause, maxCausesInMessage+5)).ErrStatus
+	status := conflict("bindingsets", "s", "refused", make([]metav1.StatusCause, maxCausesInMessage+5)).ErrStatus
 	if len(status.Details.Causes) != maxCausesInMessage+5 || !strings.HasSuffix(status.Message, "; and 5 more") {
 		t.Errorf("got %d causes and the message %q", len(status.Details.Causes), status.Message)
 	}

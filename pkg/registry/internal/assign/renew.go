@@ -10,8 +10,8 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/util/dryrun"
 
-	"berth.dev/berth/internal/fit"
 	"berth.dev/berth/internal/ledger"
+	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/validation"
 )
@@ -46,10 +46,10 @@ func (r Renewals) Create(
 	switch {
 	case err != nil:
 		return nil, failure(err)
-	case answer.Objection == fit.NotFound:
+	case answer.Objection == world.NotFound:
 		return nil, apierrors.NewNotFound(v1alpha1.Resource("claims"), name)
-	case answer.Objection != fit.NoObjection:
-		return nil, conflict("claims", name, fmt.Sprintf("claim %q cannot be renewed", name), answer.Causes)
+	case answer.Objection != world.NoObjection:
+		return nil, conflict("claims", name, fmt.Sprintf("claim %q cannot be renewed", name), statusCauses(answer.Causes, ""))
 	}
 	renewal.Status.ExpiresAt = answer.Object.Status.ExpiresAt.DeepCopy()
 	return renewal, nil

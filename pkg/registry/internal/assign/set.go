@@ -76,7 +76,7 @@ func prepareSet(ctx context.Context, set *v1alpha1.BindingSet) {
 func judgeSet(ctx context.Context, set *v1alpha1.BindingSet, verdicts []fit.Verdict) error {
 	var (
 		errs    field.ErrorList
-		causes  []fit.Cause
+		causes  []metav1.StatusCause
 		refused int
 	)
 	for i := range verdicts {
@@ -89,10 +89,7 @@ func judgeSet(ctx context.Context, set *v1alpha1.BindingSet, verdicts []fit.Verd
 			err.Field = entry + "." + err.Field
 			errs = append(errs, err)
 		}
-		for _, cause := range verdicts[i].Causes {
-			cause.Field = entry
-			causes = append(causes, cause)
-		}
+		causes = append(causes, statusCauses(verdicts[i].Causes, entry)...)
 	}
 	switch {
 	case len(errs) > 0:

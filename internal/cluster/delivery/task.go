@@ -1,0 +1,113 @@
+package delivery
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"berth.dev/berth/internal/cluster/core"
+	"berth.dev/berth/internal/record"
+	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// uncachedPause paces the looks at a pod that the cache lacks.
+// Should the cache miss all of its life, no event will tell of its end.
+const uncachedPause = 30 * time.Second
+
+// task is one look at one record.
+type task struct {
+	*Controller
+	entry
+	uid types.UID
+}
+
+func (t *task) run(ctx context.Context) error {
+	err := t.advance(ctx)
+	if err != nil && core.Classify(err) == core.Transient {
+		t.resetUnclear()
+	}
+	return err
+}
+
+func (t *task) advance(ctx context.Context) error {
+	if record.Undelivered(t.record) && !t.mine {
+		return nil
+	}
+	if t.deleted != nil {
+		return t.forget(ctx, t.deleted.Spec.Host)
+	}
+	pod, err := t.findPod(ctx)
+	if err != nil {
+		return err
+	}
+	if ended, err := t.conclude(ctx, pod); ended {
+		return err
+	}
+	if t.record.Status.ClusterPod.Delivery == api.DeliveryReleasing {
+		return t.release(ctx, pod)
+	}
+	if ready, err := t.prepareVolumes(ctx); !ready {
+		return err
+	}
+	return t.deliver(ctx)
+}
+
+// findPod returns nil only if the pod is gone for certain.
+func (t *task) findPod(ctx context.Context) (*core.Pod, error) {
+	pod := t.cluster.Pods.Cached(t.record.Namespace, t.record.Status.ClusterPod.Name)
+	if pod != nil && pod.UID == t.uid && t.record.Status.ClusterPod.Delivery != api.DeliveryReleasing {
+		return pod, nil
+	}
+	pod, err := t.readPod(ctx)
+	if pod != nil {
+		t.queue.AddAfter(t.uid, uncachedPause)
+	}
+	return pod, err
+}
+
+func (t *task) readPod(ctx context.Context) (*core.Pod, error) {
+	pod, err := t.cluster.Pods.Live(ctx, t.record.Namespace, t.record.Status.ClusterPod.Name)
+	if pod == nil || pod.UID != t.uid {
+		return nil, err
+	}
+	return pod, nil
+}
+
+// conclude acts on those states of a pod that it never leaves, so that a cache is evidence enough.
+// It returns false if the record is undelivered and the pod could still be bound.
+func (t *task) conclude(ctx context.Context, pod *core.Pod) (bool, error) {
+	switch {
+	case pod == nil:
+		return true, t.forget(ctx, "")
+	case record.Trails(t.record, &pod.Pod):
+		return true, t.commit(ctx, func(tx *world.Tx) { record.Follow(tx, t.record, &pod.Pod) })
+	case !record.Undelivered(t.record):
+		return true, nil
+	case pod.Spec.Host == t.record.Spec.Host:
+		return true, t.found(ctx, pod)
+	case pod.Spec.Host != "":
+		return true, t.free(ctx, api.ReasonHostMismatch,
+			fmt.Sprintf("the pod was bound to node %q by someone else", pod.Spec.Host))
+	case pod.DeletionTimestamp != nil:
+		return true, t.free(ctx, api.ReasonPodEnded, "the pod is being deleted")
+	case world.Finished(&pod.Pod):
+		return true, t.free(ctx, api.ReasonPodEnded, "the pod is "+string(pod.Status.Phase))
+	}
+	return false, nil
+}
+
+func (t *task) forget(ctx context.Context, lastHost string) error {
+	done, err := t.complete(ctx, func(tx *world.Tx) record.Step { return record.Forget(tx, t.record, lastHost) })
+	if done && record.Undelivered(t.record) && lastHost != t.record.Spec.Host {
+		deliveries.WithLabelValues(resultReleased).Inc()
+	}
+	return err
+}
+
+// stillPending is the leave to send the cluster something that rests on what has been read so far.
+func (t *task) stillPending(ctx context.Context) (bool, error) {
+	return decide(ctx, t.Controller, func(tx *world.Tx) bool { return record.StillPending(tx, t.record) })
+}

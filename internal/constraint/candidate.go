@@ -1,0 +1,79 @@
+package constraint
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// Candidate is a pod that asks for a host.
+type Candidate struct {
+	// Pod is berth's own pod, or a cluster pod in that form.
+	Pod *api.Pod
+	// Cluster is nil for berth's own.
+	Cluster *ClusterPod
+	Route   Route
+	// Given is what a Matcher has chosen for the pod already.
+	Given Given
+}
+
+// Route is the way by which a pod comes to a host.
+type Route int
+
+// The routes.
+const (
+	ByBinding Route = iota
+	ByCreation
+)
+
+// ClusterPod is a pod of the cluster, in the terms of the rules.
+type ClusterPod struct {
+	// Pod has the real pod's name, namespace, uid, resourceVersion, deletionTimestamp, annotations and labels;
+	// its requests, tolerations and host ports; its node as the host; and its phase if that is final.
+	Pod *api.Pod
+	// Spec has the parts of the real pod's spec that say where it may go. It is nil once the pod has a node.
+	Spec *corev1.PodSpec
+	// Claims has each PersistentVolumeClaim that the pod uses, once.
+	Claims []VolumeClaim
+}
+
+// VolumeClaim is a PersistentVolumeClaim that a cluster pod names, and what it refers to.
+type VolumeClaim struct {
+	Name string
+	// Ephemeral is true if the claim must have been made for this pod.
+	Ephemeral bool
+	// Claim is nil if there is none. So are its Class, and the Volume that it is bound to.
+	Claim  *corev1.PersistentVolumeClaim
+	Class  *storagev1.StorageClass
+	Volume *corev1.PersistentVolume
+}
+
+// ClaimNames names the pod's PersistentVolumeClaims.
+func (p *ClusterPod) ClaimNames() []string {
+	var names []string
+	for _, c := range p.Claims {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+// NodeSelector applies the pod's node selector and required node affinity.
+func (p *ClusterPod) NodeSelector() func(*api.Host) bool {
+	if p.Spec == nil || len(p.Spec.NodeSelector) == 0 && p.Spec.Affinity == nil {
+		return func(*api.Host) bool { return true }
+	}
+	required := nodeaffinity.NewRequiredNodeAffinity(p.Spec.NodeSelector, p.Spec.Affinity)
+	return func(host *api.Host) bool {
+		// A term that cannot be parsed matches nothing.
+		matches, _ := required.Match(NodeOf(host))
+		return matches
+	}
+}
+
+// NodeOf is as much of a host's Node as selectors look at.
+func NodeOf(host *api.Host) *corev1.Node {
+	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: host.Name, Labels: host.Labels}}
+}

@@ -1,0 +1,69 @@
+package fit
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// reasonRefused is the reason of the event for a refusal that leaves the pod as it was.
+const reasonRefused = "BindingRefused"
+
+// refuse reports a refusal and applies the failure policy. It returns the pod's message if that fails the pod.
+func (b binder) refuse(s *subject, r *Request, causes []world.Cause) string {
+	message := refusalMessage(r, causes)
+	if !fails(s, r.Policy, causes) {
+		b.tx.Tell(s.reference(), corev1.EventTypeWarning, reasonRefused, message)
+		return ""
+	}
+	if s.Cluster == nil {
+		b.tx.Put(unscheduled(b.tx, s.Pod, api.ReasonHostAssignmentFailed, message))
+	}
+	b.tx.Tell(s.reference(), corev1.EventTypeWarning, api.ReasonHostAssignmentFailed, message)
+	return message
+}
+
+// refuseSet takes back all that an Atomic set did, and reports each refusal. It fails no pod.
+func (b binder) refuseSet(verdicts []Verdict) {
+	b.tx.Rollback()
+	for i, verdict := range verdicts {
+		if verdict.Causes == nil {
+			continue
+		}
+		r := &b.set.Requests[i]
+		if s, _ := resolve(b.tx, r); s != nil {
+			b.tx.Tell(s.reference(), corev1.EventTypeWarning, reasonRefused, refusalMessage(r, verdict.Causes))
+		}
+	}
+}
+
+func refusalMessage(r *Request, causes []world.Cause) string {
+	return fmt.Sprintf("binding to host %q refused: %s", r.Host, world.Summary(causes))
+}
+
+// sparing are the causes that never fail a pod: they say that the request was wrong, not the placement.
+var sparing = []metav1.CauseType{
+	api.CausePreconditionFailed, api.CausePodFinished, api.CausePodTerminating,
+	api.CauseSchedulingGated, api.CauseMetadataMismatch, api.CauseReleasePending,
+}
+
+func fails(s *subject, policy api.FailurePolicy, causes []world.Cause) bool {
+	if policy == api.FailNever || s.Cluster != nil && (policy == "" || s.Pod.Spec.Host != "") {
+		return false
+	}
+	return slices.ContainsFunc(causes, func(c world.Cause) bool {
+		return api.IsUnfit(c.Type) || policy == api.FailAlways && !slices.Contains(sparing, c.Type)
+	})
+}
+
+// unscheduled is the pod as a refusal fails it.
+func unscheduled(tx *world.Tx, pod *api.Pod, reason, message string) *api.Pod {
+	next := world.Failed(pod, reason, message)
+	tx.SetCondition(&next.Status.Conditions, api.ConditionScheduled, false, "Conflict", message)
+	return next
+}

@@ -1,0 +1,113 @@
+package host
+
+import (
+	"cmp"
+	"net/netip"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// index has the usage of each host that anything is held on.
+type index struct {
+	usage map[string]*usage
+	// changed names the hosts whose status may be out of date.
+	changed map[string]struct{}
+}
+
+func newIndex() *index { return &index{usage: map[string]*usage{}, changed: map[string]struct{}{}} }
+
+func (x *index) AccountObject(obj world.Object, _ bool) {
+	if host, ok := obj.(*api.Host); ok {
+		x.changed[host.Name] = struct{}{}
+	}
+}
+
+func (x *index) AccountHolding(h *world.Holding, present bool) {
+	u := x.usage[h.Host]
+	if u == nil {
+		u = &usage{requests: corev1.ResourceList{}, ports: map[port]world.Counts[netip.Addr]{}}
+		x.usage[h.Host] = u
+	}
+	if u.charge(h, present); u.pods == 0 {
+		delete(x.usage, h.Host)
+	}
+	x.changed[h.Host] = struct{}{}
+}
+
+var noUsage = &usage{}
+
+func (x *index) usageOf(host string) *usage { return cmp.Or(x.usage[host], noUsage) }
+
+// usage is what the pods on one host hold. It always equals the sum of their holdings.
+type usage struct {
+	pods     int64
+	requests corev1.ResourceList
+	// ports counts holders, because pods bound around berth may share a port.
+	ports map[port]world.Counts[netip.Addr]
+}
+
+type port struct {
+	number   int32
+	protocol corev1.Protocol
+}
+
+// splitPort gives the zero address for a port held on all addresses.
+func splitPort(p api.HostPort) (port, netip.Addr) {
+	protocol := p.Protocol
+	if protocol == "" {
+		protocol = corev1.ProtocolTCP
+	}
+	addr, err := netip.ParseAddr(p.HostIP)
+	if addr = addr.Unmap(); err != nil || addr.IsUnspecified() {
+		addr = netip.Addr{}
+	}
+	return port{p.Port, protocol}, addr
+}
+
+func (u *usage) charge(h *world.Holding, add bool) {
+	if add {
+		u.pods++
+	} else {
+		u.pods--
+	}
+	for name, amount := range h.Requests {
+		u.chargeResource(name, amount, add)
+	}
+	for _, p := range h.Ports {
+		u.chargePort(p, add)
+	}
+}
+
+func (u *usage) chargePort(p api.HostPort, add bool) {
+	key, addr := splitPort(p)
+	if u.ports[key] == nil {
+		u.ports[key] = world.Counts[netip.Addr]{}
+	}
+	if u.ports[key].Count(addr, add); len(u.ports[key]) == 0 {
+		delete(u.ports, key)
+	}
+}
+
+func (u *usage) chargeResource(name corev1.ResourceName, amount resource.Quantity, add bool) {
+	total := u.requests[name].DeepCopy()
+	if add {
+		total.Add(amount)
+	} else {
+		total.Sub(amount)
+	}
+	if total.IsZero() {
+		delete(u.requests, name)
+		return
+	}
+	u.requests[name] = total
+}
+
+func (u *usage) portTaken(p api.HostPort) bool {
+	key, addr := splitPort(p)
+	holders := u.ports[key]
+	return len(holders) > 0 && (!addr.IsValid() || holders[addr] > 0 || holders[netip.Addr{}] > 0)
+}

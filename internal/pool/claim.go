@@ -1,0 +1,154 @@
+package pool
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// syncClaim makes a claim agree with its member and its pool, and ends it if it is deleted or its time is up.
+// It returns when it must run again even if nothing changes, or the zero time for never.
+func syncClaim(tx *world.Tx, key world.Key) time.Time {
+	claim := tx.Claim(key)
+	if claim == nil {
+		return time.Time{}
+	}
+	next := new(*claim)
+	member := heldMember(tx, claim)
+	showAssignment(tx, next, member)
+
+	active := next.Status.Phase == api.ClaimBound || next.Status.Phase == api.ClaimPending
+	ending := claim.DeletionTimestamp != nil || overdue(tx, next)
+	used := inUse(tx.World, key)
+	if active && ending && !used {
+		end(tx, next, member)
+	}
+	if !equality.Semantic.DeepEqual(next.Status, claim.Status) {
+		next.Status.LastSyncTime = tx.Stamp()
+		tx.Put(next)
+	}
+	if claim.DeletionTimestamp != nil && !used {
+		world.Remove(tx, tx.Claim(key))
+	}
+	if !active || ending || next.Status.ExpiresAt == nil {
+		return time.Time{}
+	}
+	return next.Status.ExpiresAt.Time
+}
+
+// heldMember finds the member that names a claim. Should several, it keeps the one that the claim names,
+// or else the last assigned, and releases the rest.
+func heldMember(tx *world.Tx, claim *api.Claim) *api.Member {
+	var members []*api.Member
+	for name := range HoldersOf(tx.World, claim.UID) {
+		member := tx.Member(name)
+		if ref := member.Status.ClaimRef; ref.Namespace == claim.Namespace && ref.Name == claim.Name {
+			members = append(members, member)
+		}
+	}
+	if members == nil {
+		return nil
+	}
+	kept := slices.MaxFunc(members, func(a, b *api.Member) int {
+		return cmp.Or(cmp.Compare(a.Status.FencingToken, b.Status.FencingToken), cmp.Compare(a.Name, b.Name))
+	})
+	if named := slices.IndexFunc(members, func(m *api.Member) bool { return m.Name == claim.Status.Member }); named >= 0 {
+		kept = members[named]
+	}
+	for _, member := range members {
+		if member != kept {
+			repairByRelease(tx, member, fmt.Sprintf("its claim holds member %q", kept.Name))
+		}
+	}
+	return kept
+}
+
+// showAssignment writes the truth, which is the member's, into the caller's own copy of a claim.
+func showAssignment(tx *world.Tx, claim *api.Claim, member *api.Member) {
+	status := &claim.Status
+	switch {
+	case member != nil:
+		if status.Phase != api.ClaimBound || status.Member != member.Name ||
+			status.FencingToken != member.Status.FencingToken {
+			tx.Tell(world.Reference(claim), corev1.EventTypeWarning, reasonRepaired,
+				fmt.Sprintf("repaired the claim from member %q, which it holds", member.Name))
+		}
+		showBound(tx, claim, member, tx.Pool(claim.Spec.Pool))
+	case status.Phase == api.ClaimBound:
+		message := fmt.Sprintf("member %q is gone", status.Member)
+		if tx.Member(status.Member) != nil {
+			message = fmt.Sprintf("member %q does not name this claim", status.Member)
+		}
+		showEnded(tx, claim, api.ClaimLost, "MemberLost", message)
+		tx.Tell(world.Reference(claim), corev1.EventTypeWarning, reasonRepaired, "the claim is Lost, because "+message)
+	case status.Phase != api.ClaimLost && status.Phase != api.ClaimExpired:
+		showWaiting(tx, claim, tx.Pool(claim.Spec.Pool))
+	}
+}
+
+func end(tx *world.Tx, claim *api.Claim, member *api.Member) {
+	reason, message := "Deleted", "the claim was deleted"
+	if claim.DeletionTimestamp == nil {
+		reason, message = "Expired", "the claim expired at "+claim.Status.ExpiresAt.UTC().Format(time.RFC3339)
+	}
+	if member != nil {
+		release(tx, member)
+		message += fmt.Sprintf(", and member %q was released", member.Name)
+	}
+	claim.Status.Member = ""
+	showEnded(tx, claim, api.ClaimExpired, reason, message)
+	if claim.DeletionTimestamp == nil {
+		tx.Tell(world.Reference(claim), corev1.EventTypeNormal, reason, message)
+	}
+}
+
+func overdue(tx *world.Tx, claim *api.Claim) bool {
+	return claim.Status.ExpiresAt != nil && !tx.Now.Before(claim.Status.ExpiresAt.Time)
+}
+
+// expiry is when the lease or the lifetime ends, rounded up to the second that storage keeps.
+func expiry(claim *api.Claim, pool *api.Pool) *metav1.Time {
+	var at time.Time
+	limit := func(since *metav1.MicroTime, d *metav1.Duration) {
+		if since != nil && d != nil {
+			at = world.Earliest(at, since.Add(d.Duration))
+		}
+	}
+	limit(claim.Status.RenewTime, claim.Spec.LeaseDuration)
+	limit(claim.Status.BoundTime, claim.Spec.Lifetime)
+	if pool != nil {
+		limit(claim.Status.BoundTime, pool.Spec.MaxLifetime)
+	}
+	if at.IsZero() {
+		return nil
+	}
+	return &metav1.Time{Time: at.Add(time.Second - 1).Truncate(time.Second)}
+}
+
+// Renew restarts a claim's lease, if it has one.
+func Renew(tx *world.Tx, key world.Key, want metav1.Preconditions) world.Answer[*api.Claim] {
+	claim := tx.Claim(key)
+	if claim == nil {
+		return world.Answer[*api.Claim]{Objection: world.NotFound}
+	}
+	if causes := slices.Concat(world.UIDCauses(claim, want), world.VersionCauses(claim, want),
+		endedCauses(tx, claim)); len(causes) > 0 {
+		return world.Answer[*api.Claim]{Objection: world.Refused, Causes: causes}
+	}
+	if claim.Spec.LeaseDuration == nil {
+		return world.Answer[*api.Claim]{Object: claim}
+	}
+	next := *claim
+	next.Status.RenewTime = tx.MicroStamp()
+	next.Status.ExpiresAt = expiry(&next, tx.Pool(claim.Spec.Pool))
+	tx.Put(&next)
+	return world.Answer[*api.Claim]{Object: &next}
+}

@@ -1,0 +1,80 @@
+package pool
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// The functions here write a phase and all that goes with it into the caller's own copy of a claim.
+
+func showBound(tx *world.Tx, claim *api.Claim, member *api.Member, pool *api.Pool) {
+	status := &claim.Status
+	status.Phase, status.Member, status.Details = api.ClaimBound, member.Name, member.Spec.Details
+	status.FencingToken = member.Status.FencingToken
+	if status.BoundTime == nil {
+		status.BoundTime = tx.MicroStamp()
+	}
+	status.ExpiresAt = expiry(claim, pool)
+
+	running, state := member.Status.State == api.MemberRunning, "Member"+string(member.Status.State)
+	tx.SetCondition(&status.Conditions, api.ConditionAssigned, true, string(api.ClaimBound), "")
+	tx.SetCondition(&status.Conditions, api.ConditionReady, running, state, "")
+	if !meta.IsStatusConditionTrue(status.Conditions, api.ConditionInitialized) {
+		tx.SetCondition(&status.Conditions, api.ConditionInitialized, running, state, "")
+	}
+	tx.ShowSynced(&status.Conditions, claimProblem(claim, pool))
+}
+
+func showWaiting(tx *world.Tx, claim *api.Claim, pool *api.Pool) {
+	status := &claim.Status
+	status.Phase, status.Member, status.Details, status.FencingToken, status.BoundTime = api.ClaimPending, "", nil, 0, nil
+	status.ExpiresAt = expiry(claim, pool)
+
+	trouble := claimProblem(claim, pool)
+	why := world.Problem{
+		Reason:  string(api.CauseNoMemberAvailable),
+		Message: fmt.Sprintf("pool %q has no free member that satisfies the claim", claim.Spec.Pool),
+	}
+	switch {
+	case trouble != nil:
+		why = *trouble
+	case !open(pool, claim.Namespace):
+		why = world.Problem{
+			Reason: "PoolClosed", Message: fmt.Sprintf("pool %q is closed to namespace %q", pool.Name, claim.Namespace),
+		}
+		trouble = &why
+	case pool.Spec.BindingMode == api.BindWaitForHost:
+		why = world.Problem{Reason: "WaitingForHost", Message: "the claim binds with the first pod that uses it"}
+	}
+	tx.SetCondition(&status.Conditions, api.ConditionAssigned, false, why.Reason, why.Message)
+	tx.SetCondition(&status.Conditions, api.ConditionReady, false, "NotAssigned", "")
+	tx.SetCondition(&status.Conditions, api.ConditionInitialized, false, "NotAssigned", "")
+	tx.ShowSynced(&status.Conditions, trouble)
+}
+
+func showEnded(tx *world.Tx, claim *api.Claim, phase api.ClaimPhase, reason, message string) {
+	status := &claim.Status
+	status.Phase, status.Details = phase, nil
+	tx.SetCondition(&status.Conditions, api.ConditionAssigned, false, reason, message)
+	tx.SetCondition(&status.Conditions, api.ConditionReady, false, reason, "")
+	if phase == api.ClaimLost {
+		tx.ShowSynced(&status.Conditions, &world.Problem{Reason: reason, Message: message})
+	}
+}
+
+func claimProblem(claim *api.Claim, pool *api.Pool) *world.Problem {
+	if pool == nil {
+		return &world.Problem{Reason: "PoolNotFound", Message: fmt.Sprintf("pool %q not found", claim.Spec.Pool)}
+	}
+	for i := range claim.Spec.Selectors {
+		if _, err := metav1.LabelSelectorAsSelector(&claim.Spec.Selectors[i]); err != nil {
+			return &world.Problem{Reason: "InvalidSelector", Message: fmt.Sprintf("spec.selectors[%d]: %v", i, err)}
+		}
+	}
+	return nil
+}

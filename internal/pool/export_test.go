@@ -1,0 +1,3 @@
+package pool
+
+const StepObjects = stepObjects

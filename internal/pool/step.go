@@ -1,0 +1,50 @@
+package pool
+
+import (
+	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// A long job goes in steps, each of which must fit an etcd with default limits: 128 operations and 1.5 MiB.
+// A step that did not would be refused for ever.
+const (
+	stepObjects = 16
+	stepBytes   = 128 << 10
+)
+
+// stepIsFull reports whether a step that has dealt with so many objects must leave the rest to the next.
+func stepIsFull(tx *world.Tx, done int) bool {
+	size := 0
+	for _, edit := range tx.Log() {
+		size += userBytes(edit.New)
+	}
+	return done >= stepObjects || size > stepBytes
+}
+
+// userBytes is about the size of those parts of a member or a claim that its author can make large.
+func userBytes(obj world.Object) int {
+	if obj == nil {
+		return 0
+	}
+	size := textSize(obj.GetAnnotations()) + textSize(obj.GetLabels())
+	for _, entry := range obj.GetManagedFields() {
+		size += entry.Size()
+	}
+	switch obj := obj.(type) {
+	case *api.Member:
+		size += textSize(obj.Spec.Details) + obj.Spec.HostSelector.Size()
+	case *api.Claim:
+		size += textSize(obj.Spec.MemberAnnotations) + textSize(obj.Status.Details)
+		for i := range obj.Spec.Selectors {
+			size += obj.Spec.Selectors[i].Size()
+		}
+	}
+	return size
+}
+
+func textSize(entries map[string]string) (size int) {
+	for key, value := range entries {
+		size += len(key) + len(value)
+	}
+	return size
+}

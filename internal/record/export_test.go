@@ -1,0 +1,3 @@
+package record
+
+const GangBytes = gangBytes

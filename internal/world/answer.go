@@ -1,0 +1,70 @@
+package world
+
+import (
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// Cause is one reason for a refusal.
+type Cause struct {
+	Type    metav1.CauseType
+	Message string
+}
+
+// Because is a list of one cause.
+func Because(causeType metav1.CauseType, format string, args ...any) []Cause {
+	return []Cause{{Type: causeType, Message: fmt.Sprintf(format, args...)}}
+}
+
+// Summary puts causes on one line.
+func Summary(causes []Cause) string {
+	parts := make([]string, len(causes))
+	for i, c := range causes {
+		parts[i] = string(c.Type) + ": " + c.Message
+	}
+	return strings.Join(parts, "; ")
+}
+
+// Answer is the outcome of a create or a renewal: the object as stored, or an objection.
+type Answer[T Object] struct {
+	// Object belongs to the world: copy it before changing it or handing it on.
+	Object    T
+	Objection Objection
+	// Causes come with the objection Refused.
+	Causes []Cause
+}
+
+// Objection says why a create or a renewal stored nothing.
+type Objection int
+
+// The objections.
+const (
+	NoObjection Objection = iota
+	AlreadyExists
+	NotFound
+	PoolNotFound
+	PoolClosed // to the claim's namespace
+	PoolTerminating
+	Refused
+)
+
+// UIDCauses checks the precondition on the uid.
+func UIDCauses(obj Object, want metav1.Preconditions) []Cause {
+	if want.UID == nil || *want.UID == obj.GetUID() {
+		return nil
+	}
+	return Because(api.CausePreconditionFailed, "%q has the uid %q, not %q", obj.GetName(), obj.GetUID(), *want.UID)
+}
+
+// VersionCauses checks the precondition on the resourceVersion.
+func VersionCauses(obj Object, want metav1.Preconditions) []Cause {
+	if want.ResourceVersion == nil || *want.ResourceVersion == obj.GetResourceVersion() {
+		return nil
+	}
+	return Because(api.CausePreconditionFailed, "%q has the resourceVersion %q, not %q", obj.GetName(),
+		obj.GetResourceVersion(), *want.ResourceVersion)
+}

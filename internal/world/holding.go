@@ -1,0 +1,73 @@
+package world
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// Holding is what one pod has on one host, however it came to have it. Once in a world it is never changed.
+type Holding struct {
+	Host   string
+	Source Source
+	// Namespace, Name and UID are the pod's own, also if it is a record that holds for it.
+	Namespace, Name string
+	UID             types.UID
+
+	Requests corev1.ResourceList
+	Ports    []api.HostPort
+	// Claims names Claims, and VolumeClaims PersistentVolumeClaims.
+	Claims, VolumeClaims []string
+}
+
+// Source says how berth knows of a holding.
+type Source int
+
+// The sources.
+const (
+	// Own is a live pod of berth's own.
+	Own Source = iota
+	// Recorded is a binding of a cluster pod that is not seen on that host yet.
+	Recorded
+	// Seen is a live pod as the cluster reports it.
+	Seen
+)
+
+// Finished reports whether a pod is in a final phase.
+func Finished(pod *api.Pod) bool {
+	return pod.Status.Phase == api.PodSucceeded || pod.Status.Phase == api.PodFailed
+}
+
+// Live reports whether a pod holds capacity.
+func Live(pod *api.Pod) bool { return pod.Spec.Host != "" && !Finished(pod) }
+
+// HoldingOf is what a pod or a record has on its host while it is live.
+func HoldingOf(pod *api.Pod) *Holding {
+	h := &Holding{
+		Host: pod.Spec.Host, Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID,
+		Requests: pod.Spec.Requests, Ports: pod.Spec.HostPorts, Claims: pod.Spec.Claims,
+	}
+	if real := pod.Status.ClusterPod; real != nil {
+		h.Source, h.Name, h.UID, h.VolumeClaims = Recorded, real.Name, real.UID, real.VolumeClaims
+	}
+	return h
+}
+
+func (w *World) accountPod(key Key, pod *api.Pod, present bool) {
+	if Live(pod) {
+		w.podsOnHost.Set(pod.Spec.Host, key, present)
+	}
+	switch {
+	case pod.Status.ClusterPod != nil:
+		w.accountRecord(pod, present)
+	case Live(pod):
+		w.accountHolding(HoldingOf(pod), present)
+	}
+}
+
+func (w *World) accountHolding(h *Holding, present bool) {
+	for _, index := range w.indexes {
+		index.AccountHolding(h, present)
+	}
+}

@@ -1,0 +1,142 @@
+package world
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// Tx is one decision. Its edits show in the world at once, so that later decisions of the same batch see
+// them, and Rollback takes them out again. Whoever commits the edits must compare every object in Reads.
+type Tx struct {
+	// World gives the indexes. An object read through it, and not through the Tx, is not compared at the commit.
+	World *World
+	// Now is the time of the decision.
+	Now time.Time
+
+	reads   []Key
+	log     []Edit
+	events  []Event
+	issued  int64
+	current bool
+}
+
+// Edit replaces Old with New. Old is nil for a create, and New for a delete.
+type Edit struct {
+	Key      Key
+	Old, New Object
+}
+
+// Event is something to tell people once the decision stands.
+type Event struct {
+	About                 *corev1.ObjectReference
+	Type, Reason, Message string
+}
+
+// Begin starts a decision.
+func (w *World) Begin(now time.Time) *Tx { return &Tx{World: w, Now: now, issued: w.issued} }
+
+// Reads lists the keys that the decision rests on, present or absent, with repeats. It includes every edited key.
+func (tx *Tx) Reads() []Key { return tx.reads }
+
+// Events lists what to tell people.
+func (tx *Tx) Events() []Event { return tx.events }
+
+// Edits lists the net change to each edited key, in order of first edit.
+func (tx *Tx) Edits() []Edit {
+	if len(tx.log) < 2 {
+		return tx.log
+	}
+	edits := make([]Edit, 0, len(tx.log))
+	position := make(map[Key]int, len(tx.log))
+	for _, edit := range tx.log {
+		if i, seen := position[edit.Key]; seen {
+			edits[i].New = edit.New
+			continue
+		}
+		position[edit.Key] = len(edits)
+		edits = append(edits, edit)
+	}
+	return slices.DeleteFunc(edits, func(edit Edit) bool { return edit.Old == nil && edit.New == nil })
+}
+
+// Log lists every edit in order, also those that a later one undid.
+func (tx *Tx) Log() []Edit { return tx.log }
+
+// Rollback takes the edits out of the world, and drops the events. Decisions begun later must be rolled back first.
+func (tx *Tx) Rollback() {
+	for _, edit := range slices.Backward(tx.log) {
+		tx.World.Set(edit.Key, edit.Old)
+	}
+	tx.log, tx.events = nil, nil
+	tx.World.issued = tx.issued
+}
+
+// NeedCurrent says that comparing the reads is not enough: the decision also rests on what the world lacks,
+// such as free capacity or a better member, so the world must hold every write made before the request arrived.
+func (tx *Tx) NeedCurrent() { tx.current = true }
+
+// NeedsCurrent reports whether NeedCurrent was called.
+func (tx *Tx) NeedsCurrent() bool { return tx.current }
+
+// Put stores obj, which the caller must not change afterwards.
+func (tx *Tx) Put(obj Object) { tx.edit(KeyOf(obj), obj) }
+
+// Delete removes obj.
+func (tx *Tx) Delete(obj Object) { tx.edit(KeyOf(obj), nil) }
+
+func (tx *Tx) edit(key Key, obj Object) {
+	tx.reads = append(tx.reads, key)
+	tx.log = append(tx.log, Edit{Key: key, Old: tx.World.Set(key, obj), New: obj})
+}
+
+// Host reads a host, or gives nil.
+func (tx *Tx) Host(name string) *api.Host { return Read[*api.Host](tx, HostKey(name)) }
+
+// Pod reads a pod, or gives nil.
+func (tx *Tx) Pod(key Key) *api.Pod { return Read[*api.Pod](tx, key) }
+
+// Pool reads a pool, or gives nil.
+func (tx *Tx) Pool(name string) *api.Pool { return Read[*api.Pool](tx, PoolKey(name)) }
+
+// Member reads a member, or gives nil.
+func (tx *Tx) Member(name string) *api.Member { return Read[*api.Member](tx, MemberKey(name)) }
+
+// Claim reads a claim, or gives nil.
+func (tx *Tx) Claim(key Key) *api.Claim { return Read[*api.Claim](tx, key) }
+
+// Read gives the object under a key, or nil, and makes the decision rest on it.
+func Read[T Object](tx *Tx, key Key) T {
+	tx.reads = append(tx.reads, key)
+	return Get[T](tx.World, key)
+}
+
+// Tell queues an event.
+func (tx *Tx) Tell(about *corev1.ObjectReference, eventType, reason, message string) {
+	tx.events = append(tx.events, Event{About: about, Type: eventType, Reason: reason, Message: message})
+}
+
+// FencingToken is greater than the token of any commit that the world reflects. Each commit is
+// decided on a world that reflects all earlier ones, so tokens only grow.
+func (tx *Tx) FencingToken() int64 { return tx.World.revision + 1 }
+
+// sequenceBits has room for the 4,096 claims and 4,096 members that one commit can create.
+const sequenceBits = 13
+
+// Sequence gives a number greater than any given in this or an earlier commit.
+func (tx *Tx) Sequence() int64 {
+	tx.World.issued++
+	return tx.FencingToken()<<sequenceBits + tx.World.issued - 1
+}
+
+// Stamp is the time of the decision as it will read back from storage.
+func (tx *Tx) Stamp() *metav1.Time { return &metav1.Time{Time: tx.Now.Truncate(time.Second)} }
+
+// MicroStamp is the like of Stamp, for the fields that keep microseconds.
+func (tx *Tx) MicroStamp() *metav1.MicroTime {
+	return &metav1.MicroTime{Time: tx.Now.Truncate(time.Microsecond)}
+}
