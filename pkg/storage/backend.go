@@ -24,6 +24,7 @@ import (
 
 	"berth.dev/berth/pkg/storage/internal/coding"
 	"berth.dev/berth/pkg/storage/internal/conn"
+	"berth.dev/berth/pkg/storage/internal/format"
 )
 
 // Config says which etcd to use and what is kept there.
@@ -44,7 +45,7 @@ type Config struct {
 type Resource struct {
 	// Name is the plural, such as "pods".
 	Name string
-	// Codec must decode to the type that is given to Put.
+	// Codec must write JSON, and decode to the type that is given to Put.
 	Codec runtime.Codec
 	// Transformer encrypts values, with the etcd key as authenticated data. Nil stores plain text.
 	Transformer value.Transformer
@@ -73,7 +74,8 @@ type resource struct {
 
 // Open connects to etcd. It fails within about ten seconds if etcd does not
 // answer, and if etcd holds data in a newer format or under a missing encryption
-// key. ctx bounds only the opening.
+// key. It raises an older format, which stops the replicas that have it. ctx
+// bounds only the opening.
 func Open(ctx context.Context, config Config) (*Backend, error) {
 	resources, err := indexResources(config.Resources)
 	if err != nil {
@@ -89,11 +91,9 @@ func Open(ctx context.Context, config Config) (*Backend, error) {
 		prefix:    strings.TrimSuffix(path.Join("/", cmp.Or(config.Prefix, "/berth")), "/"),
 		resources: resources,
 	}
-	for _, check := range []func(context.Context) error{b.ensureFormat, b.checkDecryption} {
-		if err := check(ctx); err != nil {
-			_ = client.Close()
-			return nil, fmt.Errorf("%s: %w", where, err)
-		}
+	if err := b.ensureFormat(ctx); err != nil {
+		_ = client.Close()
+		return nil, fmt.Errorf("%s: %w", where, err)
 	}
 	// Watch caches serve consistent lists only once this has found etcd recent enough.
 	feature.DefaultFeatureSupportChecker.CheckClient(client.Ctx(), client, apistorage.RequestWatchProgress)
@@ -107,7 +107,7 @@ func indexResources(list []Resource) (map[string]resource, error) {
 		if _, repeated := resources[r.Name]; repeated || r.Name == "" || r.Name != escape(r.Name) || r.Codec == nil {
 			return nil, fmt.Errorf("resource %q needs a codec and a plain name of its own", r.Name)
 		}
-		resources[r.Name] = resource{coder: coding.New(r.Codec, r.Transformer), unwatched: r.Unwatched}
+		resources[r.Name] = resource{coder: coding.New(format.Codec(r.Codec), r.Transformer), unwatched: r.Unwatched}
 	}
 	return resources, nil
 }

@@ -28,10 +28,10 @@ func TestFormatVersion(t *testing.T) {
 	etcd := startEtcd(t, t.TempDir())
 	b := open(t, Config{Embedded: etcd})
 	open(t, Config{Embedded: etcd})
-	if pair := must(b.client.Get(t.Context(), "/berth/format")).Kvs[0]; string(pair.Value) != "1" || pair.Version != 1 {
+	if pair := must(b.client.Get(t.Context(), "/berth/format")).Kvs[0]; string(pair.Value) != "2" || pair.Version != 1 {
 		t.Errorf("the format is %q, written %d times", pair.Value, pair.Version)
 	}
-	for stored, want := range map[string]string{"2": "storage format 2, which is newer", "x\ny": "not a version"} {
+	for stored, want := range map[string]string{"3": "storage format 3, which is newer", "x\ny": "not a version"} {
 		must(b.client.Put(t.Context(), "/berth/format", stored))
 		_, err := Open(t.Context(), Config{Embedded: etcd})
 		expectError(t, err, want)
@@ -50,7 +50,7 @@ func TestUnreachableEtcd(t *testing.T) {
 func TestStoredLayout(t *testing.T) {
 	b := open(t, Config{})
 	pod := aPod("a", "")
-	plain := string(must(runtime.Encode(podCodec, pod)))
+	plain := "berth:json:" + string(must(runtime.Encode(podCodec, pod)))
 	put := func(key Key) Write { return must(b.Put(t.Context(), key, pod)) }
 	commit(t, b, put(podKey("a")), put(podKey("b")), put(Key{Resource: "hosts", Name: "h"}),
 		put(Key{"events", "ns", "e"}), mark(b, head))
@@ -60,7 +60,7 @@ func TestStoredLayout(t *testing.T) {
 		got[string(pair.Key)] = string(pair.Value)
 	}
 	want := map[string]string{
-		"/berth/format":                "1",
+		"/berth/format":                "2",
 		"/berth/objects/pods/ns/a":     "\x00b\x0f\xfe" + plain,
 		"/berth/objects/pods/ns/b":     plain,
 		"/berth/objects/hosts/h":       plain,

@@ -68,6 +68,7 @@ type Result struct {
 }
 
 // Commit sends txn to etcd once, and waits a few seconds at most for the answer.
+// If the storage format has changed, it applies no more than OnStale, and the outcome is Unknown.
 func (b *Backend) Commit(ctx context.Context, txn Txn) Result {
 	if slices.ContainsFunc(txn.OnStale, func(w Write) bool { return w.coder != nil }) {
 		return Result{Outcome: Unknown, Err: errors.New("only markers can be written when a guard fails")}
@@ -85,7 +86,7 @@ func (b *Backend) Commit(ctx context.Context, txn Txn) Result {
 			w.coder.Expect(w.encoded)
 		}
 	}
-	response, err := b.kv.Txn(ctx, b.request(txn, order, indexes))
+	response, err := b.guard().Txn(ctx, b.request(txn, order, indexes))
 	switch {
 	case conn.Is(err, rpctypes.ErrTooManyOps):
 		return Result{Outcome: TooManyOps, Err: errors.New("the transaction exceeds etcd's --max-txn-ops")}
@@ -160,10 +161,6 @@ func (b *Backend) request(txn Txn, order, indexes []int) *pb.TxnRequest {
 	for _, w := range txn.OnStale {
 		request.Failure = append(request.Failure, w.op(rv.LastIndex))
 	}
-	if len(request.Success) == 0 {
-		// With no operation at all, a member checks the guards against its own copy, however old.
-		request.Success = append(request.Success, rangeOp(&pb.RangeRequest{Key: b.formatKey(), CountOnly: true}))
-	}
 	return request
 }
 
@@ -178,10 +175,6 @@ func (w Write) op(index int) *pb.RequestOp {
 
 func putOp(key, value []byte) *pb.RequestOp {
 	return &pb.RequestOp{Request: &pb.RequestOp_RequestPut{RequestPut: &pb.PutRequest{Key: key, Value: value}}}
-}
-
-func rangeOp(request *pb.RangeRequest) *pb.RequestOp {
-	return &pb.RequestOp{Request: &pb.RequestOp_RequestRange{RequestRange: request}}
 }
 
 func modRevisionIs(key []byte, revision int64) *pb.Compare {

@@ -36,6 +36,7 @@ func (b *Backend) Decorator() generic.StorageDecorator {
 		}
 		return build(store.Config{
 			Client:    b.client,
+			Guard:     b.guard(),
 			Compactor: b.compactor,
 			Coder:     r.coder,
 			Root:      b.root(r),

@@ -87,12 +87,14 @@ func (b *Backend) update(response *pb.WatchResponse) Update {
 	if len(response.Events) == 0 {
 		return Update{Revision: response.GetHeader().GetRevision()}
 	}
-	changes := make([]Change, len(response.Events))
-	for i, event := range response.Events {
-		changes[i] = b.change(event.Kv, event.Type == mvccpb.Event_DELETE)
+	changes := make([]Change, 0, len(response.Events))
+	for _, event := range response.Events {
+		if !b.isFence(event.Kv) {
+			changes = append(changes, b.change(event.Kv, event.Type == mvccpb.Event_DELETE))
+		}
 	}
 	// Not the header's revision, which runs ahead while a watch is catching up.
-	return Update{Changes: changes, Revision: changes[len(changes)-1].Revision}
+	return Update{Changes: changes, Revision: response.Events[len(response.Events)-1].Kv.ModRevision}
 }
 
 func sendProgressRequests(ctx context.Context, stream pb.Watch_WatchClient, wanted <-chan struct{}) {

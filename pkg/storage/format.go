@@ -2,39 +2,62 @@ package storage
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"berth.dev/berth/pkg/storage/internal/format"
 )
 
-// formatVersion goes up when an older release would misread what is stored.
-const formatVersion = 1
-
-// ensureFormat reads before it writes, so that a server can start on a full etcd.
-func (b *Backend) ensureFormat(ctx context.Context) error {
-	read := &pb.RangeRequest{Key: b.formatKey()}
-	found, err := b.kv.Range(ctx, read)
-	if err != nil {
-		return fmt.Errorf("unreachable: %s", rpctypes.ErrorDesc(err))
-	}
-	if len(found.Kvs) > 0 {
-		return checkFormat(string(found.Kvs[0].Value))
-	}
-	response, err := b.kv.Txn(ctx, &pb.TxnRequest{
-		Compare: []*pb.Compare{modRevisionIs(b.formatKey(), 0)},
-		Success: []*pb.RequestOp{putOp(b.formatKey(), []byte(strconv.Itoa(formatVersion)))},
-		Failure: []*pb.RequestOp{rangeOp(read)},
-	})
-	if err != nil {
-		return fmt.Errorf("recording the storage format: %s", rpctypes.ErrorDesc(err))
-	}
-	if response.Succeeded {
-		return nil
-	}
-	return checkFormat(string(response.Responses[0].GetResponseRange().Kvs[0].Value))
+// recordedFormat is the format key. It is the zero value if there is none.
+type recordedFormat struct {
+	version  int
+	revision int64
 }
+
+// ensureFormat records this release's format, unless the data has it already: a server can start on a full etcd.
+// Raising it stops the older replicas, so a server that could not read the data must fail before that.
+func (b *Backend) ensureFormat(ctx context.Context) error {
+	for {
+		found, err := b.kv.Range(ctx, &pb.RangeRequest{Key: b.formatKey()})
+		if err != nil {
+			return fmt.Errorf("unreachable: %s", rpctypes.ErrorDesc(err))
+		}
+		recorded, err := parseFormat(found.Kvs)
+		if err != nil {
+			return err
+		}
+		if err := b.checkDecryption(ctx); err != nil || recorded.version == format.Version {
+			return err
+		}
+		response, err := b.kv.Txn(ctx, b.raise(recorded))
+		if err != nil {
+			return fmt.Errorf("recording the storage format: %s", rpctypes.ErrorDesc(err))
+		}
+		if response.Succeeded {
+			return nil
+		}
+	}
+}
+
+func (b *Backend) raise(from recordedFormat) *pb.TxnRequest {
+	request := &pb.TxnRequest{
+		Compare: []*pb.Compare{modRevisionIs(b.formatKey(), from.revision)},
+		Success: []*pb.RequestOp{putOp(b.formatKey(), []byte(strconv.Itoa(format.Version)))},
+	}
+	if from.version == 1 {
+		for _, put := range format.Fence(b.root(resource{})) {
+			request.Success = append(request.Success, putOp(put.Key, put.Value))
+		}
+	}
+	return request
+}
+
+func (b *Backend) guard() format.Guard { return format.Guard{KV: b.kv, Key: b.formatKey()} }
 
 // Check returns an error unless a quorum of etcd answers.
 func (b *Backend) Check(ctx context.Context) error {
@@ -42,24 +65,33 @@ func (b *Backend) Check(ctx context.Context) error {
 	return err
 }
 
-// CheckFormat returns an error if the data is now in a format that this release does not read. An
-// etcd that does not answer is no such error.
+// CheckFormat returns an error if the data is no longer in this release's format, so that every write
+// would fail. An etcd that does not answer is no such error.
 func (b *Backend) CheckFormat(ctx context.Context) error {
 	found, _ := b.kv.Range(ctx, &pb.RangeRequest{Key: b.formatKey()})
-	if len(found.GetKvs()) == 0 {
+	if found == nil {
 		return nil
 	}
-	return checkFormat(string(found.Kvs[0].Value))
+	recorded, err := parseFormat(found.Kvs)
+	if err == nil && recorded.version != format.Version {
+		return errors.New("the data was replaced, and has an older storage format or none: start berth again")
+	}
+	return err
 }
 
-func checkFormat(stored string) error {
-	version, err := strconv.Atoi(stored)
-	if err != nil || version < 1 {
-		return fmt.Errorf("the storage format is recorded as %q, which is not a version", stored)
+// parseFormat fails on a format that this release does not read.
+func parseFormat(found []*mvccpb.KeyValue) (recordedFormat, error) {
+	if len(found) == 0 {
+		return recordedFormat{}, nil
 	}
-	if version > formatVersion {
-		return fmt.Errorf("the data has storage format %d, which is newer than this release's %d: run a newer berth",
-			version, formatVersion)
+	stored := string(found[0].Value)
+	version, _ := strconv.Atoi(stored)
+	if version < 1 || stored != strconv.Itoa(version) {
+		return recordedFormat{}, fmt.Errorf("the storage format is recorded as %q, which is not a version", stored)
 	}
-	return nil
+	if version > format.Version {
+		return recordedFormat{}, fmt.Errorf(
+			"the data has storage format %d, which is newer than this release's %d: run a newer berth", version, format.Version)
+	}
+	return recordedFormat{version, found[0].ModRevision}, nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"berth.dev/berth/pkg/storage/internal/coding"
 	"berth.dev/berth/pkg/storage/internal/conn"
+	"berth.dev/berth/pkg/storage/internal/format"
 	"berth.dev/berth/pkg/storage/internal/rv"
 )
 
@@ -48,6 +49,10 @@ func (b *Backend) change(pair *mvccpb.KeyValue, deleted bool) Change {
 	}
 }
 
+func (b *Backend) isFence(pair *mvccpb.KeyValue) bool {
+	return format.IsFence(b.root(resource{}), pair.Key)
+}
+
 // Load calls each for every marker and watched object as of one revision, in
 // key order, and returns that revision. It stops at the first error from each.
 func (b *Backend) Load(ctx context.Context, each func(Change) error) (revision int64, err error) {
@@ -64,6 +69,9 @@ func (b *Backend) Load(ctx context.Context, each func(Change) error) (revision i
 			revision = page.Header.Revision
 		}
 		for _, pair := range page.Kvs {
+			if b.isFence(pair) {
+				continue
+			}
 			if err := each(b.change(pair, false)); err != nil {
 				return 0, err
 			}

@@ -93,7 +93,7 @@ var upstreamCases = map[string]upstreamCase{
 		run: withTransformer(suite.RunTestTransformationFailure).run, notCached: swapsTransformer, plainErrors: true,
 	},
 	"Stats": {run: func(ctx context.Context, t *testing.T, s *subject) {
-		suite.RunTestStats(ctx, t, s, podCodec, s.transformer, s.cached)
+		suite.RunTestStats(ctx, t, s, s.backend.resources["pods"].coder.Codec, s.transformer, s.cached)
 	}},
 
 	"List": {notCached: compactsCache, run: func(ctx context.Context, t *testing.T, s *subject) {
@@ -208,7 +208,7 @@ func (s *subject) checkStored(ctx context.Context, t *testing.T, key string) {
 	if len(pairs) != 1 {
 		t.Fatalf("%s is not in etcd", key)
 	}
-	pod := must(runtime.Decode(podCodec, pairs[0].Value[len("test!"):])).(*example.Pod)
+	pod := must(runtime.Decode(podCodec, pairs[0].Value[len("test!berth:json:"):])).(*example.Pod)
 	if pod.ResourceVersion != "" {
 		t.Errorf("%s is stored with resourceVersion %s", key, pod.ResourceVersion)
 	}

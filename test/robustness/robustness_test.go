@@ -43,7 +43,8 @@ type site struct {
 	clients  []rest.Interface
 }
 
-func startSite(t *testing.T) *site {
+// startSite runs the given program of berth, or without one today's.
+func startSite(t *testing.T, program string) *site {
 	s := &site{
 		etcd: harness.StartEtcd(t,
 			harness.EtcdOptions{Members: 3, Flags: []string{fmt.Sprint("--quota-backend-bytes=", quotaBytes)}}),
@@ -52,7 +53,8 @@ func startSite(t *testing.T) *site {
 	for range replicaCount {
 		path := network.NewPath(t, s.etcd)
 		// The test does the compacting, so that its own record of etcd has no gap.
-		replica := harness.NewBerth(t, harness.BerthOptions{Flags: []string{path.Flag, "--etcd-compaction-interval=0"}})
+		replica := harness.NewBerth(t,
+			harness.BerthOptions{Program: program, Flags: []string{path.Flag, "--etcd-compaction-interval=0"}})
 		replica.Launch(t)
 		s.paths, s.replicas = append(s.paths, path), append(s.replicas, replica)
 	}
@@ -151,7 +153,7 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 		*seed = rand.Uint64()
 	}
 	t.Logf("-seed=%d", *seed)
-	s, total := startSite(t), history.Tally{}
+	s, total := startSite(t, ""), history.Tally{}
 	// A failed round may leave the site broken, so it is the last.
 	play := func(name string, faults ...fault) {
 		total["rounds"]++

@@ -11,6 +11,8 @@ type BerthOptions struct {
 	Etcd *Etcd
 	// DataDir defaults to a new directory.
 	DataDir string
+	// Program defaults to the berth of this checkout.
+	Program string
 	// Flags are added to the command line.
 	Flags []string
 	// Env is added to the environment.
@@ -47,7 +49,10 @@ func NewBerth(t T, options BerthOptions) *Berth {
 	if options.Etcd != nil {
 		args = append(args, options.Etcd.serversFlag())
 	}
-	b.Process = NewProcess(t, "berth at "+b.URL, Build(t, "./cmd/berth"), append(args, options.Flags...),
+	if options.Program == "" {
+		options.Program = Build(t, "./cmd/berth")
+	}
+	b.Process = NewProcess(t, "berth at "+b.URL, options.Program, append(args, options.Flags...),
 		b.standaloneReady)
 	b.Env = options.Env
 	return b

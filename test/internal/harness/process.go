@@ -13,11 +13,12 @@ const logLinesShown = 60
 
 // Process is a program that can be started, ended and started again. Its log spans all its runs.
 type Process struct {
-	// Args and Env (added to this process's) may be changed between runs.
+	// Program, Args and Env (added to this process's) may be changed between runs.
+	Program   string
 	Args, Env []string
 
-	name, program, logFile string
-	ready                  func() error
+	name, logFile string
+	ready         func() error
 
 	mu  sync.Mutex
 	run *run
@@ -32,7 +33,7 @@ type run struct {
 // nil. The process is killed when t ends.
 func NewProcess(t T, name, program string, args []string, ready func() error) *Process {
 	t.Helper()
-	p := &Process{Args: args, name: name, program: program, logFile: WriteFile(t, "log", nil), ready: ready}
+	p := &Process{Args: args, name: name, Program: program, logFile: WriteFile(t, "log", nil), ready: ready}
 	t.Cleanup(p.Kill)
 	p.ShowLogOnFailure(t)
 	return p
@@ -54,7 +55,7 @@ func (p *Process) Launch(t T) {
 	log, err := os.OpenFile(p.logFile, os.O_WRONLY|os.O_APPEND, 0)
 	Must(t, err)
 	defer log.Close()
-	r := &run{cmd: exec.Command(p.program, p.Args...), exited: make(chan struct{})}
+	r := &run{cmd: exec.Command(p.Program, p.Args...), exited: make(chan struct{})}
 	r.cmd.Stdout, r.cmd.Stderr, r.cmd.Env = log, log, append(os.Environ(), p.Env...)
 	Must(t, spawn(r.cmd))
 	go func() {

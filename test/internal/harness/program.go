@@ -3,6 +3,7 @@ package harness
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
@@ -88,4 +89,43 @@ func WriteFile(t T, name string, content []byte) string {
 	file := filepath.Join(t.TempDir(), name)
 	Must(t, os.WriteFile(file, content, 0o600))
 	return file
+}
+
+// BuildAt returns the berth of an earlier commit, or false if this checkout does not have that commit.
+func BuildAt(t T, commit string) (program string, found bool) {
+	t.Helper()
+	if exec.Command("git", "-C", Path(t, "."), "cat-file", "-e", commit+"^{commit}").Run() != nil {
+		return "", false
+	}
+	program = Path(t, filepath.Join("bin", "berth-"+commit))
+	return provide(t, program, func() string {
+		if _, err := os.Stat(program); err == nil {
+			return program
+		}
+		source := t.TempDir()
+		archive := filepath.Join(source, "source.tar")
+		output(t, "git", "archive", "--output", archive, commit)
+		output(t, "tar", "-xf", archive, "-C", source)
+		output(t, "go", "build", "-C", source, "-buildvcs=false", "-o", program, "./cmd/berth")
+		return program
+	}), true
+}
+
+// BuildWith returns a berth in which one file stands in for all of a package. Both are paths from the root.
+func BuildWith(t T, pkg, file string) string {
+	t.Helper()
+	program := Path(t, filepath.Join("bin", "berth-"+strings.TrimSuffix(path.Base(file), ".go")))
+	return provide(t, program, func() string {
+		sources, err := filepath.Glob(Path(t, pkg+"/*.go"))
+		Must(t, err)
+		replacements := map[string]string{}
+		for _, source := range sources {
+			replacements[source] = ""
+		}
+		replacements[sources[0]] = Path(t, file)
+		overlay, err := json.Marshal(struct{ Replace map[string]string }{replacements})
+		Must(t, err)
+		output(t, "go", "build", "-overlay", WriteFile(t, "overlay.json", overlay), "-o", program, "./cmd/berth")
+		return program
+	})
 }

@@ -1,20 +1,16 @@
 package store
 
 import (
+	"strconv"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/klog/v2"
 
 	"berth.dev/berth/pkg/storage/internal/rv"
 )
 
-const (
-	// keptSnapshots is the least number of a cache's latest states that can be listed without etcd.
-	keptSnapshots = rv.MaxObjects
-	// callsPerEvent is how often the cache asks for the key of an event's object.
-	callsPerEvent = 2
-)
+// keptSnapshots is the least number of a cache's latest states that can be listed without etcd.
+const keptSnapshots = rv.MaxObjects
 
 // snapshotTrimmer drops a watch cache's older states. The cache would keep one, of about
 // 2 kB, for each of up to 100,000 events. Watches resume from the events, and lose nothing.
@@ -22,8 +18,9 @@ type snapshotTrimmer struct {
 	mu sync.Mutex
 	// compact is nil until the cache exists.
 	compact func(version string) error
-	calls   int
-	mark    string
+	// events counts those since the version mark.
+	events int
+	mark   int64
 }
 
 func (t *snapshotTrimmer) start(compact func(version string) error) {
@@ -32,27 +29,15 @@ func (t *snapshotTrimmer) start(compact func(version string) error) {
 	t.compact = compact
 }
 
-// counting wraps the function that the cache calls on the object of each event.
-func (t *snapshotTrimmer) counting(keyOf func(runtime.Object) (string, error)) func(runtime.Object) (string, error) {
-	return func(obj runtime.Object) (string, error) {
-		if err := t.count(obj); err != nil {
-			return "", err
-		}
-		return keyOf(obj)
-	}
-}
-
-func (t *snapshotTrimmer) count(obj runtime.Object) error {
+// delivered hears of the events that the cache's watch of etcd has passed on.
+func (t *snapshotTrimmer) delivered(events int, lastVersion int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.calls++; t.calls < callsPerEvent*keptSnapshots || t.compact == nil {
-		return nil
+	if t.events += events; t.events < keptSnapshots || t.compact == nil {
+		return
 	}
-	version, err := meta.NewAccessor().ResourceVersion(obj)
-	if err != nil {
-		return err
+	if err := t.compact(strconv.FormatInt(t.mark, 10)); err != nil {
+		klog.ErrorS(err, "Cannot drop a watch cache's older states")
 	}
-	oldest := t.mark
-	t.calls, t.mark = 0, version
-	return t.compact(oldest)
+	t.events, t.mark = 0, lastVersion
 }

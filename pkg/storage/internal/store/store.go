@@ -17,12 +17,14 @@ import (
 	"k8s.io/apiserver/pkg/util/feature"
 
 	"berth.dev/berth/pkg/storage/internal/coding"
+	"berth.dev/berth/pkg/storage/internal/format"
 	"berth.dev/berth/pkg/storage/internal/translate"
 )
 
 // Config describes one resource's store.
 type Config struct {
 	Client    *clientv3.Client
+	Guard     format.Guard
 	Compactor etcd3.Compactor
 	Coder     *coding.Coder
 	// Root and Cache.ResourcePrefix start every key, as in "/berth/objects" and "/pods/".
@@ -43,7 +45,9 @@ func Direct(c Config) (storage.Interface, func(), error) {
 
 // Cached returns a store with a watch cache, and the function that stops it.
 func Cached(c Config) (storage.Interface, func(), error) {
-	direct, stop, err := c.etcdStore(c.Coder.SharingCodec(), c.tombstone)
+	trimmer := &snapshotTrimmer{}
+	direct, stop, err := c.etcdStore(c.Coder.SharingCodec(),
+		&translate.Cache{Tombstone: c.tombstone, Delivered: trimmer.delivered})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -51,8 +55,6 @@ func Cached(c Config) (storage.Interface, func(), error) {
 	c.Cache.Versioner = direct.Versioner()
 	c.Cache.Codec = c.Coder.Codec
 	c.Cache.EventsHistoryWindow = max(c.Cache.EventsHistoryWindow, cacher.DefaultEventFreshDuration)
-	trimmer := &snapshotTrimmer{}
-	c.Cache.KeyFunc = trimmer.counting(c.Cache.KeyFunc)
 	cache, err := cacher.NewCacherFromConfig(c.Cache)
 	if err != nil {
 		stop()
@@ -68,7 +70,7 @@ func Cached(c Config) (storage.Interface, func(), error) {
 	}), nil
 }
 
-func (c Config) etcdStore(codec runtime.Codec, tombstone translate.Tombstone) (storage.Interface, func(), error) {
+func (c Config) etcdStore(codec runtime.Codec, cache *translate.Cache) (storage.Interface, func(), error) {
 	versioner := storage.APIObjectVersioner{}
 	transformer, decoder := c.Coder.Transformer, etcd3.NewDefaultDecoder(c.Coder.Codec, versioner)
 	deleteCorrupt := feature.DefaultFeatureGate.Enabled(features.AllowUnsafeMalformedObjectDeletion)
@@ -79,7 +81,7 @@ func (c Config) etcdStore(codec runtime.Codec, tombstone translate.Tombstone) (s
 	if c.Leases == (etcd3.LeaseManagerConfig{}) {
 		c.Leases = etcd3.NewDefaultLeaseManagerConfig()
 	}
-	client := translate.NewClient(c.Client, c.keyPrefix(), tombstone)
+	client := translate.NewClient(c.Client, c.Guard, c.keyPrefix(), cache)
 	direct, err := etcd3.New(client, translate.Compactor{Raw: c.Compactor}, codec, c.Cache.NewFunc, c.Cache.NewListFunc,
 		c.Root, c.Cache.ResourcePrefix, c.Cache.GroupResource, transformer, c.Leases, decoder, versioner)
 	if err != nil {

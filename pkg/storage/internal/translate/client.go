@@ -11,23 +11,29 @@ import (
 	"k8s.io/apiserver/pkg/storage/etcd3"
 
 	"berth.dev/berth/pkg/storage/internal/conn"
+	"berth.dev/berth/pkg/storage/internal/format"
 	"berth.dev/berth/pkg/storage/internal/rv"
 )
 
-// Tombstone makes a stored value that names the deleted object and says nothing else.
-type Tombstone func(ctx context.Context, key []byte) ([]byte, error)
+// Cache is a watch cache that a client's watches feed.
+type Cache struct {
+	// Tombstone makes a stored value that names the deleted object and says nothing else.
+	Tombstone func(ctx context.Context, key []byte) ([]byte, error)
+	// Delivered follows each run of events that a watch has passed on.
+	Delivered func(events int, lastVersion int64)
+}
 
 // NewClient serves the one resource whose keys start with prefix. It shares
 // raw's connection, which closing it leaves open.
 //
-// Given a tombstone, watches do not ask etcd for previous values, which cost it
-// a read per event. That suits only a watch cache, which remembers them itself.
-func NewClient(raw *clientv3.Client, prefix string, tombstone Tombstone) *kubernetes.Client {
+// Given a cache, watches do not ask etcd for previous values, which cost it
+// a read per event. The cache remembers them itself.
+func NewClient(raw *clientv3.Client, guard format.Guard, prefix string, cache *Cache) *kubernetes.Client {
 	client := clientv3.NewCtxClient(raw.Ctx())
-	client.KV = etcd3.NewETCDLatencyTracker(clientv3.NewKVFromKVClient(kv{conn.NewKV(raw)}, nil))
+	client.KV = etcd3.NewETCDLatencyTracker(clientv3.NewKVFromKVClient(kv{conn.NewKV(raw), guard}, nil))
 	client.Lease = leases{raw.Lease}
 	// A stream to itself: etcd reports progress only when every watch on a stream has caught up.
-	client.Watcher = &watcher{Watcher: clientv3.NewWatcher(raw), prefix: prefix, tombstone: tombstone}
+	client.Watcher = &watcher{Watcher: clientv3.NewWatcher(raw), prefix: prefix, cache: cache}
 	translated := &kubernetes.Client{Client: client}
 	translated.Kubernetes = translated
 	return translated

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc"
 
 	"berth.dev/berth/pkg/storage/internal/conn"
+	"berth.dev/berth/pkg/storage/internal/format"
 	"berth.dev/berth/pkg/storage/internal/rv"
 )
 
@@ -18,7 +19,10 @@ var errUntranslated = errors.New("this etcd call is not translated to resource v
 
 // kv rewrites requests and responses in place: each is made for one call. The
 // store writes one key at a time, so its values need no index.
-type kv struct{ remote conn.KV }
+type kv struct {
+	remote conn.KV
+	guard  format.Guard
+}
 
 func (k kv) Range(ctx context.Context, request *pb.RangeRequest, _ ...grpc.CallOption) (*pb.RangeResponse, error) {
 	request.Revision = revisionOf(request.Revision)
@@ -47,7 +51,7 @@ func (k kv) Txn(ctx context.Context, request *pb.TxnRequest, _ ...grpc.CallOptio
 			compare.TargetUnion = &pb.Compare_ModRevision{ModRevision: revisionOf(target.ModRevision)}
 		}
 	}
-	response, err := k.remote.Txn(ctx, request)
+	response, err := k.guard.Txn(ctx, request)
 	if err != nil {
 		return nil, conn.APIError(ctx, err)
 	}

@@ -13,8 +13,8 @@ import (
 
 type watcher struct {
 	clientv3.Watcher
-	prefix    string
-	tombstone Tombstone
+	prefix string
+	cache  *Cache
 }
 
 // Watch always watches the whole resource, because a delete leaves no value to
@@ -22,7 +22,7 @@ type watcher struct {
 func (w *watcher) Watch(ctx context.Context, key string, options ...clientv3.OpOption) clientv3.WatchChan {
 	asked := clientv3.OpWatch(key, options...)
 	actual := []clientv3.OpOption{clientv3.WithPrefix(), clientv3.WithRev(revisionOf(asked.Rev()))}
-	if w.tombstone == nil {
+	if w.cache == nil {
 		actual = append(actual, clientv3.WithPrevKV())
 	}
 	if asked.IsProgressNotify() {
@@ -61,6 +61,9 @@ func (w *watcher) forward(
 		}
 		if response.Canceled {
 			return
+		}
+		if n := len(response.Events); n > 0 && w.cache != nil {
+			w.cache.Delivered(n, response.Events[n-1].Kv.ModRevision)
 		}
 	}
 }
@@ -110,7 +113,7 @@ func number(events []*clientv3.Event) bool {
 }
 
 func (w *watcher) fillPrevious(ctx context.Context, event *clientv3.Event) bool {
-	if w.tombstone == nil {
+	if w.cache == nil {
 		if event.PrevKv == nil {
 			return false // the watch began in the compacted revision
 		}
@@ -122,7 +125,7 @@ func (w *watcher) fillPrevious(ctx context.Context, event *clientv3.Event) bool 
 		return true
 	}
 	var err error
-	if event.PrevKv.Value, err = w.tombstone(ctx, event.Kv.Key); err != nil {
+	if event.PrevKv.Value, err = w.cache.Tombstone(ctx, event.Kv.Key); err != nil {
 		klog.ErrorS(err, "Cannot pass a deletion to the watch cache", "key", string(event.Kv.Key))
 	}
 	return err == nil

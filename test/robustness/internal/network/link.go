@@ -112,6 +112,10 @@ func (l *link) serve(_ any, client grpc.ServerStream) error {
 	switch method {
 	case "/etcdserverpb.KV/Txn":
 		return l.transaction(ctx, method, client)
+	case "/etcdserverpb.KV/Range":
+		if l.path.format.Load() != nil {
+			return l.read(ctx, method, client)
+		}
 	case "/etcdserverpb.Watch/Watch":
 		return l.relay(ctx, method, &watchStream{ServerStream: client, path: l.path})
 	}

@@ -26,6 +26,7 @@ type Path struct {
 
 	interceptor    atomic.Pointer[Interceptor]
 	lagging        atomic.Bool
+	format         atomic.Pointer[string]
 	viewsCompacted atomic.Int64
 }
 
@@ -124,4 +125,21 @@ func (w *watchStream) SendMsg(m any) error {
 		w.path.viewsCompacted.Add(1)
 	}
 	return w.ServerStream.SendMsg(m)
+}
+
+// FreezeFormat makes the replica read this as the storage format, whatever etcd holds.
+func (p *Path) FreezeFormat(format string) { p.format.Store(&format) }
+
+func (l *link) read(ctx context.Context, method string, client grpc.ServerStream) error {
+	request, response := &pb.RangeRequest{}, &pb.RangeResponse{}
+	if err := client.RecvMsg(request); err != nil {
+		return err
+	}
+	if err := l.member.Invoke(ctx, method, request, response); err != nil {
+		return err
+	}
+	if bytes.HasSuffix(request.Key, []byte("/format")) && len(response.Kvs) > 0 {
+		response.Kvs[0].Value = []byte(*l.path.format.Load())
+	}
+	return client.SendMsg(response)
 }

@@ -75,7 +75,10 @@ func (r *Run) commitOf(events []*clientv3.Event, stored map[string]history.Objec
 }
 
 func resourceOf(event *clientv3.Event) model.Resource {
-	resource, _, _ := strings.Cut(strings.TrimPrefix(string(event.Kv.Key), objectPrefix), "/")
+	resource, _, named := strings.Cut(strings.TrimPrefix(string(event.Kv.Key), objectPrefix), "/")
+	if !named {
+		return ""
+	}
 	return model.Resource(resource)
 }
 
@@ -88,7 +91,7 @@ func (r *Run) decode(resource model.Resource, value []byte) (history.Object, boo
 		value = value[4:]
 	}
 	object := blank[resource].DeepCopyObject()
-	if err := json.Unmarshal(value, object); err != nil {
+	if err := json.Unmarshal(bytes.TrimPrefix(value, []byte("berth:json:")), object); err != nil {
 		r.surprise(fmt.Errorf("etcd holds %q: %w", value, err))
 	}
 	summary, run := summarize(object)
