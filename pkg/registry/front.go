@@ -9,6 +9,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
+	"berth.dev/berth/internal/bodies"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/intake"
 	"berth.dev/berth/pkg/registry/internal/scheme"
@@ -21,7 +22,7 @@ const maxSetBytes = 16 << 20
 type front struct {
 	api    *API
 	routes http.Handler
-	budget intake.Budget
+	budget bodies.Budget
 	// writes has an entry for each resource and subresource.
 	writes map[string]write
 }
@@ -52,9 +53,9 @@ func newFront(api *API, routes http.Handler) front {
 func (f front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	info, _ := request.RequestInfoFrom(r.Context())
 	target, isWrite := f.writeFor(info)
-	release, err := f.budget.Reserve(r, cmp.Or(target.maxBytes, f.api.config.MaxRequestBodyBytes))
-	if err != nil {
-		responsewriters.ErrorNegotiated(err, f.api.serializer, v1alpha1.SchemeGroupVersion, w, r)
+	release, refusal := f.budget.Reserve(r, intake.LimitFor(r, cmp.Or(target.maxBytes, f.api.config.MaxRequestBodyBytes)))
+	if refusal != nil {
+		responsewriters.ErrorNegotiated(refusal, f.api.serializer, v1alpha1.SchemeGroupVersion, w, r)
 		return
 	}
 	defer release()

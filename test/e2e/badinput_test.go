@@ -66,6 +66,13 @@ func TestBadInputNamesTheFieldAndStoresNothing(t *testing.T) {
 		"exponent in YAML": {
 			"POST", pods, plainYAML, "spec: {requests: {cpu: '1e-999999999'}}", 422, "spec.requests[cpu]",
 		},
+		"two YAML documents": {
+			"POST", pods, plainYAML, "metadata: {name: new}\n---\nmetadata: {name: next}\n", 400, "more than one YAML document",
+		},
+		"two YAML documents applied": {
+			"PATCH", pods + "/new?fieldManager=t", apply,
+			"apiVersion: berth.dev/v1alpha1\nkind: Pod\nmetadata: {name: new}\n---\n---\nspec: {}\n", 400, "at line 5",
+		},
 		"exponent in another kind": {
 			"POST", bindings, plainJSON, `{"kind":"PodList","items":[` + tiny + `]}`, 422, "items[0].spec.requests[cpu]",
 		},
@@ -127,6 +134,7 @@ func TestBadInputNamesTheFieldAndStoresNothing(t *testing.T) {
 	f.equal("pod", f.send("GET", pods+"/p0", "", "").body, before)
 	f.equal("objects", f.kubectl("", "get", "bpod,bclaim", "-o", "name"), "pod.berth.dev/heavy\npod.berth.dev/p0\n")
 
+	f.expect(f.send("POST", pods, plainYAML, "---\nmetadata: {name: one}\n---\n# nothing more\n"), 201)
 	f.expect(f.send("POST", bindings+"?fieldValidation=Warn", plainJSON, "\uFEFF"+binding("", `,"polcy":"Never"`)), 201,
 		`unknown field \"polcy\"`)
 }

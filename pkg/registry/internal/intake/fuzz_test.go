@@ -3,7 +3,6 @@ package intake
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"strings"
 	"testing"
 )
@@ -24,16 +23,15 @@ func depthOf(document []byte) (deepest int) {
 	}
 }
 
-// FuzzNesting wants a document refused exactly if it is too deep, unless something else may be wrong with it.
+// FuzzNesting wants a document refused exactly if it is too deep.
 func FuzzNesting(f *testing.F) {
 	for _, document := range []string{`1`, `[[],{}]`, `{"[":"\\","a":["\"[[",{"]}":[1e9,true]}]}`, `[[[0]]]`} {
 		f.Add(document, uint8(maxDepth-2))
 	}
-	checked := regexp.MustCompile(`spec|alloca|capacity|requests|\\u`)
 	f.Fuzz(func(t *testing.T, inner string, wraps uint8) {
 		document := []byte(strings.Repeat("[", int(wraps)) + inner + strings.Repeat("]", int(wraps)))
-		problem := scan(document)
-		if !json.Valid(document) || len(document) > maxItems || checked.Match(document) {
+		problem := (*shape)(nil).scan(document)
+		if !json.Valid(document) || len(document) > maxItems {
 			return
 		}
 		if depth := depthOf(document); (problem != nil) != (depth > maxDepth) {

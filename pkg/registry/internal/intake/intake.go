@@ -3,8 +3,6 @@ package intake
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -19,15 +17,16 @@ import (
 // Inspect returns a copy of the request to serve in its place, or the API error that refuses it.
 // Unknown fields are errors in the copy, unless the caller chose otherwise: a misspelt constraint must not be dropped.
 func Inspect(request *http.Request, kind schema.GroupKind, name string, maxBytes int64) (*http.Request, error) {
-	body, err := read(request, maxBytes)
-	if err != nil {
-		return nil, err
+	body, refusal := LimitFor(request, maxBytes).Read(request)
+	if refusal != nil {
+		return nil, refusal
 	}
+	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
 	document, err := asJSON(body, request.Header.Get("Content-Type"))
 	if err != nil {
 		return nil, err
 	}
-	if problem := scan(document); problem != nil {
+	if problem := anyKind.scan(document); problem != nil {
 		return nil, apierrors.NewInvalid(kind, name, field.ErrorList{problem})
 	}
 	inspected, url := *request, *request.URL
@@ -37,28 +36,6 @@ func Inspect(request *http.Request, kind schema.GroupKind, name string, maxBytes
 		url.RawQuery = query.Encode()
 	}
 	return &inspected, nil
-}
-
-func read(request *http.Request, maxBytes int64) ([]byte, error) {
-	if isYAML(request.Header.Get("Content-Type")) {
-		maxBytes = min(maxBytes, maxYAMLBytes)
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(nil, request.Body, maxBytes))
-	if _, exceeded := errors.AsType[*http.MaxBytesError](err); exceeded {
-		return nil, tooLarge(request, maxBytes)
-	}
-	if err != nil {
-		return nil, apierrors.NewBadRequest("reading the body: " + err.Error())
-	}
-	return bytes.TrimPrefix(body, []byte("\uFEFF")), nil
-}
-
-func tooLarge(request *http.Request, maxBytes int64) error {
-	what := "the body"
-	if isYAML(request.Header.Get("Content-Type")) {
-		what = "a body in YAML"
-	}
-	return apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("the limit for %s is %d bytes", what, maxBytes))
 }
 
 // Guard makes the decoders apply Inspect's checks. They see what the body does not
@@ -93,7 +70,7 @@ func (s guardedSerializer) Decode(
 	if err != nil {
 		return nil, nil, err
 	}
-	if problem := scan(document); problem != nil {
+	if problem := anyKind.scan(document); problem != nil {
 		return nil, nil, problem
 	}
 	return s.Serializer.Decode(data, kind, into)

@@ -29,6 +29,7 @@ var longExponent = regexp.MustCompile(`[eE][-+]?0*[1-9][0-9]{2}`)
 // level is a list or an object that the scanner is inside.
 type level struct {
 	object bool
+	shape  *shape
 	// key names the member being read, without quotes or escapes. It is nil while a key is expected.
 	key   []byte
 	index int
@@ -36,7 +37,7 @@ type level struct {
 
 // scan finds, in one cheap pass over JSON, what would cost the decoder too much or
 // make it fail without naming the field. Bad syntax is left to the decoder.
-func scan(document []byte) *field.Error {
+func (s *shape) scan(document []byte) *field.Error {
 	levels := make([]level, 0, maxDepth)
 	values := 0
 	for at := 0; at < len(document) && values <= maxValues; at++ {
@@ -46,7 +47,14 @@ func scan(document []byte) *field.Error {
 			if len(levels) == maxDepth {
 				return field.Forbidden(pathOf(levels), fmt.Sprintf("is nested more than %d deep", maxDepth))
 			}
-			levels = append(levels, level{object: c == '{'})
+			inner := s
+			if top >= 0 {
+				if err := checkValue(levels, document[at:at+1]); err != nil {
+					return err
+				}
+				inner = levels[top].at()
+			}
+			levels = append(levels, level{object: c == '{', shape: inner})
 			values++
 		case top < 0 || c <= ' ' || c == ':':
 		case c == '}' || c == ']':
@@ -108,45 +116,38 @@ func unquote(token []byte) []byte {
 	return []byte(text)
 }
 
-// checkValue knows a field by its name alone, at any depth: the decoder reads a body as whatever kind it claims to be.
+// checkValue parses a token that the decoder would read as a quantity or a duration.
 func checkValue(levels []level, token []byte) *field.Error {
-	if len(levels) < 2 || string(token) == "null" {
+	self := &levels[len(levels)-1]
+	expected := self.at()
+	if expected == nil || !expected.quantity && !expected.duration || string(token) == "null" {
 		return nil
 	}
-	parent, self := levels[len(levels)-2], levels[len(levels)-1]
-	switch string(parent.key) {
-	case "allocatable", "allocated", "capacity", "requests":
-		return checkQuantity(levels, string(unquote(token)))
-	case "spec":
-		if name := string(self.key); name == "leaseDuration" || name == "lifetime" || name == "maxLifetime" {
-			return checkDuration(levels, string(unquote(token)))
+	text := string(unquote(token))
+	var why string
+	switch {
+	case string(self.key) == "$patch" && (text == "replace" || text == "delete"):
+	case expected.quantity:
+		why = whyNoQuantity(text)
+	default:
+		if _, err := time.ParseDuration(text); err != nil || token[0] != '"' {
+			why = "must be a duration, such as 90s, 10m or 4h"
 		}
 	}
-	return nil
-}
-
-func checkQuantity(levels []level, text string) *field.Error {
-	key := string(levels[len(levels)-1].key)
-	if key == "$patch" && (text == "replace" || text == "delete") {
+	if why == "" {
 		return nil
 	}
-	invalid := func(why string) *field.Error {
-		return field.Invalid(pathOf(levels[:len(levels)-1]).Key(key), clip(text), why)
-	}
-	if len(text) > maxQuantityBytes || longExponent.MatchString(text) {
-		return invalid("is out of range for a quantity")
-	}
-	if _, err := resource.ParseQuantity(strings.TrimSpace(text)); err != nil {
-		return invalid("must be a quantity, such as 500m, 2 or 16Gi")
-	}
-	return nil
+	return field.Invalid(pathOf(levels), clip(text), why)
 }
 
-func checkDuration(levels []level, text string) *field.Error {
-	if _, err := time.ParseDuration(text); err != nil {
-		return field.Invalid(pathOf(levels), clip(text), "must be a duration, such as 90s, 10m or 4h")
+func whyNoQuantity(text string) string {
+	if len(text) > maxQuantityBytes || longExponent.MatchString(text) {
+		return "is out of range for a quantity"
 	}
-	return nil
+	if _, err := resource.ParseQuantity(strings.TrimSpace(text)); err != nil {
+		return "must be a quantity, such as 500m, 2 or 16Gi"
+	}
+	return ""
 }
 
 func clip(text string) string {
@@ -159,10 +160,13 @@ func clip(text string) string {
 func pathOf(levels []level) *field.Path {
 	var path *field.Path
 	for _, l := range levels {
-		if l.object {
-			path = path.Child(clip(string(l.key)))
-		} else {
+		switch {
+		case !l.object:
 			path = path.Index(l.index)
+		case l.shape != nil && l.shape.entries != nil:
+			path = path.Key(clip(string(l.key)))
+		default:
+			path = path.Child(clip(string(l.key)))
 		}
 	}
 	if path == nil {

@@ -40,7 +40,7 @@ var scanCases = map[string]string{
 func TestScan(t *testing.T) {
 	for document, want := range scanCases {
 		got := ""
-		if err := scan([]byte(document)); err != nil {
+		if err := anyKind.scan([]byte(document)); err != nil {
 			got = err.Field
 		}
 		if got != want {
@@ -65,7 +65,7 @@ func FuzzScan(f *testing.F) {
 		f.Add([]byte(document))
 	}
 	f.Fuzz(func(t *testing.T, document []byte) {
-		if scan(document) != nil || !json.Valid(document) {
+		if anyKind.scan(document) != nil || !json.Valid(document) {
 			return
 		}
 		var pod struct {

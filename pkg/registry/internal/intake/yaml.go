@@ -2,8 +2,9 @@ package intake
 
 import (
 	"bytes"
-	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	yamltree "go.yaml.in/yaml/v3"
@@ -19,33 +20,44 @@ const (
 
 func isYAML(contentType string) bool { return strings.Contains(strings.ToLower(contentType), "yaml") }
 
-// asJSON returns nothing for YAML that does not parse, which the decoder will report.
+// asJSON converts YAML as the decoder will, once it is known to be safe to.
 func asJSON(body []byte, contentType string) ([]byte, error) {
-	if !isYAML(contentType) || json.Valid(body) {
+	if !isYAML(contentType) {
 		return body, nil
 	}
-	if err := checkAliases(body); err != nil {
-		return nil, err
+	document, err := onlyDocument(body)
+	if err != nil {
+		return nil, apierrors.NewBadRequest(err.Error())
 	}
-	converted, _ := yaml.YAMLToJSON(body)
+	// The decoder only counts aliases, and each may repeat a megabyte.
+	if limit := min(yamlWeight*max(len(body), 1), maxYAMLBytes); (expansion{}).size(document) > limit {
+		return nil, apierrors.NewRequestEntityTooLargeError(
+			fmt.Sprintf("the limit for this body with its YAML aliases expanded is %d bytes", limit))
+	}
+	converted, err := yaml.YAMLToJSON(body)
+	if err != nil {
+		return nil, apierrors.NewBadRequest(err.Error())
+	}
 	return converted, nil
 }
 
-// checkAliases weighs what aliases stand for. The decoder only counts them, and each may repeat a megabyte.
-func checkAliases(body []byte) error {
-	if !bytes.ContainsRune(body, '&') || !bytes.ContainsRune(body, '*') {
-		return nil
+// onlyDocument refuses what the decoder would drop: any document after the first, unless it is empty.
+func onlyDocument(body []byte) (*yamltree.Node, error) {
+	decoder, first := yamltree.NewDecoder(bytes.NewReader(body)), &yamltree.Node{}
+	for number := 1; ; number++ {
+		var document yamltree.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return first, nil
+		case err != nil:
+			return nil, err
+		case number == 1:
+			first = &document
+		case document.Content[0].ShortTag() != "!!null":
+			return nil, fmt.Errorf("the body has more than one YAML document, with another at line %d: "+
+				"send each in a request of its own", document.Line)
+		}
 	}
-	var tree yamltree.Node
-	if err := yamltree.Unmarshal(body, &tree); err != nil {
-		return apierrors.NewBadRequest(err.Error())
-	}
-	limit := min(yamlWeight*len(body), maxYAMLBytes)
-	if (expansion{}).size(&tree) > limit {
-		return apierrors.NewRequestEntityTooLargeError(
-			fmt.Sprintf("the limit for this body with its YAML aliases expanded is %d bytes", limit))
-	}
-	return nil
 }
 
 // expansion holds the size of each node that has an anchor.
