@@ -14,65 +14,75 @@ import (
 // createAttempts bounds the retries of a create that found its name taken, where another try can help.
 const createAttempts = 8
 
-// diverted stops the generic registry just before it would store a new object, and carries that object out.
-// Validating admission is the last step of every route that creates (POST, server-side apply, and a dry run of either),
-// so one hook there covers them all.
-type diverted struct{ object runtime.Object }
-
-func (diverted) Error() string { return "the object must be created through the ledger" }
-
-func (s *store[P]) divert(admit rest.ValidateObjectFunc) rest.ValidateObjectFunc {
-	return func(ctx context.Context, object runtime.Object) error {
-		if err := admit(ctx, object); err != nil {
-			return err
+// Create leaves to the generic registry the objects that can assign nothing.
+func (s *store[P]) Create(
+	ctx context.Context, given runtime.Object, admit rest.ValidateObjectFunc, options *metav1.CreateOptions,
+) (runtime.Object, error) {
+	object := given.(P)
+	if s.kind.commit == nil || s.kind.assigns != nil && !s.kind.assigns(object) {
+		return s.Store.Create(ctx, object, admit, options)
+	}
+	if object.GetName() != "" || object.GetGenerateName() == "" {
+		return s.commit(ctx, object, admit, options)
+	}
+	for attempt := 1; ; attempt++ {
+		named := object.DeepCopyObject().(P)
+		named.SetName(s.CreateStrategy.GenerateName(object.GetGenerateName()))
+		created, err := s.commit(ctx, named, admit, options)
+		if !apierrors.IsAlreadyExists(err) || attempt == createAttempts {
+			return created, err
 		}
-		if s.kind.commit == nil || s.kind.assigns != nil && !s.kind.assigns(object.(P)) {
-			return nil
-		}
-		return diverted{object}
 	}
 }
 
-func (s *store[P]) commit(ctx context.Context, d diverted, dryRun []string) (runtime.Object, error) {
-	created, err := s.kind.commit(ctx, d.object.(P), dryrun.IsDryRun(dryRun))
+func (s *store[P]) commit(
+	ctx context.Context, object P, admit rest.ValidateObjectFunc, options *metav1.CreateOptions,
+) (runtime.Object, error) {
+	rest.FillObjectMetaSystemFields(object)
+	if err := rest.BeforeCreate(s.CreateStrategy, ctx, object); err != nil {
+		return nil, err
+	}
+	if err := admit(ctx, object.DeepCopyObject()); err != nil {
+		return nil, err
+	}
+	created, err := s.kind.commit(ctx, object, dryrun.IsDryRun(options.DryRun))
 	if err != nil {
 		return nil, err
 	}
 	return created, nil
 }
 
-func (s *store[P]) Create(
-	ctx context.Context, object runtime.Object, admit rest.ValidateObjectFunc, options *metav1.CreateOptions,
-) (runtime.Object, error) {
-	// The generic registry generates a name on a copy, so each attempt gets another.
-	generated := object.(P).GetName() == ""
-	for attempt := 1; ; attempt++ {
-		created, err := s.Store.Create(ctx, object, s.divert(admit), options)
-		d, isDiverted := errors.AsType[diverted](err)
-		if !isDiverted {
-			return created, err
-		}
-		created, err = s.commit(ctx, d, options.DryRun)
-		if !generated || !apierrors.IsAlreadyExists(err) || attempt == createAttempts {
-			return created, err
-		}
-	}
-}
-
-func (s *store[P]) Update(ctx context.Context, name string, change rest.UpdatedObjectInfo,
-	admitCreate rest.ValidateObjectFunc,
+// Update sends a server-side apply of a missing object to Create. The generic registry would store it itself.
+func (s *store[P]) Update(
+	ctx context.Context, name string, change rest.UpdatedObjectInfo, admitCreate rest.ValidateObjectFunc,
 	admitUpdate rest.ValidateObjectUpdateFunc, mayCreate bool, options *metav1.UpdateOptions,
 ) (runtime.Object, bool, error) {
 	for attempt := 1; ; attempt++ {
-		updated, isNew, err := s.Store.Update(ctx, name, change, s.divert(admitCreate), admitUpdate, mayCreate, options)
-		d, isDiverted := errors.AsType[diverted](err)
-		if !isDiverted {
-			return updated, isNew, err
+		updated, _, err := s.Store.Update(ctx, name, change, admitCreate, admitUpdate, false, options)
+		if !mayCreate || !s.isMissing(err, name) {
+			return updated, false, err
 		}
+		object, err := change.UpdatedObject(ctx, s.New())
+		if err != nil {
+			return nil, false, err
+		}
+		rest.WipeObjectMetaSystemFields(object.(P))
 		// If someone else creates the object first, the next attempt applies the change to theirs.
-		created, err := s.commit(ctx, d, options.DryRun)
+		created, err := s.Create(ctx, object, admitCreate, &metav1.CreateOptions{
+			DryRun: options.DryRun, FieldManager: options.FieldManager, FieldValidation: options.FieldValidation,
+		})
 		if !apierrors.IsAlreadyExists(err) || attempt == createAttempts {
 			return created, err == nil, err
 		}
 	}
+}
+
+// isMissing tells this object's absence from another's, which admission may report.
+func (s *store[P]) isMissing(err error, name string) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsNotFound(err) {
+		return false
+	}
+	details := status.Status().Details
+	return details != nil && details.Kind == s.kind.plural && details.Name == name
 }
