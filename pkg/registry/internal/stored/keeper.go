@@ -1,14 +1,14 @@
 package stored
 
 import (
-	"bytes"
-	"encoding/json"
 	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/conversion"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"berth.dev/berth/pkg/registry/internal/validation"
@@ -39,15 +39,14 @@ func keep[V any](k *keeper, name string, value *V, old V) {
 	*value = old
 }
 
-// same falls back on JSON, because a time that has not been through it yet may be finer than one that has.
-func same[V any](a, b V) bool {
-	if equality.Semantic.DeepEqual(a, b) {
-		return true
-	}
-	first, firstErr := json.Marshal(a)
-	second, secondErr := json.Marshal(b)
-	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
-}
+// asStored compares times to the second, as they are stored. One in a request may be finer.
+var asStored = func() conversion.Equalities {
+	equalities := equality.Semantic.Copy()
+	utilruntime.Must(equalities.AddFunc(func(a, b metav1.Time) bool { return a.Unix() == b.Unix() }))
+	return equalities
+}()
+
+func same[V any](a, b V) bool { return asStored.DeepEqual(a, b) }
 
 // keepConditions keeps the conditions of the server's types, and checks and dates the others.
 func (k *keeper) keepConditions(conditions *[]metav1.Condition, old []metav1.Condition, owned ...string) {
