@@ -61,7 +61,7 @@ func (o AcquireOptions) satisfiedBy(claim *v1alpha1.Claim) bool {
 		(!o.Ready || meta.IsStatusConditionTrue(claim.Status.Conditions, v1alpha1.ConditionReady))
 }
 
-// create also reports whether it took more than one attempt.
+// create also reports whether an attempt before the last may have stored it.
 func (c *Client) create(ctx context.Context, claim *v1alpha1.Claim) (*v1alpha1.Claim, bool, error) {
 	if err := errors.Join(checkName("metadata.namespace", claim.Namespace),
 		checkName("metadata.name", cmp.Or(claim.Name, claim.GenerateName))); err != nil {

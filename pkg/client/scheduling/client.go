@@ -7,7 +7,7 @@
 //
 //   - a [*Refusal]: berth said no, and why;
 //   - [ErrOutcomeUnknown]: the request may have been committed, or may yet be;
-//   - any other error, such as Invalid or Forbidden: nothing was stored.
+//   - any other error, such as Invalid, Forbidden or TooManyRequests: nothing was stored.
 package scheduling
 
 import (
@@ -28,7 +28,12 @@ type Client struct {
 // New returns a Client that sends its requests through a clientset. Mind the clientset's rate
 // limit: rest.Config allows five requests a second unless QPS is set.
 func New(berth clientset.Interface) *Client {
-	return &Client{api: berth.BerthV1alpha1()}
+	api := berth.BerthV1alpha1()
+	// A fake, or a caller's own wrapper, is used as it is.
+	if generated, ok := api.(*typed.BerthV1alpha1Client); ok {
+		api = typed.New(sendingOnce{generated.RESTClient()})
+	}
+	return &Client{api: api}
 }
 
 // checkName catches the names that cannot go into a URL, and so never get the server's verdict.

@@ -12,7 +12,8 @@ import (
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// podFailedSuffix ends the message of a refusal that also failed the pod.
+// podFailedSuffix ends the message of a refusal that also failed the pod. Released clients read it, and would
+// take a further cause for a further reason, so the server says it in no other way.
 const podFailedSuffix = "; the pod was failed"
 
 // Refusal is berth's no to a binding, a gang or a claim. It wraps the server's own error, so

@@ -17,6 +17,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
 )
 
 // ErrOutcomeUnknown is in the chain of an error if the call gave up without an answer, or with
@@ -27,52 +28,58 @@ var ErrOutcomeUnknown = errors.New("the outcome is unknown")
 const (
 	maxAttempts    = 10
 	attemptTimeout = 25 * time.Second
-	// callTimeout also bounds the retries that client-go makes of answers with Retry-After.
-	callTimeout = time.Minute
-	firstPause  = 100 * time.Millisecond
-	maxPause    = 4 * time.Second
+	callTimeout    = time.Minute
+	firstPause     = 100 * time.Millisecond
+	maxPause       = 4 * time.Second
 )
 
 // retry repeats a request, which must be safe to repeat, until it gets an answer.
 func retry(ctx context.Context, request func(context.Context) error) error {
+	_, err := retryNoting(ctx, request)
+	return err
+}
+
+// retryNoting is retry that also reports whether a sending before the last may have been committed.
+func retryNoting(ctx context.Context, request func(context.Context) error) (repeated bool, err error) {
 	if ctx.Err() != nil {
-		return context.Cause(ctx)
+		return false, context.Cause(ctx)
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
+	var sent atomic.Int64
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Add(1) }})
 	for attempt := 0; ; attempt++ {
 		err := within(ctx, attemptTimeout, request)
+		// A transport or a wrapped client may have sent it again unseen.
+		repeated = sent.Swap(0) > 1 || repeated
 		if err == nil || decided(err) {
-			return err
+			return repeated, err
 		}
-		if !transient(err) {
-			// Being turned away at the door says nothing about an earlier attempt.
-			if attempt == 0 && ctx.Err() == nil && turnedAway(err) {
-				return err
-			}
-			return fmt.Errorf("%w: %w", ErrOutcomeUnknown, err)
+		// Being turned away at the door, as with 429, says nothing about an earlier sending.
+		unknown := repeated || !turnedAway(err)
+		switch {
+		case !transient(err):
+		case attempt+1 == maxAttempts:
+			err = fmt.Errorf("after %d attempts: %w", maxAttempts, err)
+		case !sleep(ctx, pause(attempt, err)):
+			err = fmt.Errorf("%w; the last attempt: %w", context.Cause(ctx), err)
+		default:
+			repeated = unknown
+			continue
 		}
-		if attempt+1 == maxAttempts {
-			return fmt.Errorf("%w after %d attempts: %w", ErrOutcomeUnknown, maxAttempts, err)
+		if unknown {
+			err = fmt.Errorf("%w: %w", ErrOutcomeUnknown, err)
 		}
-		if !sleep(ctx, pause(attempt, err)) {
-			return fmt.Errorf("%w: %w; the last attempt: %w", ErrOutcomeUnknown, context.Cause(ctx), err)
-		}
+		return repeated, err
 	}
 }
 
-// retryNoting is retry that also reports whether the request went out more than once. That includes
-// the repeats that client-go makes unseen, of a 503 or 504 with Retry-After.
-func retryNoting(ctx context.Context, request func(context.Context) error) (repeated bool, err error) {
-	var sent atomic.Int64
-	attempts := 0
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{WroteHeaders: func() { sent.Add(1) }})
-	err = retry(ctx, func(ctx context.Context) error {
-		attempts++
-		return request(ctx)
-	})
-	return attempts > 1 || sent.Load() > 1, err
-}
+// sendingOnce turns off client-go's own retries, which would hide whether an answer before a 429 was a 503.
+type sendingOnce struct{ rest.Interface }
+
+func (s sendingOnce) Get() *rest.Request    { return s.Interface.Get().MaxRetries(0) }
+func (s sendingOnce) Post() *rest.Request   { return s.Interface.Post().MaxRetries(0) }
+func (s sendingOnce) Delete() *rest.Request { return s.Interface.Delete().MaxRetries(0) }
 
 func within(ctx context.Context, timeout time.Duration, request func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
