@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/client/scheduling"
@@ -127,6 +128,7 @@ func (c *claimCommand) run(ctx context.Context, pool string, command []string) e
 	// From here on nothing but SIGKILL may end the program before it has released the claim.
 	c.signals = make(chan os.Signal, 4)
 	catch(c.signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	catch(c.interrupts, os.Interrupt)
 	catch(make(chan os.Signal, 1), syscall.SIGPIPE)
 	claim, err := c.acquire(ctx, berth, wanted)
 	if err != nil {
@@ -170,13 +172,7 @@ func (c *claimCommand) acquire(
 		}
 	}()
 	progress := c.err.startProgress(fmt.Sprintf("claiming from pool %q", pool))
-	claim, err := berth.scheduling.Acquire(waiting, wanted,
-		scheduling.AcquireOptions{Ready: c.ready, Waiting: func(claim *v1alpha1.Claim) {
-			progress.update("waiting: "+waitingFor(claim), "")
-			if claim.Status.Phase == v1alpha1.ClaimPending && !c.wait {
-				cancel(fmt.Errorf("no member yet: %s; --wait waits for one", waitingFor(claim)))
-			}
-		}})
+	claim, err := c.queue(waiting, berth, wanted, progress, cancel)
 	progress.stop()
 	cancel(nil)
 
@@ -190,6 +186,37 @@ func (c *claimCommand) acquire(
 		return nil, fmt.Errorf("%s: %s; --wait queues for one", v1alpha1.CauseNoMemberAvailable, refusal.Causes[0].Message)
 	}
 	return claim, err
+}
+
+// queue claims again if the server is away for so long that the waiting claim's lease runs out.
+func (c *claimCommand) queue(
+	ctx context.Context, berth *connection, wanted *v1alpha1.Claim, progress *progress, giveUp func(error),
+) (*v1alpha1.Claim, error) {
+	for {
+		var queued *v1alpha1.Claim
+		claim, err := berth.scheduling.Acquire(ctx, wanted,
+			scheduling.AcquireOptions{Ready: c.ready, Waiting: func(claim *v1alpha1.Claim) {
+				queued = claim
+				progress.update("waiting: "+waitingFor(claim), "")
+				if claim.Status.Phase == v1alpha1.ClaimPending && !c.wait {
+					giveUp(fmt.Errorf("no member yet: %s; --wait waits for one", waitingFor(claim)))
+				}
+			}})
+		if _, lapsed := errors.AsType[*scheduling.LeaseError](err); !lapsed || !c.wait || queued == nil {
+			return claim, err
+		}
+		progress.update("waiting: the lease ran out; claiming again once the server answers", "")
+		// The old claim may have the name that the next one needs.
+		if wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+			err = berth.scheduling.Release(ctx, queued)
+			return !errors.Is(err, scheduling.ErrOutcomeUnknown), nil
+		}) != nil {
+			return nil, context.Cause(ctx)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
 }
 
 func waitingFor(claim *v1alpha1.Claim) string {

@@ -9,9 +9,11 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,6 +35,8 @@ type plugin struct {
 	config *genericclioptions.ConfigFlags
 	out    *screen
 	err    *screen
+	// interrupts holds a SIGINT that was caught.
+	interrupts chan os.Signal
 }
 
 // exitError sets the exit code. Without an error inside, it has been reported already.
@@ -46,6 +50,7 @@ func (e *exitError) Error() string { return fmt.Sprintf("exit code %d", e.code) 
 // Main runs a command line, which starts with the program's name, and returns the exit code.
 func Main(args []string) int {
 	p := &plugin{config: genericclioptions.NewConfigFlags(true), out: newScreen(os.Stdout), err: newScreen(os.Stderr)}
+	p.interrupts = make(chan os.Signal, 1)
 	if strings.HasPrefix(filepath.Base(args[0]), completer) {
 		args = slices.Insert(args, 1, cobra.ShellCompRequestCmd)
 	}
@@ -62,7 +67,19 @@ func Main(args []string) int {
 	if exit.err != nil {
 		p.err.lines("error: " + exit.err.Error())
 	}
+	if exit.code == signalCode(os.Interrupt) && len(p.interrupts) > 0 {
+		dieOfInterrupt()
+	}
 	return exit.code
+}
+
+// dieOfInterrupt stops a calling script too. A shell takes any exit to mean that Ctrl-C was dealt with, and goes on.
+// It returns on Windows, which has no such signal to send.
+func dieOfInterrupt() {
+	signal.Reset(os.Interrupt)
+	if self, err := os.FindProcess(os.Getpid()); err == nil && self.Signal(os.Interrupt) == nil {
+		time.Sleep(time.Second) // Another thread may get the signal.
+	}
 }
 
 func (p *plugin) command() *cobra.Command {

@@ -41,7 +41,6 @@ func TestEnvironment(t *testing.T) {
 }
 
 func TestBar(t *testing.T) {
-	top := &topCommand{plugin: &plugin{out: &screen{}}}
 	for share, want := range map[float64]string{
 		0:           "....................   0%",
 		0.001:       "#...................   1%",
@@ -50,7 +49,7 @@ func TestBar(t *testing.T) {
 		1.5:         "#################### 150%",
 		math.Inf(1): "#################### over",
 	} {
-		if got := top.bar(share); got != want {
+		if got := new(screen).bar(share, maxBarWidth); got != want {
 			t.Errorf("bar(%v) = %q, want %q", share, got, want)
 		}
 	}

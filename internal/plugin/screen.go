@@ -104,18 +104,25 @@ type row struct {
 	tail  string
 }
 
-// table aligns rows that have the same number of cells.
-func (s *screen) table(rows []row) {
+const columnGap = "   "
+
+func columnWidths(rows []row) []int {
 	widths := make([]int, len(rows[0].cells))
 	for _, r := range rows {
 		for i, cell := range r.cells {
 			widths[i] = max(widths[i], utf8.RuneCountInString(plain(cell, "")))
 		}
 	}
+	return widths
+}
+
+// table aligns rows that have the same number of cells.
+func (s *screen) table(rows []row) {
+	widths := columnWidths(rows)
 	var b strings.Builder
 	for _, r := range rows {
 		for i, cell := range r.cells {
-			fmt.Fprintf(&b, "%-*s   ", widths[i], plain(cell, ""))
+			fmt.Fprintf(&b, "%-*s%s", widths[i], plain(cell, ""), columnGap)
 		}
 		b.WriteString(r.tail + "\n")
 	}

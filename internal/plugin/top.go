@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,8 +18,6 @@ import (
 
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
-
-const barWidth = 20
 
 type topCommand struct {
 	*plugin
@@ -77,7 +74,7 @@ func topKind(arg string) string { return strings.TrimPrefix(strings.TrimSuffix(a
 type gauge struct {
 	name   string
 	object runtime.Object
-	rows   []row
+	rows   []meter
 	// fullest is the greatest share in the rows.
 	fullest float64
 }
@@ -153,11 +150,11 @@ func (t *topCommand) describe(s section, gauges []gauge, gap bool) {
 	if gap {
 		t.out.line("")
 	}
-	rows := []row{{s.header, "USAGE"}}
+	rows := []meter{{cells: s.header, note: "USAGE"}}
 	for _, g := range gauges {
 		rows = append(rows, g.rows...)
 	}
-	t.out.table(rows)
+	t.out.meters(rows)
 }
 
 func (t *topCommand) hosts(ctx context.Context, c *connection) ([]gauge, error) {
@@ -182,18 +179,18 @@ func (t *topCommand) hostGauge(host *v1alpha1.Host) gauge {
 		switch {
 		case total.IsZero() && used.IsZero():
 		case name == corev1.ResourcePods && !listed:
-			g.rows = append(g.rows, row{[]string{host.Name, string(name), amount(used), "-"}, "no limit"})
+			g.rows = append(g.rows, meter{cells: []string{host.Name, string(name), amount(used), "-"}, note: "no limit"})
 		default:
 			share := used.AsApproximateFloat64() / total.AsApproximateFloat64()
 			g.fullest = max(g.fullest, share)
-			g.rows = append(g.rows, row{[]string{host.Name, string(name), amount(used), amount(total)}, t.bar(share)})
+			g.rows = append(g.rows, meter{cells: []string{host.Name, string(name), amount(used), amount(total)}, share: &share})
 		}
 	}
 	if g.rows == nil {
-		g.rows = []row{{[]string{host.Name, "-", "-", "-"}, "idle"}}
+		g.rows = []meter{{cells: []string{host.Name, "-", "-", "-"}, note: "idle"}}
 	}
 	if host.Spec.Unschedulable {
-		g.rows[0].tail += "  unschedulable"
+		g.rows[0].note += "  unschedulable"
 	}
 	return g
 }
@@ -228,30 +225,8 @@ func (t *topCommand) pools(ctx context.Context, c *connection) ([]gauge, error) 
 			cells = append(cells, strconv.Itoa(int(n)))
 		}
 		share := float64(status.Claimed) / float64(max(status.Members, 1))
-		gauges = append(gauges, gauge{name: pool.Name, object: pool, fullest: share, rows: []row{{cells, t.bar(share)}}})
+		gauges = append(gauges,
+			gauge{name: pool.Name, object: pool, fullest: share, rows: []meter{{cells: cells, share: &share}}})
 	}
 	return gauges, nil
-}
-
-// bar looks empty or full only when it is. The share passes 1 on a host that has shrunk.
-func (t *topCommand) bar(share float64) string {
-	filled, percent := int(math.Round(min(share, 1)*barWidth)), math.Round(share*100)
-	if share > 0 && share < 1 {
-		filled, percent = min(max(filled, 1), barWidth-1), min(max(percent, 1), 99)
-	}
-	label := fmt.Sprintf(" %3.0f%%", percent)
-	if percent > 999 {
-		label = " over"
-	}
-	c := green
-	if share >= 0.9 {
-		c = red
-	} else if share >= 0.7 {
-		c = yellow
-	}
-	full, empty := "#", "."
-	if t.out.unicode() {
-		full, empty = "█", "░"
-	}
-	return t.out.paint(c, strings.Repeat(full, filled)) + strings.Repeat(empty, barWidth-filled) + label
 }

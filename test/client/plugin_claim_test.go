@@ -189,3 +189,32 @@ func TestPluginCutsTheGraceShortWhenRenewalsFail(t *testing.T) {
 	equal(t, "exit code", p.Wait(t), 125)
 	contains(t, p.Log(), "could not be renewed")
 }
+
+func TestAnInterruptedPluginDiesOfTheSignal(t *testing.T) {
+	w := newWorld(t)
+	w.pool()
+	interrupt := func(p *harness.Process) {
+		p.Signal(os.Interrupt)
+		equal(t, "exit code, which is -1 for a signal", p.Wait(t), -1)
+		w.awaitNoClaims()
+	}
+	interrupt(w.startPlugin("has no free member", "claim", w.name, "--wait"))
+	w.member("m")
+	interrupt(w.startPlugin("started\n", "claim", w.name, "--", "sh", "-c", "echo started; exec sleep 300"))
+	w.plugin(130, "claim", w.name, "--wait", "--", "sh", "-c", "exit 130")
+}
+
+func TestPluginWaitsThroughARestartThatOutlastsTheLease(t *testing.T) {
+	t.Parallel()
+	w := worldOn(t, harness.StartBerth(t, harness.BerthOptions{}))
+	w.pool()
+	p := w.startPlugin("has no free member", "claim", w.name, "--wait", "--name=job", "--lease="+shortLease.String(),
+		"--", "printenv", "BERTH_MEMBER")
+	w.server.Stop(t)
+	w.until("the lease to run out", func() bool { return strings.Contains(p.Log(), "lease") })
+	w.server.Start(t)
+	member := w.member("m")
+	equal(t, "exit code", p.Wait(t), 0)
+	contains(t, p.Log(), "\n"+member+"\n")
+	w.awaitNoClaims()
+}

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
+	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
 
@@ -67,6 +69,23 @@ func TestPluginAtATerminal(t *testing.T) {
 
 	_, await = w.onTerminal("claim", w.name, "--wait", "-o", "jsonpath={.status.details.motd}")
 	await(`\x1b[2J\u009b2J.`)
+}
+
+func TestTopFitsEightyColumns(t *testing.T) {
+	w := newWorld(t)
+	w.host("ip-10-120-131-142.ap-southeast-2.compute.internal", "4", func(h *v1alpha1.Host) {
+		h.Spec.Allocatable["ephemeral-storage"], h.Spec.Unschedulable = h.Spec.Allocatable["cpu"], true
+	})
+	w.pool()
+	p, await := w.onTerminal("top", "-l", "world="+w.name)
+	equal(t, "exit code", p.Wait(t), 0)
+	shown := regexp.MustCompile(`\x1b\[\d+m|\r`).ReplaceAllString(await("WAITING"), "")
+	contains(t, shown, w.name+"-ip", "internal", "0%  unschedulable")
+	for _, line := range strings.Split(shown, "\n") {
+		if utf8.RuneCountInString(line) > 80 {
+			t.Errorf("this line wraps: %s", line)
+		}
+	}
 }
 
 func TestKilledPluginTakesTheCommandAlong(t *testing.T) {
