@@ -11,6 +11,14 @@ groups:
       summary: No replica of berth can be scraped
       description: If none is running, nothing is bound or claimed through berth, and leases run out.
 
+  - alert: BerthCommitterStuck
+    # Over a span, because a liveness probe soon restarts the replica.
+    expr: max_over_time(berth_committer_stuck[10m]) > 0
+    labels: {severity: critical}
+    annotations:
+      summary: The committer of {{ $labels.instance }} is stuck, or was in the last ten minutes
+      description: The replica commits nothing until it is restarted. etcd is not the cause; /debug/pprof/goroutine shows what is.
+
   - alert: BerthRequestsUnanswered
     # Not berth_commits_total: once a commit has gone unanswered, no other is sent until etcd is back.
     expr: sum by (instance) (rate(berth_unavailable_requests_total[2m])) > 0

@@ -23,7 +23,9 @@ func serveCommand() *cobra.Command {
 
 With no flags it stands alone: it starts an embedded etcd, listens on loopback, and writes a
 kubeconfig into its data directory once it is ready. With --kubeconfig, or in a pod, it is an
-aggregated API of that cluster. Any number of replicas can share the etcd named by --etcd-servers.`,
+aggregated API of that cluster. Any number of replicas can share the etcd named by --etcd-servers.
+
+Most servers need only the common flags. A flag that has no effect is named at the start.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !cmd.Flags().Changed("v") && !cmd.Flags().Changed("vmodule") {
@@ -31,14 +33,16 @@ aggregated API of that cluster. Any number of replicas can share the etcd named 
 					return err
 				}
 			}
+			server.QuietHangUps()
 			return server.Run(cmd.Context(), options, cmd.OutOrStdout())
 		},
 	}
-	logging.Lookup(
-		"v").Usage = "The verbosity of the log. Without this flag only warnings and errors are logged; 4 adds each refusal."
+	verbosity := logging.Lookup("v")
+	verbosity.Usage = "The verbosity of the log. Without this flag only warnings and errors are logged; 4 adds each " +
+		"refusal."
 	sections := options.Flags()
-	sections.FlagSet("berth").AddGoFlag(logging.Lookup("v"))
-	sections.FlagSet("generic").AddGoFlag(logging.Lookup("vmodule"))
+	sections.FlagSet(server.CommonSection).AddGoFlag(verbosity)
+	sections.FlagSet("diagnostic").AddGoFlag(logging.Lookup("vmodule"))
 	for _, flags := range sections.FlagSets {
 		cmd.Flags().AddFlagSet(flags)
 	}

@@ -38,8 +38,8 @@ func (o *ServingOptions) AddFlags(flags *pflag.FlagSet) {
 		"In a cluster, issue the serving certificate from the authority in this Secret (NAMESPACE/NAME), rotate both, "+
 			"and keep the caBundle of berth's APIService current. The Secret must exist; an empty one is filled in.")
 	flags.StringSliceVar(&o.hosts, "serving-cert-hosts", []string{"berth.berth-system.svc"},
-		"With --serving-ca-secret, the certificate's DNS names and IP addresses. kube-apiserver expects "+
-			"SERVICE.NAMESPACE.svc.")
+		"The DNS names and IP addresses in the certificate of a standalone server, besides loopback, or in the one from "+
+			"--serving-ca-secret. kube-apiserver expects SERVICE.NAMESPACE.svc.")
 	flags.DurationVar(&o.lifetime, "serving-ca-lifetime", defaultLifetime,
 		"With --serving-ca-secret, how long an authority lasts. Its successor is published after half of that, and signs "+
 			"after three quarters.")
@@ -62,8 +62,14 @@ func (o *ServingOptions) Validate() error {
 	if len(o.hosts) == 0 {
 		return errors.New("--serving-cert-hosts must name at least one host")
 	}
-	return validateHosts("serving-cert-hosts", o.hosts)
+	return o.ValidateHosts()
 }
+
+// ValidateHosts reports a host that is malformed.
+func (o *ServingOptions) ValidateHosts() error { return validateHosts("serving-cert-hosts", o.hosts) }
+
+// Hosts returns the names and addresses that the certificate is for.
+func (o *ServingOptions) Hosts() []string { return o.hosts }
 
 // Serving is a serving certificate that stays valid, and trusted by the cluster's aggregator, for as
 // long as the server that it is given to runs. Each replica has a key of its own.

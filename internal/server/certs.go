@@ -22,7 +22,7 @@ func (o *Options) validateCerts() error {
 	files := o.generic.SecureServing.ServerCert.CertKey
 	switch {
 	case !o.certs.Enabled():
-		return nil
+		return o.certs.ValidateHosts()
 	case o.standalone:
 		return errors.New("--serving-ca-secret needs a cluster: give --kubeconfig, or run in a pod")
 	case files.CertFile != "" || files.KeyFile != "":

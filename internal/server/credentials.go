@@ -5,6 +5,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
@@ -44,7 +45,13 @@ func (s *server) loadCredentials() error {
 	if public == nil {
 		return fmt.Errorf("%s holds no certificate: delete it to get a new one", file)
 	}
-	certificate.GeneratedCert, err = dynamiccertificates.NewStaticCertKeyContent(file, pem.EncodeToMemory(public), private)
+	chain := pem.EncodeToMemory(public)
+	if s.options.flags.Changed("serving-cert-hosts") {
+		if chain, private, err = issueFor(s.options.certs.Hosts(), chain, private); err != nil {
+			return fmt.Errorf("%s: %w", file, err)
+		}
+	}
+	certificate.GeneratedCert, err = dynamiccertificates.NewStaticCertKeyContent(file, chain, private)
 	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
@@ -74,6 +81,42 @@ func newServingPair() ([]byte, error) {
 	}
 	private, err := keyutil.MarshalPrivateKeyToPEM(key)
 	return append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), private...), err
+}
+
+// issueFor returns a chain and a key for loopback and these hosts. The stored certificate signs it, so that a
+// kubeconfig stays good when the hosts change.
+func issueFor(hosts []string, storedCertificate, storedKey []byte) (chain, private []byte, err error) {
+	issuer, err := tls.X509KeyPair(storedCertificate, storedKey)
+	if err != nil {
+		return nil, nil, err
+	}
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, nil, err
+	}
+	template := &x509.Certificate{
+		Subject:     pkix.Name{CommonName: "berth-serving"},
+		DNSNames:    issuer.Leaf.DNSNames,
+		IPAddresses: issuer.Leaf.IPAddresses,
+		NotBefore:   issuer.Leaf.NotBefore,
+		NotAfter:    issuer.Leaf.NotAfter,
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: issuer.Leaf.ExtKeyUsage,
+	}
+	for _, host := range hosts {
+		if ip := net.ParseIP(host); ip != nil {
+			template.IPAddresses = append(template.IPAddresses, ip)
+		} else {
+			template.DNSNames = append(template.DNSNames, host)
+		}
+	}
+	certificate, err := x509.CreateCertificate(rand.Reader, template, issuer.Leaf, key.Public(), issuer.PrivateKey)
+	if err != nil {
+		return nil, nil, err
+	}
+	private, err = keyutil.MarshalPrivateKeyToPEM(key)
+	return append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}),
+		storedCertificate...), private, err
 }
 
 func readOrMake(file string, generate func() ([]byte, error)) ([]byte, error) {

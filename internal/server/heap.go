@@ -22,9 +22,9 @@ const (
 	pacePeriod    = 200 * time.Millisecond
 )
 
-// paceCollector fits the garbage collector to the size of the heap until ctx ends, unless GOGC is set.
+// paceCollector fits the garbage collector to the size of the heap until ctx ends, unless GOGC or GOMEMLIMIT is set.
 func paceCollector(ctx context.Context) {
-	if os.Getenv("GOGC") != "" {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}

@@ -16,7 +16,6 @@ import (
 	genericoptions "k8s.io/apiserver/pkg/server/options"
 	"k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/client-go/rest"
-	cliflag "k8s.io/component-base/cli/flag"
 
 	"berth.dev/berth/internal/certs"
 	"berth.dev/berth/internal/cluster"
@@ -24,20 +23,23 @@ import (
 
 // Options is the command line of berth serve.
 type Options struct {
-	dataDir      string
-	standalone   bool
-	eventTTL     time.Duration
-	cluster      cluster.Options
-	run          *genericoptions.ServerRunOptions
-	generic      *genericoptions.RecommendedOptions
-	certs        certs.ServingOptions
-	servingFlags *pflag.FlagSet
+	dataDir    string
+	standalone bool
+	eventTTL   time.Duration
+	cluster    cluster.Options
+	run        *genericoptions.ServerRunOptions
+	generic    *genericoptions.RecommendedOptions
+	certs      certs.ServingOptions
+	flags      *pflag.FlagSet
+	// clusterFlags names the flags in the sections that only a cluster has use for.
+	clusterFlags []string
 }
 
 // NewOptions returns the defaults.
 func NewOptions() *Options {
 	o := &Options{
 		eventTTL: time.Hour,
+		flags:    pflag.NewFlagSet("serve", pflag.ContinueOnError),
 		cluster:  cluster.NewOptions(),
 		run:      genericoptions.NewServerRunOptions(),
 		generic:  genericoptions.NewRecommendedOptions("/berth", nil),
@@ -57,55 +59,6 @@ func NewOptions() *Options {
 	// The watch cache shares its decoded objects with the ledger, so a goroutine for each event costs more than it saves.
 	utilruntime.Must(feature.DefaultMutableFeatureGate.OverrideDefault(features.ConcurrentWatchObjectDecode, false))
 	return o
-}
-
-// Flags returns the flags in sections.
-func (o *Options) Flags() cliflag.NamedFlagSets {
-	var sections cliflag.NamedFlagSets
-	own := sections.FlagSet("berth")
-	AddDataDirFlag(own, &o.dataDir)
-	own.BoolVar(&o.standalone, "standalone", false, "Serve without a cluster even when running in a pod.")
-	own.DurationVar(&o.eventTTL, "event-ttl", o.eventTTL, "How long a standalone server keeps an event.")
-
-	o.addStorageFlags(sections.FlagSet("storage"))
-	o.servingFlags = sections.FlagSet("serving")
-	o.generic.SecureServing.AddFlags(o.servingFlags)
-	o.certs.AddFlags(o.servingFlags)
-	o.servingFlags.Lookup("bind-address").Usage = "The IP address to listen on. In a pod the default is 0.0.0.0."
-
-	cluster := sections.FlagSet("cluster")
-	o.generic.CoreAPI.AddFlags(cluster)
-	cluster.Lookup(
-		"kubeconfig").Usage = "Serve as an aggregated API of this cluster. In a pod, the pod's own cluster is used " +
-		"without it."
-	o.cluster.AddFlags(cluster)
-	o.generic.Authentication.AddFlags(cluster)
-	o.generic.Authorization.AddFlags(cluster)
-	o.generic.Admission.AddFlags(cluster)
-	o.generic.EgressSelector.AddFlags(cluster)
-
-	o.generic.Audit.AddFlags(sections.FlagSet("audit"))
-	generic := sections.FlagSet("generic")
-	o.run.AddUniversalFlags(generic)
-	o.generic.Features.AddFlags(generic)
-	o.generic.Traces.AddFlags(generic)
-	return sections
-}
-
-// addStorageFlags offers those of the generic server's storage flags that berth honours.
-func (o *Options) addStorageFlags(flags *pflag.FlagSet) {
-	all := pflag.NewFlagSet("etcd", pflag.ContinueOnError)
-	o.generic.Etcd.AddFlags(all)
-	for _, name := range []string{
-		"etcd-servers", "etcd-cafile", "etcd-certfile", "etcd-keyfile", "etcd-prefix", "etcd-compaction-interval",
-		"encryption-provider-config", "delete-collection-workers", "enable-garbage-collector",
-	} {
-		flags.AddFlag(all.Lookup(name))
-	}
-	flags.Lookup("etcd-servers").Usage = "The URLs of an etcd cluster to use instead of the embedded etcd."
-	flags.Lookup(
-		"encryption-provider-config").Usage = "An EncryptionConfiguration for the data in etcd. berth's resources are " +
-		"*.berth.dev."
 }
 
 // AddDataDirFlag adds --data-dir, whose value is for DataDir.
@@ -141,7 +94,7 @@ func (o *Options) complete() error {
 	if !o.standalone && kubeconfig == "" {
 		_, err := rest.InClusterConfig()
 		o.standalone = err != nil
-		if !o.standalone && !o.servingFlags.Changed("bind-address") {
+		if !o.standalone && !o.flags.Changed("bind-address") {
 			o.generic.SecureServing.BindAddress = net.IPv4zero
 		}
 	}

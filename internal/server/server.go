@@ -15,6 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/server/healthz"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
 
 	"berth.dev/berth/internal/events"
 	"berth.dev/berth/internal/ledger"
@@ -30,6 +31,7 @@ type server struct {
 	config  *genericserver.RecommendedConfig
 	// work ends once the last request has drained, and with it the loops.
 	work     context.Context
+	stopWork func()
 	loops    []func(context.Context)
 	cleanups []func()
 
@@ -47,33 +49,46 @@ type server struct {
 	generic *genericserver.GenericAPIServer
 }
 
-// Run serves until ctx ends, and then shuts down gracefully. It prints one line to out once it is ready.
+// Run serves until ctx ends, and then shuts down, by a deadline. It prints one line to out once it is ready.
+// The process must exit when it returns.
 func Run(ctx context.Context, options *Options, out io.Writer) error {
 	if err := options.complete(); err != nil {
 		return err
 	}
-	work, stopWork := context.WithCancel(context.WithoutCancel(ctx))
-	s := &server{options: options, out: out, config: registry.NewConfig(), work: work}
+	for _, warning := range options.ignoredFlags() {
+		klog.Warning(warning)
+	}
+	return newServer(ctx, options, out).runWithDeadline(ctx)
+}
+
+func newServer(ctx context.Context, options *Options, out io.Writer) *server {
+	s := &server{options: options, out: out, config: registry.NewConfig()}
+	s.work, s.stopWork = context.WithCancel(context.WithoutCancel(ctx))
+	return s
+}
+
+// run serves until serving ends, which fail brings about.
+func (s *server) run(serving context.Context, fail func()) error {
 	s.loops = append(s.loops, paceCollector)
 	var running sync.WaitGroup
 	defer s.cleanUp()
 	defer running.Wait()
-	defer stopWork()
+	defer s.stopWork()
+	defer fail()
 
 	for _, step := range []func(context.Context) error{
-		s.lockDataDir, s.configureServing, s.configureAccess, s.openStorage, s.makeLedger, s.joinCluster, s.installAPI,
+		s.lockDataDir, s.configureServing, s.configureAccess, s.openStorage, s.makeLedger, s.watchCommitter,
+		s.joinCluster, s.installAPI,
 	} {
-		if err := step(ctx); err != nil {
+		if err := step(serving); err != nil {
 			return err
 		}
 	}
 	for _, loop := range s.loops {
-		running.Go(func() { loop(work) })
+		running.Go(func() { loop(s.work) })
 	}
-	serving, fail := context.WithCancel(ctx)
-	defer fail()
 	// The ledger stops at once, without waiting for requests to drain.
-	running.Go(func() { s.format.run(work, s.backend, func() { stopWork(); fail() }) })
+	running.Go(func() { s.format.run(s.work, s.backend, func() { s.stopWork(); fail() }) })
 	announced := make(chan error, 1)
 	prepared := s.generic.PrepareRun()
 	go func() {
@@ -153,7 +168,7 @@ func (s *server) installAPI(context.Context) error {
 		for _, mount := range s.mounts {
 			handler = mount(handler)
 		}
-		return s.filters(handler, config)
+		return genericserver.DefaultBuildHandlerChain(handler, config)
 	}
 	if s.generic, err = s.config.Complete().New("berth", genericserver.NewEmptyDelegate()); err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/subtle"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net"
 	"os"
@@ -11,7 +12,10 @@ import (
 	"strconv"
 
 	"k8s.io/apiserver/pkg/authentication/authenticator"
+	"k8s.io/apiserver/pkg/authentication/group"
 	"k8s.io/apiserver/pkg/authentication/request/bearertoken"
+	"k8s.io/apiserver/pkg/authentication/request/union"
+	x509request "k8s.io/apiserver/pkg/authentication/request/x509"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizerfactory"
 	"k8s.io/client-go/tools/clientcmd"
@@ -37,7 +41,23 @@ func (s *server) configureStandalone() error {
 			return &authenticator.Response{User: admin}, true, nil
 		}))
 	s.config.Authorization.Authorizer = authorizerfactory.NewPrivilegedGroups(adminGroup)
+	if err := s.admitCertificates(); err != nil {
+		return fmt.Errorf("--client-ca-file: %w", err)
+	}
 	return s.options.generic.Features.ApplyTo(&s.config.Config, nil, nil)
+}
+
+// admitCertificates makes an administrator of each client that --client-ca-file vouches for: there is no other role.
+func (s *server) admitCertificates() error {
+	authority, err := s.options.generic.Authentication.ClientCert.GetClientCAContentProvider()
+	if err != nil || authority == nil {
+		return err
+	}
+	authentication := &s.config.Authentication
+	byCertificate := x509request.NewDynamic(authority.VerifyOptions, x509request.CommonNameUserConversion)
+	authentication.Authenticator = union.New(authentication.Authenticator,
+		group.NewGroupAdder(byCertificate, []string{adminGroup, user.AllAuthenticated}))
+	return authentication.ApplyClientCert(authority, s.config.SecureServing)
 }
 
 func (s *server) kubeconfigPath() string { return filepath.Join(s.dataDir, "kubeconfig") }
