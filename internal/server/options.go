@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -56,10 +57,15 @@ func NewOptions() *Options {
 	o.generic.Etcd.DeleteCollectionWorkers = 8
 	// Where the cluster does not serve these policies, the plugin never gets ready and every write hangs.
 	o.generic.Admission.DefaultOffPlugins.Insert(mutatingpolicy.PluginName)
-	// The watch cache shares its decoded objects with the ledger, so a goroutine for each event costs more than it saves.
-	utilruntime.Must(feature.DefaultMutableFeatureGate.OverrideDefault(features.ConcurrentWatchObjectDecode, false))
+	overrideFeatures()
 	return o
 }
+
+// overrideFeatures runs once, because the gates belong to the process and are fixed when they become flags.
+var overrideFeatures = sync.OnceFunc(func() {
+	// The watch cache shares its decoded objects with the ledger, so a goroutine for each event costs more than it saves.
+	utilruntime.Must(feature.DefaultMutableFeatureGate.OverrideDefault(features.ConcurrentWatchObjectDecode, false))
+})
 
 // AddDataDirFlag adds --data-dir, whose value is for DataDir.
 func AddDataDirFlag(flags *pflag.FlagSet, value *string) {

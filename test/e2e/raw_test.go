@@ -76,7 +76,7 @@ func editInEtcd[T any](f *fixture, path string, edit func(*T)) {
 	edit(&object)
 	value, err = json.Marshal(object)
 	harness.Must(f.t, err)
-	f.must(client.Put(f.ctx, key, string(value)+"\n"))
+	f.must(client.Put(f.ctx, key, "berth:json:"+string(value)+"\n"))
 }
 
 func (f *fixture) deleteInEtcd(path string) {

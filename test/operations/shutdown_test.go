@@ -2,7 +2,6 @@ package operations_test
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"strings"
 	"syscall"
@@ -63,11 +62,10 @@ func TestClientsThatHangUpLeaveNothingInTheLog(t *testing.T) {
 func TestAMemoryLimitLeavesTheCollectorToGo(t *testing.T) {
 	t.Parallel()
 	for env, paced := range map[string]bool{"GOMEMLIMIT=": true, "GOMEMLIMIT=1GiB": false} {
-		t.Run(fmt.Sprint("paced ", paced), func(t *testing.T) {
-			s := start(t, harness.BerthOptions{Env: []string{"GOGC=", env}})
-			if percent := s.Metrics(t)["go_gc_gogc_percent"]; percent < 100 || percent > 100 != paced {
-				t.Errorf("with %s the collector's percentage is %v", env, percent)
-			}
-		})
+		s := start(t, harness.BerthOptions{Env: []string{"GOGC=", env}})
+		metrics := s.expect("GET", "/metrics", "", 200, "\ngo_gc_gogc_percent ").body
+		if strings.Contains(metrics, "\ngo_gc_gogc_percent 100\n") == paced {
+			t.Errorf("with %s the collector is paced: %t", env, !paced)
+		}
 	}
 }
