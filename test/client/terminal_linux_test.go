@@ -80,7 +80,7 @@ func TestTopFitsEightyColumns(t *testing.T) {
 	p, await := w.onTerminal("top", "-l", "world="+w.name)
 	equal(t, "exit code", p.Wait(t), 0)
 	shown := regexp.MustCompile(`\x1b\[\d+m|\r`).ReplaceAllString(await("WAITING"), "")
-	contains(t, shown, w.name+"-ip", "internal", "0%  unschedulable")
+	contains(t, shown, w.name+"-ip...", "ternal", "0%  unschedulable")
 	for _, line := range strings.Split(shown, "\n") {
 		if utf8.RuneCountInString(line) > 80 {
 			t.Errorf("this line wraps: %s", line)
