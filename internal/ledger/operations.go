@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -25,26 +26,30 @@ func (l *Ledger) CreateMember(ctx context.Context, member *api.Member, dryRun bo
 
 // CreateClaim stores a claim, with a member if one is free for it.
 func (l *Ledger) CreateClaim(ctx context.Context, claim *api.Claim, dryRun bool) (world.Answer[*api.Claim], error) {
-	type step struct {
-		answer world.Answer[*api.Claim]
-		more   bool
+	answer, err := Decide(ctx, l, Options{DryRun: dryRun, current: true}, func(tx *world.Tx) world.Answer[*api.Claim] {
+		return pool.CreateClaim(tx, claim)
+	})
+	if !dryRun {
+		countRefusal(answer.Causes)
 	}
-	for {
-		s, err := Decide(ctx, l, Options{DryRun: dryRun, current: true}, func(tx *world.Tx) (s step) {
-			s.answer, s.more = pool.CreateClaim(tx, claim)
-			for s.more && dryRun {
-				s.answer, s.more = pool.CreateClaim(tx, claim)
-			}
-			return s
-		})
-		if s.more {
-			continue
-		}
-		if !dryRun {
-			countRefusal(s.answer.Causes)
-		}
-		return s.answer, err
+	return answer, err
+}
+
+// CreateClaimSet stores the claims of a set in one transaction, with their members if all can have one.
+func (l *Ledger) CreateClaimSet(ctx context.Context, set pool.ClaimSet, dryRun bool) (pool.SetAnswer, error) {
+	options := Options{DryRun: dryRun, Weight: len(set.Claims), current: true, indivisible: true}
+	answer, err := Decide(ctx, l, options, func(tx *world.Tx) pool.SetAnswer { return pool.CreateClaimSet(tx, set) })
+	if !dryRun {
+		countRefusal(slices.Concat(answer.Causes...))
 	}
+	return answer, err
+}
+
+// ExplainClaim says why a claim waits, from a current view. It returns nil if there is no such claim.
+func (l *Ledger) ExplainClaim(ctx context.Context, namespace, name string) (*api.Explanation, error) {
+	return Decide(ctx, l, Options{DryRun: true}, func(tx *world.Tx) *api.Explanation {
+		return pool.Explain(tx, world.ClaimKey(namespace, name))
+	})
 }
 
 // Renew restarts a claim's lease.

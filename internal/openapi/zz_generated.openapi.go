@@ -28,16 +28,21 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.ClaimReference{}.OpenAPIModelName():               schema_pkg_apis_berth_v1alpha1_ClaimReference(ref),
 		v1alpha1.ClaimRenewal{}.OpenAPIModelName():                 schema_pkg_apis_berth_v1alpha1_ClaimRenewal(ref),
 		v1alpha1.ClaimRenewalStatus{}.OpenAPIModelName():           schema_pkg_apis_berth_v1alpha1_ClaimRenewalStatus(ref),
+		v1alpha1.ClaimSet{}.OpenAPIModelName():                     schema_pkg_apis_berth_v1alpha1_ClaimSet(ref),
+		v1alpha1.ClaimSetEntry{}.OpenAPIModelName():                schema_pkg_apis_berth_v1alpha1_ClaimSetEntry(ref),
 		v1alpha1.ClaimSpec{}.OpenAPIModelName():                    schema_pkg_apis_berth_v1alpha1_ClaimSpec(ref),
 		v1alpha1.ClaimStatus{}.OpenAPIModelName():                  schema_pkg_apis_berth_v1alpha1_ClaimStatus(ref),
 		v1alpha1.ClusterPodStatus{}.OpenAPIModelName():             schema_pkg_apis_berth_v1alpha1_ClusterPodStatus(ref),
 		v1alpha1.CreationBackoff{}.OpenAPIModelName():              schema_pkg_apis_berth_v1alpha1_CreationBackoff(ref),
+		v1alpha1.ExplainedCause{}.OpenAPIModelName():               schema_pkg_apis_berth_v1alpha1_ExplainedCause(ref),
+		v1alpha1.Explanation{}.OpenAPIModelName():                  schema_pkg_apis_berth_v1alpha1_Explanation(ref),
 		v1alpha1.Host{}.OpenAPIModelName():                         schema_pkg_apis_berth_v1alpha1_Host(ref),
 		v1alpha1.HostList{}.OpenAPIModelName():                     schema_pkg_apis_berth_v1alpha1_HostList(ref),
 		v1alpha1.HostPort{}.OpenAPIModelName():                     schema_pkg_apis_berth_v1alpha1_HostPort(ref),
 		v1alpha1.HostSpec{}.OpenAPIModelName():                     schema_pkg_apis_berth_v1alpha1_HostSpec(ref),
 		v1alpha1.HostStatus{}.OpenAPIModelName():                   schema_pkg_apis_berth_v1alpha1_HostStatus(ref),
 		v1alpha1.Member{}.OpenAPIModelName():                       schema_pkg_apis_berth_v1alpha1_Member(ref),
+		v1alpha1.MemberHolder{}.OpenAPIModelName():                 schema_pkg_apis_berth_v1alpha1_MemberHolder(ref),
 		v1alpha1.MemberList{}.OpenAPIModelName():                   schema_pkg_apis_berth_v1alpha1_MemberList(ref),
 		v1alpha1.MemberSpec{}.OpenAPIModelName():                   schema_pkg_apis_berth_v1alpha1_MemberSpec(ref),
 		v1alpha1.MemberStatus{}.OpenAPIModelName():                 schema_pkg_apis_berth_v1alpha1_MemberStatus(ref),
@@ -629,7 +634,7 @@ func schema_pkg_apis_berth_v1alpha1_Claim(ref common.ReferenceCallback) common.O
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "Claim asks for one member of a pool. Claim and member are written in one transaction, so if a member is free the reply to the create is already Bound. Waiting claims are served oldest first. Deleting a claim releases its member, once no live pod uses the claim.",
+				Description: "Claim asks for one member of a pool. Claim and member are written in one transaction, so if a member is free the reply to the create is already Bound. Waiting claims are served by priority, then oldest first. Deleting a claim releases its member, once no live pod uses the claim.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -863,6 +868,106 @@ func schema_pkg_apis_berth_v1alpha1_ClaimRenewalStatus(ref common.ReferenceCallb
 	}
 }
 
+func schema_pkg_apis_berth_v1alpha1_ClaimSet(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ClaimSet creates several claims that get their members in one transaction, all or none, so two sets never deadlock. While it waits it has one place in the queue, at the lowest priority of its claims, and later claims do not take the free members that it needs. If one of its waiting claims ends, the others expire. Once bound, each is a claim like any other. The caller must also be allowed to create the claims. Sending the same set again is safe. Sets are not stored.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "The name goes into status.claimSet of each claim.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"whenEmpty": {
+						SchemaProps: spec.SchemaProps{
+							Description: "WhenEmpty says what happens unless every claim can have a member at once. The default is Wait. Refuse answers 409 with the causes of each entry, and stores nothing.\n\nPossible enum values:\n - `\"Refuse\"` answers 409 with the cause NoMemberAvailable, and stores nothing.\n - `\"Wait\"` stores the claim as Pending, in the pool's queue.",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Refuse", "Wait"},
+						},
+					},
+					"claims": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Claims has 1 to 64 entries. Their pools may differ, and none may have the binding mode WaitForHost.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.ClaimSetEntry{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"claims"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ClaimSetEntry{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_berth_v1alpha1_ClaimSetEntry(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ClaimSetEntry is a Claim without apiVersion and kind.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "The claim's metadata. A set that uses generateName is not safe to send again.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec says what is wanted, and for how long. Its whenEmpty gives way to the set's.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.ClaimSpec{}.OpenAPIModelName()),
+						},
+					},
+					"status": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Status is the claim's, in the reply. It is ignored on input.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.ClaimStatus{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"metadata", "spec"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ClaimSpec{}.OpenAPIModelName(), v1alpha1.ClaimStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
 func schema_pkg_apis_berth_v1alpha1_ClaimSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -908,6 +1013,20 @@ func schema_pkg_apis_berth_v1alpha1_ClaimSpec(ref common.ReferenceCallback) comm
 									},
 								},
 							},
+						},
+					},
+					"member": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Member, if set, names the only member that will do. The claim gets it even if it is unschedulable.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"priority": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Priority orders the queue: the higher is served first, then the older. It takes nothing from a holder. The default is 0. A claim above its pool's maxPriority is forbidden.",
+							Type:        []string{"integer"},
+							Format:      "int32",
 						},
 					},
 					"whenEmpty": {
@@ -1023,9 +1142,30 @@ func schema_pkg_apis_berth_v1alpha1_ClaimStatus(ref common.ReferenceCallback) co
 							Ref:         ref(metav1.MicroTime{}.OpenAPIModelName()),
 						},
 					},
+					"requestedBy": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RequestedBy is the user who created the claim.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"claimSet": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ClaimSet names the set that created the claim, if one did.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"claimSetSize": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ClaimSetSize is how many claims that set created.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
 					"sequence": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Sequence orders the queue: the older claim has the lower number.",
+							Description: "Sequence orders claims of one priority: the older has the lower number. The claims of a set share one.",
 							Type:        []string{"integer"},
 							Format:      "int64",
 						},
@@ -1202,6 +1342,152 @@ func schema_pkg_apis_berth_v1alpha1_CreationBackoff(ref common.ReferenceCallback
 		},
 		Dependencies: []string{
 			metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_berth_v1alpha1_ExplainedCause(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ExplainedCause is one thing that stands in the way of a pod or a claim.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"reason": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Reason names the cause.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"count": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Count is how many hosts it holds for. For a claim it counts members, or is 1 if the cause is not about members.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"mayPass": {
+						SchemaProps: spec.SchemaProps{
+							Description: "MayPass is false if waiting cannot help: even an empty host would refuse, or the pool has to change.",
+							Default:     false,
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"examples": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Examples has a few of the cause's messages.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"reason", "count", "mayPass"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_berth_v1alpha1_Explanation(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Explanation says why a pod or a claim waits, by the rules that would decide it. Get it from the subresource why.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "The name and the namespace are those of the pod or the claim.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"summary": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Summary is the answer in one line.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"hosts": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Hosts lists the hosts that would take the pod, for a caller who may list hosts.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"causes": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Causes lists what stands in the way.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.ExplainedCause{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"position": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Position is a waiting claim's place among those that want the same members, from 1. A set counts once.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+				},
+				Required: []string{"summary"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ExplainedCause{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
 	}
 }
 
@@ -1483,6 +1769,49 @@ func schema_pkg_apis_berth_v1alpha1_Member(ref common.ReferenceCallback) common.
 	}
 }
 
+func schema_pkg_apis_berth_v1alpha1_MemberHolder(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "MemberHolder is one assignment of a member.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"claim": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Claim is the claim, as NAMESPACE/NAME.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"user": {
+						SchemaProps: spec.SchemaProps{
+							Description: "User created the claim.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"from": {
+						SchemaProps: spec.SchemaProps{
+							Description: "From is when the claim got the member.",
+							Ref:         ref(metav1.MicroTime{}.OpenAPIModelName()),
+						},
+					},
+					"until": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Until is when the member was released. It is absent while the claim holds it.",
+							Ref:         ref(metav1.MicroTime{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"claim"},
+			},
+		},
+		Dependencies: []string{
+			metav1.MicroTime{}.OpenAPIModelName()},
+	}
+}
+
 func schema_pkg_apis_berth_v1alpha1_MemberList(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -1590,6 +1919,13 @@ func schema_pkg_apis_berth_v1alpha1_MemberSpec(ref common.ReferenceCallback) com
 							},
 						},
 					},
+					"unschedulable": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Unschedulable keeps the member from every claim that does not name it. Its holder keeps it, and it is no spare.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
 					"initialState": {
 						SchemaProps: spec.SchemaProps{
 							Description: "InitialState is status.state at creation. The default is Running.\n\nPossible enum values:\n - `\"Broken\"` means that the member is of no use.\n - `\"Cleaning\"` means that a cleaner has taken the member.\n - `\"Dirty\"` means that the member was released and waits for a cleaner.\n - `\"Hibernating\"` means that the member is asleep. Its owner wakes it once it is claimed.\n - `\"Installing\"` means that the member is being built.\n - `\"Resuming\"` means that the member is waking.\n - `\"Running\"` means that the member is ready for use.",
@@ -1622,6 +1958,20 @@ func schema_pkg_apis_berth_v1alpha1_MemberStatus(ref common.ReferenceCallback) c
 							Enum:        []interface{}{"Broken", "Cleaning", "Dirty", "Hibernating", "Installing", "Resuming", "Running"},
 						},
 					},
+					"reason": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Reason says in one word why the member is in its state. A change of state that leaves it as it was clears it.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"message": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Message says the same for people, and is cleared in the same way.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
 					"stateTime": {
 						SchemaProps: spec.SchemaProps{
 							Description: "StateTime is when the state last changed. Written by the server.",
@@ -1636,7 +1986,7 @@ func schema_pkg_apis_berth_v1alpha1_MemberStatus(ref common.ReferenceCallback) c
 					},
 					"fencingToken": {
 						SchemaProps: spec.SchemaProps{
-							Description: "FencingToken grows with each assignment, also across re-creation of the member. Written by the server alone.",
+							Description: "FencingToken grows with each assignment, also across re-creation of the member, and when an unclaimed member times out. Written by the server alone.",
 							Type:        []string{"integer"},
 							Format:      "int64",
 						},
@@ -1662,11 +2012,36 @@ func schema_pkg_apis_berth_v1alpha1_MemberStatus(ref common.ReferenceCallback) c
 							Format:      "",
 						},
 					},
+					"templateHash": {
+						SchemaProps: spec.SchemaProps{
+							Description: "TemplateHash identifies the template that the server made the member from. Written by the server.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"history": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "History has the last five holders, oldest first, the present one included. Written by the server.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.MemberHolder{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
 				},
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.ClaimReference{}.OpenAPIModelName(), metav1.MicroTime{}.OpenAPIModelName()},
+			v1alpha1.ClaimReference{}.OpenAPIModelName(), v1alpha1.MemberHolder{}.OpenAPIModelName(), metav1.MicroTime{}.OpenAPIModelName()},
 	}
 }
 
@@ -1716,6 +2091,25 @@ func schema_pkg_apis_berth_v1alpha1_MemberTemplate(ref common.ReferenceCallback)
 								Schema: &spec.Schema{
 									SchemaProps: spec.SchemaProps{
 										Ref: ref(resource.Quantity{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"finalizers": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Finalizers go on each new member, so that its owner can tear the real thing down before the member goes.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
 									},
 								},
 							},
@@ -2157,14 +2551,14 @@ func schema_pkg_apis_berth_v1alpha1_PoolSpec(ref common.ReferenceCallback) commo
 					},
 					"size": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Size is how many spare members to keep, beyond those for waiting claims that the template would satisfy. A spare is unclaimed and not Broken. Absent, the server neither creates nor trims spares.",
+							Description: "Size is how many spare members to keep, beyond those for waiting claims that the template would satisfy. A spare is unclaimed, and neither Broken nor unschedulable. Absent, the server neither creates nor trims spares.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
 					},
 					"maxSize": {
 						SchemaProps: spec.SchemaProps{
-							Description: "MaxSize stops the server from creating members once the pool has this many in all.",
+							Description: "MaxSize stops the server from creating members once the pool has this many, terminating ones included.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
@@ -2173,6 +2567,62 @@ func schema_pkg_apis_berth_v1alpha1_PoolSpec(ref common.ReferenceCallback) commo
 						SchemaProps: spec.SchemaProps{
 							Description: "MaxLifetime caps the lifetime of every claim, counted from its binding.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
+						},
+					},
+					"maxPriority": {
+						SchemaProps: spec.SchemaProps{
+							Description: "MaxPriority is the highest priority that a new claim may have. The default is 0.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"maxPerNamespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "MaxPerNamespace is how many members one namespace may hold at a time. Claims beyond that wait, and keep no other namespace waiting. Absent, there is no limit.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"choice": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Choice is the last tie-break among the members that suit a claim. The default is Oldest.\n\nPossible enum values:\n - `\"LeastRecentlyUsed\"` takes a member that was never used, or else the one that was released first.\n - `\"Oldest\"` takes the member that was created first.",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"LeastRecentlyUsed", "Oldest"},
+						},
+					},
+					"timeouts": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Timeouts says how long a member may be Installing, Dirty, Cleaning or Resuming. One that overstays turns Broken, with the reason TimedOut, and must pass through Installing, Dirty or Cleaning before it can be used again.",
+							Type:        []string{"object"},
+							AdditionalProperties: &spec.SchemaOrBool{
+								Allows: true,
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(metav1.Duration{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"deleteBrokenAfter": {
+						SchemaProps: spec.SchemaProps{
+							Description: "DeleteBrokenAfter deletes the unclaimed members that the server made, once they have been Broken so long.",
+							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
+						},
+					},
+					"deleteClaimsAfter": {
+						SchemaProps: spec.SchemaProps{
+							Description: "DeleteClaimsAfter deletes the claims that have been Expired or Lost so long.",
+							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
+						},
+					},
+					"rollout": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Rollout says what becomes of the members that the server made from an earlier template. The default is Never.\n\nPossible enum values:\n - `\"Never\"` keeps them, though they are the first to be trimmed.\n - `\"Replace\"` replaces spares one at a time, new before old where maxSize allows, and claimed members on release.",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Never", "Replace"},
 						},
 					},
 					"template": {
@@ -2256,7 +2706,7 @@ func schema_pkg_apis_berth_v1alpha1_PoolStatus(ref common.ReferenceCallback) com
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Conditions holds Synced, which is False with the reason while the pool cannot be as its spec says.",
+							Description: "Conditions holds Synced, which is False with the reason while the pool cannot be as its spec says. It gains Stalled when claims first wait for members that the pool cannot make.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{

@@ -21,14 +21,18 @@ var ranks = [...]api.MemberState{api.MemberRunning, api.MemberResuming, api.Memb
 
 const unchoosable = len(ranks)
 
-// spareMember is a spare member with its place in the order of choice: by state, then size, then age.
+// spareMember is a spare member with its place in the order of choice: by state, then size, then last use or age.
 type spareMember struct {
-	rank   int
-	size   []amount
-	age    int64
-	name   string
-	member *api.Member
-	hosts  labels.Selector
+	rank int
+	size []amount
+	// since is when it began to resume, or else when it was last released, if the pool goes by that.
+	since, age int64
+	name       string
+	member     *api.Member
+	hosts      labels.Selector
+
+	free    bool
+	freedAt int64
 }
 
 type amount struct {
@@ -36,7 +40,7 @@ type amount struct {
 	quantity resource.Quantity
 }
 
-func newSpare(member *api.Member) *spareMember {
+func newSpare(member *api.Member, byUse bool) *spareMember {
 	status := &member.Status
 	it := &spareMember{
 		rank: slices.Index(ranks[:], status.State), size: sizeOf(member.Spec.Capacity), age: status.Sequence,
@@ -46,7 +50,9 @@ func newSpare(member *api.Member) *spareMember {
 		it.rank = unchoosable
 	}
 	if status.State == api.MemberResuming && status.StateTime != nil {
-		it.age = status.StateTime.UnixMicro()
+		it.since = status.StateTime.UnixMicro()
+	} else if last := len(status.History) - 1; byUse && last >= 0 && status.History[last].Until != nil {
+		it.since = status.History[last].Until.UnixMicro()
 	}
 	return it
 }
@@ -76,13 +82,17 @@ func (a *spareMember) compare(b *spareMember) int {
 	if order := compareSizes(a.size, b.size); order != 0 {
 		return order
 	}
-	if order := cmp.Compare(a.age, b.age); order != 0 {
+	if order := cmp.Or(cmp.Compare(a.since, b.since), cmp.Compare(a.age, b.age)); order != 0 {
 		return order
 	}
 	return cmp.Compare(a.name, b.name)
 }
 
 func (a *spareMember) before(b *spareMember) bool { return a.compare(b) < 0 }
+
+func (a *spareMember) reachedBy(hosts []*api.Host) bool {
+	return !slices.ContainsFunc(hosts, func(host *api.Host) bool { return !reaches(host, a.member, a.hosts) })
+}
 
 // facet picks out some of a pool's free members. The zero facet picks all.
 type facet struct {
@@ -101,23 +111,23 @@ func facetsOf(member *api.Member) []facet {
 }
 
 // choose returns the best free members for a claim, up to limit, best first. Each of the hosts must reach them.
-func (x *poolIndex) choose(claim *api.Claim, hosts []*api.Host, limit int) []*api.Member {
-	if len(x.free) == 0 {
+func (x *poolIndex) choose(w want, hosts []*api.Host, limit int) []*api.Member {
+	if it := x.spares[w.member]; it != nil && it.free && w.suits(it.member) && it.reachedBy(hosts) {
+		return []*api.Member{it.member}
+	}
+	if w.member != "" || len(x.free) == 0 {
 		return nil
 	}
 	var chosen []*api.Member
-	least := sizeOf(claim.Spec.Requests)
-	selectors := selectorsOf(claim)
-	for i, wanted := range selectors {
+	for i, wanted := range w.selectors {
 		suits := func(it *spareMember) bool {
 			selects := func(s labels.Selector) bool { return s.Matches(labels.Set(it.member.Labels)) }
-			misses := func(host *api.Host) bool { return !reaches(host, it.member, it.hosts) }
-			return selects(wanted) && covers(it.member.Spec.Capacity, claim.Spec.Requests) &&
-				!slices.ContainsFunc(hosts, misses) && !slices.ContainsFunc(selectors[:i], selects)
+			return selects(wanted) && w.coveredBy(it.member.Spec.Capacity) && it.reachedBy(hosts) &&
+				!slices.ContainsFunc(w.selectors[:i], selects)
 		}
 		var found []*spareMember
 		for _, f := range x.narrowest(wanted, hosts) {
-			found = append(found, firstIn(x.free[f], least, suits, limit-len(chosen))...)
+			found = append(found, firstIn(x.free[f], w.least, suits, limit-len(chosen))...)
 		}
 		slices.SortFunc(found, (*spareMember).compare)
 		for _, it := range found {
@@ -161,7 +171,7 @@ func firstIn(
 ) []*spareMember {
 	var found []*spareMember
 	for rank := 0; tree != nil && rank < unchoosable && len(found) < limit; rank++ {
-		tree.AscendGreaterOrEqual(&spareMember{rank: rank, size: least, age: math.MinInt64}, func(it *spareMember) bool {
+		tree.AscendGreaterOrEqual(&spareMember{rank: rank, size: least, since: math.MinInt64}, func(it *spareMember) bool {
 			if it.rank == rank && suits(it) {
 				found = append(found, it)
 			}
@@ -169,24 +179,4 @@ func firstIn(
 		})
 	}
 	return found
-}
-
-func selectorsOf(claim *api.Claim) []labels.Selector {
-	if len(claim.Spec.Selectors) == 0 {
-		return []labels.Selector{labels.Everything()}
-	}
-	selectors := make([]labels.Selector, len(claim.Spec.Selectors))
-	for i := range selectors {
-		selectors[i] = world.Selector(&claim.Spec.Selectors[i])
-	}
-	return selectors
-}
-
-func covers(capacity, requests corev1.ResourceList) bool {
-	for name, requested := range requests {
-		if requested.Cmp(capacity[name]) > 0 {
-			return false
-		}
-	}
-	return true
 }

@@ -38,10 +38,31 @@ func syncClaim(tx *world.Tx, key world.Key) time.Time {
 	if claim.DeletionTimestamp != nil && !used {
 		world.Remove(tx, tx.Claim(key))
 	}
-	if !active || ending || next.Status.ExpiresAt == nil {
+	if claim.Status.ClaimSet != "" && claim.Status.Phase == api.ClaimPending {
+		expireStranded(tx, claim)
+	}
+	switch {
+	case !active && !used && claim.DeletionTimestamp == nil:
+		return deleteEnded(tx, tx.Claim(key))
+	case !active || ending || next.Status.ExpiresAt == nil:
 		return time.Time{}
 	}
 	return next.Status.ExpiresAt.Time
+}
+
+// deleteEnded deletes an Expired or Lost claim when its pool says so, or returns when that is.
+func deleteEnded(tx *world.Tx, claim *api.Claim) time.Time {
+	pool := tx.Pool(claim.Spec.Pool)
+	if pool == nil || pool.Spec.DeleteClaimsAfter == nil {
+		return time.Time{}
+	}
+	// Its end is the last change that the server made to it, and that time was rounded down.
+	ended := cmp.Or(claim.Status.LastSyncTime, &claim.CreationTimestamp).Add(time.Second)
+	if due := ended.Add(pool.Spec.DeleteClaimsAfter.Duration); tx.Now.Before(due) {
+		return due
+	}
+	world.Remove(tx, claim)
+	return time.Time{}
 }
 
 // heldMember finds the member that names a claim. Should several, it keeps the one that the claim names,

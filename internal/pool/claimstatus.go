@@ -35,26 +35,42 @@ func showWaiting(tx *world.Tx, claim *api.Claim, pool *api.Pool) {
 	status.Phase, status.Member, status.Details, status.FencingToken, status.BoundTime = api.ClaimPending, "", nil, 0, nil
 	status.ExpiresAt = expiry(claim, pool)
 
-	trouble := claimProblem(claim, pool)
-	why := world.Problem{
-		Reason:  string(api.CauseNoMemberAvailable),
-		Message: fmt.Sprintf("pool %q has no free member that satisfies the claim", claim.Spec.Pool),
-	}
-	switch {
-	case trouble != nil:
-		why = *trouble
-	case !open(pool, claim.Namespace):
-		why = world.Problem{
-			Reason: "PoolClosed", Message: fmt.Sprintf("pool %q is closed to namespace %q", pool.Name, claim.Namespace),
-		}
+	why, trouble := waitingFor(claim, pool), claimProblem(claim, pool)
+	if trouble == nil && !open(pool, claim.Namespace) {
 		trouble = &why
-	case pool.Spec.BindingMode == api.BindWaitForHost:
-		why = world.Problem{Reason: "WaitingForHost", Message: "the claim binds with the first pod that uses it"}
 	}
 	tx.SetCondition(&status.Conditions, api.ConditionAssigned, false, why.Reason, why.Message)
 	tx.SetCondition(&status.Conditions, api.ConditionReady, false, "NotAssigned", "")
 	tx.SetCondition(&status.Conditions, api.ConditionInitialized, false, "NotAssigned", "")
 	tx.ShowSynced(&status.Conditions, trouble)
+}
+
+// waitingFor rests on the claim and its pool alone, so that no other change has to rewrite every waiting claim.
+func waitingFor(claim *api.Claim, pool *api.Pool) world.Problem {
+	if trouble := claimProblem(claim, pool); trouble != nil {
+		return *trouble
+	}
+	inSet := claim.Status.ClaimSetSize > 1
+	why := world.Problem{
+		Reason:  string(api.CauseNoMemberAvailable),
+		Message: fmt.Sprintf("pool %q has no free member that satisfies the claim", pool.Name),
+	}
+	switch {
+	case !open(pool, claim.Namespace):
+		return world.Problem{
+			Reason: "PoolClosed", Message: fmt.Sprintf("pool %q is closed to namespace %q", pool.Name, claim.Namespace),
+		}
+	case pool.Spec.BindingMode == api.BindWaitForHost && inSet:
+		return world.Problem{Reason: "WaitingForHost", Message: "a pool that waits for a host cannot serve a set"}
+	case pool.Spec.BindingMode == api.BindWaitForHost:
+		return world.Problem{Reason: "WaitingForHost", Message: "the claim binds with the first pod that uses it"}
+	case inSet:
+		why.Message = fmt.Sprintf("set %q cannot have a member for each of its claims yet", claim.Status.ClaimSet)
+	}
+	if pool.Spec.MaxPerNamespace != nil {
+		why.Message += ", or the namespace holds as many as the pool's maxPerNamespace allows"
+	}
+	return why
 }
 
 func showEnded(tx *world.Tx, claim *api.Claim, phase api.ClaimPhase, reason, message string) {

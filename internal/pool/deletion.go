@@ -26,7 +26,7 @@ func FinishDeletion(tx *world.Tx, key world.Key) (stays string) {
 			return fmt.Sprintf("the member stays until claim %s/%s releases it", ref.Namespace, ref.Name)
 		}
 	case *api.Pool:
-		if indexOf(tx.World, key.Name).members > 0 {
+		if len(indexOf(tx.World, key.Name).members) > 0 {
 			return poolStays
 		}
 	}

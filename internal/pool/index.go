@@ -2,11 +2,10 @@ package pool
 
 import (
 	"cmp"
-	"encoding/json"
+	"maps"
+	"slices"
 
 	"github.com/google/btree"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -14,37 +13,59 @@ import (
 
 // poolIndex indexes the members and claims of one pool, whether or not the pool exists.
 type poolIndex struct {
-	members, claimed, installing int32
-	// spare counts the members that are unclaimed, not Broken and not being deleted.
-	spare int32
+	members map[string]*api.Member
+	states  world.Counts[api.MemberState]
+	// held counts the claimed members by their holder's namespace.
+	held                world.Counts[string]
+	claimed, installing int32
+	// terminating counts the unclaimed members that are being deleted, and broken the others that the server made and
+	// that are Broken.
+	terminating, broken int32
 
-	// spares has the spare members, and free those of them that a claim can get, under each of their facets.
+	// spares has the members that are unclaimed, not Broken and not being deleted. spare counts the schedulable ones.
 	spares map[string]*spareMember
-	free   map[facet]*btree.BTreeG[*spareMember]
-	// trimmable has the spare members that the server made.
-	trimmable *btree.BTreeG[*spareMember]
+	spare  int32
+	// free has the members that any claim can get, under each of their facets.
+	free map[facet]*btree.BTreeG[*spareMember]
+	// freed has those and the ones that only a claim naming them can get, in the order in which they became free.
+	freed *btree.BTreeG[*spareMember]
+	clock int64
+	// trimmable has the schedulable spares that the server made, by the hash of their template.
+	trimmable map[string]*btree.BTreeG[*spareMember]
+	// byUse is the order that the trees are in.
+	byUse bool
 
 	// brokenBeforeUse has the sequence of each member that the server made and that broke before its first use.
 	brokenBeforeUse *btree.BTreeG[int64]
 	// newestWorking is the highest sequence ever seen on a choosable member that the server made. It only paces creation.
 	newestWorking int64
 
-	claims  map[world.Key]struct{}
-	waiting int32
-	// waitingByShape has the waiting claims, oldest first. Claims of one shape are satisfied by the same members.
-	waitingByShape map[string]*btree.BTreeG[*api.Claim]
+	claims map[world.Key]struct{}
+	// waiting has the claims that are Pending, oldest first.
+	waiting *btree.BTreeG[*api.Claim]
+
+	queueIndex
+	supplyIndex
 }
 
 const treeDegree = 16
 
 func newPoolIndex() *poolIndex {
 	return &poolIndex{
-		spares:          map[string]*spareMember{},
-		free:            map[facet]*btree.BTreeG[*spareMember]{},
-		trimmable:       btree.NewG(treeDegree, (*spareMember).before),
+		members: map[string]*api.Member{},
+		states:  world.Counts[api.MemberState]{},
+		held:    world.Counts[string]{},
+
+		spares:    map[string]*spareMember{},
+		free:      map[facet]*btree.BTreeG[*spareMember]{},
+		freed:     newTree(func(a, b *spareMember) bool { return a.freedAt < b.freedAt }),
+		trimmable: map[string]*btree.BTreeG[*spareMember]{},
+
 		brokenBeforeUse: btree.NewOrderedG[int64](treeDegree),
 		claims:          map[world.Key]struct{}{},
-		waitingByShape:  map[string]*btree.BTreeG[*api.Claim]{},
+		waiting:         newTree(func(a, b *api.Claim) bool { return compareAge(a, b) < 0 }),
+		queueIndex:      newQueueIndex(),
+		supplyIndex:     newSupplyIndex(),
 	}
 }
 
@@ -60,103 +81,99 @@ func count(n *int32, present bool) {
 
 func (x *poolIndex) accountMember(member *api.Member, present bool) {
 	status := &member.Status
-	count(&x.members, present)
+	setInMap(x.members, member.Name, member, present)
+	x.states.Count(status.State, present)
+	x.accountSupply(member, present)
 	if status.ServerMade && status.State.Choosable() {
 		x.newestWorking = max(x.newestWorking, status.Sequence)
+	}
+	if status.ServerMade && status.State == api.MemberBroken && neverUsed(member) {
+		setIn(x.brokenBeforeUse, status.Sequence, present)
 	}
 	switch {
 	case status.ClaimRef != nil:
 		count(&x.claimed, present)
-	case status.State == api.MemberBroken:
-		if status.ServerMade && status.FencingToken == 0 {
-			setIn(x.brokenBeforeUse, status.Sequence, present)
-		}
-	case member.DeletionTimestamp == nil:
+		x.held.Count(status.ClaimRef.Namespace, present)
+	case member.DeletionTimestamp != nil:
+		count(&x.terminating, present)
+	case status.State != api.MemberBroken:
 		x.accountSpare(member, present)
+	case status.ServerMade:
+		count(&x.broken, present)
 	}
 }
 
+// neverUsed allows for the token that a timeout gives. Members from before there was a history have only their token.
+func neverUsed(member *api.Member) bool {
+	status := &member.Status
+	return status.ClaimRef == nil &&
+		(status.FencingToken == 0 || status.Reason == api.ReasonTimedOut && len(status.History) == 0)
+}
+
 func (x *poolIndex) accountSpare(member *api.Member, present bool) {
-	count(&x.spare, present)
 	if member.Status.State == api.MemberInstalling {
 		count(&x.installing, present)
 	}
 	it := x.spares[member.Name]
 	if present {
-		it = newSpare(member)
-		x.spares[member.Name] = it
-	} else {
-		delete(x.spares, member.Name)
+		it = newSpare(member, x.byUse)
 	}
-	if member.Status.ServerMade {
-		setIn(x.trimmable, it, present)
+	setInMap(x.spares, member.Name, it, present)
+	if it.rank != unchoosable {
+		x.setFree(it, present)
 	}
-	if it.rank == unchoosable {
+	if member.Spec.Unschedulable {
 		return
 	}
-	for _, f := range facetsOf(member) {
-		setInForest(x.free, f, it, (*spareMember).before, present)
+	count(&x.spare, present)
+	if member.Status.ServerMade {
+		setInForest(x.trimmable, member.Status.TemplateHash, it, (*spareMember).before, present)
 	}
 }
 
+func (x *poolIndex) setFree(it *spareMember, free bool) {
+	if it.free = free; free {
+		x.clock++
+		it.freedAt = x.clock
+	}
+	setIn(x.freed, it, free)
+	if it.member.Spec.Unschedulable {
+		return
+	}
+	for _, f := range facetsOf(it.member) {
+		setInForest(x.free, f, it, (*spareMember).before, free)
+	}
+}
+
+// orderedFor returns a pool's index, with its spares in the order of the pool's choice.
+func orderedFor(w *world.World, pool *api.Pool) *poolIndex {
+	x := indexOf(w, pool.Name)
+	if byUse := pool.Spec.Choice == api.ChooseLeastRecentlyUsed; byUse != x.byUse && len(x.spares) > 0 {
+		x.byUse = byUse
+		for _, it := range slices.Collect(maps.Values(x.spares)) {
+			x.accountSpare(it.member, false)
+			x.accountSpare(it.member, true)
+		}
+	}
+	return x
+}
+
 func (x *poolIndex) accountClaim(claim *api.Claim, present bool) {
-	if present {
-		x.claims[world.KeyOf(claim)] = struct{}{}
-	} else {
-		delete(x.claims, world.KeyOf(claim))
+	setInMap(x.claims, world.KeyOf(claim), struct{}{}, present)
+	if waits(claim) {
+		setIn(x.waiting, claim, present)
 	}
-	if claim.Status.Phase == api.ClaimPending && claim.DeletionTimestamp == nil {
-		count(&x.waiting, present)
-		setInForest(x.waitingByShape, shapeOf(claim), claim, func(a, b *api.Claim) bool {
-			return compareAge(a, b) < 0
-		}, present)
-	}
+}
+
+func waits(claim *api.Claim) bool {
+	return claim.Status.Phase == api.ClaimPending && claim.DeletionTimestamp == nil
 }
 
 func (x *poolIndex) ready() int32 { return int32(treeLen(x.free[facet{}])) }
 
 func compareAge(a, b *api.Claim) int {
-	return cmp.Or(cmp.Compare(a.Status.Sequence, b.Status.Sequence), cmp.Compare(a.Namespace, b.Namespace),
-		cmp.Compare(a.Name, b.Name))
-}
-
-// shapeOf is equal for claims that the same members satisfy.
-func shapeOf(claim *api.Claim) string {
-	shape, _ := json.Marshal(struct { // These types always encode.
-		Namespace string
-		Requests  corev1.ResourceList
-		Selectors []metav1.LabelSelector
-	}{claim.Namespace, claim.Spec.Requests, claim.Spec.Selectors})
-	return string(shape)
-}
-
-func setIn[T any](tree *btree.BTreeG[T], value T, present bool) {
-	if present {
-		tree.ReplaceOrInsert(value)
-	} else {
-		tree.Delete(value)
+	if order := cmp.Compare(a.Status.Sequence, b.Status.Sequence); order != 0 {
+		return order
 	}
-}
-
-// setInForest keeps no empty tree.
-func setInForest[K comparable, T any](
-	forest map[K]*btree.BTreeG[T], key K, value T, less btree.LessFunc[T], present bool,
-) {
-	tree := forest[key]
-	if tree == nil {
-		// Many trees hold one value, so they do without the usual free list.
-		tree = btree.NewWithFreeListG(treeDegree, less, btree.NewFreeListG[T](0))
-		forest[key] = tree
-	}
-	setIn(tree, value, present)
-	if tree.Len() == 0 {
-		delete(forest, key)
-	}
-}
-
-func treeLen[T any](tree *btree.BTreeG[T]) int {
-	if tree == nil {
-		return 0
-	}
-	return tree.Len()
+	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }

@@ -3,7 +3,9 @@ package pool
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -20,6 +22,9 @@ func assign(tx *world.Tx, claim *api.Claim, member *api.Member) *api.Claim {
 	held.Annotations = world.Merged(withoutClaimAnnotations(member.Annotations), claim.Spec.MemberAnnotations)
 	held.Status.ClaimRef = &api.ClaimReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
 	held.Status.FencingToken = tx.FencingToken()
+	held.Status.History = withHolder(member.Status.History, api.MemberHolder{
+		Claim: claim.Namespace + "/" + claim.Name, User: claim.Status.RequestedBy, From: tx.MicroStamp(),
+	})
 	tx.Put(&held)
 
 	bound := *claim
@@ -29,19 +34,32 @@ func assign(tx *world.Tx, claim *api.Claim, member *api.Member) *api.Claim {
 	return &bound
 }
 
+const historyLength = 5
+
+func withHolder(history []api.MemberHolder, holder api.MemberHolder) []api.MemberHolder {
+	return append(slices.Clone(history[max(0, len(history)+1-historyLength):]), holder)
+}
+
 // release takes a member from its claim and applies the reclaim policy. The caller sees to the claim.
 func release(tx *world.Tx, member *api.Member) {
-	policy := api.ReclaimClean
+	policy, broken := api.ReclaimClean, member.Status.State == api.MemberBroken
 	if pool := tx.Pool(member.Spec.Pool); pool != nil {
 		policy = pool.Spec.ReclaimPolicy
+		if !broken && !member.Spec.Unschedulable && replaces(pool) && outdated(member, pool, templateHash(pool)) {
+			policy = api.ReclaimDelete
+		}
 	}
 	next := *member
 	next.Annotations = withoutClaimAnnotations(member.Annotations)
-	next.Status.ClaimRef = nil
-	if policy == api.ReclaimReuse {
+	next.Status.ClaimRef, next.Status.History = nil, closedHistory(tx, member)
+	switch {
+	case policy == api.ReclaimReuse:
 		next.Status.CleanedToken = next.Status.FencingToken
-	} else {
-		next.Status.State, next.Status.StateTime, next.Status.CleanedToken = api.MemberDirty, tx.MicroStamp(), 0
+	case broken:
+		next.Status.CleanedToken = 0
+	default:
+		next.Status.CleanedToken = 0
+		setState(tx, &next, api.MemberDirty, "", "")
 	}
 	if policy == api.ReclaimDelete || next.DeletionTimestamp != nil {
 		world.RemoveCopy(tx, &next)
@@ -50,30 +68,86 @@ func release(tx *world.Tx, member *api.Member) {
 	tx.Put(&next)
 }
 
+// closedHistory ends the entry of the present holder. A member that was assigned without one gains it now.
+func closedHistory(tx *world.Tx, member *api.Member) []api.MemberHolder {
+	history := slices.Clone(member.Status.History)
+	if last := len(history) - 1; last >= 0 && history[last].Until == nil {
+		history[last].Until = tx.MicroStamp()
+	} else if ref := member.Status.ClaimRef; ref != nil {
+		history = withHolder(history, api.MemberHolder{Claim: ref.Namespace + "/" + ref.Name, Until: tx.MicroStamp()})
+	}
+	return history
+}
+
+// setState writes into the caller's own copy of a member.
+func setState(tx *world.Tx, member *api.Member, state api.MemberState, reason, message string) {
+	status := &member.Status
+	status.State, status.StateTime, status.Reason, status.Message = state, tx.MicroStamp(), reason, message
+}
+
 func withoutClaimAnnotations(annotations map[string]string) map[string]string {
 	kept := maps.Clone(annotations)
 	maps.DeleteFunc(kept, func(key, _ string) bool { return strings.HasPrefix(key, api.MemberAnnotationPrefix) })
 	return kept
 }
 
-// syncMember releases a member that no claim really holds, and lets a deleted one go once it is free.
-func syncMember(tx *world.Tx, name string) {
+// syncMember releases a member that no claim really holds, lets a deleted one go once it is free, and applies the
+// pool's timers. It returns when it must run again even if nothing changes, or the zero time for never.
+func syncMember(tx *world.Tx, name string) time.Time {
 	member := tx.Member(name)
 	if member == nil {
-		return
+		return time.Time{}
 	}
-	status := &member.Status
-	switch {
-	case status.ClaimRef != nil:
-		claim := tx.Claim(world.ClaimKey(status.ClaimRef.Namespace, status.ClaimRef.Name))
-		if claim == nil || claim.UID != status.ClaimRef.UID {
-			repairByRelease(tx, member, fmt.Sprintf("its claim %s/%s is gone", status.ClaimRef.Namespace, status.ClaimRef.Name))
+	switch status, ref := &member.Status, member.Status.ClaimRef; {
+	case ref != nil:
+		if claim := tx.Claim(world.ClaimKey(ref.Namespace, ref.Name)); claim != nil && claim.UID == ref.UID {
+			return applyTimers(tx, member)
 		}
+		repairByRelease(tx, member, fmt.Sprintf("its claim %s/%s is gone", ref.Namespace, ref.Name))
 	case member.DeletionTimestamp != nil:
 		world.Remove(tx, member)
 	case status.State.Choosable() && status.CleanedToken != status.FencingToken:
 		repairByRelease(tx, member, "it names no claim, but was never released by its last one")
+	default:
+		return applyTimers(tx, member)
 	}
+	return time.Time{}
+}
+
+// applyTimers breaks or deletes a member that has been in its state for too long, or returns when that is.
+func applyTimers(tx *world.Tx, member *api.Member) time.Time {
+	pool, status := tx.Pool(member.Spec.Pool), &member.Status
+	if pool == nil || status.StateTime == nil {
+		return time.Time{}
+	}
+	limit, limited := pool.Spec.Timeouts[status.State]
+	deletes := status.State == api.MemberBroken && status.ServerMade && status.ClaimRef == nil &&
+		pool.Spec.DeleteBrokenAfter != nil
+	if deletes {
+		limit = *pool.Spec.DeleteBrokenAfter
+	}
+	switch due := status.StateTime.Add(limit.Duration); {
+	case !limited && !deletes:
+	case tx.Now.Before(due):
+		return due
+	case deletes:
+		world.Remove(tx, member)
+	default:
+		timeOut(tx, member, fmt.Sprintf("it was %s for longer than the pool's timeout of %s", status.State, limit.Duration))
+	}
+	return time.Time{}
+}
+
+// timeOut also gives an unclaimed member a new token, so that a report from the worker that overstayed is refused even
+// after another worker has taken the member. A holder keeps its token.
+func timeOut(tx *world.Tx, member *api.Member, message string) {
+	next := *member
+	setState(tx, &next, api.MemberBroken, api.ReasonTimedOut, message)
+	if next.Status.ClaimRef == nil {
+		next.Status.FencingToken = tx.FencingToken()
+	}
+	tx.Put(&next)
+	tx.Tell(world.Reference(member), corev1.EventTypeWarning, api.ReasonTimedOut, "the member is Broken, because "+message)
 }
 
 func repairByRelease(tx *world.Tx, member *api.Member, why string) {

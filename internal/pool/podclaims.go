@@ -30,6 +30,8 @@ type grant struct {
 	hosts []*api.Host
 	// member is nil if one is to be provisioned.
 	member *api.Member
+	// overLimit is set if its namespace may hold no more of the pool.
+	overLimit bool
 }
 
 // provisions reports whether a new member would do. That is pinned to one host.
@@ -53,6 +55,11 @@ func planClaims(tx *world.Tx, pod *api.Pod, host *api.Host) ([]grant, []world.Ca
 	}
 	tx.NeedCurrent()
 	for _, g := range match(tx.World, grants) {
+		if g.overLimit {
+			causes = append(causes, world.Because(api.CauseNoMemberAvailable, "claim %q cannot have a member: %s",
+				g.claim.Name, limitMessage(tx.World, g.pool, pod.Namespace))...)
+			continue
+		}
 		causes = append(causes,
 			world.Because(api.CauseNoMemberAvailable,
 				"pool %q has no free member for claim %q that host %q reaches, and cannot provision one", g.pool.Name,
@@ -123,7 +130,7 @@ func unboundCauses(tx *world.Tx, claim *api.Claim, pool *api.Pool) []world.Cause
 			claim.Spec.Pool, claim.Name)
 	case holdsMember(tx.World, claim):
 		return world.Because(api.CauseClaimUnusable, "claim %q disagrees with its member, and is being repaired", claim.Name)
-	case pool.Spec.BindingMode != api.BindWaitForHost:
+	case pool.Spec.BindingMode != api.BindWaitForHost || claim.Status.ClaimSetSize > 1:
 		return world.Because(api.CauseUnboundImmediateClaim, "claim %q still waits for a member of pool %q",
 			claim.Name, pool.Name)
 	}

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"math"
 	"slices"
 
 	"berth.dev/berth/internal/world"
@@ -11,97 +12,109 @@ func open(pool *api.Pool, namespace string) bool {
 	return slices.Contains(pool.Spec.Namespaces, "*") || slices.Contains(pool.Spec.Namespaces, namespace)
 }
 
-// serveQueue gives free members to a pool's waiting claims, oldest first. A claim that no free member
-// satisfies blocks nobody. It reports whether it stopped with more left to do.
-func serveQueue(tx *world.Tx, poolName string) (more bool) {
-	pool := tx.Pool(poolName)
-	if pool == nil || pool.Spec.BindingMode == api.BindWaitForHost {
-		return false
-	}
-	for served := 0; ; served++ {
-		claim, member := nextInQueue(indexOf(tx.World, poolName), pool)
-		if claim == nil {
-			return false
-		}
-		if stepIsFull(tx, served) {
-			return true
-		}
-		tx.NeedCurrent()
-		if overdue(tx, claim) || holdsMember(tx.World, claim) {
-			syncClaim(tx, world.KeyOf(claim))
-			continue
-		}
-		assign(tx, claim, member)
+// assignment is a claim and the member that it is to get.
+type assignment struct {
+	claim  *api.Claim
+	member *api.Member
+}
+
+// offerBook has the offers of each pool that a decision has asked. They stay true while only they are acted on.
+type offerBook struct {
+	tx     *world.Tx
+	byPool map[string]map[*waiter]offer
+}
+
+func newOfferBook(tx *world.Tx) offerBook { return offerBook{tx, map[string]map[*waiter]offer{}} }
+
+func (b offerBook) enter(pool string, offers []offer) {
+	b.byPool[pool] = make(map[*waiter]offer, len(offers))
+	for _, o := range offers {
+		b.byPool[pool][o.waiter] = o
 	}
 }
 
-// nextInQueue finds the oldest waiting claim that a free member satisfies.
-func nextInQueue(x *poolIndex, pool *api.Pool) (*api.Claim, *api.Member) {
-	if len(x.free) == 0 {
+// offerTo returns what a pool, which must exist, keeps for a waiter.
+func (b offerBook) offerTo(w *waiter, pool string) (offer, bool) {
+	if b.byPool[pool] == nil {
+		b.enter(pool, offersOf(b.tx.World, b.tx.Pool(pool), math.MaxInt))
+	}
+	o, made := b.byPool[pool][w]
+	return o, made
+}
+
+// assignments has a member for each claim of a waiter, or is nil.
+func (b offerBook) assignments(w *waiter) []assignment {
+	var all []assignment
+	for _, n := range w.shape.needs {
+		o, made := b.offerTo(w, n.pool)
+		if !made || !o.complete() {
+			return nil
+		}
+		for i, claim := range o.claims {
+			all = append(all, assignment{claim, o.members[i]})
+		}
+	}
+	return all
+}
+
+// servable lists the next waiters of a pool that can have all their members, and every offer that the pool makes.
+func servable(tx *world.Tx, pool *api.Pool) (ready [][]assignment, offers []offer) {
+	if offers = offersOf(tx.World, pool, stepObjects+1); offers == nil {
 		return nil, nil
 	}
-	var heads []*api.Claim
-	for _, queue := range x.waitingByShape {
-		if head, _ := queue.Min(); open(pool, head.Namespace) {
-			heads = append(heads, head)
+	book := newOfferBook(tx)
+	book.enter(pool.Name, offers)
+	for _, o := range offers {
+		if !o.complete() {
+			continue
+		}
+		if all := book.assignments(o.waiter); all != nil {
+			ready = append(ready, all)
 		}
 	}
-	slices.SortFunc(heads, compareAge)
-	for _, head := range heads {
-		if chosen := x.choose(head, nil, 1); chosen != nil {
-			return head, chosen[0]
+	return ready, offers
+}
+
+// serveQueue does one step of giving free members to a pool's waiters. It returns the offers that are left, which
+// are not all of them if there is more to do. A set that needs a step of its own gets one only if largeSets is true.
+func serveQueue(tx *world.Tx, pool *api.Pool, largeSets bool) (left []offer, more bool) {
+	if pool == nil {
+		return nil, false
+	}
+	for served := 0; ; {
+		ready, offers := servable(tx, pool)
+		edits := len(tx.Log())
+		for _, all := range ready {
+			large := needsOwnStep(all)
+			if large && !largeSets {
+				continue
+			}
+			if stepIsFull(tx, served) || large && len(tx.Log()) > 0 {
+				return offers, true
+			}
+			tx.NeedCurrent()
+			served += len(all)
+			if !serve(tx, all) {
+				break
+			}
+		}
+		if len(tx.Log()) == edits {
+			return offers, false
 		}
 	}
-	return nil, nil
 }
 
-// CreateClaim stores a claim, Bound if a member is free for it once the older claims are served.
-// If more is true it has only served some of those: commit that, and decide again.
-func CreateClaim(tx *world.Tx, claim *api.Claim) (answer world.Answer[*api.Claim], more bool) {
-	tx.NeedCurrent()
-	key, pool := world.KeyOf(claim), tx.Pool(claim.Spec.Pool)
-	switch {
-	case tx.Claim(key) != nil:
-		return world.Answer[*api.Claim]{Objection: world.AlreadyExists}, false
-	case pool == nil:
-		return world.Answer[*api.Claim]{Objection: world.PoolNotFound}, false
-	case !open(pool, claim.Namespace):
-		return world.Answer[*api.Claim]{Objection: world.PoolClosed}, false
-	case pool.DeletionTimestamp != nil:
-		return world.Answer[*api.Claim]{Objection: world.PoolTerminating}, false
-	case serveQueue(tx, pool.Name):
-		return world.Answer[*api.Claim]{}, true
+// serve makes a waiter's assignments. If it has to end or repair a claim instead, other offers may no longer be true.
+func serve(tx *world.Tx, all []assignment) (offersStand bool) {
+	for _, a := range all {
+		if overdue(tx, a.claim) || holdsMember(tx.World, a.claim) {
+			edits := len(tx.Log())
+			syncClaim(tx, world.KeyOf(a.claim))
+			return len(tx.Log()) == edits
+		}
 	}
-	chosen := indexOf(tx.World, pool.Name).choose(claim, nil, 1)
-	provisions := canProvision(pool, claim) && room(tx.World, pool) > 0
-	if chosen == nil && !provisions && claim.Spec.WhenEmpty == api.WhenEmptyRefuse {
-		none := world.Because(api.CauseNoMemberAvailable, "pool %q has no free member that satisfies the claim", pool.Name)
-		return world.Answer[*api.Claim]{Objection: world.Refused, Causes: none}, false
+	for _, a := range all {
+		assign(tx, a.claim, a.member)
 	}
-	fresh := *claim
-	fresh.Status = api.ClaimStatus{Phase: api.ClaimPending, Sequence: tx.Sequence(), LastSyncTime: tx.Stamp()}
-	if fresh.Spec.LeaseDuration != nil {
-		fresh.Status.RenewTime = tx.MicroStamp()
-	}
-	if chosen != nil && pool.Spec.BindingMode != api.BindWaitForHost {
-		return world.Answer[*api.Claim]{Object: assign(tx, &fresh, chosen[0])}, false
-	}
-	showWaiting(tx, &fresh, pool)
-	tx.Put(&fresh)
-	return world.Answer[*api.Claim]{Object: &fresh}, false
-}
-
-// CreateMember stores a member, and serves the queue in the same commit. Its pool need not exist yet.
-func CreateMember(tx *world.Tx, member *api.Member) world.Answer[*api.Member] {
-	if tx.Member(member.Name) != nil {
-		return world.Answer[*api.Member]{Objection: world.AlreadyExists}
-	}
-	if pool := tx.Pool(member.Spec.Pool); pool != nil && pool.DeletionTimestamp != nil {
-		return world.Answer[*api.Member]{Objection: world.PoolTerminating}
-	}
-	fresh := *member
-	fresh.Status = api.MemberStatus{State: member.Spec.InitialState, StateTime: tx.MicroStamp(), Sequence: tx.Sequence()}
-	tx.Put(&fresh)
-	serveQueue(tx, member.Spec.Pool)
-	return world.Answer[*api.Member]{Object: tx.Member(member.Name)}
+	return true
 }

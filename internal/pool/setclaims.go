@@ -46,7 +46,7 @@ func waitingClaims(
 func outnumber(w *world.World, grants []grant) bool {
 	needed := map[string]int32{}
 	for _, g := range grants {
-		if g.provisions() {
+		if g.provisions() || g.claim.Spec.Member != "" {
 			continue
 		}
 		if needed[g.pool.Name]++; needed[g.pool.Name] > indexOf(w, g.pool.Name).ready() {

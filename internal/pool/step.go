@@ -21,6 +21,15 @@ func stepIsFull(tx *world.Tx, done int) bool {
 	return done >= stepObjects || size > stepBytes
 }
 
+// needsOwnStep reports whether a set is larger than a step. Storage may refuse such a set.
+func needsOwnStep(set []assignment) bool {
+	size := 0
+	for _, a := range set {
+		size += userBytes(a.claim) + userBytes(a.member)
+	}
+	return len(set) > stepObjects || len(set) > 1 && size > stepBytes
+}
+
 // userBytes is about the size of those parts of a member or a claim that its author can make large.
 func userBytes(obj world.Object) int {
 	if obj == nil {
@@ -32,7 +41,7 @@ func userBytes(obj world.Object) int {
 	}
 	switch obj := obj.(type) {
 	case *api.Member:
-		size += textSize(obj.Spec.Details) + obj.Spec.HostSelector.Size()
+		size += textSize(obj.Spec.Details) + obj.Spec.HostSelector.Size() + len(obj.Status.Message)
 	case *api.Claim:
 		size += textSize(obj.Spec.MemberAnnotations) + textSize(obj.Status.Details)
 		for i := range obj.Spec.Selectors {

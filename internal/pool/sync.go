@@ -1,4 +1,4 @@
-// Package pool has the rules for pools, members and claims: choice, queues, expiry, repair and size.
+// Package pool has the rules for pools, members and claims: choice, queues, sets, expiry, repair and size.
 package pool
 
 import (
@@ -16,7 +16,7 @@ import (
 func Sync(tx *world.Tx, key world.Key) time.Time {
 	switch key.Resource {
 	case world.Members:
-		syncMember(tx, key.Name)
+		return syncMember(tx, key.Name)
 	case world.Claims:
 		return syncClaim(tx, key)
 	case world.Pools:

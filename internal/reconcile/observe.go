@@ -24,7 +24,7 @@ func (l *Loops) observe(w *world.World, change world.Edit) {
 	case world.Pools:
 		l.poolChanged(w, change.Key, versions[api.Pool](change))
 	case world.Members:
-		l.memberChanged(change.Key, versions[api.Member](change))
+		l.memberChanged(w, change.Key, versions[api.Member](change))
 	case world.Claims:
 		l.claimChanged(w, change.Key, versions[api.Claim](change))
 	}
@@ -72,30 +72,70 @@ func (l *Loops) podChanged(w *world.World, key world.Key, pod pair[api.Pod]) {
 	}
 }
 
-func (l *Loops) poolChanged(w *world.World, key world.Key, change pair[api.Pool]) {
-	if change.old != nil && change.new != nil && equality.Semantic.DeepEqual(change.old.Spec, change.new.Spec) {
-		l.queue.AddAfter(key, poolDelay)
-		return
-	}
-	l.queue.Add(key)
-	for claim := range pool.ClaimsOf(w, key.Name) {
-		l.queue.Add(claim)
+// queuePool also queues the pools that share a waiting set with it: they keep members for the set only while this
+// one could satisfy it.
+func (l *Loops) queuePool(w *world.World, name string) {
+	l.queue.AddAfter(world.PoolKey(name), poolDelay)
+	for partner := range pool.PartnersOf(w, name) {
+		l.queue.AddAfter(world.PoolKey(partner), poolDelay)
 	}
 }
 
-func (l *Loops) memberChanged(key world.Key, member pair[api.Member]) {
+func (l *Loops) poolChanged(w *world.World, key world.Key, change pair[api.Pool]) {
+	l.queuePool(w, key.Name)
+	l.metrics.poolChanged(key.Name, change.new)
+	differ := func(part func(*api.PoolSpec) api.PoolSpec) bool {
+		return change.old == nil || change.new == nil ||
+			!equality.Semantic.DeepEqual(part(&change.old.Spec), part(&change.new.Spec))
+	}
+	if differ(func(spec *api.PoolSpec) api.PoolSpec { return *spec }) {
+		l.queue.Add(key)
+	}
+	if differ(readByClaims) {
+		for claim := range pool.ClaimsOf(w, key.Name) {
+			l.queue.Add(claim)
+		}
+	}
+	if differ(readByMembers) {
+		for member := range pool.MembersOf(w, key.Name) {
+			l.queue.Add(world.MemberKey(member))
+		}
+	}
+}
+
+func readByClaims(spec *api.PoolSpec) api.PoolSpec {
+	return api.PoolSpec{
+		Namespaces: spec.Namespaces, BindingMode: spec.BindingMode, MaxLifetime: spec.MaxLifetime,
+		MaxPerNamespace: spec.MaxPerNamespace, DeleteClaimsAfter: spec.DeleteClaimsAfter,
+	}
+}
+
+func readByMembers(spec *api.PoolSpec) api.PoolSpec {
+	return api.PoolSpec{Timeouts: spec.Timeouts, DeleteBrokenAfter: spec.DeleteBrokenAfter}
+}
+
+func (l *Loops) memberChanged(w *world.World, key world.Key, member pair[api.Member]) {
 	l.queue.Add(key)
 	member.each(func(m *api.Member) {
-		l.queue.AddAfter(world.PoolKey(m.Spec.Pool), poolDelay)
+		l.queuePool(w, m.Spec.Pool)
 		if ref := m.Status.ClaimRef; ref != nil {
 			l.queue.Add(world.ClaimKey(ref.Namespace, ref.Name))
 		}
 	})
+	if member.old != nil && member.new != nil && pool.Awaited(w, member.new) {
+		l.queue.Add(world.PoolKey(member.new.Spec.Pool))
+	}
 }
 
 func (l *Loops) claimChanged(w *world.World, key world.Key, claim pair[api.Claim]) {
 	l.queue.Add(key)
-	claim.each(func(c *api.Claim) { l.queue.AddAfter(world.PoolKey(c.Spec.Pool), poolDelay) })
+	l.metrics.claimChanged(claim)
+	claim.each(func(c *api.Claim) {
+		l.queuePool(w, c.Spec.Pool)
+		for _, stranded := range pool.Stranded(w, c) {
+			l.queue.Add(stranded)
+		}
+	})
 	if claim.old != nil && (claim.new == nil || claim.new.UID != claim.old.UID) {
 		for member := range pool.HoldersOf(w, claim.old.UID) {
 			l.queue.Add(world.MemberKey(member))

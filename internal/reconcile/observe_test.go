@@ -191,7 +191,8 @@ func TestEveryChangeQueuesAllThatItGivesSomethingToDo(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			queue := &agenda{now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), due: map[world.Key]time.Time{}}
 			w := &walk{
-				T: t, agenda: queue, r: rand.New(rand.NewPCG(seed, 0)), world: world.New(), loops: &Loops{queue: queue},
+				T: t, agenda: queue, r: rand.New(rand.NewPCG(seed, 0)), world: world.New(),
+				loops: &Loops{queue: queue, metrics: newPoolMetrics()},
 				acted: acted,
 			}
 			for range 200 {

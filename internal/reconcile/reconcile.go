@@ -12,8 +12,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
-	"k8s.io/component-base/metrics"
-	"k8s.io/component-base/metrics/legacyregistry"
 	"k8s.io/klog/v2"
 
 	"berth.dev/berth/internal/fit"
@@ -31,22 +29,17 @@ const (
 	hostPeriod = 1500 * time.Millisecond
 )
 
-var waitingClaims = metrics.NewGauge(&metrics.GaugeOpts{
-	Name: "berth_waiting_claims", Help: "Claims that are Pending, in all pools.",
-})
-
-var registerMetrics = sync.OnceFunc(func() { legacyregistry.MustRegister(waitingClaims) })
-
 // Loops holds the objects that need a look.
 type Loops struct {
-	ledger *ledger.Ledger
-	queue  workqueue.TypedRateLimitingInterface[world.Key]
+	ledger  *ledger.Ledger
+	queue   workqueue.TypedRateLimitingInterface[world.Key]
+	metrics *poolMetrics
 }
 
 // New returns loops that observe l. Call it before l.Run.
 func New(l *ledger.Ledger) *Loops {
 	registerMetrics()
-	loops := &Loops{ledger: l, queue: work.NewQueue[world.Key]()}
+	loops := &Loops{ledger: l, queue: work.NewQueue[world.Key](), metrics: newPoolMetrics()}
 	l.Observe(loops.observe)
 	return loops
 }
@@ -66,7 +59,7 @@ func (l *Loops) sweep(w *world.World) {
 			l.queue.Add(world.HostKey(name))
 		}
 	}
-	waitingClaims.Set(float64(pool.Waiting(w)))
+	l.metrics.takeCensus(w)
 }
 
 func (l *Loops) look(ctx context.Context, key world.Key) error {
@@ -90,8 +83,12 @@ func (l *Loops) failed(ctx context.Context, key world.Key, err error) {
 		return
 	}
 	klog.ErrorS(err, "Cannot reconcile", "key", key)
+	_, tooLarge := errors.AsType[*ledger.TooLargeError](err)
+	message := err.Error()
 	_, err = ledger.Decide(ctx, l.ledger, ledger.Options{Background: true}, func(tx *world.Tx) struct{} {
-		pool.ShowFailure(tx, key, err.Error())
+		if !tooLarge || key.Resource != world.Pools || !pool.ExpireLargeSet(tx, key.Name, message) {
+			pool.ShowFailure(tx, key, message)
+		}
 		return struct{}{}
 	})
 	if err != nil {

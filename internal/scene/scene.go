@@ -72,11 +72,14 @@ func (s *Scene) Add(objects ...world.Object) {
 	}
 }
 
-func (s *Scene) CreateClaim(claim *api.Claim) (answer world.Answer[*api.Claim]) {
-	for more := true; more; {
-		s.Do(func(tx *world.Tx) { answer, more = pool.CreateClaim(tx, claim) })
-	}
-	return answer
+func (s *Scene) CreateClaim(claim *api.Claim) world.Answer[*api.Claim] {
+	return Decide(s, func(tx *world.Tx) world.Answer[*api.Claim] { return pool.CreateClaim(tx, claim) })
+}
+
+func (s *Scene) CreateSet(name string, claims ...*api.Claim) pool.SetAnswer {
+	return Decide(s, func(tx *world.Tx) pool.SetAnswer {
+		return pool.CreateClaimSet(tx, pool.ClaimSet{Name: name, Claims: claims})
+	})
 }
 
 // Change is a plain update, or an edit made straight in storage.

@@ -152,9 +152,7 @@ func create(tx *world.Tx, object world.Object) {
 		pool.CreateMember(tx, object)
 	case *api.Claim:
 		object.Status, object.Finalizers = api.ClaimStatus{}, finalizers
-		for more := true; more; {
-			_, more = pool.CreateClaim(tx, object)
-		}
+		pool.CreateClaim(tx, object)
 	}
 }
 

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -28,8 +29,8 @@ func announceFieldValidation(document *spec3.OpenAPI) (*spec3.OpenAPI, error) {
 	if document.Paths == nil {
 		return document, nil
 	}
-	for path, item := range document.Paths.Paths {
-		if !strings.HasSuffix(path, "/bindings") && !strings.HasSuffix(path, "/bindingsets") {
+	for route, item := range document.Paths.Paths {
+		if !slices.Contains([]string{"bindings", "bindingsets", "claimsets"}, path.Base(route)) {
 			continue
 		}
 		patch := *item.Post

@@ -56,6 +56,10 @@ func New(config *server.Config, l *ledger.Ledger, binder Binder) (*API, error) {
 	storage["bindings"] = assign.Bindings{Bind: binder.Bind}
 	storage["bindingsets"] = assign.BindingSets{Bind: binder.Bind}
 	storage["claims/renew"] = assign.Renewals{Ledger: l}
+	storage["claims/why"] = assign.Why{Resource: "claims", Explain: l.ExplainClaim}
+	storage["claimsets"] = assign.ClaimSets{
+		Creator: creator, Claims: storage["claims"].(rest.Creater), Admission: config.AdmissionControl,
+	}
 	return &API{config: config, serializer: intake.Guard(scheme.WithoutProtobuf()), storage: storage}, nil
 }
 

@@ -9,11 +9,12 @@ import (
 const MemberAnnotationPrefix = "claim.berth.dev/"
 
 // Claim asks for one member of a pool. Claim and member are written in one transaction, so if a member is
-// free the reply to the create is already Bound. Waiting claims are served oldest first. Deleting a claim
-// releases its member, once no live pod uses the claim.
+// free the reply to the create is already Bound. Waiting claims are served by priority, then oldest first.
+// Deleting a claim releases its member, once no live pod uses the claim.
 //
 // +genclient
 // +genclient:method=Renew,verb=create,subresource=renew,input=ClaimRenewal,result=ClaimRenewal
+// +genclient:method=Why,verb=get,subresource=why,result=Explanation
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 type Claim struct {
 	metav1.TypeMeta `json:",inline"`
@@ -40,6 +41,13 @@ type ClaimSpec struct {
 	// +optional
 	// +listType=atomic
 	Selectors []metav1.LabelSelector `json:"selectors,omitempty"`
+	// Member, if set, names the only member that will do. The claim gets it even if it is unschedulable.
+	// +optional
+	Member string `json:"member,omitempty"`
+	// Priority orders the queue: the higher is served first, then the older. It takes nothing from a holder.
+	// The default is 0. A claim above its pool's maxPriority is forbidden.
+	// +optional
+	Priority int32 `json:"priority,omitempty"`
 	// WhenEmpty says what happens if, at creation, no free member satisfies the claim and the pool cannot
 	// provision one. The default is Wait. In a WaitForHost pool, a claim that is not refused has reserved nothing.
 	// +optional
@@ -93,7 +101,16 @@ type ClaimStatus struct {
 	// RenewTime is when the lease last started.
 	// +optional
 	RenewTime *metav1.MicroTime `json:"renewTime,omitempty"`
-	// Sequence orders the queue: the older claim has the lower number.
+	// RequestedBy is the user who created the claim.
+	// +optional
+	RequestedBy string `json:"requestedBy,omitempty"`
+	// ClaimSet names the set that created the claim, if one did.
+	// +optional
+	ClaimSet string `json:"claimSet,omitempty"`
+	// ClaimSetSize is how many claims that set created.
+	// +optional
+	ClaimSetSize int32 `json:"claimSetSize,omitempty"`
+	// Sequence orders claims of one priority: the older has the lower number. The claims of a set share one.
 	// +optional
 	Sequence int64 `json:"sequence,omitempty"`
 	// Conditions holds Assigned, Ready, Initialized and Synced.

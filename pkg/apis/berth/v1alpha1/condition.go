@@ -8,6 +8,8 @@ const (
 	ConditionSynced = "Synced"
 	// ConditionGangBroken is True on a delivered record when another pod of its gang could not be delivered.
 	ConditionGangBroken = "GangBroken"
+	// ConditionStalled is True on a pool, with the reason, while claims wait and it cannot make what they need.
+	ConditionStalled = "Stalled"
 	// ConditionAssigned is True on a claim that holds a member. When False it says why.
 	ConditionAssigned = "Assigned"
 	// ConditionReady is True on a claim whose member is Running.

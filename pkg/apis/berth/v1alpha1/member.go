@@ -42,6 +42,9 @@ type MemberSpec struct {
 	// Details are shown to the holder in its claim's status. They are no place for secrets.
 	// +optional
 	Details map[string]string `json:"details,omitempty"`
+	// Unschedulable keeps the member from every claim that does not name it. Its holder keeps it, and it is no spare.
+	// +optional
+	Unschedulable bool `json:"unschedulable,omitempty"`
 	// InitialState is status.state at creation. The default is Running.
 	// +optional
 	InitialState MemberState `json:"initialState,omitempty"`
@@ -53,13 +56,20 @@ type MemberStatus struct {
 	// others.
 	// +optional
 	State MemberState `json:"state,omitempty"`
+	// Reason says in one word why the member is in its state. A change of state that leaves it as it was clears it.
+	// +optional
+	Reason string `json:"reason,omitempty"`
+	// Message says the same for people, and is cleared in the same way.
+	// +optional
+	Message string `json:"message,omitempty"`
 	// StateTime is when the state last changed. Written by the server.
 	// +optional
 	StateTime *metav1.MicroTime `json:"stateTime,omitempty"`
 	// ClaimRef is the claim that holds the member. Written by the server alone.
 	// +optional
 	ClaimRef *ClaimReference `json:"claimRef,omitempty"`
-	// FencingToken grows with each assignment, also across re-creation of the member. Written by the server alone.
+	// FencingToken grows with each assignment, also across re-creation of the member, and when an unclaimed
+	// member times out. Written by the server alone.
 	// +optional
 	FencingToken int64 `json:"fencingToken,omitempty"`
 	// CleanedToken is set to the fencingToken by whoever cleaned the member after its release, and by the
@@ -72,6 +82,31 @@ type MemberStatus struct {
 	// ServerMade is true if the server created the member from its pool's template. Only such members are trimmed.
 	// +optional
 	ServerMade bool `json:"serverMade,omitempty"`
+	// TemplateHash identifies the template that the server made the member from. Written by the server.
+	// +optional
+	TemplateHash string `json:"templateHash,omitempty"`
+	// History has the last five holders, oldest first, the present one included. Written by the server.
+	// +optional
+	// +listType=atomic
+	History []MemberHolder `json:"history,omitempty"`
+}
+
+// ReasonTimedOut is the reason of a member that is Broken because it overstayed one of its pool's timeouts.
+const ReasonTimedOut = "TimedOut"
+
+// MemberHolder is one assignment of a member.
+type MemberHolder struct {
+	// Claim is the claim, as NAMESPACE/NAME.
+	Claim string `json:"claim"`
+	// User created the claim.
+	// +optional
+	User string `json:"user,omitempty"`
+	// From is when the claim got the member.
+	// +optional
+	From *metav1.MicroTime `json:"from,omitempty"`
+	// Until is when the member was released. It is absent while the claim holds it.
+	// +optional
+	Until *metav1.MicroTime `json:"until,omitempty"`
 }
 
 // ClaimReference identifies a claim.

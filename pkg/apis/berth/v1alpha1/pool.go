@@ -41,15 +41,39 @@ type PoolSpec struct {
 	// +optional
 	ReclaimPolicy ReclaimPolicy `json:"reclaimPolicy,omitempty"`
 	// Size is how many spare members to keep, beyond those for waiting claims that the template would
-	// satisfy. A spare is unclaimed and not Broken. Absent, the server neither creates nor trims spares.
+	// satisfy. A spare is unclaimed, and neither Broken nor unschedulable. Absent, the server neither creates
+	// nor trims spares.
 	// +optional
 	Size *int32 `json:"size,omitempty"`
-	// MaxSize stops the server from creating members once the pool has this many in all.
+	// MaxSize stops the server from creating members once the pool has this many, terminating ones included.
 	// +optional
 	MaxSize *int32 `json:"maxSize,omitempty"`
 	// MaxLifetime caps the lifetime of every claim, counted from its binding.
 	// +optional
 	MaxLifetime *metav1.Duration `json:"maxLifetime,omitempty"`
+	// MaxPriority is the highest priority that a new claim may have. The default is 0.
+	// +optional
+	MaxPriority int32 `json:"maxPriority,omitempty"`
+	// MaxPerNamespace is how many members one namespace may hold at a time. Claims beyond that wait, and keep no
+	// other namespace waiting. Absent, there is no limit.
+	// +optional
+	MaxPerNamespace *int32 `json:"maxPerNamespace,omitempty"`
+	// Choice is the last tie-break among the members that suit a claim. The default is Oldest.
+	// +optional
+	Choice MemberChoice `json:"choice,omitempty"`
+	// Timeouts says how long a member may be Installing, Dirty, Cleaning or Resuming. One that overstays turns Broken,
+	// with the reason TimedOut, and must pass through Installing, Dirty or Cleaning before it can be used again.
+	// +optional
+	Timeouts map[MemberState]metav1.Duration `json:"timeouts,omitempty"`
+	// DeleteBrokenAfter deletes the unclaimed members that the server made, once they have been Broken so long.
+	// +optional
+	DeleteBrokenAfter *metav1.Duration `json:"deleteBrokenAfter,omitempty"`
+	// DeleteClaimsAfter deletes the claims that have been Expired or Lost so long.
+	// +optional
+	DeleteClaimsAfter *metav1.Duration `json:"deleteClaimsAfter,omitempty"`
+	// Rollout says what becomes of the members that the server made from an earlier template. The default is Never.
+	// +optional
+	Rollout RolloutPolicy `json:"rollout,omitempty"`
 	// Template describes the members that the server creates. They start as Installing.
 	// +optional
 	Template MemberTemplate `json:"template,omitzero"`
@@ -67,7 +91,33 @@ type MemberTemplate struct {
 	// here.
 	// +optional
 	Capacity corev1.ResourceList `json:"capacity,omitempty"`
+	// Finalizers go on each new member, so that its owner can tear the real thing down before the member goes.
+	// +optional
+	// +listType=atomic
+	Finalizers []string `json:"finalizers,omitempty"`
 }
+
+// MemberChoice is the last tie-break among the members that suit a claim.
+// +enum
+type MemberChoice string
+
+const (
+	// ChooseOldest takes the member that was created first.
+	ChooseOldest MemberChoice = "Oldest"
+	// ChooseLeastRecentlyUsed takes a member that was never used, or else the one that was released first.
+	ChooseLeastRecentlyUsed MemberChoice = "LeastRecentlyUsed"
+)
+
+// RolloutPolicy says what becomes of the members that the server made from an earlier template.
+// +enum
+type RolloutPolicy string
+
+const (
+	// RolloutNever keeps them, though they are the first to be trimmed.
+	RolloutNever RolloutPolicy = "Never"
+	// RolloutReplace replaces spares one at a time, new before old where maxSize allows, and claimed members on release.
+	RolloutReplace RolloutPolicy = "Replace"
+)
 
 // BindingMode says when a claim gets its member.
 // +enum
@@ -114,6 +164,7 @@ type PoolStatus struct {
 	// +optional
 	Backoff *CreationBackoff `json:"backoff,omitempty"`
 	// Conditions holds Synced, which is False with the reason while the pool cannot be as its spec says.
+	// It gains Stalled when claims first wait for members that the pool cannot make.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

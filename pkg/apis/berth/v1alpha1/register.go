@@ -25,6 +25,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(SchemeGroupVersion,
 		&Host{}, &HostList{}, &Pod{}, &PodList{}, &Binding{}, &BindingSet{},
 		&Pool{}, &PoolList{}, &Member{}, &MemberList{}, &Claim{}, &ClaimList{}, &ClaimRenewal{},
+		&ClaimSet{}, &Explanation{},
 	)
 	metav1.AddToGroupVersion(scheme, SchemeGroupVersion)
 	return nil

@@ -56,6 +56,16 @@ func (in ClaimRenewalStatus) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ClaimSet) OpenAPIModelName() string {
+	return "dev.berth.v1alpha1.ClaimSet"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ClaimSetEntry) OpenAPIModelName() string {
+	return "dev.berth.v1alpha1.ClaimSetEntry"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ClaimSpec) OpenAPIModelName() string {
 	return "dev.berth.v1alpha1.ClaimSpec"
 }
@@ -73,6 +83,16 @@ func (in ClusterPodStatus) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in CreationBackoff) OpenAPIModelName() string {
 	return "dev.berth.v1alpha1.CreationBackoff"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ExplainedCause) OpenAPIModelName() string {
+	return "dev.berth.v1alpha1.ExplainedCause"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in Explanation) OpenAPIModelName() string {
+	return "dev.berth.v1alpha1.Explanation"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
@@ -103,6 +123,11 @@ func (in HostStatus) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in Member) OpenAPIModelName() string {
 	return "dev.berth.v1alpha1.Member"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in MemberHolder) OpenAPIModelName() string {
+	return "dev.berth.v1alpha1.MemberHolder"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.

@@ -68,6 +68,9 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: lifetime
       type:
         namedType: io.k8s.apimachinery.pkg.apis.meta.v1.Duration
+    - name: member
+      type:
+        scalar: string
     - name: memberAnnotations
       type:
         map:
@@ -77,6 +80,9 @@ var schemaYAML = typed.YAMLObject(`types:
       type:
         scalar: string
       default: ""
+    - name: priority
+      type:
+        scalar: numeric
     - name: requests
       type:
         map:
@@ -100,6 +106,12 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: boundTime
       type:
         namedType: io.k8s.apimachinery.pkg.apis.meta.v1.MicroTime
+    - name: claimSet
+      type:
+        scalar: string
+    - name: claimSetSize
+      type:
+        scalar: numeric
     - name: conditions
       type:
         list:
@@ -131,6 +143,9 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: renewTime
       type:
         namedType: io.k8s.apimachinery.pkg.apis.meta.v1.MicroTime
+    - name: requestedBy
+      type:
+        scalar: string
     - name: sequence
       type:
         scalar: numeric
@@ -268,6 +283,22 @@ var schemaYAML = typed.YAMLObject(`types:
       type:
         namedType: dev.berth.v1alpha1.MemberStatus
       default: {}
+- name: dev.berth.v1alpha1.MemberHolder
+  map:
+    fields:
+    - name: claim
+      type:
+        scalar: string
+      default: ""
+    - name: from
+      type:
+        namedType: io.k8s.apimachinery.pkg.apis.meta.v1.MicroTime
+    - name: until
+      type:
+        namedType: io.k8s.apimachinery.pkg.apis.meta.v1.MicroTime
+    - name: user
+      type:
+        scalar: string
 - name: dev.berth.v1alpha1.MemberSpec
   map:
     fields:
@@ -294,6 +325,9 @@ var schemaYAML = typed.YAMLObject(`types:
       type:
         scalar: string
       default: ""
+    - name: unschedulable
+      type:
+        scalar: boolean
 - name: dev.berth.v1alpha1.MemberStatus
   map:
     fields:
@@ -306,6 +340,18 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: fencingToken
       type:
         scalar: numeric
+    - name: history
+      type:
+        list:
+          elementType:
+            namedType: dev.berth.v1alpha1.MemberHolder
+          elementRelationship: atomic
+    - name: message
+      type:
+        scalar: string
+    - name: reason
+      type:
+        scalar: string
     - name: sequence
       type:
         scalar: numeric
@@ -318,6 +364,9 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: stateTime
       type:
         namedType: io.k8s.apimachinery.pkg.apis.meta.v1.MicroTime
+    - name: templateHash
+      type:
+        scalar: string
 - name: dev.berth.v1alpha1.MemberTemplate
   map:
     fields:
@@ -331,6 +380,12 @@ var schemaYAML = typed.YAMLObject(`types:
         map:
           elementType:
             namedType: io.k8s.apimachinery.pkg.api.resource.Quantity
+    - name: finalizers
+      type:
+        list:
+          elementType:
+            scalar: string
+          elementRelationship: atomic
     - name: labels
       type:
         map:
@@ -445,9 +500,24 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: bindingMode
       type:
         scalar: string
+    - name: choice
+      type:
+        scalar: string
+    - name: deleteBrokenAfter
+      type:
+        namedType: io.k8s.apimachinery.pkg.apis.meta.v1.Duration
+    - name: deleteClaimsAfter
+      type:
+        namedType: io.k8s.apimachinery.pkg.apis.meta.v1.Duration
     - name: maxLifetime
       type:
         namedType: io.k8s.apimachinery.pkg.apis.meta.v1.Duration
+    - name: maxPerNamespace
+      type:
+        scalar: numeric
+    - name: maxPriority
+      type:
+        scalar: numeric
     - name: maxSize
       type:
         scalar: numeric
@@ -463,6 +533,9 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: reclaimPolicy
       type:
         scalar: string
+    - name: rollout
+      type:
+        scalar: string
     - name: size
       type:
         scalar: numeric
@@ -470,6 +543,11 @@ var schemaYAML = typed.YAMLObject(`types:
       type:
         namedType: dev.berth.v1alpha1.MemberTemplate
       default: {}
+    - name: timeouts
+      type:
+        map:
+          elementType:
+            namedType: io.k8s.apimachinery.pkg.apis.meta.v1.Duration
 - name: dev.berth.v1alpha1.PoolStatus
   map:
     fields:

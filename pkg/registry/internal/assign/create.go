@@ -11,6 +11,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"berth.dev/berth/internal/ledger"
+	"berth.dev/berth/internal/pool"
 	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -35,20 +36,26 @@ func (c Creator) Pod(ctx context.Context, pod *v1alpha1.Pod, dryRun bool) (*v1al
 }
 
 func (c Creator) mayBind(ctx context.Context, pod *v1alpha1.Pod) error {
-	caller, _ := request.UserFrom(ctx)
-	decision, _, err := c.Authorizer.Authorize(ctx, authorizer.AttributesRecord{
-		User: caller, Verb: "create", ResourceRequest: true,
-		APIGroup: v1alpha1.GroupName, APIVersion: v1alpha1.SchemeGroupVersion.Version,
+	right := authorizer.AttributesRecord{
 		Resource: "pods", Subresource: "binding", Namespace: pod.Namespace, Name: pod.Name,
-	})
+	}
+	return c.require(ctx, right, "pods", pod.Name, "setting spec.host needs the right to create pods/binding")
+}
+
+// require forbids the creation of an object unless the caller may also create something else of berth's.
+func (c Creator) require(ctx context.Context, right authorizer.AttributesRecord, resource, name, why string) error {
+	right.User, _ = request.UserFrom(ctx)
+	right.Verb, right.ResourceRequest = "create", true
+	right.APIGroup, right.APIVersion = v1alpha1.GroupName, v1alpha1.SchemeGroupVersion.Version
+	decision, _, err := c.Authorizer.Authorize(ctx, right)
 	if decision == authorizer.DecisionAllow {
 		return nil
 	}
 	if err != nil {
-		return apierrors.NewInternalError(fmt.Errorf("authorizing spec.host: %w", err))
+		return apierrors.NewInternalError(fmt.Errorf("%s: authorizing: %w", why, err))
 	}
-	return apierrors.NewForbidden(v1alpha1.Resource("pods"), pod.Name,
-		errors.New("setting spec.host needs the right to create pods/binding in the API group "+v1alpha1.GroupName))
+	return apierrors.NewForbidden(v1alpha1.Resource(resource), name,
+		errors.New(why+" in the API group "+v1alpha1.GroupName))
 }
 
 // Member stores a member.
@@ -63,33 +70,50 @@ func (c Creator) Member(ctx context.Context, member *v1alpha1.Member, dryRun boo
 
 // Claim stores a claim.
 func (c Creator) Claim(ctx context.Context, claim *v1alpha1.Claim, dryRun bool) (*v1alpha1.Claim, error) {
-	answer, err := c.Ledger.CreateClaim(ctx, claim, dryRun)
+	answer, err := c.Ledger.CreateClaim(ctx, requestedBy(ctx, claim), dryRun)
 	if err != nil {
 		return nil, failure(err)
 	}
-	attempt := creation{
-		kind: "Claim", resource: "claims", namespace: claim.Namespace, name: claim.Name, pool: claim.Spec.Pool,
+	return answer.Object.DeepCopy(), claimCreation(claim).objection(answer.Objection, answer.Causes)
+}
+
+func requestedBy(ctx context.Context, claim *v1alpha1.Claim) *v1alpha1.Claim {
+	if caller, known := request.UserFrom(ctx); known {
+		claim.Status.RequestedBy = caller.GetName()
 	}
-	return answer.Object.DeepCopy(), attempt.objection(answer.Objection, answer.Causes)
+	return claim
 }
 
 // creation is what an objection needs to say about the object that was not created.
-type creation struct{ kind, resource, namespace, name, pool string }
+type creation struct {
+	kind, resource, namespace, name, pool string
+	// entry is nil unless the objection is to an entry of a set.
+	entry *field.Path
+}
+
+func claimCreation(claim *v1alpha1.Claim) creation {
+	return creation{kind: "Claim", resource: "claims", namespace: claim.Namespace, name: claim.Name, pool: claim.Spec.Pool}
+}
 
 func (c creation) objection(objection world.Objection, causes []world.Cause) error {
-	resource := v1alpha1.Resource(c.resource)
+	resource, poolPath := v1alpha1.Resource(c.resource), c.entry.Child("spec", "pool")
 	switch objection {
 	case world.NoObjection:
 		return nil
 	case world.AlreadyExists:
 		return apierrors.NewAlreadyExists(resource, c.name)
 	case world.PoolNotFound:
-		return invalid(c.kind, c.name, field.NotFound(field.NewPath("spec", "pool"), c.pool))
+		return invalid(c.kind, c.name, field.NotFound(poolPath, c.pool))
 	case world.PoolClosed:
 		return apierrors.NewForbidden(resource, c.name,
-			fmt.Errorf("spec.pool: pool %q is not open to namespace %q", c.pool, c.namespace))
+			fmt.Errorf("%s: pool %q is not open to namespace %q", poolPath, c.pool, c.namespace))
 	case world.PoolTerminating:
-		return apierrors.NewForbidden(resource, c.name, fmt.Errorf("spec.pool: pool %q is being deleted", c.pool))
+		return apierrors.NewForbidden(resource, c.name, fmt.Errorf("%s: pool %q is being deleted", poolPath, c.pool))
+	case pool.PriorityTooHigh:
+		return apierrors.NewForbidden(resource, c.name,
+			fmt.Errorf("%s: is above the maxPriority of pool %q", c.entry.Child("spec", "priority"), c.pool))
+	case pool.PoolWaitsForHost:
+		return invalid(c.kind, c.name, field.Invalid(poolPath, c.pool, "a set cannot claim from a WaitForHost pool"))
 	default:
 		return conflict(c.resource, c.name, fmt.Sprintf("%s %q was refused", c.kind, c.name), statusCauses(causes, ""))
 	}

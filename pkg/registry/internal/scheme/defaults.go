@@ -10,6 +10,7 @@ import (
 )
 
 // A binding's failure policy has no default here, because it depends on what the pod turns out to be.
+// Nor have a pool's choice and rollout: a default would change the pools that are stored without them.
 func addDefaults(s *runtime.Scheme) {
 	addDefault(s, defaultPod)
 	addDefault(s, func(pool *v1alpha1.Pool) {
@@ -21,6 +22,9 @@ func addDefaults(s *runtime.Scheme) {
 	})
 	addDefault(s, func(claim *v1alpha1.Claim) {
 		claim.Spec.WhenEmpty = cmp.Or(claim.Spec.WhenEmpty, v1alpha1.WhenEmptyWait)
+	})
+	addDefault(s, func(set *v1alpha1.ClaimSet) {
+		set.WhenEmpty = cmp.Or(set.WhenEmpty, v1alpha1.WhenEmptyWait)
 	})
 	addDefault(s, func(set *v1alpha1.BindingSet) {
 		set.Mode = cmp.Or(set.Mode, v1alpha1.ModeAtomic)

@@ -21,7 +21,9 @@ func MemberFields(member *v1alpha1.Member) fields.Set {
 
 // ClaimFields is the like of PodFields for a claim.
 func ClaimFields(claim *v1alpha1.Claim) fields.Set {
-	return fields.Set{"spec.pool": claim.Spec.Pool, "status.phase": string(claim.Status.Phase)}
+	return fields.Set{
+		"spec.pool": claim.Spec.Pool, "status.phase": string(claim.Status.Phase), "status.claimSet": claim.Status.ClaimSet,
+	}
 }
 
 // EventFields is the like of PodFields for an event.

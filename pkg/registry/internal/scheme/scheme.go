@@ -39,7 +39,8 @@ func newScheme() *runtime.Scheme {
 	addInternal(s, v1alpha1.GroupName,
 		&v1alpha1.Host{}, &v1alpha1.HostList{}, &v1alpha1.Pod{}, &v1alpha1.PodList{},
 		&v1alpha1.Pool{}, &v1alpha1.PoolList{}, &v1alpha1.Member{}, &v1alpha1.MemberList{},
-		&v1alpha1.Claim{}, &v1alpha1.ClaimList{}, &v1alpha1.Binding{}, &v1alpha1.BindingSet{}, &v1alpha1.ClaimRenewal{})
+		&v1alpha1.Claim{}, &v1alpha1.ClaimList{}, &v1alpha1.Binding{}, &v1alpha1.BindingSet{}, &v1alpha1.ClaimRenewal{},
+		&v1alpha1.ClaimSet{}, &v1alpha1.Explanation{})
 	addInternal(s, corev1.GroupName, &corev1.Event{}, &corev1.EventList{}, &corev1.Namespace{})
 	utilruntime.Must(s.SetVersionPriority(v1alpha1.SchemeGroupVersion))
 	utilruntime.Must(s.SetVersionPriority(corev1.SchemeGroupVersion))

@@ -35,6 +35,9 @@ func keepClaimStatus(k *keeper, claim, old *v1alpha1.Claim) {
 	keep(k, "expiresAt", &status.ExpiresAt, before.ExpiresAt)
 	keep(k, "boundTime", &status.BoundTime, before.BoundTime)
 	keep(k, "renewTime", &status.RenewTime, before.RenewTime)
+	keep(k, "requestedBy", &status.RequestedBy, before.RequestedBy)
+	keep(k, "claimSet", &status.ClaimSet, before.ClaimSet)
+	keep(k, "claimSetSize", &status.ClaimSetSize, before.ClaimSetSize)
 	keep(k, "sequence", &status.Sequence, before.Sequence)
 	keep(k, "lastSyncTime", &status.LastSyncTime, before.LastSyncTime)
 	k.keepConditions(&status.Conditions, before.Conditions,

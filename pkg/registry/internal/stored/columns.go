@@ -84,12 +84,16 @@ var poolColumns = table.Columns[*v1alpha1.Pool]{
 	{Name: "Namespaces", Description: "Who may claim.", Wide: true, Cell: func(p *v1alpha1.Pool) string {
 		return strings.Join(p.Spec.Namespaces, ",")
 	}},
+	{Name: "Stalled", Description: "Why the pool cannot make what claims wait for.", Wide: true, Cell: stalled},
 }
 
 var memberColumns = table.Columns[*v1alpha1.Member]{
 	table.Name[*v1alpha1.Member](),
 	{Name: "Pool", Description: "The member's pool.", Cell: func(m *v1alpha1.Member) string { return m.Spec.Pool }},
 	{Name: "State", Description: "The state that its owner reports.", Cell: func(m *v1alpha1.Member) string {
+		if m.Spec.Unschedulable {
+			return terminating(m, string(m.Status.State)+",Unschedulable")
+		}
 		return terminating(m, string(m.Status.State))
 	}},
 	{Name: "Claim", Description: "The claim that holds the member.", Cell: holder},
@@ -108,6 +112,9 @@ var memberColumns = table.Columns[*v1alpha1.Member]{
 	{Name: "Cleaned", Description: "The token that was last cleaned.", Wide: true, Cell: func(m *v1alpha1.Member) string {
 		return count(m.Status.CleanedToken)
 	}},
+	{Name: "Reason", Description: "Why the member is in its state.", Wide: true, Cell: func(m *v1alpha1.Member) string {
+		return m.Status.Reason
+	}},
 }
 
 var claimColumns = table.Columns[*v1alpha1.Claim]{
@@ -122,6 +129,15 @@ var claimColumns = table.Columns[*v1alpha1.Claim]{
 	table.Age[*v1alpha1.Claim](),
 	{Name: "Token", Description: "The fencing token.", Wide: true, Cell: func(c *v1alpha1.Claim) string {
 		return count(c.Status.FencingToken)
+	}},
+	{Name: "Priority", Description: "The higher is served first.", Wide: true, Cell: func(c *v1alpha1.Claim) string {
+		return count(c.Spec.Priority)
+	}},
+	{Name: "Set", Description: "The set that created the claim.", Wide: true, Cell: func(c *v1alpha1.Claim) string {
+		return c.Status.ClaimSet
+	}},
+	{Name: "User", Description: "Who created the claim.", Wide: true, Cell: func(c *v1alpha1.Claim) string {
+		return c.Status.RequestedBy
 	}},
 }
 
@@ -181,6 +197,13 @@ func delivery(pod *v1alpha1.Pod) string {
 		return ""
 	}
 	return string(pod.Status.ClusterPod.Delivery)
+}
+
+func stalled(pool *v1alpha1.Pool) string {
+	if !meta.IsStatusConditionTrue(pool.Status.Conditions, v1alpha1.ConditionStalled) {
+		return ""
+	}
+	return meta.FindStatusCondition(pool.Status.Conditions, v1alpha1.ConditionStalled).Reason
 }
 
 func holder(member *v1alpha1.Member) string {

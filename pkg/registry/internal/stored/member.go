@@ -65,10 +65,20 @@ func keepMemberStatus(k *keeper, member, old *v1alpha1.Member) {
 	status, before := &member.Status, &old.Status
 	keep(k, "sequence", &status.Sequence, before.Sequence)
 	keep(k, "serverMade", &status.ServerMade, before.ServerMade)
+	keep(k, "templateHash", &status.TemplateHash, before.TemplateHash)
+	keep(k, "history", &status.History, before.History)
 	keep(k, "stateTime", &status.StateTime, before.StateTime)
 	status.CleanedToken = cmp.Or(status.CleanedToken, before.CleanedToken)
 	status.State = cmp.Or(status.State, before.State)
-	if status.State != before.State {
-		status.StateTime = &metav1.MicroTime{Time: time.Now().Truncate(time.Microsecond)}
+	if status.State == before.State {
+		return
+	}
+	status.StateTime = &metav1.MicroTime{Time: time.Now().Truncate(time.Microsecond)}
+	// A patch of the state alone carries the words for the last state along.
+	if status.Reason == before.Reason {
+		status.Reason = ""
+	}
+	if status.Message == before.Message {
+		status.Message = ""
 	}
 }

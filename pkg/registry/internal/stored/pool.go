@@ -30,5 +30,5 @@ func keepPoolStatus(k *keeper, pool, old *v1alpha1.Pool) {
 	keep(k, "members", &status.Members, before.Members)
 	keep(k, "backoff", &status.Backoff, before.Backoff)
 	keep(k, "lastSyncTime", &status.LastSyncTime, before.LastSyncTime)
-	k.keepConditions(&status.Conditions, before.Conditions, v1alpha1.ConditionSynced)
+	k.keepConditions(&status.Conditions, before.Conditions, v1alpha1.ConditionSynced, v1alpha1.ConditionStalled)
 }

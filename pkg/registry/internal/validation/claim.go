@@ -16,6 +16,7 @@ func Claim(claim *v1alpha1.Claim) field.ErrorList {
 	spec := &claim.Spec
 	return slices.Concat(
 		objectName(specPath.Child("pool"), spec.Pool),
+		optionalName(specPath.Child("member"), spec.Member),
 		resources(specPath.Child("requests"), spec.Requests),
 		selectors(specPath.Child("selectors"), spec.Selectors),
 		oneOf(specPath.Child("whenEmpty"), spec.WhenEmpty, v1alpha1.WhenEmptyWait, v1alpha1.WhenEmptyRefuse),

@@ -46,7 +46,16 @@ func MemberUpdate(member, old *v1alpha1.Member) field.ErrorList {
 // MemberStatus checks a report about a member. It is what keeps a late report from handing on a dirty member.
 func MemberStatus(member, old *v1alpha1.Member) field.ErrorList {
 	status := &member.Status
-	errs := oneOf(statusPath.Child("state"), status.State, memberStates...)
+	errs := slices.Concat(
+		oneOf(statusPath.Child("state"), status.State, memberStates...),
+		bounded(statusPath.Child("reason"), status.Reason, maxReasonBytes),
+		bounded(statusPath.Child("message"), status.Message, maxMessageBytes),
+	)
+	if old.Status.State == v1alpha1.MemberBroken && old.Status.Reason == v1alpha1.ReasonTimedOut &&
+		status.State.Choosable() {
+		return append(errs, field.Invalid(statusPath.Child("state"), string(status.State),
+			"the member timed out: it must be Installing, Dirty or Cleaning before it is used again"))
+	}
 	if status.CleanedToken != old.Status.CleanedToken {
 		errs = append(errs, cleanedToken(status)...)
 	}
@@ -57,6 +66,13 @@ func MemberStatus(member, old *v1alpha1.Member) field.ErrorList {
 		errs = append(errs, field.Invalid(statusPath.Child("state"), string(status.State), why))
 	}
 	return errs
+}
+
+func bounded(path *field.Path, text string, limit int) field.ErrorList {
+	if len(text) > limit {
+		return field.ErrorList{field.TooLong(path, "", limit)}
+	}
+	return nil
 }
 
 func cleanedToken(status *v1alpha1.MemberStatus) field.ErrorList {

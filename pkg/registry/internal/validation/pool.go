@@ -1,10 +1,12 @@
 package validation
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -20,6 +22,10 @@ func Pool(pool *v1alpha1.Pool) field.ErrorList {
 		oneOf(specPath.Child("reclaimPolicy"), spec.ReclaimPolicy, v1alpha1.ReclaimClean, v1alpha1.ReclaimReuse,
 			v1alpha1.ReclaimDelete),
 		positive(specPath.Child("maxLifetime"), spec.MaxLifetime),
+		apivalidation.ValidateNonnegativeField(int64(spec.MaxPriority), specPath.Child("maxPriority")),
+		timeouts(specPath.Child("timeouts"), spec.Timeouts),
+		notNegative(specPath.Child("deleteBrokenAfter"), spec.DeleteBrokenAfter),
+		notNegative(specPath.Child("deleteClaimsAfter"), spec.DeleteClaimsAfter),
 		template(specPath.Child("template"), &spec.Template),
 	)
 	if len(spec.Namespaces) == 0 {
@@ -35,7 +41,44 @@ func Pool(pool *v1alpha1.Pool) field.ErrorList {
 	if spec.MaxSize != nil {
 		errs = append(errs, apivalidation.ValidateNonnegativeField(int64(*spec.MaxSize), specPath.Child("maxSize"))...)
 	}
+	if limit := spec.MaxPerNamespace; limit != nil {
+		errs = append(errs, apivalidation.ValidateNonnegativeField(int64(*limit), specPath.Child("maxPerNamespace"))...)
+	}
+	if spec.Choice != "" {
+		errs = append(errs,
+			oneOf(specPath.Child("choice"), spec.Choice, v1alpha1.ChooseOldest, v1alpha1.ChooseLeastRecentlyUsed)...)
+	}
+	if spec.Rollout != "" {
+		errs = append(errs, oneOf(specPath.Child("rollout"), spec.Rollout, v1alpha1.RolloutNever, v1alpha1.RolloutReplace)...)
+	}
 	return errs
+}
+
+// timeouts are for the states in which a member waits for work to be done.
+func timeouts(path *field.Path, limits map[v1alpha1.MemberState]metav1.Duration) field.ErrorList {
+	var errs field.ErrorList
+	for _, state := range slices.Sorted(maps.Keys(limits)) {
+		at := path.Key(string(state))
+		errs = append(errs, oneOf(at, state,
+			v1alpha1.MemberInstalling, v1alpha1.MemberDirty, v1alpha1.MemberCleaning, v1alpha1.MemberResuming)...)
+		errs = append(errs, positive(at, new(limits[state]))...)
+	}
+	return errs
+}
+
+func notNegative(path *field.Path, duration *metav1.Duration) field.ErrorList {
+	if duration == nil || duration.Duration >= 0 {
+		return nil
+	}
+	return field.ErrorList{field.Invalid(path, duration.Duration.String(), "must not be negative")}
+}
+
+// finalizer leaves out those of the garbage collector, which have no prefix, and berth's own.
+func finalizer(path *field.Path, name string) field.ErrorList {
+	if name == v1alpha1.Finalizer || !strings.Contains(name, "/") {
+		return field.ErrorList{field.Invalid(path, name, "must be a name of your own, such as example.com/teardown")}
+	}
+	return apivalidation.ValidateFinalizerName(name, path)
 }
 
 func namespaceOrAll(path *field.Path, name string) field.ErrorList {
@@ -50,6 +93,7 @@ func template(path *field.Path, t *v1alpha1.MemberTemplate) field.ErrorList {
 		metavalidation.ValidateLabels(t.Labels, path.Child("labels")),
 		apivalidation.ValidateAnnotations(t.Annotations, path.Child("annotations")),
 		resources(path.Child("capacity"), t.Capacity),
+		uniqueList(path.Child("finalizers"), t.Finalizers, maxFinalizers, itself, finalizer),
 	)
 	for key := range t.Annotations {
 		if strings.HasPrefix(key, v1alpha1.MemberAnnotationPrefix) {

@@ -24,6 +24,7 @@ const (
 	maxRequirements = 64
 	maxNamespaces   = 4096
 	maxConditions   = 32
+	maxFinalizers   = 32
 	maxPoolSize     = 100_000
 	maxDetailsBytes = 64 << 10
 	maxReasonBytes  = 1 << 10

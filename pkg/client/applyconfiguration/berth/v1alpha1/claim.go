@@ -15,8 +15,8 @@ import (
 // with apply.
 //
 // Claim asks for one member of a pool. Claim and member are written in one transaction, so if a member is
-// free the reply to the create is already Bound. Waiting claims are served oldest first. Deleting a claim
-// releases its member, once no live pod uses the claim.
+// free the reply to the create is already Bound. Waiting claims are served by priority, then oldest first.
+// Deleting a claim releases its member, once no live pod uses the claim.
 type ClaimApplyConfiguration struct {
 	v1.TypeMetaApplyConfiguration `json:""`
 	// Standard object metadata.
@@ -83,6 +83,12 @@ func ExtractClaimRenew(claim *berthv1alpha1.Claim, fieldManager string) (*ClaimA
 // claim for the status subresource.
 func ExtractClaimStatus(claim *berthv1alpha1.Claim, fieldManager string) (*ClaimApplyConfiguration, error) {
 	return ExtractClaimFrom(claim, fieldManager, "status")
+}
+
+// ExtractClaimWhy extracts the applied configuration owned by fieldManager from
+// claim for the why subresource.
+func ExtractClaimWhy(claim *berthv1alpha1.Claim, fieldManager string) (*ClaimApplyConfiguration, error) {
+	return ExtractClaimFrom(claim, fieldManager, "why")
 }
 
 func (b ClaimApplyConfiguration) IsApplyConfiguration() {}

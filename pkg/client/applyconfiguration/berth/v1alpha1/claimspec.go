@@ -18,8 +18,14 @@ type ClaimSpecApplyConfiguration struct {
 	Pool *string `json:"pool,omitempty"`
 	// Requests is the least capacity that the member must have. The smallest member that fits is chosen.
 	Requests *v1.ResourceList `json:"requests,omitempty"`
-	// Selectors are tried in order against members' labels, and the first with a free match decides. Absent, any member will do.
+	// Selectors are tried in order against members' labels, and the first with a free match decides.
+	// Absent, any member will do.
 	Selectors []metav1.LabelSelectorApplyConfiguration `json:"selectors,omitempty"`
+	// Member, if set, names the only member that will do. The claim gets it even if it is unschedulable.
+	Member *string `json:"member,omitempty"`
+	// Priority orders the queue: the higher is served first, then the older. It takes nothing from a holder.
+	// The default is 0. A claim above its pool's maxPriority is forbidden.
+	Priority *int32 `json:"priority,omitempty"`
 	// WhenEmpty says what happens if, at creation, no free member satisfies the claim and the pool cannot
 	// provision one. The default is Wait. In a WaitForHost pool, a claim that is not refused has reserved nothing.
 	WhenEmpty *berthv1alpha1.WhenEmpty `json:"whenEmpty,omitempty"`
@@ -65,6 +71,22 @@ func (b *ClaimSpecApplyConfiguration) WithSelectors(values ...*metav1.LabelSelec
 		}
 		b.Selectors = append(b.Selectors, *values[i])
 	}
+	return b
+}
+
+// WithMember sets the Member field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Member field is set to the value of the last call.
+func (b *ClaimSpecApplyConfiguration) WithMember(value string) *ClaimSpecApplyConfiguration {
+	b.Member = &value
+	return b
+}
+
+// WithPriority sets the Priority field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Priority field is set to the value of the last call.
+func (b *ClaimSpecApplyConfiguration) WithPriority(value int32) *ClaimSpecApplyConfiguration {
+	b.Priority = &value
 	return b
 }
 

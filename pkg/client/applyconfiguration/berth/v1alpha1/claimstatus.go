@@ -21,13 +21,20 @@ type ClaimStatusApplyConfiguration struct {
 	Details map[string]string `json:"details,omitempty"`
 	// FencingToken is the member's token for this assignment. Every later holder has a greater one.
 	FencingToken *int64 `json:"fencingToken,omitempty"`
-	// ExpiresAt is when the lease or the lifetime ends, whichever is first. A live pod that uses the claim delays the release.
+	// ExpiresAt is when the lease or the lifetime ends, whichever is first.
+	// A live pod that uses the claim delays the release.
 	ExpiresAt *v1.Time `json:"expiresAt,omitempty"`
 	// BoundTime is when the claim got its member.
 	BoundTime *v1.MicroTime `json:"boundTime,omitempty"`
 	// RenewTime is when the lease last started.
 	RenewTime *v1.MicroTime `json:"renewTime,omitempty"`
-	// Sequence orders the queue: the older claim has the lower number.
+	// RequestedBy is the user who created the claim.
+	RequestedBy *string `json:"requestedBy,omitempty"`
+	// ClaimSet names the set that created the claim, if one did.
+	ClaimSet *string `json:"claimSet,omitempty"`
+	// ClaimSetSize is how many claims that set created.
+	ClaimSetSize *int32 `json:"claimSetSize,omitempty"`
+	// Sequence orders claims of one priority: the older has the lower number. The claims of a set share one.
 	Sequence *int64 `json:"sequence,omitempty"`
 	// Conditions holds Assigned, Ready, Initialized and Synced.
 	Conditions []metav1.ConditionApplyConfiguration `json:"conditions,omitempty"`
@@ -100,6 +107,30 @@ func (b *ClaimStatusApplyConfiguration) WithBoundTime(value v1.MicroTime) *Claim
 // If called multiple times, the RenewTime field is set to the value of the last call.
 func (b *ClaimStatusApplyConfiguration) WithRenewTime(value v1.MicroTime) *ClaimStatusApplyConfiguration {
 	b.RenewTime = &value
+	return b
+}
+
+// WithRequestedBy sets the RequestedBy field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the RequestedBy field is set to the value of the last call.
+func (b *ClaimStatusApplyConfiguration) WithRequestedBy(value string) *ClaimStatusApplyConfiguration {
+	b.RequestedBy = &value
+	return b
+}
+
+// WithClaimSet sets the ClaimSet field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the ClaimSet field is set to the value of the last call.
+func (b *ClaimStatusApplyConfiguration) WithClaimSet(value string) *ClaimStatusApplyConfiguration {
+	b.ClaimSet = &value
+	return b
+}
+
+// WithClaimSetSize sets the ClaimSetSize field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the ClaimSetSize field is set to the value of the last call.
+func (b *ClaimStatusApplyConfiguration) WithClaimSetSize(value int32) *ClaimStatusApplyConfiguration {
+	b.ClaimSetSize = &value
 	return b
 }
 

@@ -23,6 +23,8 @@ type MemberSpecApplyConfiguration struct {
 	Host *string `json:"host,omitempty"`
 	// Details are shown to the holder in its claim's status. They are no place for secrets.
 	Details map[string]string `json:"details,omitempty"`
+	// Unschedulable keeps the member from every claim that does not name it. Its holder keeps it, and it is no spare.
+	Unschedulable *bool `json:"unschedulable,omitempty"`
 	// InitialState is status.state at creation. The default is Running.
 	InitialState *berthv1alpha1.MemberState `json:"initialState,omitempty"`
 }
@@ -76,6 +78,14 @@ func (b *MemberSpecApplyConfiguration) WithDetails(entries map[string]string) *M
 	for k, v := range entries {
 		b.Details[k] = v
 	}
+	return b
+}
+
+// WithUnschedulable sets the Unschedulable field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Unschedulable field is set to the value of the last call.
+func (b *MemberSpecApplyConfiguration) WithUnschedulable(value bool) *MemberSpecApplyConfiguration {
+	b.Unschedulable = &value
 	return b
 }
 

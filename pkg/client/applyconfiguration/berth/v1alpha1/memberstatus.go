@@ -12,13 +12,19 @@ import (
 //
 // MemberStatus has the state that a member's owner reports, and the assignment that the server writes.
 type MemberStatusApplyConfiguration struct {
-	// State is reported by the member's owner. Claims get Running members first, then Resuming, then Hibernating, and no others.
+	// State is reported by the member's owner. Claims get Running members first, then Resuming, then Hibernating, and no
+	// others.
 	State *berthv1alpha1.MemberState `json:"state,omitempty"`
+	// Reason says in one word why the member is in its state. A change of state that leaves it as it was clears it.
+	Reason *string `json:"reason,omitempty"`
+	// Message says the same for people, and is cleared in the same way.
+	Message *string `json:"message,omitempty"`
 	// StateTime is when the state last changed. Written by the server.
 	StateTime *v1.MicroTime `json:"stateTime,omitempty"`
 	// ClaimRef is the claim that holds the member. Written by the server alone.
 	ClaimRef *ClaimReferenceApplyConfiguration `json:"claimRef,omitempty"`
-	// FencingToken grows with each assignment, also across re-creation of the member. Written by the server alone.
+	// FencingToken grows with each assignment, also across re-creation of the member, and when an unclaimed
+	// member times out. Written by the server alone.
 	FencingToken *int64 `json:"fencingToken,omitempty"`
 	// CleanedToken is set to the fencingToken by whoever cleaned the member after its release, and by the
 	// server under the policy Reuse. Until then the member cannot be Running, Resuming or Hibernating.
@@ -27,6 +33,10 @@ type MemberStatusApplyConfiguration struct {
 	Sequence *int64 `json:"sequence,omitempty"`
 	// ServerMade is true if the server created the member from its pool's template. Only such members are trimmed.
 	ServerMade *bool `json:"serverMade,omitempty"`
+	// TemplateHash identifies the template that the server made the member from. Written by the server.
+	TemplateHash *string `json:"templateHash,omitempty"`
+	// History has the last five holders, oldest first, the present one included. Written by the server.
+	History []MemberHolderApplyConfiguration `json:"history,omitempty"`
 }
 
 // MemberStatusApplyConfiguration constructs a declarative configuration of the MemberStatus type for use with
@@ -40,6 +50,22 @@ func MemberStatus() *MemberStatusApplyConfiguration {
 // If called multiple times, the State field is set to the value of the last call.
 func (b *MemberStatusApplyConfiguration) WithState(value berthv1alpha1.MemberState) *MemberStatusApplyConfiguration {
 	b.State = &value
+	return b
+}
+
+// WithReason sets the Reason field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Reason field is set to the value of the last call.
+func (b *MemberStatusApplyConfiguration) WithReason(value string) *MemberStatusApplyConfiguration {
+	b.Reason = &value
+	return b
+}
+
+// WithMessage sets the Message field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Message field is set to the value of the last call.
+func (b *MemberStatusApplyConfiguration) WithMessage(value string) *MemberStatusApplyConfiguration {
+	b.Message = &value
 	return b
 }
 
@@ -88,5 +114,26 @@ func (b *MemberStatusApplyConfiguration) WithSequence(value int64) *MemberStatus
 // If called multiple times, the ServerMade field is set to the value of the last call.
 func (b *MemberStatusApplyConfiguration) WithServerMade(value bool) *MemberStatusApplyConfiguration {
 	b.ServerMade = &value
+	return b
+}
+
+// WithTemplateHash sets the TemplateHash field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the TemplateHash field is set to the value of the last call.
+func (b *MemberStatusApplyConfiguration) WithTemplateHash(value string) *MemberStatusApplyConfiguration {
+	b.TemplateHash = &value
+	return b
+}
+
+// WithHistory adds the given value to the History field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, values provided by each call will be appended to the History field.
+func (b *MemberStatusApplyConfiguration) WithHistory(values ...*MemberHolderApplyConfiguration) *MemberStatusApplyConfiguration {
+	for i := range values {
+		if values[i] == nil {
+			panic("nil value passed to WithHistory")
+		}
+		b.History = append(b.History, *values[i])
+	}
 	return b
 }

@@ -15,8 +15,11 @@ type MemberTemplateApplyConfiguration struct {
 	Labels map[string]string `json:"labels,omitempty"`
 	// Annotations go on each new member.
 	Annotations map[string]string `json:"annotations,omitempty"`
-	// Capacity is each new member's. One provisioned for a claim also gets what the claim requests of resources not listed here.
+	// Capacity is each new member's. One provisioned for a claim also gets what the claim requests of resources not listed
+	// here.
 	Capacity *v1.ResourceList `json:"capacity,omitempty"`
+	// Finalizers go on each new member, so that its owner can tear the real thing down before the member goes.
+	Finalizers []string `json:"finalizers,omitempty"`
 }
 
 // MemberTemplateApplyConfiguration constructs a declarative configuration of the MemberTemplate type for use with
@@ -58,5 +61,15 @@ func (b *MemberTemplateApplyConfiguration) WithAnnotations(entries map[string]st
 // If called multiple times, the Capacity field is set to the value of the last call.
 func (b *MemberTemplateApplyConfiguration) WithCapacity(value v1.ResourceList) *MemberTemplateApplyConfiguration {
 	b.Capacity = &value
+	return b
+}
+
+// WithFinalizers adds the given value to the Finalizers field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, values provided by each call will be appended to the Finalizers field.
+func (b *MemberTemplateApplyConfiguration) WithFinalizers(values ...string) *MemberTemplateApplyConfiguration {
+	for i := range values {
+		b.Finalizers = append(b.Finalizers, values[i])
+	}
 	return b
 }

@@ -23,12 +23,29 @@ type PoolSpecApplyConfiguration struct {
 	// ReclaimPolicy says what becomes of a released member. The default is Clean.
 	ReclaimPolicy *berthv1alpha1.ReclaimPolicy `json:"reclaimPolicy,omitempty"`
 	// Size is how many spare members to keep, beyond those for waiting claims that the template would
-	// satisfy. A spare is unclaimed and not Broken. Absent, the server neither creates nor trims spares.
+	// satisfy. A spare is unclaimed, and neither Broken nor unschedulable. Absent, the server neither creates
+	// nor trims spares.
 	Size *int32 `json:"size,omitempty"`
-	// MaxSize stops the server from creating members once the pool has this many in all.
+	// MaxSize stops the server from creating members once the pool has this many, terminating ones included.
 	MaxSize *int32 `json:"maxSize,omitempty"`
 	// MaxLifetime caps the lifetime of every claim, counted from its binding.
 	MaxLifetime *v1.Duration `json:"maxLifetime,omitempty"`
+	// MaxPriority is the highest priority that a new claim may have. The default is 0.
+	MaxPriority *int32 `json:"maxPriority,omitempty"`
+	// MaxPerNamespace is how many members one namespace may hold at a time. Claims beyond that wait, and keep no
+	// other namespace waiting. Absent, there is no limit.
+	MaxPerNamespace *int32 `json:"maxPerNamespace,omitempty"`
+	// Choice is the last tie-break among the members that suit a claim. The default is Oldest.
+	Choice *berthv1alpha1.MemberChoice `json:"choice,omitempty"`
+	// Timeouts says how long a member may be Installing, Dirty, Cleaning or Resuming. One that overstays turns Broken,
+	// with the reason TimedOut, and must pass through Installing, Dirty or Cleaning before it can be used again.
+	Timeouts map[berthv1alpha1.MemberState]v1.Duration `json:"timeouts,omitempty"`
+	// DeleteBrokenAfter deletes the unclaimed members that the server made, once they have been Broken so long.
+	DeleteBrokenAfter *v1.Duration `json:"deleteBrokenAfter,omitempty"`
+	// DeleteClaimsAfter deletes the claims that have been Expired or Lost so long.
+	DeleteClaimsAfter *v1.Duration `json:"deleteClaimsAfter,omitempty"`
+	// Rollout says what becomes of the members that the server made from an earlier template. The default is Never.
+	Rollout *berthv1alpha1.RolloutPolicy `json:"rollout,omitempty"`
 	// Template describes the members that the server creates. They start as Installing.
 	Template *MemberTemplateApplyConfiguration `json:"template,omitempty"`
 }
@@ -94,6 +111,68 @@ func (b *PoolSpecApplyConfiguration) WithMaxSize(value int32) *PoolSpecApplyConf
 // If called multiple times, the MaxLifetime field is set to the value of the last call.
 func (b *PoolSpecApplyConfiguration) WithMaxLifetime(value v1.Duration) *PoolSpecApplyConfiguration {
 	b.MaxLifetime = &value
+	return b
+}
+
+// WithMaxPriority sets the MaxPriority field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the MaxPriority field is set to the value of the last call.
+func (b *PoolSpecApplyConfiguration) WithMaxPriority(value int32) *PoolSpecApplyConfiguration {
+	b.MaxPriority = &value
+	return b
+}
+
+// WithMaxPerNamespace sets the MaxPerNamespace field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the MaxPerNamespace field is set to the value of the last call.
+func (b *PoolSpecApplyConfiguration) WithMaxPerNamespace(value int32) *PoolSpecApplyConfiguration {
+	b.MaxPerNamespace = &value
+	return b
+}
+
+// WithChoice sets the Choice field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Choice field is set to the value of the last call.
+func (b *PoolSpecApplyConfiguration) WithChoice(value berthv1alpha1.MemberChoice) *PoolSpecApplyConfiguration {
+	b.Choice = &value
+	return b
+}
+
+// WithTimeouts puts the entries into the Timeouts field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, the entries provided by each call will be put on the Timeouts field,
+// overwriting an existing map entries in Timeouts field with the same key.
+func (b *PoolSpecApplyConfiguration) WithTimeouts(entries map[berthv1alpha1.MemberState]v1.Duration) *PoolSpecApplyConfiguration {
+	if b.Timeouts == nil && len(entries) > 0 {
+		b.Timeouts = make(map[berthv1alpha1.MemberState]v1.Duration, len(entries))
+	}
+	for k, v := range entries {
+		b.Timeouts[k] = v
+	}
+	return b
+}
+
+// WithDeleteBrokenAfter sets the DeleteBrokenAfter field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the DeleteBrokenAfter field is set to the value of the last call.
+func (b *PoolSpecApplyConfiguration) WithDeleteBrokenAfter(value v1.Duration) *PoolSpecApplyConfiguration {
+	b.DeleteBrokenAfter = &value
+	return b
+}
+
+// WithDeleteClaimsAfter sets the DeleteClaimsAfter field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the DeleteClaimsAfter field is set to the value of the last call.
+func (b *PoolSpecApplyConfiguration) WithDeleteClaimsAfter(value v1.Duration) *PoolSpecApplyConfiguration {
+	b.DeleteClaimsAfter = &value
+	return b
+}
+
+// WithRollout sets the Rollout field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Rollout field is set to the value of the last call.
+func (b *PoolSpecApplyConfiguration) WithRollout(value berthv1alpha1.RolloutPolicy) *PoolSpecApplyConfiguration {
+	b.Rollout = &value
 	return b
 }
 

@@ -25,6 +25,7 @@ type PoolStatusApplyConfiguration struct {
 	// Backoff is set once a member that the server made has broken before its first use.
 	Backoff *CreationBackoffApplyConfiguration `json:"backoff,omitempty"`
 	// Conditions holds Synced, which is False with the reason while the pool cannot be as its spec says.
+	// It gains Stalled when claims first wait for members that the pool cannot make.
 	Conditions []v1.ConditionApplyConfiguration `json:"conditions,omitempty"`
 	// LastSyncTime is when the server last reconciled the pool and found something to change.
 	LastSyncTime *metav1.Time `json:"lastSyncTime,omitempty"`

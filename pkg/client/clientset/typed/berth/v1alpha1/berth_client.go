@@ -15,6 +15,7 @@ type BerthV1alpha1Interface interface {
 	BindingsGetter
 	BindingSetsGetter
 	ClaimsGetter
+	ClaimSetsGetter
 	HostsGetter
 	MembersGetter
 	PodsGetter
@@ -36,6 +37,10 @@ func (c *BerthV1alpha1Client) BindingSets(namespace string) BindingSetInterface 
 
 func (c *BerthV1alpha1Client) Claims(namespace string) ClaimInterface {
 	return newClaims(c, namespace)
+}
+
+func (c *BerthV1alpha1Client) ClaimSets(namespace string) ClaimSetInterface {
+	return newClaimSets(c, namespace)
 }
 
 func (c *BerthV1alpha1Client) Hosts() HostInterface {

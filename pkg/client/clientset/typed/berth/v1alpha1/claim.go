@@ -36,6 +36,7 @@ type ClaimInterface interface {
 	// Add a +genclient:noStatus comment above the type to avoid generating ApplyStatus().
 	ApplyStatus(ctx context.Context, claim *applyconfigurationberthv1alpha1.ClaimApplyConfiguration, opts v1.ApplyOptions) (result *berthv1alpha1.Claim, err error)
 	Renew(ctx context.Context, claimName string, claimRenewal *berthv1alpha1.ClaimRenewal, opts v1.CreateOptions) (*berthv1alpha1.ClaimRenewal, error)
+	Why(ctx context.Context, claimName string, options v1.GetOptions) (*berthv1alpha1.Explanation, error)
 
 	ClaimExpansion
 }
@@ -69,6 +70,20 @@ func (c *claims) Renew(ctx context.Context, claimName string, claimRenewal *bert
 		SubResource("renew").
 		VersionedParams(&opts, scheme.ParameterCodec).
 		Body(claimRenewal).
+		Do(ctx).
+		Into(result)
+	return
+}
+
+// Why takes name of the claim, and returns the corresponding berthv1alpha1.Explanation object, and an error if there is any.
+func (c *claims) Why(ctx context.Context, claimName string, options v1.GetOptions) (result *berthv1alpha1.Explanation, err error) {
+	result = &berthv1alpha1.Explanation{}
+	err = c.GetClient().Get().
+		Namespace(c.GetNamespace()).
+		Resource("claims").
+		Name(claimName).
+		SubResource("why").
+		VersionedParams(&options, scheme.ParameterCodec).
 		Do(ctx).
 		Into(result)
 	return

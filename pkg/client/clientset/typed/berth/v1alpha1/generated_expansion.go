@@ -8,6 +8,8 @@ type BindingSetExpansion interface{}
 
 type ClaimExpansion interface{}
 
+type ClaimSetExpansion interface{}
+
 type HostExpansion interface{}
 
 type MemberExpansion interface{}

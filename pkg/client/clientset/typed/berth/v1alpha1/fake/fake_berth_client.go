@@ -24,6 +24,10 @@ func (c *FakeBerthV1alpha1) Claims(namespace string) v1alpha1.ClaimInterface {
 	return newFakeClaims(c, namespace)
 }
 
+func (c *FakeBerthV1alpha1) ClaimSets(namespace string) v1alpha1.ClaimSetInterface {
+	return newFakeClaimSets(c, namespace)
+}
+
 func (c *FakeBerthV1alpha1) Hosts() v1alpha1.HostInterface {
 	return newFakeHosts(c)
 }

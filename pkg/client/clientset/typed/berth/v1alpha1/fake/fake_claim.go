@@ -47,3 +47,15 @@ func (c *fakeClaims) Renew(ctx context.Context, claimName string, claimRenewal *
 	}
 	return obj.(*v1alpha1.ClaimRenewal), err
 }
+
+// Why takes name of the claim, and returns the corresponding explanation object, and an error if there is any.
+func (c *fakeClaims) Why(ctx context.Context, claimName string, options v1.GetOptions) (result *v1alpha1.Explanation, err error) {
+	emptyResult := &v1alpha1.Explanation{}
+	obj, err := c.Fake.
+		Invokes(testing.NewGetSubresourceActionWithOptions(c.Resource(), c.Namespace(), "why", claimName, options), emptyResult)
+
+	if obj == nil {
+		return emptyResult, err
+	}
+	return obj.(*v1alpha1.Explanation), err
+}

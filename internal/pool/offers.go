@@ -1,0 +1,174 @@
+package pool
+
+import (
+	"math"
+	"slices"
+
+	"github.com/google/btree"
+
+	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// offer is what a pool keeps for a waiter: free members, or only a part of its namespace's limit.
+type offer struct {
+	waiter *waiter
+	claims []*api.Claim
+	// members has one for each of the claims, or nil for a claim that has none yet.
+	members []*api.Member
+}
+
+func (o offer) complete() bool { return !slices.Contains(o.members, nil) }
+
+// offersOf shares a pool's free members out among its waiters, in their order, and stops after enough offers to
+// single claims. The result follows from the stored objects alone: what the index remembers only saves work.
+func offersOf(w *world.World, pool *api.Pool, enough int) []offer {
+	x := orderedFor(w, pool)
+	if len(x.needs) == 0 || x.freed.Len() == 0 || pool.Spec.BindingMode == api.BindWaitForHost {
+		return nil
+	}
+	Constraint.In(w).judgeShapes(w)
+	k := &queueWalk{
+		world: w, pool: pool, x: x, promised: map[string]int{}, stopped: map[*namespaceQueue]bool{},
+		turns: newTree(func(a, b turn) bool { return a.waiter.before(b.waiter) }),
+	}
+	defer k.putBack()
+	for _, q := range x.byNamespace {
+		k.queueNextNeed(q, nil)
+	}
+	for x.freed.Len() > 0 && k.singles < enough {
+		t, left := k.turns.DeleteMin()
+		if !left {
+			break
+		}
+		k.take(t)
+	}
+	k.settle()
+	return k.offers
+}
+
+// queueWalk merges the namespaces' queues. What it offers is out of the index of free members until it ends.
+type queueWalk struct {
+	world *world.World
+	pool  *api.Pool
+	x     *poolIndex
+
+	// turns has the next need of each namespace, and the next waiter of each need that has had an offer.
+	turns *btree.BTreeG[turn]
+	// promised is how much of each namespace's limit the offers take, and stopped has those that met the limit.
+	promised map[string]int
+	stopped  map[*namespaceQueue]bool
+
+	offers  []offer
+	singles int
+	taken   []*spareMember
+}
+
+type turn struct {
+	waiter *waiter
+	need   *need
+	queue  *namespaceQueue
+}
+
+func (k *queueWalk) queueNextNeed(q *namespaceQueue, last *need) {
+	needs := q.unsettled
+	if newest, found := k.x.freed.Max(); found && newest.freedAt > q.settledAt {
+		needs = q.satisfiable
+	}
+	if n := after(needs, last); n != nil {
+		k.turns.ReplaceOrInsert(turn{n.shape.first, n, q})
+	}
+}
+
+func (k *queueWalk) take(t turn) {
+	n, q := t.need, t.queue
+	if k.stopped[q] {
+		return
+	}
+	o := offer{waiter: t.waiter, claims: n.claimsOf(t.waiter), members: make([]*api.Member, len(n.wants))}
+	isSet := n.shape.size > 1
+	// A set keeps its part of the limit, or else its namespace's later claims could keep it over the limit for ever.
+	keepsLimit := isSet && k.pool.Spec.MaxPerNamespace != nil
+	if allowance(k.world, k.pool, q.name)-k.promised[q.name] < len(n.wants) {
+		if k.stopped[q] = true; keepsLimit {
+			k.offers = append(k.offers, o)
+		}
+		return
+	}
+	first, overLimit := t.waiter == n.shape.first, isSet && overLimit(k.world, n.shape) != nil
+	got := !overLimit && (q.unsettled.Has(n) || k.suitsNewlyFreed(n, q)) && k.reserve(n, o)
+	if first {
+		setIn(q.unsettled, n, got || overLimit || keepsLimit)
+		k.queueNextNeed(q, n)
+	}
+	if !got && !keepsLimit {
+		return
+	}
+	k.offers = append(k.offers, o)
+	k.promised[q.name] += len(n.wants)
+	if !isSet {
+		k.singles++
+	}
+	if next := after(n.shape.waiters, t.waiter); next != nil {
+		k.turns.ReplaceOrInsert(turn{next, n, q})
+	}
+}
+
+func (k *queueWalk) suitsNewlyFreed(n *need, q *namespaceQueue) (suits bool) {
+	k.x.freed.Descend(func(it *spareMember) bool {
+		if it.freedAt <= q.settledAt {
+			return false
+		}
+		suits = slices.ContainsFunc(n.wants, func(w want) bool { return w.suits(it.member) })
+		return !suits
+	})
+	return suits
+}
+
+// reserve finds members for as many of an offer's claims as it can, and reports whether it found any.
+func (k *queueWalk) reserve(n *need, o offer) bool {
+	before := len(k.taken)
+	for i, member := range k.x.match(n.wants) {
+		if o.members[i] = member; member != nil {
+			it := k.x.spares[member.Name]
+			k.x.setFree(it, false)
+			k.taken = append(k.taken, it)
+		}
+	}
+	return len(k.taken) > before
+}
+
+// settle notes the namespaces whose needs have all been compared with every member that is still free.
+func (k *queueWalk) settle() {
+	k.turns.Ascend(func(t turn) bool { k.stopped[t.queue] = true; return true })
+	for _, q := range k.x.byNamespace {
+		if !k.stopped[q] {
+			q.settledAt = k.x.clock
+		}
+	}
+}
+
+// putBack makes the offered members newly freed, because the needs behind them in the queue have not seen them.
+func (k *queueWalk) putBack() {
+	for _, it := range k.taken {
+		k.x.setFree(it, true)
+	}
+}
+
+// allowance is how many more members of a pool a namespace may take.
+func allowance(w *world.World, pool *api.Pool, namespace string) int {
+	if pool.Spec.MaxPerNamespace == nil {
+		return math.MaxInt32
+	}
+	return max(0, int(*pool.Spec.MaxPerNamespace)-indexOf(w, pool.Name).held[namespace])
+}
+
+// overLimit returns a pool of a satisfiable shape in which its namespace holds too much for it now, or nil.
+func overLimit(w *world.World, s *shape) *api.Pool {
+	for _, n := range s.needs {
+		if pool := world.Get[*api.Pool](w, world.PoolKey(n.pool)); allowance(w, pool, s.namespace) < len(n.wants) {
+			return pool
+		}
+	}
+	return nil
+}

@@ -1,0 +1,188 @@
+package pool
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+const (
+	firstBackoff = 2 * time.Second
+	maxBackoff   = 5 * time.Minute
+)
+
+// backoff counts at most one failure, or one success, among the members made since the last failure.
+func backoff(tx *world.Tx, pool *api.Pool) *api.CreationBackoff {
+	x := indexOf(tx.World, pool.Name)
+	var last api.CreationBackoff
+	if pool.Status.Backoff != nil {
+		last = *pool.Status.Backoff
+	}
+	if last.Failures > 0 && x.newestWorking > last.Sequence {
+		return &api.CreationBackoff{Until: *tx.Stamp(), Sequence: last.Sequence}
+	}
+	if newest, _ := x.brokenBeforeUse.Max(); newest <= last.Sequence {
+		return pool.Status.Backoff
+	}
+	delay := min(firstBackoff<<min(max(last.Failures, 0), 16), maxBackoff)
+	return &api.CreationBackoff{
+		Failures: last.Failures + 1, Until: metav1.NewTime(tx.Stamp().Add(delay)), Sequence: tx.Sequence(),
+	}
+}
+
+func backingOff(tx *world.Tx, pool *api.Pool) bool {
+	b := pool.Status.Backoff
+	return b != nil && b.Failures > 0 && tx.Now.Before(b.Until.Time)
+}
+
+// resize creates or trims some spare members, and says what keeps the pool from its size.
+// It trims none that is offered.
+func resize(tx *world.Tx, pool *api.Pool, offers []offer) *world.Problem {
+	missing := 0
+	if pool.Spec.Size != nil {
+		x := orderedFor(tx.World, pool)
+		missing = int(*pool.Spec.Size) + demand(tx.World, pool) - int(x.spare)
+		spares := newTrimmer(x, pool, offers)
+		if replaces(pool) && pool.DeletionTimestamp == nil {
+			missing = rollOut(tx.World, spares, missing)
+		}
+		spares.trim(tx, -missing)
+	}
+	switch {
+	case pool.DeletionTimestamp != nil:
+		return &world.Problem{Reason: "Terminating", Message: poolStays}
+	case missing <= 0:
+		return nil
+	}
+	if trouble := cannotCreate(tx, pool); trouble != nil {
+		return trouble
+	}
+	for made, wanted := 0, min(missing, room(tx.World, pool)); made < wanted && !stepIsFull(tx, made); made++ {
+		tx.Put(fromTemplate(tx, pool))
+	}
+	return nil
+}
+
+func cannotCreate(tx *world.Tx, pool *api.Pool) *world.Problem {
+	switch {
+	case room(tx.World, pool) <= 0:
+		return &world.Problem{
+			Reason:  reasonMaxSize,
+			Message: fmt.Sprintf("the pool is short of spare members, but has reached its maxSize of %d", *pool.Spec.MaxSize),
+		}
+	case backingOff(tx, pool):
+		return &world.Problem{
+			Reason: "BackingOff",
+			Message: "new members keep breaking, so the next are created at " +
+				pool.Status.Backoff.Until.UTC().Format(time.RFC3339),
+		}
+	}
+	return nil
+}
+
+const reasonMaxSize = "MaxSizeReached"
+
+// rollOut corrects how many spares are missing, so that one outdated spare at a time is replaced.
+func rollOut(w *world.World, spares trimmer, missing int) int {
+	x, pool := spares.x, spares.pool
+	if spares.outdated(1) == nil {
+		return missing
+	}
+	// The worst of the new spares is the last. Until it works, the old one that it replaces stays.
+	unready := false
+	if current := x.trimmable[spares.hash]; current != nil {
+		current.Descend(func(it *spareMember) bool {
+			unready = it.member.Status.State == api.MemberInstalling
+			return !unready && it.rank == unchoosable
+		})
+	}
+	breaking := pool.Status.Backoff != nil && pool.Status.Backoff.Failures > 0 && x.brokenBeforeUse.Len() > 0
+	switch {
+	case missing < 0 && unready:
+		return missing + 1
+	case missing < 0 || unready:
+		return missing
+	case room(w, pool) > 0:
+		return max(missing, 1)
+	case x.terminating == 0 && !breaking:
+		return -1 // There is no room for the new member beside the old.
+	}
+	return missing
+}
+
+// demand counts the waiting claims that a member made from the template would satisfy, within their namespaces' limits.
+func demand(w *world.World, pool *api.Pool) int {
+	Constraint.In(w).judgeShapes(w)
+	total := 0
+	for _, q := range indexOf(w, pool.Name).byNamespace {
+		total += min(q.demand, allowance(w, pool, q.name))
+	}
+	return total
+}
+
+// trimmer picks among the spare members that the server made, beginning with those that a claim would get last.
+type trimmer struct {
+	x       *poolIndex
+	pool    *api.Pool
+	hash    string
+	offered map[*api.Member]bool
+}
+
+func newTrimmer(x *poolIndex, pool *api.Pool, offers []offer) trimmer {
+	t := trimmer{x: x, pool: pool, hash: templateHash(pool), offered: map[*api.Member]bool{}}
+	for _, o := range offers {
+		for _, member := range o.members {
+			t.offered[member] = true
+		}
+	}
+	return t
+}
+
+func (t trimmer) outdated(n int) []*spareMember { return t.last(n, true) }
+
+func (t trimmer) last(n int, old bool) []*spareMember {
+	var found []*spareMember
+	for hash, tree := range t.x.trimmable {
+		if hash != "" && old == (hash == t.hash) {
+			continue
+		}
+		enough := len(found) + n
+		tree.Descend(func(it *spareMember) bool {
+			if len(found) < enough && !t.offered[it.member] && outdated(it.member, t.pool, t.hash) == old {
+				found = append(found, it)
+			}
+			return len(found) < enough
+		})
+	}
+	slices.SortFunc(found, func(a, b *spareMember) int { return b.compare(a) })
+	return found[:min(len(found), n)]
+}
+
+// trim removes up to n of them, the outdated ones first.
+func (t trimmer) trim(tx *world.Tx, n int) {
+	if n = min(n, stepObjects); n <= 0 {
+		return
+	}
+	surplus := t.outdated(n)
+	for removed, it := range append(surplus, t.last(n-len(surplus), false)...) {
+		if stepIsFull(tx, removed) {
+			return
+		}
+		tx.NeedCurrent()
+		world.Remove(tx, it.member)
+	}
+}
+
+// room is how many more members the server may create.
+func room(w *world.World, pool *api.Pool) int {
+	if pool.Spec.MaxSize == nil {
+		return math.MaxInt
+	}
+	return int(*pool.Spec.MaxSize) - len(indexOf(w, pool.Name).members)
+}

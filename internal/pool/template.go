@@ -1,0 +1,72 @@
+package pool
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/rand"
+
+	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+func templateHash(pool *api.Pool) string {
+	text, _ := json.Marshal(&pool.Spec.Template) // The type always encodes.
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:8])
+}
+
+// outdated reports whether the server made a member from another template than the pool's, whose hash is given.
+// A member that has no hash is outdated if it lacks something that the template has.
+func outdated(member *api.Member, pool *api.Pool, hash string) bool {
+	if !member.Status.ServerMade || member.Status.TemplateHash != "" {
+		return member.Status.ServerMade && member.Status.TemplateHash != hash
+	}
+	t := &pool.Spec.Template
+	return !includes(member.Labels, t.Labels) || !includes(member.Annotations, t.Annotations) ||
+		!includes(member.Spec.Capacity, t.Capacity) ||
+		slices.ContainsFunc(t.Finalizers, func(f string) bool { return !slices.Contains(member.Finalizers, f) })
+}
+
+func includes[M ~map[K]V, K comparable, V any](all, some M) bool {
+	return equality.Semantic.DeepEqual(all, world.Merged(all, some))
+}
+
+// replaces reports whether a pool makes new members in place of outdated ones.
+func replaces(pool *api.Pool) bool {
+	return pool.Spec.Rollout == api.RolloutReplace && (pool.Spec.Size != nil || pool.Spec.Provisioning)
+}
+
+func canProvision(pool *api.Pool, claim *api.Claim) bool {
+	return pool.Spec.Provisioning && pool.DeletionTimestamp == nil && claim.Spec.Member == "" &&
+		wantOf(claim).fits(pool.Spec.Template.Labels, world.Merged(claim.Spec.Requests, pool.Spec.Template.Capacity))
+}
+
+// provisioned is a new member for one claim, pinned to a host.
+func provisioned(tx *world.Tx, pool *api.Pool, claim *api.Claim, host string) *api.Member {
+	member := fromTemplate(tx, pool)
+	member.Spec.Host, member.Spec.Capacity = host, world.Merged(claim.Spec.Requests, pool.Spec.Template.Capacity)
+	return member
+}
+
+func fromTemplate(tx *world.Tx, pool *api.Pool) *api.Member {
+	var name string
+	for name == "" || tx.Member(name) != nil {
+		name = world.WithSuffix(pool.Name, rand.String(8))
+	}
+	template := &pool.Spec.Template
+	member := &api.Member{
+		ObjectMeta: world.NewMeta(tx, name),
+		Spec:       api.MemberSpec{Pool: pool.Name, Capacity: template.Capacity, InitialState: api.MemberInstalling},
+		Status: api.MemberStatus{
+			State: api.MemberInstalling, StateTime: tx.MicroStamp(), Sequence: tx.Sequence(), ServerMade: true,
+			TemplateHash: templateHash(pool),
+		},
+	}
+	member.Labels, member.Annotations = template.Labels, template.Annotations
+	member.Finalizers = append(member.Finalizers, template.Finalizers...)
+	return member
+}

@@ -1,0 +1,41 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Explanation says why a pod or a claim waits, by the rules that would decide it. Get it from the subresource why.
+//
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+type Explanation struct {
+	metav1.TypeMeta `json:",inline"`
+	// The name and the namespace are those of the pod or the claim.
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Summary is the answer in one line.
+	Summary string `json:"summary"`
+	// Hosts lists the hosts that would take the pod, for a caller who may list hosts.
+	// +optional
+	// +listType=atomic
+	Hosts []string `json:"hosts,omitempty"`
+	// Causes lists what stands in the way.
+	// +optional
+	// +listType=atomic
+	Causes []ExplainedCause `json:"causes,omitempty"`
+	// Position is a waiting claim's place among those that want the same members, from 1. A set counts once.
+	// +optional
+	Position int32 `json:"position,omitempty"`
+}
+
+// ExplainedCause is one thing that stands in the way of a pod or a claim.
+type ExplainedCause struct {
+	// Reason names the cause.
+	Reason string `json:"reason"`
+	// Count is how many hosts it holds for. For a claim it counts members, or is 1 if the cause is not about members.
+	Count int32 `json:"count"`
+	// MayPass is false if waiting cannot help: even an empty host would refuse, or the pool has to change.
+	MayPass bool `json:"mayPass"`
+	// Examples has a few of the cause's messages.
+	// +optional
+	// +listType=atomic
+	Examples []string `json:"examples,omitempty"`
+}
