@@ -95,7 +95,7 @@ func pick[T any](w *walk, options ...T) T { return options[w.r.IntN(len(options)
 
 func (w *walk) meta(key world.Key) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
-		Namespace: key.Namespace, Name: key.Name, UID: types.UID(fmt.Sprint(w.world.Revision())),
+		Namespace: key.Namespace, Name: key.Name, UID: types.UID(fmt.Sprint(key.Name, "-", w.world.Revision())),
 		Finalizers: []string{api.Finalizer},
 	}
 }
@@ -110,12 +110,21 @@ func update[T world.Object](w *walk, key world.Key, edit func(T)) {
 }
 
 func (w *walk) aPool() *api.Pool {
-	return &api.Pool{ObjectMeta: w.meta(world.PoolKey("p")), Spec: api.PoolSpec{
+	soon := metav1.Duration{Duration: 3 * time.Second}
+	return &api.Pool{ObjectMeta: w.meta(world.PoolKey(pick(w, "p", "p", "q"))), Spec: api.PoolSpec{
 		Namespaces:    []string{pick(w, "*", "*", "*", "other")},
 		BindingMode:   pick(w, api.BindImmediate, api.BindImmediate, api.BindWaitForHost),
 		ReclaimPolicy: pick(w, api.ReclaimClean, api.ReclaimReuse, api.ReclaimDelete),
 		Size:          pick(w, nil, nil, new(int32(0)), new(int32(1))),
 		MaxLifetime:   pick(w, nil, &metav1.Duration{Duration: 5 * time.Second}),
+
+		MaxPerNamespace: pick(w, nil, nil, new(int32(1))),
+		Timeouts: pick(w, nil,
+			map[api.MemberState]metav1.Duration{api.MemberInstalling: soon, api.MemberDirty: soon}),
+		DeleteBrokenAfter: pick(w, nil, &soon),
+		DeleteClaimsAfter: pick(w, nil, &soon),
+		Rollout:           pick(w, api.RolloutNever, api.RolloutReplace),
+		Template:          api.MemberTemplate{Labels: map[string]string{"v": pick(w, "1", "2")}},
 	}}
 }
 
@@ -146,8 +155,17 @@ func (w *walk) step() {
 		func() {
 			w.commit(func(tx *world.Tx) {
 				pool.CreateMember(tx,
-					&api.Member{ObjectMeta: w.meta(member), Spec: api.MemberSpec{Pool: "p", InitialState: api.MemberRunning}})
+					&api.Member{
+						ObjectMeta: w.meta(member), Spec: api.MemberSpec{Pool: pick(w, "p", "p", "q"), InitialState: api.MemberRunning},
+					})
 			})
+		},
+		func() {
+			set := pool.ClaimSet{Name: "s", Claims: []*api.Claim{
+				{ObjectMeta: w.meta(claim), Spec: api.ClaimSpec{Pool: "p", LeaseDuration: lease}},
+				{ObjectMeta: w.meta(world.ClaimKey(ns, claim.Name+"2")), Spec: api.ClaimSpec{Pool: pick(w, "p", "q")}},
+			}}
+			w.commit(func(tx *world.Tx) { pool.CreateClaimSet(tx, set) })
 		},
 		func() { w.commit(func(tx *world.Tx) { pool.Renew(tx, claim, metav1.Preconditions{}) }) },
 		func() { update(w, pod, func(p *api.Pod) { p.Status.Phase = api.PodSucceeded }) },

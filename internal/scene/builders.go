@@ -135,3 +135,27 @@ func Policy(p api.FailurePolicy) func(*fit.Request) { return func(r *fit.Request
 func Annotating(text string) func(*fit.Request) {
 	return func(r *fit.Request) { r.Annotations = Pairs(text) }
 }
+
+func From(pool string) func(*api.ClaimSpec) { return func(c *api.ClaimSpec) { c.Pool = pool } }
+
+func Naming(member string) func(*api.ClaimSpec) { return func(c *api.ClaimSpec) { c.Member = member } }
+
+func Priority(n int32) func(*api.ClaimSpec) { return func(c *api.ClaimSpec) { c.Priority = n } }
+
+func Of(pool string) func(*api.Member) { return func(m *api.Member) { m.Spec.Pool = pool } }
+
+func Cordoned(m *api.Member) { m.Spec.Unschedulable = true }
+
+func Limited(n int32) func(*api.PoolSpec) { return func(p *api.PoolSpec) { p.MaxPerNamespace = &n } }
+
+func Capped(n int32) func(*api.PoolSpec) { return func(p *api.PoolSpec) { p.MaxSize = &n } }
+
+func Called(name string, pool *api.Pool) *api.Pool {
+	pool.ObjectMeta = Named("", name, api.Finalizer)
+	return pool
+}
+
+func In(namespace string, claim *api.Claim) *api.Claim {
+	claim.Namespace = namespace
+	return claim
+}

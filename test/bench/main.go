@@ -40,6 +40,8 @@ var heats = [][]scenario{
 		{"replicas", (*bench).threeReplicas},
 		{"delivery", (*bench).delivery},
 	},
+	{{"waiting", (*bench).manyWaiting}},
+	{{"queue", (*bench).longQueue}},
 	{{"watchers", (*bench).manyWatchers}},
 	{{"rbac", (*bench).ordinaryUser}},
 	{{"large", (*bench).manyPods}},

@@ -145,7 +145,9 @@ bindings:
 
 func TestKubectlExplainsEveryField(t *testing.T) {
 	f := newFixture(t)
-	for _, resource := range []string{"hosts", "pods", "bindings", "bindingsets", "pools", "members", "claims"} {
+	for _, resource := range []string{
+		"hosts", "pods", "bindings", "bindingsets", "pools", "members", "claims", "claimsets",
+	} {
 		f.contains(f.kubectl("", "explain", resource), "GROUP:      berth.dev", "FIELDS:")
 	}
 	f.contains(f.kubectl("", "explain", "binding.metadata"), "merged into the pod's")

@@ -219,3 +219,39 @@ func TestBindingSet(t *testing.T) {
 		`bindings: [{metadata: {name: p}, target: {name: h}, preconditions: {uid: ""}}]`: "bindings[0].preconditions.uid",
 	})
 }
+
+func TestPoolUpkeep(t *testing.T) {
+	table := cases{}
+	for fields, want := range map[string]string{
+		`timeouts: {Installing: 30m, Dirty: 1h, Cleaning: 10m, Resuming: 5m}`: "",
+		`choice: LeastRecentlyUsed, rollout: Replace, deleteClaimsAfter: 0s`:  "",
+		`timeouts: {Sleeping: 1m, Cleaning: -1s}`: "spec.timeouts[Cleaning] " +
+			"spec.timeouts[Sleeping]",
+		`timeouts: {Broken: 1m}`: "spec.timeouts[Broken]",
+		`deleteBrokenAfter: -1s, deleteClaimsAfter: -1s`: "spec.deleteBrokenAfter " +
+			"spec.deleteClaimsAfter",
+		`maxPriority: -1, maxPerNamespace: -1`:           "spec.maxPerNamespace spec.maxPriority",
+		`choice: Newest, rollout: Always`:                "spec.choice spec.rollout",
+		`template: {finalizers: [a.io/b, a.io/b]}`:       "spec.template.finalizers[1]",
+		`template: {finalizers: [berth.dev/protection]}`: "spec.template.finalizers[0]",
+		`template: {finalizers: [orphan, "a b/c"]}`: "spec.template.finalizers[0] " +
+			"spec.template.finalizers[1]",
+	} {
+		table[`spec: {namespaces: ["*"], `+fields+`}`] = want
+	}
+	check(t, validation.Pool, table)
+}
+
+func TestClaimSet(t *testing.T) {
+	const named = `metadata: {name: s, namespace: ns}, `
+	check(t, validation.ClaimSet, cases{
+		`{` + named + `claims: [` + numbered(64, `{metadata: {name: c%d}}`) + `]}`: "",
+		`{` + named + `claims: [` + numbered(65, `{metadata: {name: c%d}}`) + `]}`: "claims",
+		`{` + named + `claims: []}`:                                             "claims",
+		`{whenEmpty: Never, claims: [{}]}`:                                      "metadata.name whenEmpty",
+		`{` + named + `claims: [{metadata: {name: a}}, {metadata: {name: a}}]}`: "claims[1].metadata.name",
+		`{` + named + `claims: [{spec: {member: m}}, {spec: {member: m}}]}`:     "claims[1].spec.member",
+		`{` + named + `claims: [{metadata: {namespace: other}}]}`:               "claims[0].metadata.namespace",
+		`{` + named + `claims: [{spec: {whenEmpty: Refuse}}]}`:                  "claims[0].spec.whenEmpty",
+	})
+}

@@ -1,0 +1,170 @@
+package pool_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/internal/pool"
+	. "berth.dev/berth/internal/scene"
+	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+var minute = metav1.Duration{Duration: time.Minute}
+
+func pass(s *Scene, d time.Duration) {
+	s.Now = s.Now.Add(d)
+	s.Settle()
+}
+
+func stalled(s *Scene) string {
+	s.Settle()
+	return Condition(s.Pool().Status.Conditions, api.ConditionStalled)
+}
+
+func TestABrokenMemberStaysBrokenWhenReleased(t *testing.T) {
+	for _, policy := range []api.ReclaimPolicy{api.ReclaimClean, api.ReclaimReuse, api.ReclaimDelete} {
+		s := NewScene(t, APool(Reclaiming(policy)), AMember("m", ""), AClaim("a", ""), AClaim("b", ""))
+		s.Report("m", api.MemberBroken)
+		end(s, "a")
+		Expect(t, s.Holdings("b"), []string{"Pending"})
+		if m := s.Member("m"); (m == nil) != (policy == api.ReclaimDelete) || m != nil && m.Status.State != api.MemberBroken {
+			t.Errorf("%s left %+v", policy, m)
+		}
+	}
+}
+
+func TestHistoryHasTheLastFiveHolders(t *testing.T) {
+	s := NewScene(t, APool(reusing), AMember("m", ""))
+	var want []api.MemberHolder
+	for i := range 7 {
+		claim := AClaim(fmt.Sprint("c", i), "")
+		claim.Status.RequestedBy = fmt.Sprint("user", i)
+		s.Add(claim)
+		holder := api.MemberHolder{
+			Claim: NS + "/" + claim.Name, User: claim.Status.RequestedBy, From: &metav1.MicroTime{Time: s.Now},
+		}
+		if s.Now = s.Now.Add(time.Minute); i < 6 {
+			end(s, claim.Name)
+			holder.Until = &metav1.MicroTime{Time: s.Now}
+		}
+		want = append(want, holder)
+	}
+	Expect(t, s.Member("m").Status.History, want[2:])
+}
+
+func TestAPoolHealsFromAHungInstall(t *testing.T) {
+	s := NewScene(t, APool(Sized(0), Capped(1), func(p *api.PoolSpec) {
+		p.Timeouts, p.DeleteBrokenAfter = map[api.MemberState]metav1.Duration{api.MemberInstalling: minute}, &minute
+		p.Template.Finalizers = []string{"example.com/teardown"}
+	}), AClaim("c", ""))
+	Expect(t, stalled(s), "absent")
+	key := world.KeyOf(s.MembersOfPool()[0])
+	Expect(t, Decide(s, func(tx *world.Tx) time.Time { return pool.Sync(tx, key) }), s.Now.Add(time.Minute))
+
+	pass(s, time.Minute)
+	status := s.Member(key.Name).Status
+	Expect(t, string(status.State)+" "+status.Reason, "Broken TimedOut")
+	Expect(t, status.FencingToken > status.CleanedToken, true)
+	Expect(t, s.Pool().Status.Backoff.Failures, int32(1))
+	Expect(t, stalled(s), "True MaxSizeReached")
+
+	pass(s, time.Minute)
+	Expect(t, s.Member(key.Name).Finalizers, []string{"example.com/teardown"})
+	Expect(t, len(s.MembersOfPool()), 1)
+	s.World.Set(key, nil)
+	Expect(t, stalled(s), "False NotStalled")
+	Expect(t, s.Pool().Status.Installing, int32(1))
+}
+
+func TestAHolderKeepsItsMemberAndTokenThroughATimeout(t *testing.T) {
+	s := NewScene(t, APool(func(p *api.PoolSpec) {
+		p.Timeouts, p.DeleteBrokenAfter = map[api.MemberState]metav1.Duration{api.MemberResuming: minute}, &minute
+	}), AMember("m", "", Starting(api.MemberResuming)), AClaim("c", ""))
+	token := s.Claim("c").Status.FencingToken
+	pass(s, time.Minute)
+	Expect(t, Condition(s.Claim("c").Status.Conditions, api.ConditionReady), "False MemberBroken")
+	Expect(t, s.Claim("c").Status.FencingToken, token)
+	end(s, "c")
+	pass(s, time.Hour)
+	Expect(t, s.Member("m").Status.Reason, api.ReasonTimedOut) // The server did not make it.
+}
+
+func TestAPoolStallsOnAClaimThatNothingSuits(t *testing.T) {
+	s := NewScene(t, APool(), AMember("m", ""), AClaim("holder", ""), AClaim("next", ""))
+	Expect(t, stalled(s), "absent")
+	s.Add(AClaim("large", "disk=1"))
+	Expect(t, stalled(s), "True NoSuitableMember")
+	Expect(t, why(s, "large").Causes[0].MayPass, false)
+	s.Add(AMember("n", "disk=1", Starting(api.MemberInstalling)))
+	Expect(t, stalled(s), "False NotStalled")
+}
+
+func TestEndedClaimsAreDeleted(t *testing.T) {
+	s := NewScene(t, APool(func(p *api.PoolSpec) { p.DeleteClaimsAfter = &minute }), AMember("m", ""),
+		AClaim("lost", ""), AClaim("expired", "", Leased(time.Hour)), AClaim("waiting", ""))
+	s.World.Set(world.MemberKey("m"), nil)
+	pass(s, time.Hour)
+	pass(s, time.Minute-time.Second)
+	Expect(t, s.Holdings("lost", "expired"), []string{"Lost", "Expired"})
+	pass(s, 2*time.Second)
+	Expect(t, s.Holdings("lost", "expired", "waiting"), []string{"gone", "gone", "Pending"})
+}
+
+func version(v string) func(*api.PoolSpec) {
+	return func(p *api.PoolSpec) { p.Template.Labels = Pairs("v=" + v) }
+}
+
+// install settles, describes the members by their versions, and then finishes every installation.
+func install(s *Scene) (fleet string) {
+	s.Settle()
+	for _, m := range s.MembersOfPool() {
+		if fleet += m.Labels["v"]; m.Status.State == api.MemberInstalling {
+			fleet += "*"
+			s.Report(m.Name, api.MemberRunning)
+		}
+	}
+	return fleet
+}
+
+func TestRollout(t *testing.T) {
+	for name, test := range map[string]struct {
+		rollout api.RolloutPolicy
+		maxSize int32
+		want    []string
+	}{
+		"never":          {api.RolloutNever, 9, []string{"111", "111", "111", "11"}},
+		"new before old": {api.RolloutReplace, 9, []string{"1112*", "1122*", "122", "22"}},
+		"no room":        {api.RolloutReplace, 3, []string{"112*", "122*", "122", "22"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			policy := func(p *api.PoolSpec) { p.Rollout = test.rollout }
+			s := NewScene(t, APool(reusing, Sized(2), Capped(test.maxSize), policy, version("1")), AClaim("c", ""))
+			install(s)
+			s.Settle()
+			s.Add(APool(reusing, Sized(2), Capped(test.maxSize), policy, version("2")))
+			got := []string{install(s), install(s), install(s)}
+			end(s, "c")
+			Expect(t, append(got, install(s)), test.want)
+		})
+	}
+}
+
+func TestTrimmingTakesOutdatedMembersFirst(t *testing.T) {
+	for _, hashed := range []bool{true, false} {
+		s := NewScene(t, APool(Sized(2), version("1")))
+		install(s)
+		s.Add(APool(Sized(4), version("2")))
+		Expect(t, install(s), "112*2*")
+		for _, m := range s.MembersOfPool() {
+			if !hashed {
+				Change(s, world.KeyOf(m), func(m *api.Member) { m.Status.TemplateHash = "" })
+			}
+		}
+		s.Add(APool(Sized(2), version("2")))
+		Expect(t, install(s), "22")
+	}
+}

@@ -1,0 +1,219 @@
+package pool_test
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"berth.dev/berth/internal/pool"
+	. "berth.dev/berth/internal/scene"
+	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// fleet is two small pools, and jobs of one to three claims from two namespaces.
+type fleet struct {
+	*Scene
+	r    *rand.Rand
+	jobs int
+}
+
+func newFleet(t *testing.T, r *rand.Rand) *fleet {
+	f := &fleet{Scene: NewScene(t), r: r}
+	f.Add(f.aPool("p"), f.aPool("q"))
+	for i := range 8 {
+		f.Add(f.aMember(i))
+	}
+	return f
+}
+
+func (f *fleet) aPool(name string) *api.Pool {
+	return Called(name, APool(reusing, urgent, Pick(f.r, Limited(2), Limited(3), Capped(9))))
+}
+
+func (f *fleet) aMember(i int) *api.Member {
+	return AMember(fmt.Sprint("m", i), Pick(f.r, "", "disk=1"), Of([]string{"p", "q"}[i%2]),
+		Labelled(Pick(f.r, "os=a", "os=b")))
+}
+
+func (f *fleet) aJob(priority int32) (claims []*api.Claim) {
+	f.jobs++
+	namespace := Pick(f.r, NS, "other")
+	for i := range Pick(f.r, 1, 1, 2, 3) {
+		claim := AClaim(fmt.Sprintf("j%03d-%d", f.jobs, i), Pick(f.r, "", "", "disk=1"), From(Pick(f.r, "p", "q")),
+			Pick(f.r, Wanting(), Wanting(), Wanting("os=a"), Wanting("os=b", "os=a")), Priority(priority))
+		if n := f.r.IntN(40); n < 8 && i == 0 {
+			claim.Spec.Member, claim.Spec.Pool = fmt.Sprint("m", n), []string{"p", "q"}[n%2]
+		}
+		claims = append(claims, In(namespace, claim))
+	}
+	return claims
+}
+
+func jobOf(claim *api.Claim) string { name, _, _ := strings.Cut(claim.Name, "-"); return name }
+
+func submit(s *Scene, job []*api.Claim) {
+	if len(job) == 1 {
+		s.Add(job[0])
+		return
+	}
+	Expect(s.T, s.CreateSet(jobOf(job[0]), job...).Objection, world.NoObjection)
+}
+
+func claimsIn(s *Scene, phase api.ClaimPhase) (claims []*api.Claim) {
+	for _, obj := range s.World.All() {
+		if claim, ok := obj.(*api.Claim); ok && claim.Status.Phase == phase {
+			claims = append(claims, claim)
+		}
+	}
+	slices.SortFunc(claims, func(a, b *api.Claim) int { return strings.Compare(a.Name, b.Name) })
+	return claims
+}
+
+func finish(s *Scene, job string) {
+	for _, claim := range slices.Concat(claimsIn(s, api.ClaimBound), claimsIn(s, api.ClaimPending)) {
+		if jobOf(claim) == job {
+			s.MarkDeleted(world.KeyOf(claim))
+		}
+	}
+}
+
+// couldRun tries every way to serve a job, were all members free.
+func (f *fleet) couldRun(job []*api.Claim, taken ...*api.Member) bool {
+	if len(job) == 0 {
+		return true
+	}
+	spec, inPool := &job[0].Spec, 1
+	for _, m := range taken {
+		if m.Spec.Pool == spec.Pool {
+			inPool++
+		}
+	}
+	if limit := world.Get[*api.Pool](f.World, world.PoolKey(spec.Pool)).Spec.MaxPerNamespace; limit != nil &&
+		inPool > int(*limit) {
+		return false
+	}
+	return slices.ContainsFunc(f.MembersOfPool(), func(m *api.Member) bool {
+		free := *m
+		free.Status.ClaimRef = nil
+		return m.Spec.Pool == spec.Pool && (spec.Member == "" || spec.Member == m.Name) && !slices.Contains(taken, m) &&
+			Satisfies(&free, job[0], "") && f.couldRun(job[1:], append(slices.Clone(taken), m)...)
+	})
+}
+
+func (f *fleet) checkSetsAndLimits() {
+	held, running := map[[2]string]int32{}, map[string]bool{}
+	for _, claim := range claimsIn(f.Scene, api.ClaimBound) {
+		key := [2]string{claim.Spec.Pool, claim.Namespace}
+		held[key]++
+		running[jobOf(claim)] = true
+		limit := world.Get[*api.Pool](f.World, world.PoolKey(claim.Spec.Pool)).Spec.MaxPerNamespace
+		Expect(f.T, limit == nil || held[key] <= *limit, true)
+	}
+	for _, claim := range claimsIn(f.Scene, api.ClaimPending) {
+		Expect(f.T, running[jobOf(claim)], false)
+	}
+}
+
+// New jobs come faster than old ones end, so a job that could be overtaken for ever would be. One that waited for
+// another's members while keeping its own would never run either.
+func TestPropertyNoJobStarvesAndNoSetsDeadlock(t *testing.T) {
+	var sets, hopeless int
+	EachSeed(t, func(t *testing.T, r *rand.Rand) {
+		f := newFleet(t, r)
+		due := map[string]bool{}
+		for round := 0; round < 12 || len(due) > 0; round++ {
+			if round == 150 {
+				t.Fatalf("jobs %v never ran", slices.Sorted(maps.Keys(due)))
+			}
+			for range 2 {
+				job := f.aJob(Pick[int32](r, 0, 1))
+				switch {
+				case round >= 12:
+					for _, claim := range job {
+						claim.Spec.Priority = 0
+					}
+				case f.couldRun(job):
+					due[jobOf(job[0])] = true
+					sets += min(1, len(job)-1)
+				default:
+					hopeless++
+				}
+				submit(f.Scene, job)
+			}
+			f.checkSetsAndLimits()
+			if bound := claimsIn(f.Scene, api.ClaimBound); bound != nil {
+				for _, claim := range bound {
+					delete(due, jobOf(claim))
+				}
+				finish(f.Scene, jobOf(Pick(r, bound...)))
+			}
+			f.Settle()
+			f.checkSetsAndLimits()
+		}
+	})
+	if sets == 0 || hopeless == 0 {
+		t.Fatalf("the cases are one-sided: %d sets, %d hopeless jobs", sets, hopeless)
+	}
+}
+
+// restarted has the same objects, and an index that remembers nothing.
+func (f *fleet) restarted() *Scene {
+	s := NewScene(f.T)
+	for key, obj := range f.World.All() {
+		s.World.Set(key, obj)
+	}
+	s.World.SetRevision(f.World.Revision())
+	return s
+}
+
+func (f *fleet) randomChange() func(*Scene) {
+	r := f.r
+	member, job, p := f.aMember(r.IntN(8)), f.aJob(r.Int32N(3)), f.aPool(Pick(r, "p", "q"))
+	p.Spec.Namespaces = Pick(r, []string{"*"}, []string{"*"}, []string{NS, "other"})
+	state := Pick(r, api.MemberRunning, api.MemberRunning, api.MemberRunning, api.MemberCleaning, api.MemberBroken)
+	old, cordoned := fmt.Sprintf("j%03d", f.jobs-r.IntN(30)), r.IntN(4) == 0
+	return Pick(r,
+		func(s *Scene) { submit(s, job) }, func(s *Scene) { submit(s, job) },
+		func(s *Scene) { finish(s, old) }, func(s *Scene) { finish(s, old); s.Settle() },
+		func(s *Scene) { s.Settle() },
+		func(s *Scene) { s.Add(p.DeepCopy()) },
+		func(s *Scene) { s.Report(member.Name, state) },
+		func(s *Scene) {
+			Change(s, world.KeyOf(member), func(m *api.Member) { m.Labels, m.Spec.Unschedulable = member.Labels, cordoned })
+		},
+		func(s *Scene) {
+			tx := s.World.Begin(s.Now)
+			pool.CreateClaim(tx, job[0])
+			pool.Explain(tx, world.KeyOf(job[0]))
+			pool.CreateMember(tx, AMember("tentative", "disk=1"))
+			tx.Rollback()
+		},
+	)
+}
+
+func TestPropertyWhatTheIndexRemembersChangesNoDecision(t *testing.T) {
+	holdings := func(s *Scene) map[string]string {
+		all := map[string]string{}
+		for _, claim := range claimsIn(s, api.ClaimBound) {
+			all[claim.Name] = claim.Status.Member
+		}
+		return all
+	}
+	EachSeed(t, func(t *testing.T, r *rand.Rand) {
+		f := newFleet(t, r)
+		for range 250 {
+			fresh, change := f.restarted(), f.randomChange()
+			change(f.Scene)
+			change(fresh)
+			Expect(t, holdings(f.Scene), holdings(fresh))
+		}
+		for key := range f.World.All() {
+			f.World.Set(key, nil)
+		}
+		ExpectNoTrace(t, f.World)
+	})
+}
