@@ -18,6 +18,8 @@ extenders:
 - # kube-apiserver's address, as in the kubeconfig.
   urlPrefix: https://KUBE-APISERVER/apis/berth.dev/v1alpha1/extender
   filterVerb: filter
+  # Without it the scheduler may evict pods from a node that berth then refuses.
+  preemptVerb: preempt
   bindVerb: bind
   # Send the names of nodes, not whole Nodes.
   nodeCacheCapable: true

@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -42,7 +43,7 @@ type Link struct {
 
 // New returns a link that does nothing until Run. Call it before the ledger runs.
 func New(config Config) (*Link, error) {
-	cluster, err := core.New(config.Client)
+	cluster, err := core.New(config.Client, config.policy)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +80,10 @@ func (l *Link) checkReady() error {
 
 // Wrap puts the routes that only a cluster has in front of the others.
 func (l *Link) Wrap(routes http.Handler) http.Handler {
-	return extender.Extender{Binder: l.Binder}.Wrap(routes)
+	own := extender.Extender{Binder: l.Binder}.Routes()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		cmp.Or(own[r.URL.Path], routes).ServeHTTP(w, r)
+	})
 }
 
 // Run works until ctx ends. It also runs the given loops, the ledger's among them, but only once the

@@ -2,9 +2,14 @@ package cluster
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"berth.dev/berth/internal/cluster/core"
 )
 
 // Options are the flags that say how berth treats the cluster's pods.
@@ -12,6 +17,7 @@ type Options struct {
 	// AskUnnamed lets a right to all pods stand for the right to each.
 	AskUnnamed    bool
 	volumeTimeout time.Duration
+	policy        core.Policy
 }
 
 // NewOptions returns the defaults.
@@ -24,12 +30,28 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 			"serves many requests. Turn it off if an authorization webhook denies by name what it allows in general.")
 	flags.DurationVar(&o.volumeTimeout, "volume-binding-timeout", o.volumeTimeout,
 		"How long a binding waits for the cluster to bind or provision the pod's volumes before it is given up.")
+	flags.StringSliceVar(&o.policy.IgnoredResources, "ignored-resources", nil,
+		"Resources that do not count for the cluster's pods: names, or prefixes that end in /. An extended resource that "+
+			"no node advertises never counts.")
 }
 
 // Validate names each flag whose value is wrong.
 func (o *Options) Validate() error {
+	var errs []error
 	if o.volumeTimeout < time.Second {
-		return errors.New("--volume-binding-timeout must be at least 1s")
+		errs = append(errs, errors.New("--volume-binding-timeout must be at least 1s"))
 	}
-	return nil
+	for i, name := range o.policy.IgnoredResources {
+		name = strings.TrimSpace(name)
+		if o.policy.IgnoredResources[i] = name; strings.HasSuffix(name, "/") {
+			name += "any"
+		}
+		if validation.IsQualifiedName(name) != nil {
+			errs = append(errs,
+				fmt.Errorf(
+					"--ignored-resources: %q is neither a name such as example.com/license nor a prefix such as example.com/",
+					o.policy.IgnoredResources[i]))
+		}
+	}
+	return errors.Join(errs...)
 }

@@ -26,6 +26,7 @@ const (
 // urgentReasons say that a binding which was reported as made has come undone. No reply tells of that.
 var urgentReasons = []string{
 	api.ReasonDeliveryRefused, api.ReasonGangBroken, api.ReasonHostMismatch, api.ReasonPodEnded,
+	api.ReasonDeliveryTimeout, api.ReasonDeliveryCancelled, api.ReasonHostChanged,
 	api.ReasonPodResized, api.ReasonVolumeBindingFailed, api.ReasonVolumeBindingTimeout,
 }
 

@@ -4,7 +4,9 @@ package fit
 
 import (
 	"slices"
+	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
@@ -84,6 +86,9 @@ func (b binder) assign(s *subject, r *Request) Verdict {
 	if s.Cluster != nil {
 		pod = record.New(b.tx, s.recordName, s.Cluster)
 		pod.Status.ClusterPod.Gang = b.gang
+		if !b.set.Deadline.IsZero() {
+			pod.Status.ClusterPod.Deadline = &metav1.MicroTime{Time: b.set.Deadline.Truncate(time.Microsecond)}
+		}
 	} else {
 		pod = new(*s.Pod)
 		pod.Generation++

@@ -114,10 +114,12 @@ func TestHostChecks(t *testing.T) {
 			if test.other != nil {
 				s.Add(test.other)
 			}
-			screened := Decide(s, func(tx *world.Tx) [][]world.Cause { return fit.Screen(tx, ARequest("a", ""), []string{"h"}) })
+			screened := Decide(s, func(tx *world.Tx) []fit.Screening {
+				return fit.Screen(tx, ARequest("a", ""), []fit.Question{{Host: "h"}})
+			})
 			verdict := s.Bind(ARequest("a", "h"))
 			Expect(t, TypesOf(verdict.Causes), test.want)
-			Expect(t, screened[0], verdict.Causes)
+			Expect(t, screened[0].Causes, verdict.Causes)
 			Expect(t, world.Live(s.Pod("a")), test.want == nil)
 		})
 	}

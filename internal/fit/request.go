@@ -1,6 +1,8 @@
 package fit
 
 import (
+	"time"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -14,6 +16,8 @@ type Set struct {
 	Name     string
 	Atomic   bool
 	Requests []Request
+	// Deadline, unless zero, is when the bindings of cluster pods are given up if they have not been delivered.
+	Deadline time.Time
 }
 
 // Request asks for one pod to be bound to one host. Its names and metadata are valid in themselves.

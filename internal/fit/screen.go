@@ -3,24 +3,56 @@ package fit
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"berth.dev/berth/internal/world"
 )
 
-// Screen lists, for each of several hosts, the causes for which the request would be refused there. It edits nothing.
-func Screen(tx *world.Tx, r Request, hosts []string) [][]world.Cause {
+// Question asks whether a pod could be bound to a host.
+type Question struct {
+	Host string
+	// Without lists cluster pods that are to be taken as gone.
+	Without []types.UID
+}
+
+// Screening answers a Question.
+type Screening struct {
+	Causes []world.Cause
+	// Curable is true if there would be no causes once the pods that the cluster shows on the host were gone.
+	Curable bool
+}
+
+// Screen answers questions about the pod of a request, whose own host it ignores. It edits nothing.
+func Screen(tx *world.Tx, r Request, questions []Question) []Screening {
 	tx.NeedCurrent()
-	causes := make([][]world.Cause, len(hosts))
 	s, missing := resolve(tx, &r)
 	if s == nil {
-		return slices.Repeat([][]world.Cause{missing}, len(hosts))
+		return slices.Repeat([]Screening{{Causes: missing}}, len(questions))
 	}
 	c := newChecker(tx, &s.Candidate)
-	for i, name := range hosts {
-		r.Host = name
-		verdict, settled := settle(s, &r)
-		if causes[i] = verdict.Causes; !settled {
-			causes[i] = c.place(name).causes
+	answers := make([]Screening, len(questions))
+	for i, q := range questions {
+		r.Host = q.Host
+		if verdict, settled := settle(s, &r); settled {
+			answers[i].Causes = verdict.Causes
+			continue
 		}
+		var gone []*world.Holding
+		for _, uid := range q.Without {
+			gone = append(gone, tx.World.HoldingsOf(uid)...)
+		}
+		tx.World.Without(gone, func() { answers[i] = c.screen(q.Host) })
 	}
-	return causes
+	return answers
+}
+
+func (c checker) screen(host string) Screening {
+	answer := Screening{Causes: c.place(host).causes}
+	if answer.Causes == nil || slices.ContainsFunc(answer.Causes, func(c world.Cause) bool { return !c.MayPass() }) {
+		return answer
+	}
+	w := c.tx.World
+	visible := slices.DeleteFunc(w.HoldingsOn(host), func(h *world.Holding) bool { return h.Source != world.Seen })
+	w.Without(visible, func() { answer.Curable = c.place(host).causes == nil })
+	return answer
 }

@@ -411,6 +411,12 @@ func schema_pkg_apis_berth_v1alpha1_Binding(ref common.ReferenceCallback) common
 							Enum:        []interface{}{"Always", "Never", "OnUnfit"},
 						},
 					},
+					"deliveryTimeout": {
+						SchemaProps: spec.SchemaProps{
+							Description: "DeliveryTimeout gives up the binding of a cluster pod that has not reached the cluster this long after the request. Its record is then released, with the reason DeliveryTimeout. Absent, berth tries for as long as it takes.",
+							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
+						},
+					},
 					"status": {
 						SchemaProps: spec.SchemaProps{
 							Description: "Status is the outcome, in the reply. It is ignored on input.",
@@ -422,7 +428,7 @@ func schema_pkg_apis_berth_v1alpha1_Binding(ref common.ReferenceCallback) common
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.BindingStatus{}.OpenAPIModelName(), v1.ObjectReference{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName(), metav1.Preconditions{}.OpenAPIModelName()},
+			v1alpha1.BindingStatus{}.OpenAPIModelName(), v1.ObjectReference{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName(), metav1.Preconditions{}.OpenAPIModelName()},
 	}
 }
 
@@ -462,6 +468,12 @@ func schema_pkg_apis_berth_v1alpha1_BindingSet(ref common.ReferenceCallback) com
 							Enum:        []interface{}{"Atomic", "Independent"},
 						},
 					},
+					"deliveryTimeout": {
+						SchemaProps: spec.SchemaProps{
+							Description: "DeliveryTimeout gives up each binding of a cluster pod that has not reached the cluster this long after the request. Its record is then released, with the reason DeliveryTimeout. Absent, berth tries for as long as it takes.",
+							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
+						},
+					},
 					"bindings": {
 						VendorExtensible: spec.VendorExtensible{
 							Extensions: spec.Extensions{
@@ -485,7 +497,7 @@ func schema_pkg_apis_berth_v1alpha1_BindingSet(ref common.ReferenceCallback) com
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.BindingSetEntry{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+			v1alpha1.BindingSetEntry{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
 	}
 }
 
@@ -1247,6 +1259,12 @@ func schema_pkg_apis_berth_v1alpha1_ClusterPodStatus(ref common.ReferenceCallbac
 							Enum:        []interface{}{"Delivered", "Pending", "Released", "Releasing"},
 						},
 					},
+					"deadline": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Deadline is when the binding is given up, if it has not been delivered by then.",
+							Ref:         ref(metav1.MicroTime{}.OpenAPIModelName()),
+						},
+					},
 					"gang": {
 						SchemaProps: spec.SchemaProps{
 							Description: "Gang is the same on all the records that one Atomic set made, and on no others.",
@@ -1303,7 +1321,7 @@ func schema_pkg_apis_berth_v1alpha1_ClusterPodStatus(ref common.ReferenceCallbac
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.VolumeReservation{}.OpenAPIModelName()},
+			v1alpha1.VolumeReservation{}.OpenAPIModelName(), metav1.MicroTime{}.OpenAPIModelName()},
 	}
 }
 

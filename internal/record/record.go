@@ -65,10 +65,15 @@ func putAttempt(tx *world.Tx, record *api.Pod, trouble *world.Problem) {
 	tx.Put(record)
 }
 
-// StillPending reports whether a record was Pending at some moment after the call began.
+// StillPending reports whether a record was Pending, and not Abandoned, at some moment after the call began.
 func StillPending(tx *world.Tx, record *api.Pod) bool {
 	tx.NeedCurrent()
-	return rereadPending(tx, record) != nil
+	next := rereadPending(tx, record)
+	if next == nil {
+		return false
+	}
+	reason, _ := Abandoned(next, tx.Now)
+	return reason == ""
 }
 
 // StillUndelivered reports whether a record was Pending or Releasing at some moment after the call began.

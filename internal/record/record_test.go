@@ -221,3 +221,17 @@ func TestALargeGangIsBrokenInSteps(t *testing.T) {
 		Expect(t, s.Pod(name).Status.ClusterPod.Delivery, api.DeliveryReleasing)
 	}
 }
+
+func TestADecisionThatIsTakenBackTellsOfNoBrokenGang(t *testing.T) {
+	s := NewScene(t, ANode("n", "cpu=3"))
+	bindGang(s, true, []string{"first", "replaced"})
+	s.Step(s.Pod("first"), DeliverStep)
+	namesake := AClusterPod("replaced", "", func(p *constraint.ClusterPod) {
+		p.Pod.UID, p.Pod.ResourceVersion = "later", "11"
+	})
+	s.BindSet(fit.Set{
+		Atomic:   true,
+		Requests: []fit.Request{AClusterRequest(namesake, "n"), AClusterRequest(AClusterPod("huge", "cpu=9"), "n")},
+	})
+	Expect(t, s.EventReasons(), []string{"huge BindingRefused"})
+}

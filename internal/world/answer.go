@@ -13,7 +13,14 @@ import (
 type Cause struct {
 	Type    metav1.CauseType
 	Message string
+	// Subject is what the cause is about, if that reads the same on every host, such as the name of a resource.
+	Subject string
+	// Inherent is true if the host would refuse even with nothing on it.
+	Inherent bool
 }
+
+// MayPass reports whether waiting could help.
+func (c Cause) MayPass() bool { return !c.Inherent && !api.IsUnfit(c.Type) }
 
 // Because is a list of one cause.
 func Because(causeType metav1.CauseType, format string, args ...any) []Cause {

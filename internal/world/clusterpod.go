@@ -81,3 +81,11 @@ func (w *World) SeenOn(uid types.UID) string {
 	}
 	return ""
 }
+
+// HoldingsOf lists what the cluster pod with that UID holds. The list belongs to the world.
+func (w *World) HoldingsOf(uid types.UID) []*Holding {
+	if p := w.clusterPods[uid]; p != nil {
+		return p.holdings
+	}
+	return nil
+}

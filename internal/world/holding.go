@@ -1,6 +1,9 @@
 package world
 
 import (
+	"maps"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -67,7 +70,38 @@ func (w *World) accountPod(key Key, pod *api.Pod, present bool) {
 }
 
 func (w *World) accountHolding(h *Holding, present bool) {
+	if h.Source != Own {
+		w.clusterHoldings.Set(h.Host, h, present)
+	}
 	for _, index := range w.indexes {
 		index.AccountHolding(h, present)
 	}
+}
+
+// HoldingsOn lists what is held on a host, in no order.
+func (w *World) HoldingsOn(host string) []*Holding {
+	holdings := slices.Collect(maps.Keys(w.clusterHoldings[host]))
+	for key := range w.PodsOn(host) {
+		if pod := w.Pod(key); pod.Status.ClusterPod == nil {
+			holdings = append(holdings, HoldingOf(pod))
+		}
+	}
+	return holdings
+}
+
+// Without runs a function while some holdings of cluster pods do not count. It must not edit those pods' records.
+func (w *World) Without(holdings []*Holding, run func()) {
+	var aside []*Holding
+	defer func() {
+		for _, h := range aside {
+			w.accountHolding(h, true)
+		}
+	}()
+	for _, h := range holdings {
+		if _, counts := w.clusterHoldings[h.Host][h]; counts {
+			w.accountHolding(h, false)
+			aside = append(aside, h)
+		}
+	}
+	run()
 }

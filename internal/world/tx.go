@@ -1,6 +1,7 @@
 package world
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -90,8 +91,19 @@ func (tx *Tx) Put(obj Object) { tx.edit(KeyOf(obj), obj) }
 func (tx *Tx) Delete(obj Object) { tx.edit(KeyOf(obj), nil) }
 
 func (tx *Tx) edit(key Key, obj Object) {
-	tx.reads = append(tx.reads, key)
+	tx.restOn(key)
 	tx.log = append(tx.log, Edit{Key: key, Old: tx.World.Set(key, obj), New: obj})
+}
+
+// maxReads is several times what the largest request needs.
+const maxReads = 1 << 21
+
+// restOn panics once a decision has clearly run away, which fails its own request and spares the others.
+func (tx *Tx) restOn(key Key) {
+	if len(tx.reads) == maxReads {
+		panic(fmt.Sprintf("it has not ended after %d reads", maxReads))
+	}
+	tx.reads = append(tx.reads, key)
 }
 
 // Host reads a host, or gives nil.
@@ -111,7 +123,7 @@ func (tx *Tx) Claim(key Key) *api.Claim { return Read[*api.Claim](tx, key) }
 
 // Read gives the object under a key, or nil, and makes the decision rest on it.
 func Read[T Object](tx *Tx, key Key) T {
-	tx.reads = append(tx.reads, key)
+	tx.restOn(key)
 	return Get[T](tx.World, key)
 }
 

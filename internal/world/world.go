@@ -22,6 +22,8 @@ type World struct {
 
 	podsOnHost  MultiMap[string, Key] // live pods and records
 	clusterPods map[types.UID]*clusterPod
+	// clusterHoldings has the holdings of those, by host.
+	clusterHoldings MultiMap[string, *Holding]
 
 	lists sharedLists
 }
@@ -29,10 +31,11 @@ type World struct {
 // New returns an empty world.
 func New() *World {
 	w := &World{
-		objects:     map[Key]Object{},
-		podsOnHost:  MultiMap[string, Key]{},
-		clusterPods: map[types.UID]*clusterPod{},
-		lists:       sharedLists{seed: maphash.MakeSeed()},
+		objects:         map[Key]Object{},
+		podsOnHost:      MultiMap[string, Key]{},
+		clusterPods:     map[types.UID]*clusterPod{},
+		clusterHoldings: MultiMap[string, *Holding]{},
+		lists:           sharedLists{seed: maphash.MakeSeed()},
 	}
 	for _, newIndex := range registered {
 		w.indexes = append(w.indexes, newIndex())

@@ -1,31 +1,36 @@
 package cluster_test
 
 import (
-	"maps"
+	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+	"berth.dev/berth/test/internal/harness"
 )
 
 func TestExtenderFilter(t *testing.T) {
 	s := parallelSite(t)
-	roomy, small := s.addNode("roomy", "4"), s.addNode("small", "1")
-	tainted := s.addNode("tainted", "4", withGPUTaint)
+	roomy, tainted := s.addNode("roomy", "4"), s.addNode("tainted", "4", withGPUTaint)
+	small, busy, taken := s.addNode("small", "1"), s.addNode("busy", "4"), s.addNode("taken", "4")
+	s.bindAround(s.addPod("visible", "3").Name, busy)
+	s.addOwnPod("invisible", taken, "3")
 	pod := s.addPod("web", "2")
-	eventually(t, "the nodes that pass, fail and can never do", func() [][]string {
-		result := s.extenderFilter(s.Admin, pod, roomy, small, tainted)
-		return [][]string{
-			*result.NodeNames, slices.Sorted(maps.Keys(result.FailedNodes)),
-			slices.Sorted(maps.Keys(result.FailedAndUnresolvableNodes)),
-		}
-	}, [][]string{{roomy}, {small}, {tainted}})
+	eventually(t, "the nodes that pass, that an eviction could cure, and the rest",
+		func() extenderv1.ExtenderFilterResult {
+			return s.extenderFilter(s.Admin, pod, roomy, small, busy, taken, tainted)
+		}, extenderv1.ExtenderFilterResult{
+			NodeNames: &[]string{roomy}, FailedNodes: extenderv1.FailedNodesMap{busy: "Insufficient cpu"},
+			FailedAndUnresolvableNodes: extenderv1.FailedNodesMap{
+				small: "Insufficient cpu", taken: "Insufficient cpu", tainted: "UntoleratedTaint",
+			},
+		})
 
 	contains(t, s.extenderBind(s.Admin, pod, tainted), "UntoleratedTaint")
 	expect(t, "the phase", s.pod("web").Status.Phase, corev1.PodPending)
@@ -62,4 +67,94 @@ func TestExtenderBindSucceedsOnlyOnceDelivered(t *testing.T) {
 
 	s.denyBindings()
 	contains(t, s.extenderBind(s.Admin, denied, node), denial)
+}
+
+func (s *site) addOwnPod(name, node, cpu string) {
+	s.t.Helper()
+	s.awaitHeld(node, "0")
+	pod := &api.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: api.PodSpec{Host: node, Requests: cpus(cpu)}}
+	expect(s.t, "berth's own pod", must(s.berth.Pods(s.ns).Create(s.ctx, pod, metav1.CreateOptions{}))(s.t).Status.Phase,
+		api.PodBound)
+}
+
+// addPriority makes a PriorityClass, and returns the edit that puts a pod in it.
+func (s *site) addPriority(value int) func(*corev1.Pod) {
+	s.t.Helper()
+	name := s.global(fmt.Sprint(value))
+	s.Admin.Kubectl(s.t, "create", "priorityclass", name, fmt.Sprint("--value=", value))
+	probe := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "probe"},
+		Spec:       corev1.PodSpec{PriorityClassName: name, Containers: []corev1.Container{{Name: "c", Image: "i"}}},
+	}
+	eventually(s.t, "admission to know the class", func() string {
+		return outcome(s.core.Pods(s.ns).Create(s.ctx, probe, dryRun))
+	}, "ok")
+	return func(p *corev1.Pod) { p.Spec.PriorityClassName = name }
+}
+
+func (s *site) scheduledCondition(pod string) string {
+	for _, c := range s.pod(pod).Status.Conditions {
+		if c.Type == corev1.PodScheduled {
+			return c.Message
+		}
+	}
+	return ""
+}
+
+func (s *site) terminating() (names []string) {
+	for _, pod := range must(s.core.Pods(s.ns).List(s.ctx, metav1.ListOptions{}))(s.t).Items {
+		if pod.DeletionTimestamp != nil {
+			names = append(names, pod.Name)
+		}
+	}
+	return names
+}
+
+func TestKubeSchedulerEvictsOnlyWhereBerthWouldAccept(t *testing.T) {
+	for _, wholeNodes := range []bool{false, true} {
+		t.Run(fmt.Sprint("whole nodes: ", wholeNodes), func(t *testing.T) {
+			s := parallelSite(t)
+			ofSite := func(n *corev1.Node) {
+				n.Labels["site"], n.Status.Allocatable[corev1.ResourcePods] = s.ns, resource.MustParse("110")
+			}
+			fill := func(node, prefix string) {
+				for i := range 4 {
+					s.bindAround(s.addPod(fmt.Sprint(prefix, i), "1").Name, node)
+				}
+			}
+			futile := s.addNode("futile", "4", ofSite)
+			s.addOwnPod("own", futile, "3")
+			fill(futile, "spared")
+			s.awaitHeld(futile, "7")
+			s.StartExampleScheduler(t, harness.SchedulerOptions{Name: s.ns, Berth: s.URL, WholeNodes: wholeNodes})
+			s.addPod("urgent", "2", s.addPriority(100), func(p *corev1.Pod) {
+				p.Spec.SchedulerName, p.Spec.NodeSelector = s.ns, map[string]string{"site": s.ns}
+			})
+			eventually(t, "an attempt", func() bool { return s.scheduledCondition("urgent") != "" }, true)
+			expect(t, "the nominated node", s.pod("urgent").Status.NominatedNodeName, "")
+
+			useful := s.addNode("useful", "4", ofSite, func(n *corev1.Node) { n.Spec.Unschedulable = true })
+			fill(useful, "victim")
+			s.awaitHeld(useful, "4")
+			s.patchNode(useful, `{"spec":{"unschedulable":false}}`)
+			eventually(t, "evictions", func() int { return len(s.terminating()) }, 2)
+			for _, name := range s.terminating() {
+				contains(t, name, "victim")
+				s.deletePod(name)
+			}
+			s.awaitDelivered("urgent", useful)
+		})
+	}
+}
+
+func TestAResourceThatNoNodeAdvertisesIsNotCounted(t *testing.T) {
+	s := parallelSite(t)
+	license := corev1.ResourceName("example.com/" + s.ns)
+	node := s.addNode("plain", "1")
+	s.addPod("web", "1", func(p *corev1.Pod) {
+		p.Spec.Containers[0].Resources.Limits = corev1.ResourceList{license: resource.MustParse("1")}
+	})
+	s.awaitOutcome("web", node, "ok")
+	s.addNode("licensed", "1", func(n *corev1.Node) { n.Status.Allocatable[license] = resource.MustParse("1") })
+	s.awaitOutcome("web", node, "InsufficientResource")
 }

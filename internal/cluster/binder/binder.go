@@ -181,22 +181,3 @@ func (b *Binder) refresh(ctx context.Context, items []*item) error {
 	}
 	return nil
 }
-
-// Screen lists, for each host, the causes for which a binding of the pod would be refused there.
-func (b *Binder) Screen(ctx context.Context, pod *core.Pod, hosts []string) ([][]world.Cause, error) {
-	if err := b.Ready(); err != nil {
-		return nil, err
-	}
-	if err := b.MayBind(ctx, pod.Namespace, pod.Name); err != nil {
-		return nil, err
-	}
-	described, err := b.Cluster.Describe(ctx, core.FromCache, pod)
-	if err != nil {
-		return nil, err
-	}
-	r := fit.Request{Namespace: pod.Namespace, Pod: pod.Name, Cluster: described}
-	r.Preconditions.UID = &pod.UID
-	return ledger.Decide(ctx, b.Ledger, ledger.Options{DryRun: true}, func(tx *world.Tx) [][]world.Cause {
-		return fit.Screen(tx, r, hosts)
-	})
-}

@@ -26,6 +26,7 @@ const FieldManager = "berth"
 // Cluster is the cluster as berth sees it.
 type Cluster struct {
 	Client kubernetes.Interface
+	Policy
 
 	Pods *Cache[Pod]
 	// Nodes has each node in the form of its Host.
@@ -36,7 +37,7 @@ type Cluster struct {
 }
 
 // New returns a cluster whose caches are empty until Run.
-func New(config *rest.Config) (*Cluster, error) {
+func New(config *rest.Config, policy Policy) (*Cluster, error) {
 	config = rest.CopyConfig(config)
 	// The cluster's own priority and fairness paces this client.
 	config.QPS = -1
@@ -49,7 +50,8 @@ func New(config *rest.Config) (*Cluster, error) {
 	v1 := client.CoreV1().RESTClient()
 	return &Cluster{
 		Client:  client,
-		Pods:    newCache(v1, "pods", PodOf),
+		Policy:  policy,
+		Pods:    newCache(v1, "pods", policy.PodOf),
 		Nodes:   newCache(v1, "nodes", hostOf),
 		Claims:  newCache(v1, "persistentvolumeclaims", trimClaim),
 		Volumes: newCache(v1, "persistentvolumes", trimVolume),

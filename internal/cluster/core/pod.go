@@ -3,9 +3,11 @@ package core
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apiresource "k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/resource"
 	"k8s.io/component-helpers/storage/ephemeral"
@@ -32,13 +34,16 @@ var counting = resource.PodResourcesOptions{
 }
 
 // PodOf takes what berth needs from a pod.
-func PodOf(pod *corev1.Pod) *Pod {
+func (policy Policy) PodOf(pod *corev1.Pod) *Pod {
 	p := &Pod{claims: claimsOf(pod)}
 	p.ObjectMeta = metav1.ObjectMeta{
 		Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
 		DeletionTimestamp: pod.DeletionTimestamp, Annotations: pod.Annotations, Labels: pod.Labels,
 	}
 	p.Spec = api.PodSpec{Host: pod.Spec.NodeName, Requests: resource.PodRequests(pod, counting), HostPorts: portsOf(pod)}
+	maps.DeleteFunc(p.Spec.Requests, func(name corev1.ResourceName, _ apiresource.Quantity) bool {
+		return policy.ignores(name)
+	})
 	p.Status = api.PodStatus{Phase: api.PodPhase(pod.Status.Phase), Reason: pod.Status.Reason, Message: pod.Status.Message}
 	// Most pods have a node, and where else they could have gone no longer matters.
 	if pod.Spec.NodeName == "" {

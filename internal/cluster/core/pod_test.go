@@ -1,6 +1,8 @@
 package core
 
 import (
+	"maps"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -20,7 +22,7 @@ func parse(t *testing.T, spec, status string) *Pod {
 		&pod); err != nil {
 		t.Fatal(err)
 	}
-	return PodOf(&pod)
+	return Policy{IgnoredResources: []string{"example.com/license", "vendor.example/"}}.PodOf(&pod)
 }
 
 func expect[T any](t *testing.T, got, want T) {
@@ -107,4 +109,10 @@ func TestNodeSelection(t *testing.T) {
 			t.Errorf("%s selects the node: %v, want %v", spec, got, want)
 		}
 	}
+}
+
+func TestIgnoredResources(t *testing.T) {
+	pod := parse(t,
+		"containers: [{resources: {requests: {example.com/license: 1, example.com/license2: 1, vendor.example/a: 1}}}]", "")
+	expect(t, slices.Collect(maps.Keys(pod.Spec.Requests)), []corev1.ResourceName{"example.com/license2"})
 }

@@ -8,7 +8,6 @@ package delivery
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -28,8 +27,10 @@ import (
 )
 
 const (
-	// workers wait for the cluster and then for a commit, so their number is how many records can share one.
-	workers = 128
+	// Workers wait for the cluster and then for a commit, so their number is how many records can share one.
+	// A namespace whose admission is slow keeps its own, and as many of the cluster's seats for requests.
+	workersPerNamespace = 64
+	sharedWorkers       = 128
 	// setbackPeriod is how often a record is rewritten only to say that the same error came again.
 	setbackPeriod = 30 * time.Second
 )
@@ -40,8 +41,21 @@ type Controller struct {
 	ledger        *ledger.Ledger
 	volumeTimeout time.Duration
 	tracker       *tracker
-	// queue has UIDs of the cluster's pods.
-	queue workqueue.TypedRateLimitingInterface[types.UID]
+	queue         workqueue.TypedRateLimitingInterface[job]
+}
+
+// job asks for a look at a pod's record.
+type job struct {
+	podRef
+	// ending is for giving a binding up. That never waits for a delivery, not even for one of the same record.
+	ending bool
+}
+
+func (j job) lane() job { return job{podRef{namespace: j.namespace}, j.ending} }
+
+func ending(stored *api.Pod) bool {
+	return stored.Status.ClusterPod.Delivery == api.DeliveryReleasing ||
+		stored.DeletionTimestamp != nil && record.Undelivered(stored)
 }
 
 // New returns a controller that waits so long for a pod's volumes. Call it before the cluster and the ledger run.
@@ -49,7 +63,7 @@ func New(cluster *core.Cluster, l *ledger.Ledger, volumeTimeout time.Duration) *
 	registerMetrics()
 	c := &Controller{
 		cluster: cluster, ledger: l, volumeTimeout: volumeTimeout, tracker: newTracker(),
-		queue: work.NewQueue[types.UID](),
+		queue: work.NewQueue[job](),
 	}
 	l.Observe(c.observe)
 	cluster.Pods.OnChange(c.podChanged)
@@ -75,8 +89,32 @@ func (c *Controller) observe(_ *world.World, change world.Edit) {
 	if old != nil && (stored == nil || stored.UID != old.UID) {
 		c.tracker.remove(old, time.Now())
 	}
-	if stored != nil && c.tracker.put(stored, time.Now()) {
-		c.queue.Add(stored.Status.ClusterPod.UID)
+	if stored == nil {
+		return
+	}
+	if c.tracker.put(stored, time.Now()) {
+		c.enqueue(stored.Status.ClusterPod.UID)
+	}
+	if old == nil || stored.UID != old.UID {
+		c.awaitDeadline(stored, grace)
+	}
+}
+
+// enqueue asks for a look at a pod's record, if it has one.
+func (c *Controller) enqueue(pod types.UID) {
+	e, ok := c.tracker.get(pod)
+	switch {
+	case !ok:
+	case ending(e.record) && !e.mine:
+		c.queue.AddAfter(job{refOf(e.record), true}, grace)
+	default:
+		c.queue.Add(job{refOf(e.record), ending(e.record)})
+	}
+}
+
+func (c *Controller) awaitDeadline(stored *api.Pod, slack time.Duration) {
+	if deadline := stored.Status.ClusterPod.Deadline; deadline != nil && record.Undelivered(stored) {
+		c.queue.AddAfter(job{refOf(stored), true}, time.Until(deadline.Time)+slack)
 	}
 }
 
@@ -85,67 +123,57 @@ func (c *Controller) podChanged(pod core.Change[core.Pod]) {
 		c.tracker.edit(pod.Old.UID, func(e *entry) { e.deleted = pod.Old })
 	}
 	for _, version := range [...]*core.Pod{pod.Old, pod.New} {
-		if version == nil {
-			continue
-		}
-		if _, recorded := c.tracker.get(version.UID); recorded {
-			c.queue.Add(version.UID)
+		if version != nil {
+			c.enqueue(version.UID)
 		}
 	}
 }
 
 func (c *Controller) wake(name types.NamespacedName) {
 	for _, uid := range c.tracker.waitingFor(name) {
-		c.queue.Add(uid)
+		c.enqueue(uid)
 	}
 }
 
 // Deliver starts on the record of a pod at once.
 func (c *Controller) Deliver(pod types.UID) {
-	c.tracker.take(pod)
-	c.queue.Add(pod)
-}
-
-// Await returns nil once the record of a pod is delivered, and an error if it never will be or ctx ends.
-func (c *Controller) Await(ctx context.Context, stored *api.Pod) error {
-	for {
-		e, ok := c.tracker.get(stored.Status.ClusterPod.UID)
-		switch {
-		case !ok || e.record.UID != stored.UID:
-			return errors.New("the pod was deleted, or its binding was replaced")
-		case e.record.Status.ClusterPod.Delivery == api.DeliveryDelivered:
-			return nil
-		case !record.Undelivered(e.record):
-			return fmt.Errorf("the binding was not delivered: %s: %s", e.record.Status.Reason, e.record.Status.Message)
-		}
-		select {
-		case <-e.settled:
-		case <-ctx.Done():
-			return fmt.Errorf("the binding is committed, and not yet delivered: %w", context.Cause(ctx))
-		}
+	if e, ok := c.tracker.take(pod); ok {
+		c.enqueue(pod)
+		c.awaitDeadline(e.record, 0)
 	}
 }
 
 // Run works until ctx ends.
 func (c *Controller) Run(ctx context.Context) {
 	var running sync.WaitGroup
-	running.Go(func() { wait.UntilWithContext(ctx, c.adopt, grace/4) })
-	work.Loop[types.UID]{Queue: c.queue, Look: c.look}.Run(ctx, workers)
+	running.Go(func() {
+		wait.UntilWithContext(ctx, func(context.Context) {
+			c.adopt(func(others backlogs) []podRef { return others.survey(time.Now()) })
+		}, grace/4)
+	})
+	(&work.Lanes[job, job]{
+		Loop: work.Loop[job]{Queue: c.queue, Look: c.look}, Of: job.lane, Width: workersPerNamespace, Shared: sharedWorkers,
+	}).Run(ctx)
 	running.Wait()
 }
 
-func (c *Controller) adopt(context.Context) {
-	for _, uid := range c.tracker.neglected(time.Now()) {
-		c.Deliver(uid)
+func (c *Controller) adopt(choose func(backlogs) []podRef) {
+	for _, pod := range c.tracker.adopt(choose) {
+		c.Deliver(pod.uid)
 	}
 }
 
-func (c *Controller) look(ctx context.Context, uid types.UID) error {
-	if e, ok := c.tracker.get(uid); ok {
-		if err := (&task{Controller: c, entry: e, uid: uid}).run(ctx); err != nil {
-			c.failed(ctx, e.record, err)
-			return err
-		}
+func (c *Controller) look(ctx context.Context, j job) error {
+	e, ok := c.tracker.get(j.uid)
+	if !ok {
+		return nil
+	}
+	if err := (&task{Controller: c, entry: e, job: j}).run(ctx); err != nil {
+		c.failed(ctx, e.record, err)
+		return err
+	}
+	if e.attempted {
+		c.adopt(func(others backlogs) []podRef { return others.advanced(j.podRef, time.Now()) })
 	}
 	return nil
 }

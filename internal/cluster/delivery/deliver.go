@@ -19,10 +19,13 @@ import (
 // rereads bounds the deliveries that one task makes to a pod that keeps changing.
 const rereads = 5
 
-func (t *task) deliver(ctx context.Context) (err error) {
+func (t *task) deliver(ctx context.Context, pod *core.Pod) (err error) {
 	version := t.record.Status.ClusterPod.ResourceVersion
 	for range rereads {
-		if err = t.cluster.Bind(ctx, t.binding(version)); err == nil {
+		if suits, err := t.beginAttempt(ctx, pod); !suits {
+			return err
+		}
+		if err = t.send(ctx, version); err == nil {
 			// Not every release of Kubernetes merges a binding's labels.
 			return t.landed(ctx, nil, t.record.Labels)
 		}
@@ -30,8 +33,8 @@ func (t *task) deliver(ctx context.Context) (err error) {
 			return err
 		}
 		// An error may mean that an earlier attempt got through, or that the pod has moved on.
-		pod, readErr := t.readPod(ctx)
-		if readErr != nil {
+		var readErr error
+		if pod, readErr = t.readPod(ctx); readErr != nil {
 			return readErr
 		}
 		if ended, err := t.conclude(ctx, pod); ended {
@@ -49,6 +52,16 @@ func (t *task) deliver(ctx context.Context) (err error) {
 		version = pod.ResourceVersion
 	}
 	return fmt.Errorf("the pod keeps changing: %w", err)
+}
+
+// send hangs up at the record's deadline, which makes the cluster drop a call that its admission still holds.
+func (t *task) send(ctx context.Context, version string) error {
+	if deadline := t.record.Status.ClusterPod.Deadline; deadline != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline.Time)
+		defer cancel()
+	}
+	return t.cluster.Bind(ctx, t.binding(version))
 }
 
 func (t *task) binding(version string) *corev1.Binding {

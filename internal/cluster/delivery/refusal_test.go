@@ -29,7 +29,7 @@ func TestOnlyAnUnbrokenRunOfUnclearAnswersIsARefusal(t *testing.T) {
 				w.WriteHeader(c.between)
 			}))
 			defer server.Close()
-			cluster, err := core.New(&rest.Config{Host: server.URL})
+			cluster, err := core.New(&rest.Config{Host: server.URL}, core.Policy{})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -41,7 +41,7 @@ func TestOnlyAnUnbrokenRunOfUnclearAnswersIsARefusal(t *testing.T) {
 			controller.tracker.take("uid")
 			next := func() *task {
 				e, _ := controller.tracker.get("uid")
-				return &task{Controller: controller, entry: e, uid: "uid"}
+				return &task{Controller: controller, entry: e, job: job{podRef: podRef{"ns", "uid"}}}
 			}
 
 			next().setUnclear(unclearRun{c.earlier, time.Now().Add(-2 * unclearLimit)})

@@ -20,6 +20,7 @@ const conditionWithdrawn corev1.PodConditionType = "berth.dev/BindingWithdrawn"
 
 // withdraw marks the record. That change brings about the next task, which releases it.
 func (t *task) withdraw(ctx context.Context, reason, message string) error {
+	t.tracker.take(t.uid)
 	return t.commit(ctx, func(tx *world.Tx) { record.Withdraw(tx, t.record, reason, message) })
 }
 

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"berth.dev/berth/internal/cluster/core"
 	"berth.dev/berth/internal/record"
 	"berth.dev/berth/internal/world"
@@ -21,7 +19,7 @@ const uncachedPause = 30 * time.Second
 type task struct {
 	*Controller
 	entry
-	uid types.UID
+	job
 }
 
 func (t *task) run(ctx context.Context) error {
@@ -33,8 +31,11 @@ func (t *task) run(ctx context.Context) error {
 }
 
 func (t *task) advance(ctx context.Context) error {
-	if record.Undelivered(t.record) && !t.mine {
+	if record.Undelivered(t.record) && !t.mine && !t.ending {
 		return nil
+	}
+	if record.Discardable(t.record) {
+		return t.commit(ctx, func(tx *world.Tx) { record.Discard(tx, t.record) })
 	}
 	if t.deleted != nil {
 		return t.forget(ctx, t.deleted.Spec.Host)
@@ -49,10 +50,20 @@ func (t *task) advance(ctx context.Context) error {
 	if t.record.Status.ClusterPod.Delivery == api.DeliveryReleasing {
 		return t.release(ctx, pod)
 	}
+	if reason, message := record.Abandoned(t.record, time.Now()); reason != "" {
+		return t.withdraw(ctx, reason, message)
+	}
+	if t.ending {
+		t.awaitDeadline(t.record, 0) // A timer may be a little ahead of the clock that deadlines go by.
+		return nil
+	}
+	if suits, err := t.nodeStillSuits(ctx, pod, core.FromCache); !suits {
+		return err
+	}
 	if ready, err := t.prepareVolumes(ctx); !ready {
 		return err
 	}
-	return t.deliver(ctx)
+	return t.deliver(ctx, pod)
 }
 
 // findPod returns nil only if the pod is gone for certain.
@@ -63,7 +74,7 @@ func (t *task) findPod(ctx context.Context) (*core.Pod, error) {
 	}
 	pod, err := t.readPod(ctx)
 	if pod != nil {
-		t.queue.AddAfter(t.uid, uncachedPause)
+		t.queue.AddAfter(job{podRef: t.podRef}, uncachedPause)
 	}
 	return pod, err
 }

@@ -13,8 +13,13 @@ import (
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// grace is how long an undelivered record is left to the replica that committed it, if that shows no sign of life.
-const grace = 2 * time.Second
+// podRef names a pod of the cluster.
+type podRef struct {
+	namespace string
+	uid       types.UID
+}
+
+func refOf(stored *api.Pod) podRef { return podRef{stored.Namespace, stored.Status.ClusterPod.UID} }
 
 // entry is one record, and what this replica knows besides.
 type entry struct {
@@ -24,6 +29,8 @@ type entry struct {
 	arrived time.Time
 	// mine is true if this replica is to deliver or release it.
 	mine bool
+	// attempted is true once this replica has sent it, or has adopted it from one that may have.
+	attempted bool
 	// deleted is the pod's last state, once the cluster has reported its deletion.
 	deleted *core.Pod
 	unclear unclearRun
@@ -36,16 +43,15 @@ type tracker struct {
 	mu      sync.Mutex
 	entries map[types.UID]*entry
 	// open has the undelivered records, and others those of them that are not mine.
-	open, others sets.Set[types.UID]
+	open   sets.Set[types.UID]
+	others backlogs
 	// reserving has the open records with reservations, by claim and by volume. A volume has no namespace.
 	reserving map[types.NamespacedName]sets.Set[types.UID]
-	// progressAt is when another replica last settled a record, and frontier is the latest arrival among those.
-	progressAt, frontier time.Time
 }
 
 func newTracker() *tracker {
 	return &tracker{
-		entries: map[types.UID]*entry{}, open: sets.New[types.UID](), others: sets.New[types.UID](),
+		entries: map[types.UID]*entry{}, open: sets.New[types.UID](), others: backlogs{},
 		reserving: map[types.NamespacedName]sets.Set[types.UID]{},
 	}
 }
@@ -59,18 +65,19 @@ func (t *tracker) put(stored *api.Pod, now time.Time) bool {
 	if e == nil || e.record.UID != stored.UID || record.Undelivered(stored) && !record.Undelivered(e.record) {
 		t.drop(uid, now)
 		t.add(stored, now)
-		return !record.Undelivered(stored)
+		return !record.Undelivered(stored) || ending(stored)
 	}
 	before, after := e.record.Status.ClusterPod, stored.Status.ClusterPod
 	if t.open.Has(uid) && !slices.Equal(before.Reservations, after.Reservations) {
 		t.unindex(e.record)
 		t.index(stored)
 	}
+	deleted := e.record.DeletionTimestamp == nil && stored.DeletionTimestamp != nil
 	e.record = stored
 	if !record.Undelivered(stored) {
 		t.settle(e, now)
 	}
-	return before.Delivery != after.Delivery || before.VolumesRequested != after.VolumesRequested
+	return deleted || before.Delivery != after.Delivery || before.VolumesRequested != after.VolumesRequested
 }
 
 func (t *tracker) add(stored *api.Pod, now time.Time) {
@@ -81,7 +88,7 @@ func (t *tracker) add(stored *api.Pod, now time.Time) {
 	}
 	e.settled = make(chan struct{})
 	t.open.Insert(uid)
-	t.others.Insert(uid)
+	t.others.add(refOf(stored), now)
 	pending.Set(float64(len(t.open)))
 	t.index(stored)
 }
@@ -119,15 +126,9 @@ func (t *tracker) settle(e *entry, now time.Time) {
 	if !t.open.Has(uid) {
 		return
 	}
-	if !e.mine {
-		t.progressAt = now
-		if e.arrived.After(t.frontier) {
-			t.frontier = e.arrived
-		}
-	}
 	close(e.settled)
 	t.open.Delete(uid)
-	t.others.Delete(uid)
+	t.others.settled(refOf(e.record), now)
 	pending.Set(float64(len(t.open)))
 	t.unindex(e.record)
 }
@@ -166,32 +167,30 @@ func (t *tracker) edit(uid types.UID, change func(*entry)) bool {
 	return e != nil
 }
 
-// take makes a pod's record this replica's to deliver.
-func (t *tracker) take(uid types.UID) {
-	t.edit(uid, func(e *entry) {
-		e.mine = true
-		t.others.Delete(uid)
-	})
-}
-
-// neglected lists the records that no other replica seems to be coming to. Each delivers its own in order, so under
-// a backlog a record is neglected only when deliveries have stopped altogether, or have passed it by.
-func (t *tracker) neglected(now time.Time) []types.UID {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	stalled := now.Sub(t.progressAt) > grace
-	var uids []types.UID
-	for uid := range t.others {
-		if due := t.entries[uid].arrived.Add(grace); now.After(due) && (stalled || t.frontier.After(due)) {
-			uids = append(uids, uid)
-		}
-	}
-	return uids
-}
-
 // waitingFor lists the pods whose undelivered records reserve a claim or a volume.
 func (t *tracker) waitingFor(name types.NamespacedName) []types.UID {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.reserving[name].UnsortedList()
+}
+
+// take makes a pod's record this replica's to deliver, and returns a copy of its entry.
+func (t *tracker) take(uid types.UID) (taken entry, ok bool) {
+	ok = t.edit(uid, func(e *entry) {
+		e.mine = true
+		t.others.take(refOf(e.record))
+		taken = *e
+	})
+	return taken, ok
+}
+
+// adopt lists the records of other replicas that choose picks.
+func (t *tracker) adopt(choose func(backlogs) []podRef) []podRef {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	adopted := choose(t.others)
+	for _, pod := range adopted {
+		t.entries[pod.uid].attempted = true
+	}
+	return adopted
 }

@@ -38,7 +38,7 @@ func (t *task) prepareVolumes(ctx context.Context) (ready bool, err error) {
 		return false, t.withdraw(ctx, api.ReasonVolumeBindingTimeout,
 			fmt.Sprintf("after %v the cluster had not bound the claims %q", t.volumeTimeout, progress.Unbound))
 	}
-	t.queue.AddAfter(t.uid, left)
+	t.queue.AddAfter(t.job, left)
 	return false, t.requestVolumes(ctx, progress.Writes)
 }
 

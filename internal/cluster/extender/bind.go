@@ -9,23 +9,33 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
+	"berth.dev/berth/internal/cluster/call"
 	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/ledger"
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// bindTimeout ends a call before the server's own limit would, so that the reply can say why.
-const bindTimeout = 30 * time.Second
+// deliveryTimeout leaves time to withdraw the binding, and to say so, before the shipped httpTimeout ends the call.
+const deliveryTimeout = 25 * time.Second
+
+var errRefused = errors.New("berth refused")
 
 func (e Extender) bind(
 	ctx context.Context, args *extenderv1.ExtenderBindingArgs,
 ) (*extenderv1.ExtenderBindingResult, error) {
 	if args.PodName == "" || args.PodNamespace == "" || args.Node == "" {
-		return nil, errors.New("the fields PodName, PodNamespace and Node are required")
+		return nil, call.Malformed("the fields PodName, PodNamespace and Node are required")
 	}
-	ctx, cancel := context.WithTimeout(ctx, bindTimeout)
+	ctx, cancel := context.WithTimeout(ctx, deliveryTimeout)
 	defer cancel()
-	if err := e.bindAndDeliver(ctx, args); err != nil {
+	err := e.bindAndDeliver(ctx, args)
+	if errors.Is(err, errRefused) {
+		count("bind", false, nil)
+	} else {
+		count("bind", true, err)
+	}
+	if err != nil {
 		return &extenderv1.ExtenderBindingResult{Error: err.Error()}, nil
 	}
 	return &extenderv1.ExtenderBindingResult{}, nil
@@ -33,6 +43,9 @@ func (e Extender) bind(
 
 // bindAndDeliver waits for the delivery, because kube-scheduler never looks again at a pod that it was told is bound.
 func (e Extender) bindAndDeliver(ctx context.Context, args *extenderv1.ExtenderBindingArgs) error {
+	if err := e.Binder.Ready(); err != nil {
+		return err
+	}
 	if err := e.Binder.MayBind(ctx, args.PodNamespace, args.PodName); err != nil {
 		return err
 	}
@@ -42,18 +55,26 @@ func (e Extender) bindAndDeliver(ctx context.Context, args *extenderv1.ExtenderB
 	}
 	r := fit.Request{Namespace: args.PodNamespace, Pod: args.PodName, Host: args.Node, Policy: api.FailNever}
 	r.Preconditions.UID = &uid
-	verdicts, err := e.Binder.Bind(ctx, fit.Set{Requests: []fit.Request{r}}, false)
-	switch {
+	deadline, _ := ctx.Deadline()
+	verdicts, err := e.Binder.Bind(ctx, fit.Set{Requests: []fit.Request{r}, Deadline: deadline}, false)
+	switch _, unknown := errors.AsType[*ledger.UnavailableError](err); {
+	case unknown:
+		// The commit may yet land, and only past its deadline is it sure never to be sent.
+		<-ctx.Done()
+		if e.Binder.Delivery.Abandon(ctx, uid) == nil {
+			return nil
+		}
+		return err
 	case err != nil:
 		return err
 	case verdicts[0].Invalid != nil:
 		return verdicts[0].Invalid.ToAggregate()
 	case verdicts[0].Causes != nil:
-		return fmt.Errorf("berth refused node %q: %s", args.Node, world.Summary(verdicts[0].Causes))
+		return fmt.Errorf("%w node %q: %s", errRefused, args.Node, world.Summary(verdicts[0].Causes))
 	case verdicts[0].Pod == nil:
 		return nil
 	}
-	return e.Binder.Delivery.Await(ctx, verdicts[0].Pod)
+	return e.Binder.Delivery.Await(ctx, uid)
 }
 
 // identify gives a uid that is known to be that of a pod of the cluster, so that this route never binds one of berth's

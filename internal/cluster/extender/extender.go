@@ -1,84 +1,42 @@
-// Package extender lets a stock kube-scheduler commit through berth, by the verbs filter and bind.
+// Package extender lets a stock kube-scheduler commit through berth, by the verbs filter, preempt and bind.
 package extender
 
 import (
-	"context"
-	"encoding/json"
-	"errors"
 	"net/http"
-	"strconv"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
-	"k8s.io/apiserver/pkg/endpoints/request"
+	corev1 "k8s.io/api/core/v1"
 
+	"berth.dev/berth/internal/bodies"
 	"berth.dev/berth/internal/cluster/binder"
-	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+	"berth.dev/berth/internal/cluster/call"
+	"berth.dev/berth/internal/cluster/core"
 )
 
 const (
-	prefix = "/apis/berth.dev/v1alpha1/extender/"
-	// Without nodeCacheCapable a filter call carries every candidate Node in full.
+	// Without nodeCacheCapable a filter call carries every candidate Node in full, and a preempt call every victim.
 	maxFilterBytes = 64 << 20
 	maxBindBytes   = 64 << 10
+	// smallBytes is a pod and the names of a few thousand nodes.
+	smallBytes = 256 << 10
 )
 
-// Extender serves the two verbs.
+// Extender serves the verbs.
 type Extender struct{ Binder *binder.Binder }
 
-// Wrap puts the extender in front of other routes. It must be behind authentication and authorization.
-func (e Extender) Wrap(routes http.Handler) http.Handler {
-	bodies := newBudget()
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch r.URL.Path {
-		case prefix + "filter":
-			serve(w, r, bodies, maxFilterBytes, e.filter)
-		case prefix + "bind":
-			serve(w, r, bodies, maxBindBytes, e.bind)
-		default:
-			routes.ServeHTTP(w, r)
-		}
-	})
+// Routes has a handler for each verb, by path. They must be behind authentication and authorization.
+func (e Extender) Routes() map[string]http.Handler {
+	registerMetrics()
+	budget := bodies.NewBudget(2*maxFilterBytes, smallBytes)
+	return map[string]http.Handler{
+		call.Prefix + "extender/filter":  call.Handler(budget, maxFilterBytes, e.filter),
+		call.Prefix + "extender/preempt": call.Handler(budget, maxFilterBytes, e.preempt),
+		call.Prefix + "extender/bind":    call.Handler(budget, maxBindBytes, e.bind),
+	}
 }
 
-// serve answers any well-formed call with 200, because kube-scheduler reads no other reply.
-// A verb's error is for a malformed one.
-func serve[Args, Result any](
-	w http.ResponseWriter, r *http.Request, bodies budget, limit int64, verb func(context.Context, *Args) (*Result, error),
-) {
-	if r.Method != http.MethodPost {
-		info, _ := request.RequestInfoFrom(r.Context())
-		reject(w, apierrors.NewMethodNotSupported(api.Resource("extender"), info.Verb))
-		return
+func (e Extender) podOf(pod *corev1.Pod) (*core.Pod, error) {
+	if pod == nil || pod.Name == "" || pod.Namespace == "" {
+		return nil, call.Malformed("the field Pod must have a name and a namespace")
 	}
-	release, refusal := bodies.reserve(r, limit)
-	if refusal != nil {
-		reject(w, refusal)
-		return
-	}
-	defer release()
-	var args Args
-	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, limit)).Decode(&args)
-	if _, exceeded := errors.AsType[*http.MaxBytesError](err); exceeded {
-		reject(w, tooLarge(limit))
-		return
-	}
-	var result *Result
-	if err == nil {
-		result, err = verb(r.Context(), &args)
-	}
-	if err != nil {
-		reject(w, apierrors.NewBadRequest("the extender's arguments are malformed: "+err.Error()))
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(result) // The caller has gone.
-}
-
-func reject(w http.ResponseWriter, err *apierrors.StatusError) {
-	status := responsewriters.ErrorToAPIStatus(err)
-	if seconds, later := apierrors.SuggestsClientDelay(err); later {
-		w.Header().Set("Retry-After", strconv.Itoa(seconds))
-	}
-	responsewriters.WriteRawJSON(int(status.Code), status, w)
+	return e.Binder.Cluster.PodOf(pod), nil
 }

@@ -2,14 +2,15 @@ package extender
 
 import (
 	"context"
-	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
 	"berth.dev/berth/internal/cluster/core"
+	"berth.dev/berth/internal/fit"
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -19,11 +20,13 @@ import (
 const settlePause = 100 * time.Millisecond
 
 func (e Extender) filter(ctx context.Context, args *extenderv1.ExtenderArgs) (*extenderv1.ExtenderFilterResult, error) {
-	if args.Pod == nil || args.Pod.Name == "" || args.Pod.Namespace == "" {
-		return nil, errors.New("the field Pod must have a name and a namespace")
+	pod, err := e.podOf(args.Pod)
+	if err != nil {
+		return nil, err
 	}
 	names := candidates(args)
-	causes, err := e.screen(ctx, core.PodOf(args.Pod), names)
+	answers, err := e.screen(ctx, pod, names)
+	count("filter", anyPasses(answers), err)
 	if err != nil {
 		return &extenderv1.ExtenderFilterResult{Error: err.Error()}, nil
 	}
@@ -33,10 +36,10 @@ func (e Extender) filter(ctx context.Context, args *extenderv1.ExtenderArgs) (*e
 	passed, nodes := []string{}, []corev1.Node{}
 	for i, name := range names {
 		switch {
-		case slices.ContainsFunc(causes[i], func(c world.Cause) bool { return api.IsUnfit(c.Type) }):
-			result.FailedAndUnresolvableNodes[name] = world.Summary(causes[i])
-		case len(causes[i]) > 0:
-			result.FailedNodes[name] = world.Summary(causes[i])
+		case answers[i].Curable:
+			result.FailedNodes[name] = brief(answers[i].Causes)
+		case answers[i].Causes != nil:
+			result.FailedAndUnresolvableNodes[name] = brief(answers[i].Causes)
 		case args.NodeNames != nil:
 			passed = append(passed, name)
 		default:
@@ -64,15 +67,35 @@ func candidates(args *extenderv1.ExtenderArgs) []string {
 	return names
 }
 
-func (e Extender) screen(ctx context.Context, pod *core.Pod, names []string) ([][]world.Cause, error) {
-	causes, err := e.Binder.Screen(ctx, pod, names)
-	if len(causes) == 0 || slices.ContainsFunc(causes, func(c []world.Cause) bool { return len(c) == 0 }) {
-		return causes, err
+func (e Extender) screen(ctx context.Context, pod *core.Pod, names []string) ([]fit.Screening, error) {
+	questions := make([]fit.Question, len(names))
+	for i, name := range names {
+		questions[i].Host = name
+	}
+	answers, err := e.Binder.Screen(ctx, pod, questions)
+	if len(answers) == 0 || anyPasses(answers) {
+		return answers, err
 	}
 	select {
 	case <-ctx.Done():
-		return causes, nil
+		return answers, nil
 	case <-time.After(settlePause):
-		return e.Binder.Screen(ctx, pod, names)
+		return e.Binder.Screen(ctx, pod, questions)
 	}
+}
+
+func anyPasses(answers []fit.Screening) bool {
+	return slices.ContainsFunc(answers, func(a fit.Screening) bool { return a.Causes == nil })
+}
+
+// brief names no node and no amount, because kube-scheduler adds up the nodes that have the same words.
+func brief(causes []world.Cause) string {
+	words := make([]string, len(causes))
+	for i, c := range causes {
+		if words[i] = string(c.Type); c.Type == api.CauseInsufficientResource {
+			words[i] = "Insufficient " + c.Subject
+		}
+	}
+	slices.Sort(words)
+	return strings.Join(slices.Compact(words), " and ")
 }

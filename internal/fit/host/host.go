@@ -3,13 +3,10 @@
 package host
 
 import (
-	"cmp"
 	"net"
 	"slices"
 	"strconv"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -22,16 +19,16 @@ import (
 var Constraint = world.Register(newIndex)
 
 func (x *index) Prepare(_ *world.Tx, c *constraint.Candidate) constraint.Check {
-	selectorCauses := selectorCheck(c)
+	selectorCauses, requests := selectorCheck(c), x.counted(c)
 	return func(host *api.Host) constraint.Result {
 		if host == nil {
 			return constraint.Result{}
 		}
 		held := x.usageOf(host.Name)
 		return constraint.Result{Causes: slices.Concat(
-			taintCauses(c.Pod, host, c.Route),
+			TaintCauses(c.Pod, host, c.Route),
 			selectorCauses(host),
-			resourceCauses(c.Pod, host, held),
+			resourceCauses(requests, host, held),
 			portCauses(c.Pod, host, held),
 		)}
 	}
@@ -56,32 +53,6 @@ func selectorCheck(c *constraint.Candidate) func(*api.Host) []world.Cause {
 		return world.Because(api.CauseHostSelectorMismatch, "host %q does not match the pod's hostSelector %s", host.Name,
 			metav1.FormatLabelSelector(c.Pod.Spec.HostSelector))
 	}
-}
-
-func resourceCauses(pod *api.Pod, host *api.Host, held *usage) []world.Cause {
-	var causes []world.Cause
-	check := func(name corev1.ResourceName, requested, used resource.Quantity) {
-		free := host.Spec.Allocatable[name].DeepCopy()
-		free.Sub(used)
-		if requested.IsZero() || requested.Cmp(free) <= 0 {
-			return
-		}
-		if free.Sign() < 0 {
-			free.Set(0)
-		}
-		causes = append(causes,
-			world.Because(api.CauseInsufficientResource, "host %q has too little %s: requested %s, free %s", host.Name, name,
-				requested.String(), free.String())...)
-	}
-	for name, requested := range pod.Spec.Requests {
-		check(name, requested, held.requests[name])
-	}
-	if _, limited := host.Spec.Allocatable[corev1.ResourcePods]; limited {
-		check(corev1.ResourcePods, *resource.NewQuantity(1, resource.DecimalSI),
-			*resource.NewQuantity(held.pods, resource.DecimalSI))
-	}
-	slices.SortFunc(causes, func(a, b world.Cause) int { return cmp.Compare(a.Message, b.Message) })
-	return causes
 }
 
 func portCauses(pod *api.Pod, host *api.Host, held *usage) []world.Cause {

@@ -22,7 +22,8 @@ const conditionTaintPrefix = "node.kubernetes.io/"
 
 var cordon = api.Taint{Key: corev1.TaintNodeUnschedulable, Effect: api.TaintEffectNoSchedule}
 
-func taintCauses(pod *api.Pod, host *api.Host, via constraint.Route) []world.Cause {
+// TaintCauses lists the taints, and the cordon, that keep a pod off a host.
+func TaintCauses(pod *api.Pod, host *api.Host, via constraint.Route) []world.Cause {
 	var causes []world.Cause
 	cordoned := host.Spec.Unschedulable && heeds(via, cordon.Effect) && !tolerated(pod, cordon)
 	if cordoned {

@@ -16,13 +16,26 @@ type index struct {
 	usage map[string]*usage
 	// changed names the hosts whose status may be out of date.
 	changed map[string]struct{}
+	// advertised counts the nodes that list each resource.
+	advertised world.Counts[corev1.ResourceName]
 }
 
-func newIndex() *index { return &index{usage: map[string]*usage{}, changed: map[string]struct{}{}} }
+func newIndex() *index {
+	return &index{
+		usage: map[string]*usage{}, changed: map[string]struct{}{}, advertised: world.Counts[corev1.ResourceName]{},
+	}
+}
 
-func (x *index) AccountObject(obj world.Object, _ bool) {
-	if host, ok := obj.(*api.Host); ok {
-		x.changed[host.Name] = struct{}{}
+func (x *index) AccountObject(obj world.Object, present bool) {
+	host, ok := obj.(*api.Host)
+	if !ok {
+		return
+	}
+	x.changed[host.Name] = struct{}{}
+	if host.Status.NodeUID != "" {
+		for name := range host.Spec.Allocatable {
+			x.advertised.Count(name, present)
+		}
 	}
 }
 

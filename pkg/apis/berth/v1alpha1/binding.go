@@ -31,6 +31,10 @@ type Binding struct {
 	// FailurePolicy says which refusals also fail the pod. The default is OnUnfit, and Never for a cluster pod.
 	// +optional
 	FailurePolicy FailurePolicy `json:"failurePolicy,omitempty"`
+	// DeliveryTimeout gives up the binding of a cluster pod that has not reached the cluster this long after the request.
+	// Its record is then released, with the reason DeliveryTimeout. Absent, berth tries for as long as it takes.
+	// +optional
+	DeliveryTimeout *metav1.Duration `json:"deliveryTimeout,omitempty"`
 	// Status is the outcome, in the reply. It is ignored on input.
 	// +optional
 	Status *BindingStatus `json:"status,omitempty"`
@@ -111,6 +115,10 @@ type BindingSet struct {
 	// Mode says whether the entries stand or fall together. The default is Atomic.
 	// +optional
 	Mode BindingSetMode `json:"mode,omitempty"`
+	// DeliveryTimeout gives up each binding of a cluster pod that has not reached the cluster this long after the request.
+	// Its record is then released, with the reason DeliveryTimeout. Absent, berth tries for as long as it takes.
+	// +optional
+	DeliveryTimeout *metav1.Duration `json:"deliveryTimeout,omitempty"`
 	// Bindings has 1 to 1,024 entries, each for another pod.
 	// +listType=atomic
 	Bindings []BindingSetEntry `json:"bindings"`

@@ -1,6 +1,9 @@
 package v1alpha1
 
-import "k8s.io/apimachinery/pkg/types"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
 
 // ClusterPodStatus ties a record to the pod of the cluster that it stands for.
 type ClusterPodStatus struct {
@@ -12,6 +15,9 @@ type ClusterPodStatus struct {
 	ResourceVersion string `json:"resourceVersion"`
 	// Delivery says how far the binding has come on its way to the cluster.
 	Delivery DeliveryState `json:"delivery"`
+	// Deadline is when the binding is given up, if it has not been delivered by then.
+	// +optional
+	Deadline *metav1.MicroTime `json:"deadline,omitempty"`
 	// Gang is the same on all the records that one Atomic set made, and on no others.
 	// +optional
 	Gang types.UID `json:"gang,omitempty"`
@@ -45,6 +51,12 @@ const (
 	ReasonHostMismatch = "HostMismatch"
 	// ReasonDeliveryRefused means that the cluster will not take the binding. The message has its words.
 	ReasonDeliveryRefused = "DeliveryRefused"
+	// ReasonDeliveryTimeout means that the binding was not delivered within its deliveryTimeout.
+	ReasonDeliveryTimeout = "DeliveryTimeout"
+	// ReasonDeliveryCancelled means that the record was deleted before it was delivered.
+	ReasonDeliveryCancelled = "DeliveryCancelled"
+	// ReasonHostChanged means that, before the delivery, the node was deleted, or cordoned or tainted against the pod.
+	ReasonHostChanged = "HostChanged"
 	// ReasonPodEnded means that the pod finished, or began to be deleted, before it had a node.
 	ReasonPodEnded = "PodEnded"
 	// ReasonPodResized means that, before it had a node, the pod came to request more than its binding holds.

@@ -152,6 +152,9 @@ var schemaYAML = typed.YAMLObject(`types:
 - name: dev.berth.v1alpha1.ClusterPodStatus
   map:
     fields:
+    - name: deadline
+      type:
+        namedType: io.k8s.apimachinery.pkg.apis.meta.v1.MicroTime
     - name: delivery
       type:
         scalar: string

@@ -3,6 +3,7 @@ package assign
 import (
 	"context"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -140,14 +141,17 @@ func (b Bindings) bind(
 		ObjectMeta: binding.ObjectMeta, Target: binding.Target, Preconditions: binding.Preconditions,
 		FailurePolicy: binding.FailurePolicy,
 	}
-	if errs := validation.Binding(nil, &entry, binding.Namespace); len(errs) > 0 {
+	errs := validation.Binding(nil, &entry, binding.Namespace)
+	if errs = append(errs, validation.DeliveryTimeout(binding.DeliveryTimeout)...); len(errs) > 0 {
 		return nil, invalid("Binding", binding.Name, errs...)
 	}
 	if err := admit(ctx, binding); err != nil {
 		return nil, err
 	}
-	verdicts, err := b.Bind(ctx, fit.Set{Requests: []fit.Request{requestFor(binding.Namespace, &entry)}},
-		dryrun.IsDryRun(options.DryRun))
+	set := fit.Set{
+		Requests: []fit.Request{requestFor(binding.Namespace, &entry)}, Deadline: deadline(binding.DeliveryTimeout),
+	}
+	verdicts, err := b.Bind(ctx, set, dryrun.IsDryRun(options.DryRun))
 	if err != nil {
 		return nil, failure(err)
 	}
@@ -156,6 +160,13 @@ func (b Bindings) bind(
 	}
 	binding.Status = statusFor(&verdicts[0])
 	return binding, nil
+}
+
+func deadline(timeout *metav1.Duration) time.Time {
+	if timeout == nil {
+		return time.Time{}
+	}
+	return time.Now().Add(timeout.Duration)
 }
 
 func requestFor(namespace string, entry *v1alpha1.BindingSetEntry) fit.Request {

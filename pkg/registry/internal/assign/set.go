@@ -46,8 +46,9 @@ func (b BindingSets) Create(
 	for i := range set.Bindings {
 		requests[i] = requestFor(set.Namespace, &set.Bindings[i])
 	}
-	verdicts, err := b.Bind(ctx, fit.Set{Name: set.Name, Atomic: set.Mode == v1alpha1.ModeAtomic, Requests: requests},
-		dryrun.IsDryRun(options.DryRun))
+	verdicts, err := b.Bind(ctx, fit.Set{
+		Name: set.Name, Atomic: set.Mode == v1alpha1.ModeAtomic, Requests: requests, Deadline: deadline(set.DeliveryTimeout),
+	}, dryrun.IsDryRun(options.DryRun))
 	if err != nil {
 		return nil, failure(err)
 	}

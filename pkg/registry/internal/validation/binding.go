@@ -36,6 +36,11 @@ func Binding(path *field.Path, entry *v1alpha1.BindingSetEntry, namespace string
 	return errs
 }
 
+// DeliveryTimeout checks that field of a binding or of a set.
+func DeliveryTimeout(timeout *metav1.Duration) field.ErrorList {
+	return positive(field.NewPath("deliveryTimeout"), timeout)
+}
+
 // Preconditions refuses a precondition that is given but empty: it is most likely a variable that was never set.
 func Preconditions(parent *field.Path, preconditions *metav1.Preconditions) field.ErrorList {
 	if preconditions == nil {
@@ -63,6 +68,7 @@ func BindingSet(set *v1alpha1.BindingSet) field.ErrorList {
 	errs := slices.Concat(
 		optionalName(metadataPath.Child("name"), set.Name),
 		oneOf(field.NewPath("mode"), set.Mode, v1alpha1.ModeAtomic, v1alpha1.ModeIndependent),
+		DeliveryTimeout(set.DeliveryTimeout),
 	)
 	named := make(map[string]bool, len(set.Bindings))
 	for i := range set.Bindings {

@@ -4,6 +4,7 @@ package v1alpha1
 
 import (
 	berthv1alpha1 "berth.dev/berth/pkg/apis/berth/v1alpha1"
+	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	types "k8s.io/apimachinery/pkg/types"
 )
 
@@ -20,6 +21,8 @@ type ClusterPodStatusApplyConfiguration struct {
 	ResourceVersion *string `json:"resourceVersion,omitempty"`
 	// Delivery says how far the binding has come on its way to the cluster.
 	Delivery *berthv1alpha1.DeliveryState `json:"delivery,omitempty"`
+	// Deadline is when the binding is given up, if it has not been delivered by then.
+	Deadline *v1.MicroTime `json:"deadline,omitempty"`
 	// Gang is the same on all the records that one Atomic set made, and on no others.
 	Gang *types.UID `json:"gang,omitempty"`
 	// VolumeClaims names the PersistentVolumeClaims that the pod uses.
@@ -65,6 +68,14 @@ func (b *ClusterPodStatusApplyConfiguration) WithResourceVersion(value string) *
 // If called multiple times, the Delivery field is set to the value of the last call.
 func (b *ClusterPodStatusApplyConfiguration) WithDelivery(value berthv1alpha1.DeliveryState) *ClusterPodStatusApplyConfiguration {
 	b.Delivery = &value
+	return b
+}
+
+// WithDeadline sets the Deadline field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Deadline field is set to the value of the last call.
+func (b *ClusterPodStatusApplyConfiguration) WithDeadline(value v1.MicroTime) *ClusterPodStatusApplyConfiguration {
+	b.Deadline = &value
 	return b
 }
 

@@ -1,0 +1,71 @@
+// Package call serves the routes whose bodies are plain JSON, and no objects of berth's API.
+package call
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strconv"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
+	"k8s.io/apiserver/pkg/endpoints/request"
+
+	"berth.dev/berth/internal/bodies"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// Prefix starts the path of each route.
+const Prefix = "/apis/berth.dev/v1alpha1/"
+
+// Handler decodes a POST, and answers with the verb's result or with the status of its error.
+func Handler[Args, Result any](
+	budget bodies.Budget, maxBytes int64, verb func(context.Context, *Args) (*Result, error),
+) http.Handler {
+	limit := bodies.Limit{Bytes: maxBytes}
+	serve := func(r *http.Request) (*Result, error) {
+		if r.Method != http.MethodPost {
+			info, _ := request.RequestInfoFrom(r.Context())
+			return nil, apierrors.NewMethodNotSupported(api.Resource(info.Resource), info.Verb)
+		}
+		release, refusal := budget.Reserve(r, limit)
+		if refusal != nil {
+			return nil, refusal
+		}
+		defer release()
+		body, refusal := limit.Read(r)
+		if refusal != nil {
+			return nil, refusal
+		}
+		var args Args
+		if err := json.Unmarshal(body, &args); err != nil {
+			return nil, Malformed(err.Error())
+		}
+		return verb(r.Context(), &args)
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		result, err := serve(r)
+		if err != nil {
+			reject(w, err)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(result) // The caller has gone.
+	})
+}
+
+// Malformed refuses a call for what its body says.
+func Malformed(why string) error { return apierrors.NewBadRequest("the body is malformed: " + why) }
+
+func reject(w http.ResponseWriter, err error) {
+	refusal, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok {
+		refusal = apierrors.NewServiceUnavailable(err.Error())
+	}
+	if seconds, later := apierrors.SuggestsClientDelay(refusal); later {
+		w.Header().Set("Retry-After", strconv.Itoa(seconds))
+	}
+	status := responsewriters.ErrorToAPIStatus(refusal)
+	responsewriters.WriteRawJSON(int(status.Code), status, w)
+}

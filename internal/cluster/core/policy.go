@@ -1,0 +1,20 @@
+package core
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Policy is the site's choice of what counts for the cluster's pods.
+type Policy struct {
+	// IgnoredResources has names of resources, and prefixes that end in a slash.
+	IgnoredResources []string
+}
+
+func (policy Policy) ignores(name corev1.ResourceName) bool {
+	return slices.ContainsFunc(policy.IgnoredResources, func(ignored string) bool {
+		return string(name) == ignored || strings.HasSuffix(ignored, "/") && strings.HasPrefix(string(name), ignored)
+	})
+}

@@ -1,0 +1,38 @@
+package record
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// Abandoned gives the reason why a Pending record may no longer be sent, or nothing if it may.
+func Abandoned(record *api.Pod, now time.Time) (reason, message string) {
+	switch status := record.Status.ClusterPod; {
+	case status.Delivery != api.DeliveryPending:
+	case record.DeletionTimestamp != nil:
+		return api.ReasonDeliveryCancelled, "the record was deleted before it was delivered"
+	case status.Deadline != nil && !now.Before(status.Deadline.Time):
+		message = "the binding was not delivered by " + status.Deadline.UTC().Format(time.RFC3339)
+		if last := meta.FindStatusCondition(record.Status.Conditions, api.ConditionSynced); last != nil {
+			message += ": " + last.Message
+		}
+		return api.ReasonDeliveryTimeout, message
+	}
+	return "", ""
+}
+
+// Discardable reports whether a record was deleted and stands for nothing, so that it need not wait for its pod to go.
+func Discardable(record *api.Pod) bool {
+	return record.DeletionTimestamp != nil && record.Status.ClusterPod.Delivery == api.DeliveryReleased
+}
+
+// Discard removes a record that is Discardable.
+func Discard(tx *world.Tx, record *api.Pod) {
+	if next := reread(tx, record); next != nil && Discardable(next) {
+		world.Remove(tx, next)
+	}
+}
