@@ -1,11 +1,12 @@
 // Package cluster joins berth to a real cluster. Its sub-packages do the work:
-// core reads, nodes keeps the Hosts, binder and extender take requests, and delivery and volumes write.
+// core reads, nodes keeps the Hosts, binder, extender and guard take requests, and delivery and volumes write.
 package cluster
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -22,6 +23,7 @@ import (
 	"berth.dev/berth/internal/cluster/core"
 	"berth.dev/berth/internal/cluster/delivery"
 	"berth.dev/berth/internal/cluster/extender"
+	"berth.dev/berth/internal/cluster/guard"
 	"berth.dev/berth/internal/cluster/nodes"
 	"berth.dev/berth/internal/ledger"
 	"berth.dev/berth/internal/world"
@@ -38,6 +40,7 @@ type Config struct {
 // Link is berth's tie to its cluster. Its Bind takes the place of the ledger's.
 type Link struct {
 	*binder.Binder
+	guard *guard.Guard
 	ready atomic.Bool
 }
 
@@ -53,6 +56,7 @@ func New(config Config) (*Link, error) {
 		Ready:  l.checkReady,
 		Mirror: nodes.New(cluster, config.Ledger), Delivery: delivery.New(cluster, config.Ledger, config.volumeTimeout),
 	}
+	l.guard = guard.New(l.Binder)
 	cluster.Pods.OnChange(l.podChanged)
 	cluster.Volumes.OnChange(func(pv core.Change[corev1.PersistentVolume]) {
 		l.Ledger.Inform(func(w *world.World) { w.See(orNil(pv.Old), orNil(pv.New)) })
@@ -81,6 +85,7 @@ func (l *Link) checkReady() error {
 // Wrap puts the routes that only a cluster has in front of the others.
 func (l *Link) Wrap(routes http.Handler) http.Handler {
 	own := extender.Extender{Binder: l.Binder}.Routes()
+	maps.Copy(own, l.guard.Routes())
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		cmp.Or(own[r.URL.Path], routes).ServeHTTP(w, r)
 	})

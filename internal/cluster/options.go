@@ -3,13 +3,16 @@ package cluster
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"berth.dev/berth/internal/cluster/core"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // Options are the flags that say how berth treats the cluster's pods.
@@ -17,6 +20,7 @@ type Options struct {
 	// AskUnnamed lets a right to all pods stand for the right to each.
 	AskUnnamed    bool
 	volumeTimeout time.Duration
+	skipChecks    []string
 	policy        core.Policy
 }
 
@@ -33,9 +37,19 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.policy.IgnoredResources, "ignored-resources", nil,
 		"Resources that do not count for the cluster's pods: names, or prefixes that end in /. An extended resource that "+
 			"no node advertises never counts.")
+	flags.StringSliceVar(&o.skipChecks, "skip-checks", nil,
+		"Causes, such as InsufficientResource, for which no pod of the cluster is refused on any route. It is for sites "+
+			"that overcommit on purpose.")
 }
 
-// Validate names each flag whose value is wrong.
+// skippable leaves out the causes that say that a binding is impossible, rather than unwise.
+var skippable = []metav1.CauseType{
+	api.CauseInsufficientResource, api.CauseHostPortConflict, api.CauseHostUnschedulable, api.CauseUntoleratedTaint,
+	api.CauseHostSelectorMismatch, api.CauseClaimHostMismatch, api.CauseClaimNotFound, api.CauseClaimInUse,
+	api.CauseClaimUnusable, api.CauseUnboundImmediateClaim, api.CauseNoMemberAvailable,
+}
+
+// Validate completes the options, and names each flag whose value is wrong.
 func (o *Options) Validate() error {
 	var errs []error
 	if o.volumeTimeout < time.Second {
@@ -51,6 +65,12 @@ func (o *Options) Validate() error {
 				fmt.Errorf(
 					"--ignored-resources: %q is neither a name such as example.com/license nor a prefix such as example.com/",
 					o.policy.IgnoredResources[i]))
+		}
+	}
+	for _, name := range o.skipChecks {
+		cause := metav1.CauseType(strings.TrimSpace(name))
+		if o.policy.SkippedChecks = append(o.policy.SkippedChecks, cause); !slices.Contains(skippable, cause) {
+			errs = append(errs, fmt.Errorf("--skip-checks: %q is none of %v", name, skippable))
 		}
 	}
 	return errors.Join(errs...)

@@ -1,11 +1,15 @@
 package constraint
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -16,6 +20,8 @@ type Candidate struct {
 	// Cluster is nil for berth's own.
 	Cluster *ClusterPod
 	Route   Route
+	// Gone lists cluster pods that are to be taken as gone.
+	Gone []types.UID
 	// Given is what a Matcher has chosen for the pod already.
 	Given Given
 }
@@ -38,6 +44,8 @@ type ClusterPod struct {
 	Spec *corev1.PodSpec
 	// Claims has each PersistentVolumeClaim that the pod uses, once.
 	Claims []VolumeClaim
+	// Skipped lists the causes that this site does not refuse a pod for.
+	Skipped []metav1.CauseType
 }
 
 // VolumeClaim is a PersistentVolumeClaim that a cluster pod names, and what it refers to.
@@ -76,4 +84,13 @@ func (p *ClusterPod) NodeSelector() func(*api.Host) bool {
 // NodeOf is as much of a host's Node as selectors look at.
 func NodeOf(host *api.Host) *corev1.Node {
 	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: host.Name, Labels: host.Labels}}
+}
+
+// Heeded leaves out the causes that are Skipped. The pod may be nil.
+func (p *ClusterPod) Heeded(causes []world.Cause) []world.Cause {
+	if p == nil || len(p.Skipped) == 0 {
+		return causes
+	}
+	return append([]world.Cause(nil),
+		slices.DeleteFunc(causes, func(c world.Cause) bool { return slices.Contains(p.Skipped, c.Type) })...)
 }

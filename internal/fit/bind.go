@@ -67,7 +67,12 @@ func (b binder) bind(i int) Verdict {
 		s.Given = b.given[i]
 	}
 	verdict, settled := settle(s, r)
-	if !settled {
+	switch {
+	case settled:
+	case b.set.Guard != nil:
+		s.Route = b.set.Guard.Route
+		verdict = b.hold(s, r)
+	default:
 		verdict = b.assign(s, r)
 	}
 	verdict.InCluster = s.Cluster != nil

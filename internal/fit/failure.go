@@ -16,6 +16,10 @@ const reasonRefused = "BindingRefused"
 
 // refuse reports a refusal and applies the failure policy. It returns the pod's message if that fails the pod.
 func (b binder) refuse(s *subject, r *Request, causes []world.Cause) string {
+	if b.set.Guard != nil {
+		b.set.Guard.report(b.tx, s, r, causes)
+		return ""
+	}
 	message := refusalMessage(r, causes)
 	if !fails(s, r.Policy, causes) {
 		b.tx.Tell(s.reference(), corev1.EventTypeWarning, reasonRefused, message)

@@ -53,13 +53,25 @@ func (c checker) place(name string) placement {
 	case c.candidate.Cluster != nil && target.Status.NodeUID == "":
 		target, p.causes = nil, world.Because(api.CauseHostNotFound, "host %q is not a node of the cluster", name)
 	}
-	for _, check := range c.checks {
-		result := check(target)
-		if p.causes = append(p.causes, result.Causes...); result.Take != nil {
-			p.takes = append(p.takes, result.Take)
+	c.tx.World.Without(c.ignored(), func() {
+		for _, check := range c.checks {
+			result := check(target)
+			if p.causes = append(p.causes, result.Causes...); result.Take != nil {
+				p.takes = append(p.takes, result.Take)
+			}
 		}
-	}
+	})
+	p.causes = c.candidate.Cluster.Heeded(p.causes)
 	return p
+}
+
+// ignored is what does not count against the candidate: the pods that are taken as gone, and its own holds.
+func (c checker) ignored() []*world.Holding {
+	w := c.tx.World
+	if c.candidate.Cluster == nil {
+		return w.HoldingsOf(c.candidate.Gone...)
+	}
+	return append(w.HoldingsOf(c.candidate.Gone...), w.HoldingsOf(c.candidate.Pod.UID)...)
 }
 
 // take stores pod, which is the caller's own copy, as bound, with all that the constraints found for it.

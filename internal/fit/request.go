@@ -4,6 +4,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"berth.dev/berth/internal/constraint"
@@ -18,6 +19,8 @@ type Set struct {
 	Requests []Request
 	// Deadline, unless zero, is when the bindings of cluster pods are given up if they have not been delivered.
 	Deadline time.Time
+	// Guard is nil unless the set comes from the guard.
+	Guard *Guarded
 }
 
 // Request asks for one pod to be bound to one host. Its names and metadata are valid in themselves.
@@ -29,6 +32,8 @@ type Request struct {
 	Policy api.FailurePolicy
 	// Cluster is the cluster's pod of this name, if there is one. Without it no record is touched.
 	Cluster *constraint.ClusterPod
+	// Gone lists cluster pods that are known to have ended, whether or not the world shows that yet.
+	Gone []types.UID
 }
 
 // Verdict is the outcome of one Request.
@@ -42,7 +47,8 @@ type Verdict struct {
 	// Causes come with the result Refused. A missing pod is the cause PodNotFound.
 	Causes []world.Cause
 	// Pod is the bound berth pod or record. It belongs to the world, and after the commit it has its new
-	// resourceVersion. It is nil on a refusal, and for a cluster pod that reached the host around berth.
+	// resourceVersion. It is nil on a refusal that holds nothing, and for a cluster pod that reached the host around
+	// berth.
 	Pod *api.Pod
 	// Given lists the claims that the binding served.
 	constraint.Given

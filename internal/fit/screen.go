@@ -37,11 +37,8 @@ func Screen(tx *world.Tx, r Request, questions []Question) []Screening {
 			answers[i].Causes = verdict.Causes
 			continue
 		}
-		var gone []*world.Holding
-		for _, uid := range q.Without {
-			gone = append(gone, tx.World.HoldingsOf(uid)...)
-		}
-		tx.World.Without(gone, func() { answers[i] = c.screen(q.Host) })
+		s.Gone = q.Without
+		answers[i] = c.screen(q.Host)
 	}
 	return answers
 }

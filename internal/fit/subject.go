@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"berth.dev/berth/internal/constraint"
+	"berth.dev/berth/internal/record"
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -32,12 +33,12 @@ func resolve(tx *world.Tx, r *Request) (*subject, []world.Cause) {
 			"both berth and the cluster have a pod %q: give preconditions.uid to pick one", r.Pod)
 	case ordinary && (r.Cluster == nil || *uid != r.Cluster.Pod.UID):
 		return &subject{Candidate: constraint.Candidate{Pod: stored}, stored: stored}, nil
-	case r.Cluster == nil || recordsName(stored, r.Pod) && supersedes(stored, r.Cluster.Pod):
+	case r.Cluster == nil || sameName(r.Cluster.Pod, stored) && supersedes(stored, r.Cluster.Pod):
 		return nil, world.Because(api.CausePodNotFound, "pod %q not found", r.Pod)
 	}
-	s := &subject{Candidate: constraint.Candidate{Cluster: r.Cluster}, recordName: r.Pod}
+	s := &subject{Candidate: constraint.Candidate{Cluster: r.Cluster, Gone: r.Gone}, recordName: r.Pod}
 	// A record may replace only that of an earlier pod of the same name.
-	for tries := 1; stored != nil && !recordsName(stored, r.Pod); tries++ {
+	for tries := 1; stored != nil && !sameName(r.Cluster.Pod, stored); tries++ {
 		suffix := string(r.Cluster.Pod.UID)
 		if tries > 1 {
 			suffix += "-" + strconv.Itoa(tries)
@@ -49,18 +50,20 @@ func resolve(tx *world.Tx, r *Request) (*subject, []world.Cause) {
 	return s, nil
 }
 
-// recordsName reports whether a stored pod, which may be nil, is the record of a cluster pod of that name.
-func recordsName(stored *api.Pod, name string) bool {
-	return stored != nil && stored.Status.ClusterPod != nil && stored.Status.ClusterPod.Name == name
+// sameName reports whether a stored pod, which may be nil, is the record of a cluster pod of that pod's name, and both
+// have existed, so that the earlier is gone. A pod that is yet to be created may lose its name to any other.
+func sameName(pod, stored *api.Pod) bool {
+	return stored != nil && stored.Status.ClusterPod != nil && stored.Status.ClusterPod.Name == pod.Name &&
+		!record.Unborn(stored) && pod.ResourceVersion != ""
 }
 
 // supersedes reports whether a record is of a later pod of the same name, which shows that this one is gone.
 // A record of an earlier pod is the reverse, so a binding may replace it.
-func supersedes(record, pod *api.Pod) bool {
-	if record.Status.ClusterPod.UID == pod.UID {
+func supersedes(stored, pod *api.Pod) bool {
+	if stored.Status.ClusterPod.UID == pod.UID {
 		return false
 	}
-	order, err := resourceversion.CompareResourceVersion(record.Status.ClusterPod.ResourceVersion, pod.ResourceVersion)
+	order, err := resourceversion.CompareResourceVersion(stored.Status.ClusterPod.ResourceVersion, pod.ResourceVersion)
 	return err != nil || order >= 0
 }
 
@@ -68,21 +71,21 @@ func (s *subject) overlayRecord(tx *world.Tx) {
 	pod := *s.Cluster.Pod
 	s.Pod = &pod
 	pod.Spec.Host = cmp.Or(pod.Spec.Host, tx.World.SeenOn(pod.UID))
-	record := tx.World.Record(pod.UID)
-	if record == nil {
+	stored := tx.World.Record(pod.UID)
+	if stored == nil {
 		return
 	}
-	s.recordName = record.Name
-	tx.Pod(world.KeyOf(record))
+	s.recordName = stored.Name
+	tx.Pod(world.KeyOf(stored))
 	switch {
-	case record.Status.ClusterPod.Delivery == api.DeliveryReleased:
-	case world.Finished(record):
-		pod.Status.Phase = record.Status.Phase
-	case pod.Spec.Host == "" || pod.Spec.Host == record.Spec.Host:
-		s.stored = record
-		pod.Spec.Host = record.Spec.Host
-		pod.Annotations, pod.Labels = world.Merged(pod.Annotations, record.Annotations), world.Merged(pod.Labels,
-			record.Labels)
+	case stored.Status.ClusterPod.Delivery == api.DeliveryReleased, stored.Status.ClusterPod.Delivery == api.DeliveryHeld:
+	case world.Finished(stored):
+		pod.Status.Phase = stored.Status.Phase
+	case pod.Spec.Host == "" || pod.Spec.Host == stored.Spec.Host:
+		s.stored = stored
+		pod.Spec.Host = stored.Spec.Host
+		pod.Annotations, pod.Labels = world.Merged(pod.Annotations, stored.Annotations), world.Merged(pod.Labels,
+			stored.Labels)
 	}
 }
 

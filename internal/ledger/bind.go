@@ -69,7 +69,8 @@ func (l *Ledger) bindInHalves(ctx context.Context, set fit.Set, veto Veto) (all 
 }
 
 func report(set fit.Set, verdicts []fit.Verdict) {
-	if slices.ContainsFunc(verdicts, func(v fit.Verdict) bool { return v.Invalid != nil }) {
+	// The guard has metrics of its own.
+	if set.Guard != nil || slices.ContainsFunc(verdicts, func(v fit.Verdict) bool { return v.Invalid != nil }) {
 		return
 	}
 	voided := set.Atomic && slices.ContainsFunc(verdicts, func(v fit.Verdict) bool {

@@ -27,7 +27,8 @@ func Abandoned(record *api.Pod, now time.Time) (reason, message string) {
 
 // Discardable reports whether a record was deleted and stands for nothing, so that it need not wait for its pod to go.
 func Discardable(record *api.Pod) bool {
-	return record.DeletionTimestamp != nil && record.Status.ClusterPod.Delivery == api.DeliveryReleased
+	status := record.Status.ClusterPod
+	return record.DeletionTimestamp != nil && status.Delivery == api.DeliveryReleased && len(status.Holds) == 0
 }
 
 // Discard removes a record that is Discardable.

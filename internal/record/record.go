@@ -1,5 +1,5 @@
-// Package record has the rules for the life of a cluster pod's record: from Pending to Delivered, or through
-// Releasing to Released. Each takes the record as its caller last saw it, and does nothing if that has since been
+// Package record has the rules for the life of a cluster pod's record: from Held or Pending to Delivered, or
+// to Released. Each takes the record as its caller last saw it, and does nothing if that has since been
 // replaced or has moved on.
 package record
 
@@ -30,6 +30,9 @@ func New(tx *world.Tx, name string, pod *constraint.ClusterPod) *api.Pod {
 		}},
 	}
 	record.Namespace = pod.Pod.Namespace
+	if old := tx.World.Record(pod.Pod.UID); old != nil {
+		record.Status.ClusterPod.Holds = old.Status.ClusterPod.Holds
+	}
 	tx.SetCondition(&record.Status.Conditions, api.ConditionSynced, false, "DeliveryPending",
 		"the binding is committed, and not yet delivered to the cluster")
 	return record
@@ -135,7 +138,7 @@ func MarkDelivered(tx *world.Tx, record *api.Pod, shortfall string) bool {
 	if next == nil || !Undelivered(next) {
 		return false
 	}
-	next.Status.ClusterPod.Delivery = api.DeliveryDelivered
+	next.Status.ClusterPod.Delivery, next.Status.ClusterPod.Holds = api.DeliveryDelivered, nil
 	next.Status.Reason, next.Status.Message = "", ""
 	var trouble *world.Problem
 	if shortfall != "" {
@@ -183,14 +186,18 @@ func Release(tx *world.Tx, record *api.Pod, reason, message string) Step {
 	if !breakGang(tx, next, reason, gangBytes) {
 		return Partial
 	}
+	putReleased(tx, next, reason, message)
+	tx.Tell(clusterPodOf(next), corev1.EventTypeWarning, reason,
+		fmt.Sprintf("the binding to node %q was not delivered: %s", next.Spec.Host, message))
+	return Done
+}
+
+func putReleased(tx *world.Tx, next *api.Pod, reason, message string) {
 	next.Status.ClusterPod.Delivery = api.DeliveryReleased
 	next = world.Failed(next, reason, message)
 	tx.SetCondition(&next.Status.Conditions, api.ConditionScheduled, false, reason, message)
 	meta.RemoveStatusCondition(&next.Status.Conditions, api.ConditionGangBroken)
 	putAttempt(tx, next, &world.Problem{Reason: reason, Message: message})
-	tx.Tell(clusterPodOf(next), corev1.EventTypeWarning, reason,
-		fmt.Sprintf("the binding to node %q was not delivered: %s", next.Spec.Host, message))
-	return Done
 }
 
 // Trails reports whether the pod of a delivered record has reached a later phase. A record never
@@ -218,7 +225,7 @@ func Forget(tx *world.Tx, record *api.Pod, lastHost string) Step {
 		return Partial
 	}
 	// The garbage collector's finalizer may keep the record a little longer. It must hold nothing meanwhile.
-	if Undelivered(next) {
+	if next.Status.ClusterPod.Holds = nil; next.Status.ClusterPod.Delivery != api.DeliveryDelivered {
 		next.Status.ClusterPod.Delivery = api.DeliveryReleased
 	}
 	if !world.Finished(next) {

@@ -75,3 +75,12 @@ func VersionCauses(obj Object, want metav1.Preconditions) []Cause {
 	return Because(api.CausePreconditionFailed, "%q has the resourceVersion %q, not %q", obj.GetName(),
 		obj.GetResourceVersion(), *want.ResourceVersion)
 }
+
+// StatusCauses puts causes in the API's form. The field says which entry of a set they are about, if any.
+func StatusCauses(causes []Cause, field string) []metav1.StatusCause {
+	var all []metav1.StatusCause
+	for _, cause := range causes {
+		all = append(all, metav1.StatusCause{Type: cause.Type, Message: cause.Message, Field: field})
+	}
+	return all
+}

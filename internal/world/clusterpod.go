@@ -21,8 +21,21 @@ func (p *clusterPod) derive() []*Holding {
 	if p.seen != nil {
 		holdings = append(holdings, p.seen)
 	}
-	if p.record != nil && Live(p.record) && (p.seen == nil || p.seen.Host != p.record.Spec.Host) {
-		holdings = append(holdings, HoldingOf(p.record))
+	if p.record == nil {
+		return holdings
+	}
+	add := func(host string, source Source) {
+		if !slices.ContainsFunc(holdings, func(h *Holding) bool { return h.Host == host }) {
+			h := HoldingOf(p.record)
+			h.Host, h.Source = host, source
+			holdings = append(holdings, h)
+		}
+	}
+	if Live(p.record) && p.record.Status.ClusterPod.Delivery != api.DeliveryHeld {
+		add(p.record.Spec.Host, Recorded)
+	}
+	for _, hold := range p.record.Status.ClusterPod.Holds {
+		add(hold.Host, Held)
 	}
 	return holdings
 }
@@ -82,10 +95,22 @@ func (w *World) SeenOn(uid types.UID) string {
 	return ""
 }
 
-// HoldingsOf lists what the cluster pod with that UID holds. The list belongs to the world.
-func (w *World) HoldingsOf(uid types.UID) []*Holding {
-	if p := w.clusterPods[uid]; p != nil {
-		return p.holdings
+// HoldingsOf lists what the cluster pods with those UIDs hold.
+func (w *World) HoldingsOf(uids ...types.UID) (holdings []*Holding) {
+	for _, uid := range uids {
+		if p := w.clusterPods[uid]; p != nil {
+			holdings = append(holdings, p.holdings...)
+		}
 	}
-	return nil
+	return holdings
+}
+
+// LandedOn lists the cluster pods that count on a host, and are known to have reached it.
+func (w *World) LandedOn(host string) (landed []types.UID) {
+	for h := range w.clusterHoldings[host] {
+		if h.Source == Seen || h.Source == Recorded && w.Record(h.UID).Status.ClusterPod.Delivery == api.DeliveryDelivered {
+			landed = append(landed, h.UID)
+		}
+	}
+	return landed
 }

@@ -33,6 +33,8 @@ const (
 	Own Source = iota
 	// Recorded is a binding of a cluster pod that is not seen on that host yet.
 	Recorded
+	// Held is a write that the guard let through, and that may or may not land.
+	Held
 	// Seen is a live pod as the cluster reports it.
 	Seen
 )

@@ -82,10 +82,7 @@ func (s *site) addPriority(value int) func(*corev1.Pod) {
 	s.t.Helper()
 	name := s.global(fmt.Sprint(value))
 	s.Admin.Kubectl(s.t, "create", "priorityclass", name, fmt.Sprint("--value=", value))
-	probe := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: "probe"},
-		Spec:       corev1.PodSpec{PriorityClassName: name, Containers: []corev1.Container{{Name: "c", Image: "i"}}},
-	}
+	probe := aCorePod("probe", "0", func(p *corev1.Pod) { p.Spec.PriorityClassName = name })
 	eventually(s.t, "admission to know the class", func() string {
 		return outcome(s.core.Pods(s.ns).Create(s.ctx, probe, dryRun))
 	}, "ok")
@@ -114,26 +111,21 @@ func TestKubeSchedulerEvictsOnlyWhereBerthWouldAccept(t *testing.T) {
 	for _, wholeNodes := range []bool{false, true} {
 		t.Run(fmt.Sprint("whole nodes: ", wholeNodes), func(t *testing.T) {
 			s := parallelSite(t)
-			ofSite := func(n *corev1.Node) {
-				n.Labels["site"], n.Status.Allocatable[corev1.ResourcePods] = s.ns, resource.MustParse("110")
-			}
 			fill := func(node, prefix string) {
 				for i := range 4 {
 					s.bindAround(s.addPod(fmt.Sprint(prefix, i), "1").Name, node)
 				}
 			}
-			futile := s.addNode("futile", "4", ofSite)
+			futile := s.addNode("futile", "4", s.schedulable)
 			s.addOwnPod("own", futile, "3")
 			fill(futile, "spared")
 			s.awaitHeld(futile, "7")
 			s.StartExampleScheduler(t, harness.SchedulerOptions{Name: s.ns, Berth: s.URL, WholeNodes: wholeNodes})
-			s.addPod("urgent", "2", s.addPriority(100), func(p *corev1.Pod) {
-				p.Spec.SchedulerName, p.Spec.NodeSelector = s.ns, map[string]string{"site": s.ns}
-			})
+			s.addPod("urgent", "2", s.addPriority(100), s.scheduled)
 			eventually(t, "an attempt", func() bool { return s.scheduledCondition("urgent") != "" }, true)
 			expect(t, "the nominated node", s.pod("urgent").Status.NominatedNodeName, "")
 
-			useful := s.addNode("useful", "4", ofSite, func(n *corev1.Node) { n.Spec.Unschedulable = true })
+			useful := s.addNode("useful", "4", s.schedulable, func(n *corev1.Node) { n.Spec.Unschedulable = true })
 			fill(useful, "victim")
 			s.awaitHeld(useful, "4")
 			s.patchNode(useful, `{"spec":{"unschedulable":false}}`)

@@ -23,7 +23,7 @@ type plane struct {
 	auditLog string
 }
 
-var sharedPlane func() *plane
+var sharedPlane, guardedPlane func() *plane
 
 func TestMain(m *testing.M) {
 	// The parallel tests mostly wait, some for a whole timeout. A -parallel on the command line still wins.
@@ -32,6 +32,7 @@ func TestMain(m *testing.M) {
 	}
 	os.Exit(harness.Run(func(t harness.T) int {
 		sharedPlane = sync.OnceValue(func() *plane { return startPlane(t) })
+		guardedPlane = sync.OnceValue(func() *plane { return startGuardedPlane(t) })
 		return m.Run()
 	}))
 }
@@ -57,6 +58,27 @@ func startPlane(t harness.T) *plane {
 		[]string{
 			"namespace", "garbagecollector", "persistentvolume-binder", "pvc-protection", "pv-protection", "ephemeral-volume",
 		})
+	return p
+}
+
+const clusterAuditPolicy = `
+apiVersion: audit.k8s.io/v1
+kind: Policy
+rules:
+- {level: Metadata, resources: [{resources: [bindings]}]}
+`
+
+// startGuardedPlane has three replicas and the guard enforcing. Its audit log is kube-apiserver's.
+func startGuardedPlane(t harness.T) *plane {
+	p := &plane{auditLog: filepath.Join(t.TempDir(), "audit.log")}
+	p.Cluster = harness.StartCluster(t, harness.ClusterOptions{Flags: []string{
+		"--audit-log-path=" + p.auditLog,
+		"--audit-policy-file=" + harness.WriteFile(t, "audit.yaml", []byte(clusterAuditPolicy)),
+	}})
+	p.proxy = startProxy(t, p.Cluster)
+	p.replicas = p.InstallBerth(t, harness.InstallOptions{Replicas: 3, Through: p.proxy.url}).Replicas
+	p.InstallGuard(t, "enforce")
+	p.StartControllers(t, []string{"replicaset", "job"})
 	return p
 }
 

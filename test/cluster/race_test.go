@@ -12,7 +12,7 @@ import (
 func TestSchedulersOverfillNodesWithoutBerth(t *testing.T) {
 	s := newSite(t)
 	if result := race.Run(t, s.Cluster, race.Options{Name: s.global("race")}); result.Bound <= race.Room ||
-		result.Overfilled == 0 {
+		result.Overfilled == nil {
 		t.Fatalf("the schedulers did not collide, so the races through berth show nothing: %+v", result)
 	}
 }

@@ -37,8 +37,9 @@ type site struct {
 
 var sites atomic.Int64
 
-func newSite(t *testing.T) *site {
-	p := sharedPlane()
+func newSite(t *testing.T) *site { return newSiteOn(t, sharedPlane()) }
+
+func newSiteOn(t *testing.T, p *plane) *site {
 	s := &site{plane: p, t: t, ctx: t.Context(), ns: fmt.Sprintf("s%03d", sites.Add(1)), core: p.Client.CoreV1()}
 	s.berth, s.other = s.as(p.replicas[0].User), s.as(p.replicas[1].User)
 	for _, replica := range p.replicas {
@@ -125,8 +126,7 @@ func (s *site) patchNode(name, patch string, subresources ...string) {
 		s.t)
 }
 
-func (s *site) addPod(name, cpu string, edits ...func(*corev1.Pod)) *corev1.Pod {
-	s.t.Helper()
+func aCorePod(name, cpu string, edits ...func(*corev1.Pod)) *corev1.Pod {
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: corev1.PodSpec{
@@ -135,7 +135,21 @@ func (s *site) addPod(name, cpu string, edits ...func(*corev1.Pod)) *corev1.Pod 
 			},
 		},
 	}
-	return must(s.core.Pods(s.ns).Create(s.ctx, edited(pod, edits), metav1.CreateOptions{}))(s.t)
+	return edited(pod, edits)
+}
+
+func (s *site) addPod(name, cpu string, edits ...func(*corev1.Pod)) *corev1.Pod {
+	s.t.Helper()
+	return must(s.core.Pods(s.ns).Create(s.ctx, aCorePod(name, cpu, edits...), metav1.CreateOptions{}))(s.t)
+}
+
+// schedulable and scheduled pair the site's nodes and pods for a scheduler that is named after the site.
+func (s *site) schedulable(node *corev1.Node) {
+	node.Labels["site"], node.Status.Allocatable[corev1.ResourcePods] = s.ns, resource.MustParse("110")
+}
+
+func (s *site) scheduled(pod *corev1.Pod) {
+	pod.Spec.SchedulerName, pod.Spec.NodeSelector = s.ns, map[string]string{"site": s.ns}
 }
 
 func (s *site) pod(name string) *corev1.Pod {

@@ -1,4 +1,5 @@
-// Command demo races two stock kube-schedulers on a real control plane, without berth and with it.
+// Command demo races two stock kube-schedulers on a real control plane, without berth and under its guard.
+// The schedulers are the same both times, and know nothing of berth.
 package main
 
 import (
@@ -18,14 +19,15 @@ func demo(t harness.T) int {
 	show("Without berth:", race.Run(t, cluster, race.Options{Name: "without"}))
 
 	cluster.InstallBerth(t, harness.InstallOptions{})
-	with := race.Run(t, cluster, race.Options{Name: "with", Berth: [2]string{cluster.URL, cluster.URL}})
-	show("With berth:", with)
-	if with != (race.Result{Bound: race.Room}) {
+	cluster.InstallGuard(t, "enforce")
+	with := race.Run(t, cluster, race.Options{Name: "with"})
+	show("With its guard:", with)
+	if with.Bound != race.Room || with.Overfilled != nil {
 		return 1
 	}
 	return 0
 }
 
 func show(title string, result race.Result) {
-	fmt.Printf("%-15s %d pods bound, %d of %d nodes overfilled\n", title, result.Bound, result.Overfilled, race.Nodes)
+	fmt.Printf("%-15s %d pods bound, %d of %d nodes overfilled\n", title, result.Bound, len(result.Overfilled), race.Nodes)
 }

@@ -40,6 +40,10 @@ rules:
 - apiGroups: [storage.k8s.io]
   resources: [storageclasses]
   verbs: [get, list, watch]
+# The guard holds no room for a pod that is over its quota.
+- apiGroups: [""]
+  resources: [resourcequotas]
+  verbs: [list]
 # Delivering a commit, withdrawing one, and failing a pod on request.
 - apiGroups: [""]
   resources: [pods/binding]

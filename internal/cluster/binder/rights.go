@@ -1,13 +1,15 @@
 package binder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/warning"
@@ -19,27 +21,39 @@ import (
 
 // MayBind returns an error unless the caller could have bound the cluster's pod without berth.
 func (b *Binder) MayBind(ctx context.Context, namespace, name string) error {
-	return b.may(ctx, "create", "binding", namespace, name)
+	return b.May(ctx, RightToBind(namespace, name))
 }
 
-func (b *Binder) may(ctx context.Context, verb, subresource, namespace, name string) error {
+// Right is something that may be done in the cluster. Without a Name it is done to any object.
+type Right struct{ Verb, Group, Resource, Subresource, Namespace, Name string }
+
+// RightToBind is what binding a pod of the cluster takes.
+func RightToBind(namespace, name string) Right { return podRight("create", "binding", namespace, name) }
+
+func podRight(verb, subresource, namespace, name string) Right {
+	return Right{Verb: verb, Resource: "pods", Subresource: subresource, Namespace: namespace, Name: name}
+}
+
+// May returns an error unless the caller has a right.
+func (b *Binder) May(ctx context.Context, r Right) error {
 	caller, known := request.UserFrom(ctx)
 	if !known {
 		return apierrors.NewInternalError(errors.New("the request has no user"))
 	}
 	decision, _, err := b.Authorizer.Authorize(ctx, authorizer.AttributesRecord{
-		User: caller, Verb: verb, ResourceRequest: true, APIVersion: corev1.SchemeGroupVersion.Version,
-		Resource: "pods", Subresource: subresource, Namespace: namespace, Name: name,
+		User: caller, Verb: r.Verb, ResourceRequest: true, APIGroup: r.Group, APIVersion: "v1",
+		Resource: r.Resource, Subresource: r.Subresource, Namespace: r.Namespace, Name: r.Name,
 	})
 	if decision == authorizer.DecisionAllow {
 		return nil
 	}
+	what := path.Join(r.Resource, r.Subresource)
 	if err != nil {
-		return apierrors.NewInternalError(fmt.Errorf("authorizing core pods/%s: %w", subresource, err))
+		return apierrors.NewInternalError(fmt.Errorf("authorizing the cluster's %s: %w", what, err))
 	}
-	return apierrors.NewForbidden(corev1.Resource("pods"), name, fmt.Errorf(
-		"it is a pod of the cluster, and user %q cannot %s pods/%s in the core API group in namespace %q", caller.GetName(),
-		verb, subresource, namespace))
+	return apierrors.NewForbidden(schema.GroupResource{Group: r.Group, Resource: r.Resource}, r.Name, fmt.Errorf(
+		"it is the cluster's, and user %q cannot %s %s in the %s API group in namespace %q", caller.GetName(), r.Verb, what,
+		cmp.Or(r.Group, "core"), r.Namespace))
 }
 
 // authorize finds out how much of a request the caller could do to the cluster's pod without berth.
@@ -90,12 +104,14 @@ func (b *Binder) authorizePatches(ctx context.Context, it *item, atomic bool) (e
 // cannotPatch reports whether the caller may patch the pod through none of the subresources.
 func (b *Binder) cannotPatch(ctx context.Context, it *item, subresources ...string) (bool, error) {
 	// An answer about all pods is cached for the next one, so each of those is tried before any that names the pod.
-	mayPatchAll := func(subresource string) bool { return b.may(ctx, "patch", subresource, it.Namespace, "") == nil }
+	mayPatchAll := func(subresource string) bool {
+		return b.May(ctx, podRight("patch", subresource, it.Namespace, "")) == nil
+	}
 	if b.AskUnnamed && slices.ContainsFunc(subresources, mayPatchAll) {
 		return false, nil
 	}
 	for _, subresource := range subresources {
-		if err := b.may(ctx, "patch", subresource, it.Namespace, it.Pod); !apierrors.IsForbidden(err) {
+		if err := b.May(ctx, podRight("patch", subresource, it.Namespace, it.Pod)); !apierrors.IsForbidden(err) {
 			return false, err
 		}
 	}

@@ -7,8 +7,10 @@ import (
 	"sync"
 	"time"
 
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -34,6 +36,8 @@ type Cluster struct {
 	Claims  *Cache[corev1.PersistentVolumeClaim]
 	Volumes *Cache[corev1.PersistentVolume]
 	Classes *Cache[storagev1.StorageClass]
+	// Webhooks has the names of the ValidatingWebhookConfigurations.
+	Webhooks *Cache[metav1.PartialObjectMetadata]
 }
 
 // New returns a cluster whose caches are empty until Run.
@@ -57,11 +61,14 @@ func New(config *rest.Config, policy Policy) (*Cluster, error) {
 		Volumes: newCache(v1, "persistentvolumes", trimVolume),
 		Classes: newCache(client.StorageV1().RESTClient(), "storageclasses",
 			func(class *storagev1.StorageClass) *storagev1.StorageClass { return class }),
+		Webhooks: newCache(client.AdmissionregistrationV1().RESTClient(), "validatingwebhookconfigurations", nameOf),
 	}, nil
 }
 
 func (c *Cluster) informers() []cache.Controller {
-	return []cache.Controller{c.Pods.informer, c.Nodes.informer, c.Claims.informer, c.Volumes.informer, c.Classes.informer}
+	return []cache.Controller{
+		c.Pods.informer, c.Nodes.informer, c.Claims.informer, c.Volumes.informer, c.Classes.informer, c.Webhooks.informer,
+	}
 }
 
 // Run follows the cluster until ctx ends.
@@ -106,4 +113,8 @@ func trimVolume(pv *corev1.PersistentVolume) *corev1.PersistentVolume {
 	pv.ManagedFields, pv.Spec.PersistentVolumeSource = nil, corev1.PersistentVolumeSource{}
 	delete(pv.Annotations, corev1.LastAppliedConfigAnnotation)
 	return pv
+}
+
+func nameOf(webhooks *admissionregistrationv1.ValidatingWebhookConfiguration) *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: webhooks.Name}}
 }

@@ -24,6 +24,7 @@ type Pod struct {
 	api.Pod
 	// placement has the parts of the spec that say where the pod may go. It is nil once the pod has a node.
 	placement *corev1.PodSpec
+	policy    *Policy
 	// claims have only their names, and whether they are ephemeral.
 	claims []constraint.VolumeClaim
 }
@@ -34,8 +35,8 @@ var counting = resource.PodResourcesOptions{
 }
 
 // PodOf takes what berth needs from a pod.
-func (policy Policy) PodOf(pod *corev1.Pod) *Pod {
-	p := &Pod{claims: claimsOf(pod)}
+func (policy *Policy) PodOf(pod *corev1.Pod) *Pod {
+	p := &Pod{policy: policy, claims: claimsOf(pod)}
 	p.ObjectMeta = metav1.ObjectMeta{
 		Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
 		DeletionTimestamp: pod.DeletionTimestamp, Annotations: pod.Annotations, Labels: pod.Labels,
@@ -64,7 +65,10 @@ func tolerationsOf(pod *corev1.Pod) []api.Toleration {
 }
 
 func placementOf(spec *corev1.PodSpec) *corev1.PodSpec {
-	return &corev1.PodSpec{NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, SchedulingGates: spec.SchedulingGates}
+	return &corev1.PodSpec{
+		NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, SchedulingGates: spec.SchedulingGates,
+		SchedulerName: spec.SchedulerName,
+	}
 }
 
 // portsOf leaves out init containers other than sidecars, as kube-scheduler does.
@@ -122,12 +126,25 @@ func (p *Pod) Holding() *world.Holding {
 	return h
 }
 
+// Scheduler names the scheduler of a pod that has no node.
+func (p *Pod) Scheduler() string {
+	if p.placement == nil {
+		return ""
+	}
+	return p.placement.SchedulerName
+}
+
+// Describe is the pod by itself, without the objects that it refers to.
+func (p *Pod) Describe() *constraint.ClusterPod {
+	return &constraint.ClusterPod{Pod: &p.Pod, Spec: p.placement, Skipped: p.policy.SkippedChecks}
+}
+
 // Describe gathers all that the rules need to know of a pod. It gives nil for nil.
 func (c *Cluster) Describe(ctx context.Context, from Freshness, pod *Pod) (*constraint.ClusterPod, error) {
 	if pod == nil {
 		return nil, nil
 	}
-	described := &constraint.ClusterPod{Pod: &pod.Pod, Spec: pod.placement}
+	described := pod.Describe()
 	if pod.Spec.Host != "" {
 		return described, nil
 	}

@@ -22,7 +22,7 @@ func parse(t *testing.T, spec, status string) *Pod {
 		&pod); err != nil {
 		t.Fatal(err)
 	}
-	return Policy{IgnoredResources: []string{"example.com/license", "vendor.example/"}}.PodOf(&pod)
+	return (&Policy{IgnoredResources: []string{"example.com/license", "vendor.example/"}}).PodOf(&pod)
 }
 
 func expect[T any](t *testing.T, got, want T) {

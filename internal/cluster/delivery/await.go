@@ -18,16 +18,16 @@ const withdrawalTime = 5 * time.Second
 
 // Await returns nil once a pod's record is delivered, and an error if it never will be.
 // If ctx ends first it gives the binding up, as Abandon does.
-func (c *Controller) Await(ctx context.Context, pod types.UID) error {
-	if err := c.awaitSettled(ctx, pod); err == nil || ctx.Err() == nil {
+func (c *Controller) Await(ctx context.Context, pod types.UID, node string) error {
+	if err := c.awaitSettled(ctx, pod, node); err == nil || ctx.Err() == nil {
 		return err
 	}
-	return c.Abandon(ctx, pod)
+	return c.Abandon(ctx, pod, node)
 }
 
 // Abandon withdraws a pod's undelivered binding, if it has one, whether or not ctx has ended.
 // It returns nil if the binding turns out to be delivered all the same.
-func (c *Controller) Abandon(ctx context.Context, pod types.UID) error {
+func (c *Controller) Abandon(ctx context.Context, pod types.UID, node string) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), withdrawalTime)
 	defer cancel()
 	err := c.commit(ctx, func(tx *world.Tx) {
@@ -40,15 +40,17 @@ func (c *Controller) Abandon(ctx context.Context, pod types.UID) error {
 		return fmt.Errorf("withdrawing the binding: %w", err)
 	}
 	c.Deliver(pod)
-	return c.awaitSettled(ctx, pod)
+	return c.awaitSettled(ctx, pod, node)
 }
 
-func (c *Controller) awaitSettled(ctx context.Context, pod types.UID) error {
+func (c *Controller) awaitSettled(ctx context.Context, pod types.UID, node string) error {
 	for {
 		e, ok := c.tracker.get(pod)
 		switch {
 		case !ok:
 			return errors.New("the pod, or its binding, is gone")
+		case e.record.Spec.Host != node:
+			return fmt.Errorf("the pod has gone to node %q instead", e.record.Spec.Host)
 		case e.record.Status.ClusterPod.Delivery == api.DeliveryDelivered:
 			return nil
 		case !record.Undelivered(e.record):

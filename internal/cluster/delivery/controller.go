@@ -47,7 +47,7 @@ type Controller struct {
 // job asks for a look at a pod's record.
 type job struct {
 	podRef
-	// ending is for giving a binding up. That never waits for a delivery, not even for one of the same record.
+	// ending is for giving a binding or a hold up. That never waits for a delivery, not even for one of the same record.
 	ending bool
 }
 
@@ -105,7 +105,7 @@ func (c *Controller) enqueue(pod types.UID) {
 	e, ok := c.tracker.get(pod)
 	switch {
 	case !ok:
-	case ending(e.record) && !e.mine:
+	case (ending(e.record) || e.holds != nil) && !e.mine:
 		c.queue.AddAfter(job{refOf(e.record), true}, grace)
 	default:
 		c.queue.Add(job{refOf(e.record), ending(e.record)})
@@ -135,7 +135,7 @@ func (c *Controller) wake(name types.NamespacedName) {
 	}
 }
 
-// Deliver starts on the record of a pod at once.
+// Deliver makes the record of a pod this replica's, and starts on it at once. A hold is only followed.
 func (c *Controller) Deliver(pod types.UID) {
 	if e, ok := c.tracker.take(pod); ok {
 		c.enqueue(pod)

@@ -23,7 +23,7 @@ func (t *task) nodeStillSuits(ctx context.Context, pod *core.Pod, from core.Fres
 	}
 	change := fmt.Sprintf("node %q is gone", t.record.Spec.Host)
 	if node != nil {
-		change = world.Summary(host.TaintCauses(&pod.Pod, node, constraint.ByBinding))
+		change = world.Summary(pod.Describe().Heeded(host.TaintCauses(&pod.Pod, node, constraint.ByBinding)))
 	}
 	switch {
 	case change == "":

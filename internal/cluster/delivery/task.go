@@ -31,6 +31,11 @@ func (t *task) run(ctx context.Context) error {
 }
 
 func (t *task) advance(ctx context.Context) error {
+	if t.holds != nil && t.deleted == nil {
+		if err := t.followHolds(ctx); err != nil || !record.Undelivered(t.record) {
+			return err
+		}
+	}
 	if record.Undelivered(t.record) && !t.mine && !t.ending {
 		return nil
 	}
@@ -68,8 +73,7 @@ func (t *task) advance(ctx context.Context) error {
 
 // findPod returns nil only if the pod is gone for certain.
 func (t *task) findPod(ctx context.Context) (*core.Pod, error) {
-	pod := t.cluster.Pods.Cached(t.record.Namespace, t.record.Status.ClusterPod.Name)
-	if pod != nil && pod.UID == t.uid && t.record.Status.ClusterPod.Delivery != api.DeliveryReleasing {
+	if pod := t.cachedPod(); pod != nil && t.record.Status.ClusterPod.Delivery != api.DeliveryReleasing {
 		return pod, nil
 	}
 	pod, err := t.readPod(ctx)
@@ -77,6 +81,13 @@ func (t *task) findPod(ctx context.Context) (*core.Pod, error) {
 		t.queue.AddAfter(job{podRef: t.podRef}, uncachedPause)
 	}
 	return pod, err
+}
+
+func (t *task) cachedPod() *core.Pod {
+	if pod := t.cluster.Pods.Cached(t.namespace, t.record.Status.ClusterPod.Name); pod != nil && pod.UID == t.uid {
+		return pod
+	}
+	return nil
 }
 
 func (t *task) readPod(ctx context.Context) (*core.Pod, error) {

@@ -34,6 +34,7 @@ type entry struct {
 	// deleted is the pod's last state, once the cluster has reported its deletion.
 	deleted *core.Pod
 	unclear unclearRun
+	holds   []timedHold
 	// settled is closed once the record is delivered, released or gone. It is nil if it already was on arrival.
 	settled chan struct{}
 }
@@ -65,7 +66,7 @@ func (t *tracker) put(stored *api.Pod, now time.Time) bool {
 	if e == nil || e.record.UID != stored.UID || record.Undelivered(stored) && !record.Undelivered(e.record) {
 		t.drop(uid, now)
 		t.add(stored, now)
-		return !record.Undelivered(stored) || ending(stored)
+		return !record.Undelivered(stored) || ending(stored) || len(stored.Status.ClusterPod.Holds) > 0
 	}
 	before, after := e.record.Status.ClusterPod, stored.Status.ClusterPod
 	if t.open.Has(uid) && !slices.Equal(before.Reservations, after.Reservations) {
@@ -73,15 +74,18 @@ func (t *tracker) put(stored *api.Pod, now time.Time) bool {
 		t.index(stored)
 	}
 	deleted := e.record.DeletionTimestamp == nil && stored.DeletionTimestamp != nil
-	e.record = stored
+	e.record, e.holds = stored, timeHolds(e.holds, after.Holds, now)
 	if !record.Undelivered(stored) {
 		t.settle(e, now)
 	}
-	return deleted || before.Delivery != after.Delivery || before.VolumesRequested != after.VolumesRequested
+	return deleted || !slices.EqualFunc(before.Holds, after.Holds, record.SameHold) ||
+		before.Delivery != after.Delivery || before.VolumesRequested != after.VolumesRequested
 }
 
 func (t *tracker) add(stored *api.Pod, now time.Time) {
-	uid, e := stored.Status.ClusterPod.UID, &entry{record: stored, arrived: now}
+	uid, e := stored.Status.ClusterPod.UID, &entry{
+		record: stored, arrived: now, holds: timeHolds(nil, stored.Status.ClusterPod.Holds, now),
+	}
 	t.entries[uid] = e
 	if !record.Undelivered(stored) {
 		return

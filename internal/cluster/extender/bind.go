@@ -61,7 +61,7 @@ func (e Extender) bindAndDeliver(ctx context.Context, args *extenderv1.ExtenderB
 	case unknown:
 		// The commit may yet land, and only past its deadline is it sure never to be sent.
 		<-ctx.Done()
-		if e.Binder.Delivery.Abandon(ctx, uid) == nil {
+		if e.Binder.Delivery.Abandon(ctx, uid, args.Node) == nil {
 			return nil
 		}
 		return err
@@ -74,7 +74,7 @@ func (e Extender) bindAndDeliver(ctx context.Context, args *extenderv1.ExtenderB
 	case verdicts[0].Pod == nil:
 		return nil
 	}
-	return e.Binder.Delivery.Await(ctx, uid)
+	return e.Binder.Delivery.Await(ctx, uid, args.Node)
 }
 
 // identify gives a uid that is known to be that of a pod of the cluster, so that this route never binds one of berth's

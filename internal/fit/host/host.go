@@ -24,7 +24,10 @@ func (x *index) Prepare(_ *world.Tx, c *constraint.Candidate) constraint.Check {
 		if host == nil {
 			return constraint.Result{}
 		}
-		held := x.usageOf(host.Name)
+		held, requests := x.usageOf(host.Name), requests
+		if c.Cluster != nil && c.Route == constraint.ByCreation {
+			requests = admitted(requests, host)
+		}
 		return constraint.Result{Causes: slices.Concat(
 			TaintCauses(c.Pod, host, c.Route),
 			selectorCauses(host),

@@ -15,7 +15,7 @@ import (
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// counted is what a pod needs of its host. As the kubelet does, it leaves out an extended resource that no node has.
+// counted is what a pod needs of its host. It leaves out an extended resource that no node has, as every kubelet would.
 func (x *index) counted(c *constraint.Candidate) corev1.ResourceList {
 	requests := c.Pod.Spec.Requests
 	for name := range requests {
@@ -24,6 +24,16 @@ func (x *index) counted(c *constraint.Candidate) corev1.ResourceList {
 			delete(requests, name)
 		}
 	}
+	return requests
+}
+
+// admitted is what a kubelet checks of a pod that names it: it leaves out the extended resources that it lacks itself.
+func admitted(requests corev1.ResourceList, host *api.Host) corev1.ResourceList {
+	requests = maps.Clone(requests)
+	maps.DeleteFunc(requests, func(name corev1.ResourceName, _ resource.Quantity) bool {
+		_, has := host.Spec.Allocatable[name]
+		return !has && extended(name)
+	})
 	return requests
 }
 

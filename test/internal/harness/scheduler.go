@@ -14,6 +14,8 @@ type SchedulerOptions struct {
 	Berth string
 	// WholeNodes turns nodeCacheCapable off.
 	WholeNodes bool
+	// Unthrottled lifts the limit of 50 calls a second.
+	Unthrottled bool
 }
 
 // StartExampleScheduler starts a kube-scheduler as the configuration in artifacts/ describes.
@@ -27,6 +29,9 @@ func (c *Cluster) StartExampleScheduler(t T, options SchedulerOptions) *Process 
 		config, _, _ = strings.Cut(config, "extenders:")
 	} else {
 		c.Admin.Kubectl(t, "create", "clusterrolebinding", options.Name, "--clusterrole=berth:scheduler", "--user="+user)
+	}
+	if options.Unthrottled {
+		config = strings.Replace(config, "clientConnection:\n", "clientConnection:\n  qps: 5000\n  burst: 5000\n", 1)
 	}
 	pair := c.CA.Client(t, user)
 	return c.StartScheduler(t, strings.NewReplacer(

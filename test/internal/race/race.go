@@ -30,19 +30,32 @@ type Options struct {
 	Berth [2]string
 	// WholeNodes turns nodeCacheCapable off.
 	WholeNodes bool
+	// NodesLater has the nodes join once the pods are waiting.
+	NodesLater bool
+	// Midway, if set, is called once the first pods are bound, with their number.
+	Midway func(bound int)
 }
 
 // Result is how a race ended.
-type Result struct{ Bound, Overfilled int }
+type Result struct {
+	Bound int
+	// Overfilled names nodes.
+	Overfilled []string
+}
 
 // Run races the schedulers until each pod is bound or unschedulable.
 func Run(t harness.T, cluster *harness.Cluster, o Options) Result {
 	t.Helper()
 	cluster.Admin.Kubectl(t, "create", "namespace", o.Name)
-	each(t, Nodes, func(i int) error {
-		_, err := cluster.Client.CoreV1().Nodes().Create(context.Background(), o.node(i), metav1.CreateOptions{})
-		return err
-	})
+	addNodes := func() {
+		each(t, Nodes, func(i int) error {
+			_, err := cluster.Client.CoreV1().Nodes().Create(context.Background(), o.node(i), metav1.CreateOptions{})
+			return err
+		})
+	}
+	if !o.NodesLater {
+		addNodes()
+	}
 	var schedulers []*harness.Process
 	for i, url := range o.Berth {
 		options := harness.SchedulerOptions{Name: o.scheduler(i), Berth: url, WholeNodes: o.WholeNodes}
@@ -59,8 +72,15 @@ func Run(t harness.T, cluster *harness.Cluster, o Options) Result {
 	for _, scheduler := range schedulers {
 		scheduler.Resume()
 	}
+	if o.NodesLater {
+		addNodes()
+	}
 	harness.Eventually(t, "the schedulers to finish", func() error {
 		result, undecided := o.count(t, cluster)
+		if o.Midway != nil && result.Bound > 0 {
+			o.Midway(result.Bound)
+			o.Midway = nil
+		}
 		if undecided > 0 || result.Bound < Room {
 			return fmt.Errorf("%d pods are bound and %d undecided", result.Bound, undecided)
 		}
@@ -117,7 +137,7 @@ func (o Options) count(t harness.T, cluster *harness.Cluster) (result Result, un
 		case pod.Spec.NodeName != "":
 			result.Bound++
 			if held[pod.Spec.NodeName]++; held[pod.Spec.NodeName] == CPUsPerNode+1 {
-				result.Overfilled++
+				result.Overfilled = append(result.Overfilled, pod.Spec.NodeName)
 			}
 		case !unschedulable(pod):
 			undecided++

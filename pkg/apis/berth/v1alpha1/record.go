@@ -11,13 +11,19 @@ type ClusterPodStatus struct {
 	Name string `json:"name"`
 	// UID is the cluster pod's UID.
 	UID types.UID `json:"uid"`
-	// ResourceVersion is the version of the cluster pod that the binding was decided on.
+	// ResourceVersion is the version of the cluster pod that the binding was decided on. It is empty while
+	// the pod is still to be created.
 	ResourceVersion string `json:"resourceVersion"`
 	// Delivery says how far the binding has come on its way to the cluster.
 	Delivery DeliveryState `json:"delivery"`
 	// Deadline is when the binding is given up, if it has not been delivered by then.
 	// +optional
 	Deadline *metav1.MicroTime `json:"deadline,omitempty"`
+	// Holds has the nodes, at most four and the newest last, for which the guard has let a write through that may
+	// still land. The pod counts on each of them, whatever its delivery.
+	// +optional
+	// +listType=atomic
+	Holds []Hold `json:"holds,omitempty"`
 	// Gang is the same on all the records that one Atomic set made, and on no others.
 	// +optional
 	Gang types.UID `json:"gang,omitempty"`
@@ -32,6 +38,14 @@ type ClusterPodStatus struct {
 	// VolumesRequested is true once every reservation has been written to the cluster.
 	// +optional
 	VolumesRequested bool `json:"volumesRequested,omitempty"`
+}
+
+// Hold keeps room on a node for a binding, or a new pod, that the guard has let through.
+type Hold struct {
+	// Host names the node.
+	Host string `json:"host"`
+	// RenewTime is when the guard last let such a write through. The hold ends 45 seconds later, unless the pod is there.
+	RenewTime metav1.MicroTime `json:"renewTime"`
 }
 
 // VolumeReservation sets a PersistentVolume aside for a claim, or orders one for it on the record's host.
@@ -57,6 +71,8 @@ const (
 	ReasonDeliveryCancelled = "DeliveryCancelled"
 	// ReasonHostChanged means that, before the delivery, the node was deleted, or cordoned or tainted against the pod.
 	ReasonHostChanged = "HostChanged"
+	// ReasonHoldExpired means that a write which the guard let through did not land.
+	ReasonHoldExpired = "HoldExpired"
 	// ReasonPodEnded means that the pod finished, or began to be deleted, before it had a node.
 	ReasonPodEnded = "PodEnded"
 	// ReasonPodResized means that, before it had a node, the pod came to request more than its binding holds.
@@ -74,6 +90,8 @@ const (
 type DeliveryState string
 
 const (
+	// DeliveryHeld means that the guard has let someone else's write through, and the pod is not yet seen on the node.
+	DeliveryHeld DeliveryState = "Held"
 	// DeliveryPending means that the binding is committed, and the cluster is not yet known to have it.
 	DeliveryPending DeliveryState = "Pending"
 	// DeliveryDelivered means that the cluster's pod is on the record's host.

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 
 	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/validation"
 )
@@ -190,7 +191,8 @@ func refusal(binding *v1alpha1.Binding, verdict *fit.Verdict) error {
 		return apierrors.NewNotFound(v1alpha1.Resource("pods"), binding.Name)
 	}
 	refused := conflict("pods", binding.Name,
-		fmt.Sprintf("pod %q cannot be bound to host %q", binding.Name, binding.Target.Name), statusCauses(verdict.Causes, ""))
+		fmt.Sprintf("pod %q cannot be bound to host %q", binding.Name, binding.Target.Name),
+		world.StatusCauses(verdict.Causes, ""))
 	if verdict.Failure != "" {
 		// Clients match this ending.
 		refused.ErrStatus.Message += "; the pod was failed"
@@ -203,7 +205,7 @@ func statusFor(verdict *fit.Verdict) *v1alpha1.BindingStatus {
 		Result:            verdict.Result,
 		StaticBindings:    append([]v1alpha1.ClaimBinding{}, verdict.Static...),
 		DynamicProvisions: append([]v1alpha1.ClaimBinding{}, verdict.Dynamic...),
-		Causes:            statusCauses(verdict.Causes, ""),
+		Causes:            world.StatusCauses(verdict.Causes, ""),
 		PodFailed:         verdict.Failure != "",
 	}
 	if verdict.Pod != nil {

@@ -39,15 +39,6 @@ func failure(err error) error {
 	return apierrors.NewInternalError(err)
 }
 
-// statusCauses puts causes in the API's form. The field says which entry of a set they are about, if any.
-func statusCauses(causes []world.Cause, field string) []metav1.StatusCause {
-	var all []metav1.StatusCause
-	for _, cause := range causes {
-		all = append(all, metav1.StatusCause{Type: cause.Type, Message: cause.Message, Field: field})
-	}
-	return all
-}
-
 // maxCausesInMessage keeps the refusal of a large set readable. The details have every cause.
 const maxCausesInMessage = 32
 
@@ -78,3 +69,5 @@ func conflict(resource, name, headline string, causes []metav1.StatusCause) *api
 func invalid(kind, name string, errs ...*field.Error) error {
 	return apierrors.NewInvalid(schema.GroupKind{Group: v1alpha1.GroupName, Kind: kind}, name, validation.Trim(errs))
 }
+
+var statusCauses = world.StatusCauses

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 
 	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/validation"
 )
@@ -90,7 +91,7 @@ func judgeSet(ctx context.Context, set *v1alpha1.BindingSet, verdicts []fit.Verd
 			err.Field = entry + "." + err.Field
 			errs = append(errs, err)
 		}
-		causes = append(causes, statusCauses(verdicts[i].Causes, entry)...)
+		causes = append(causes, world.StatusCauses(verdicts[i].Causes, entry)...)
 	}
 	switch {
 	case len(errs) > 0:

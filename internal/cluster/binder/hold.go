@@ -1,0 +1,97 @@
+package binder
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"berth.dev/berth/internal/cluster/core"
+	"berth.dev/berth/internal/constraint"
+	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/ledger"
+	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// Write is a binding, or the creation of a pod on a node, that the cluster is about to store.
+type Write struct {
+	Namespace, Pod, Node string
+	// UID is empty if a binding gives none.
+	UID types.UID
+	// New is the pod that is being created, without its node. It is nil for a binding.
+	New *core.Pod
+	// By says who writes, for events.
+	By            string
+	Audit, DryRun bool
+}
+
+// Hold checks a write, and commits it as a hold unless it is refused. Under Audit it is held even then.
+// It holds on what the caches say, and reads the pod, the node and the node's pods before it gives any cause.
+func (b *Binder) Hold(ctx context.Context, w Write) (fit.Verdict, error) {
+	if err := b.Ready(); err != nil {
+		return fit.Verdict{}, err
+	}
+	it, guard := &item{
+		Request: fit.Request{Namespace: w.Namespace, Pod: w.Pod, Host: w.Node},
+	}, &fit.Guarded{Audit: w.Audit, By: w.By}
+	if w.New != nil {
+		it.Cluster, guard.Route = w.New.Describe(), constraint.ByCreation
+	} else if err := b.lookUp(ctx, core.Freshness(w.UID == ""), it); err != nil {
+		return fit.Verdict{}, err
+	}
+	try := func(final bool) (fit.Verdict, error) {
+		if it.Cluster == nil {
+			return fit.Verdict{
+				Result: api.ResultRefused, Causes: world.Because(api.CausePodNotFound, "pod %q not found", w.Pod),
+			}, nil
+		}
+		if w.UID != "" && w.UID != it.Cluster.Pod.UID {
+			return fit.Verdict{
+				Result: api.ResultRefused, Causes: world.UIDCauses(it.Cluster.Pod, metav1.Preconditions{UID: &w.UID}),
+			}, nil
+		}
+		it.Preconditions.UID = &it.Cluster.Pod.UID
+		veto := func(_ *fit.Request, v *fit.Verdict) bool { return !final && v.Causes != nil }
+		outcome, err := b.Ledger.BindUnless(ctx, fit.Set{Requests: []fit.Request{it.Request}, Guard: guard}, w.DryRun, veto)
+		if err != nil {
+			return fit.Verdict{}, err
+		}
+		if !outcome.Vetoed[0] && outcome.Verdicts[0].Pod != nil && !w.DryRun {
+			b.Delivery.Deliver(it.Cluster.Pod.UID)
+		}
+		return outcome.Verdicts[0], nil
+	}
+	if verdict, err := try(false); err != nil || verdict.Causes == nil {
+		return verdict, err
+	}
+	it.stale, it.staleHost = w.New == nil, true
+	group, reading := errgroup.WithContext(ctx)
+	group.Go(func() error { return b.refresh(reading, []*item{it}) })
+	group.Go(func() (err error) {
+		it.Gone, err = b.departed(reading, w.Node)
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return fit.Verdict{}, err
+	}
+	return try(true)
+}
+
+// departed lists the pods that berth still counts on a node although they have left it. A scheduler often hears of
+// that first. Only a pod that was known to be there before the cluster is asked can be taken to have left.
+func (b *Binder) departed(ctx context.Context, node string) ([]types.UID, error) {
+	landed, err := ledger.Decide(ctx, b.Ledger, ledger.Options{Background: true}, func(tx *world.Tx) []types.UID {
+		return tx.World.LandedOn(node)
+	})
+	if err != nil || landed == nil {
+		return nil, err
+	}
+	live, err := b.Cluster.LiveOn(ctx, node)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	return slices.DeleteFunc(landed, live.Has), nil
+}

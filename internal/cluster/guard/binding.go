@@ -1,0 +1,54 @@
+package guard
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/internal/cluster/binder"
+	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+func (g *Guard) judgeBinding(ctx context.Context, w *write) (judgement, error) {
+	var j judgement
+	by := fmt.Sprintf("user %q", w.user)
+	if pod := g.binder.Cluster.Pods.Cached(w.namespace, w.binding.Name); pod != nil {
+		j.scheduler = pod.Scheduler()
+		by = fmt.Sprintf("%s for scheduler %q", by, j.scheduler)
+	}
+	var err error
+	j.refusal, err = g.hold(ctx, w,
+		binder.Write{Pod: w.binding.Name, UID: w.binding.UID, Node: w.binding.Target.Name, By: by})
+	return j, err
+}
+
+// hold returns the refusal, if there is one.
+func (g *Guard) hold(ctx context.Context, w *write, placement binder.Write) (*metav1.Status, error) {
+	// kube-apiserver checks a binding's target only after admission, and no more than that it is given.
+	if apivalidation.NameIsDNSSubdomain(placement.Node, false) != nil {
+		return conflict(placement, world.Because(api.CauseHostNotFound, "no node can have that name")), nil
+	}
+	placement.Namespace, placement.Audit, placement.DryRun = w.namespace, w.audit, w.dryRun
+	verdict, err := g.binder.Hold(ctx, placement)
+	switch {
+	case err != nil || verdict.Causes == nil:
+		return nil, err
+	case verdict.Causes[0].Type == api.CausePodNotFound:
+		return &apierrors.NewNotFound(corev1.Resource("pods"), placement.Pod).ErrStatus, nil
+	}
+	return conflict(placement, verdict.Causes), nil
+}
+
+func conflict(placement binder.Write, causes []world.Cause) *metav1.Status {
+	return &metav1.Status{
+		Code: http.StatusConflict, Reason: metav1.StatusReasonConflict,
+		Message: fmt.Sprintf("pod %q cannot go to node %.253q: %s", placement.Pod, placement.Node, world.Summary(causes)),
+		Details: &metav1.StatusDetails{Kind: "pods", Name: placement.Pod, Causes: world.StatusCauses(causes, "")},
+	}
+}

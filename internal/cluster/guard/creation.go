@@ -1,0 +1,86 @@
+package guard
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	quota "k8s.io/apiserver/pkg/quota/v1"
+	resourcehelpers "k8s.io/component-helpers/resource"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"berth.dev/berth/internal/cluster/binder"
+)
+
+// systemCritical is the lowest priority for which a kubelet makes room rather than turn the pod away.
+const systemCritical = 2_000_000_000
+
+func (g *Guard) judgeCreation(ctx context.Context, w *write) (judgement, error) {
+	pod, node := w.pod, w.pod.Spec.NodeName
+	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	if node == "" || mirror || corev1helpers.PodPriority(pod) >= systemCritical {
+		return judgement{}, nil
+	}
+	if refusal, err := g.doomed(ctx, pod); refusal != nil || err != nil {
+		if w.audit {
+			refusal = nil // The cluster refuses it, so it is nothing that berth would do.
+		}
+		return judgement{refusal: refusal}, err
+	}
+	pod.Spec.NodeName = ""
+	refusal, err := g.hold(ctx, w, binder.Write{
+		Pod: pod.Name, Node: node, New: g.binder.Cluster.PodOf(pod), By: fmt.Sprintf("user %q in spec.nodeName", w.user),
+	})
+	return judgement{refusal: refusal}, err
+}
+
+// doomed gives the refusals that the cluster has in store only after the webhooks. Without this a
+// tenant could hold any room, again and again, with pods that never come to be.
+func (g *Guard) doomed(ctx context.Context, pod *corev1.Pod) (*metav1.Status, error) {
+	cluster := g.binder.Cluster
+	namesake, err := cluster.Pods.Live(ctx, pod.Namespace, pod.Name)
+	if err != nil {
+		return nil, fmt.Errorf("looking for a pod of that name: %s", err.Error())
+	}
+	if namesake != nil {
+		return &apierrors.NewAlreadyExists(corev1.Resource("pods"), pod.Name).ErrStatus, nil
+	}
+	quotas, err := cluster.Client.CoreV1().ResourceQuotas(pod.Namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("reading the namespace's quotas: %s", err.Error())
+	}
+	for i := range quotas.Items {
+		if excess := overQuota(pod, &quotas.Items[i]); excess != nil {
+			why := fmt.Errorf("exceeded quota: %s, for %v", quotas.Items[i].Name, excess)
+			return &apierrors.NewForbidden(corev1.Resource("pods"), pod.Name, why).ErrStatus, nil
+		}
+	}
+	return nil, nil
+}
+
+// overQuota names the limits of a quota without scopes that the pod would pass.
+func overQuota(pod *corev1.Pod, q *corev1.ResourceQuota) []corev1.ResourceName {
+	if len(q.Spec.Scopes) > 0 || q.Spec.ScopeSelector != nil {
+		return nil
+	}
+	one := *resource.NewQuantity(1, resource.DecimalSI)
+	needs := corev1.ResourceList{corev1.ResourcePods: one, "count/pods": one}
+	for name, amount := range resourcehelpers.PodRequests(pod, resourcehelpers.PodResourcesOptions{}) {
+		needs[name], needs[corev1.DefaultResourceRequestsPrefix+name] = amount, amount
+	}
+	for name, amount := range resourcehelpers.PodLimits(pod, resourcehelpers.PodResourcesOptions{}) {
+		needs["limits."+name] = amount
+	}
+	needs = quota.RemoveZeros(needs)
+	_, excess := quota.LessThanOrEqual(quota.Mask(quota.Add(q.Status.Used, needs), quota.ResourceNames(needs)),
+		q.Status.Hard)
+	if len(excess) == 0 {
+		return nil
+	}
+	slices.Sort(excess)
+	return excess
+}

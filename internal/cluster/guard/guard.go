@@ -1,0 +1,110 @@
+// Package guard is the admission webhook through which a scheduler that knows nothing of berth commits all the same.
+//
+// An error is never answered as a review, so that kube-apiserver applies the webhook's failure policy to it.
+package guard
+
+import (
+	"context"
+	"net/http"
+	"slices"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/internal/bodies"
+	"berth.dev/berth/internal/cluster/binder"
+	"berth.dev/berth/internal/cluster/call"
+)
+
+const (
+	// maxReviewBytes holds two of the largest objects that kube-apiserver takes.
+	maxReviewBytes = 8 << 20
+	smallBytes     = 64 << 10
+	budgetBytes    = 64 << 20
+)
+
+// mode ends the path of a route.
+type mode string
+
+const (
+	audit   mode = "audit"
+	enforce mode = "enforce"
+)
+
+// exempt has the namespaces whose pods must come back whatever state berth is in.
+var exempt = []string{metav1.NamespaceSystem, "berth-system"}
+
+// Guard answers kube-apiserver's reviews.
+type Guard struct {
+	binder     *binder.Binder
+	schedulers schedulerNames
+}
+
+// New returns a guard. Call it before the cluster runs.
+func New(b *binder.Binder) *Guard {
+	registerMetrics()
+	watchCoverage(b.Cluster)
+	return &Guard{binder: b}
+}
+
+// Routes has a handler for each mode, by path. They must be behind authentication and authorization.
+func (g *Guard) Routes() map[string]http.Handler {
+	routes, budget := map[string]http.Handler{}, bodies.NewBudget(budgetBytes, smallBytes)
+	for _, m := range []mode{audit, enforce} {
+		routes[call.Prefix+"guard/"+string(m)] = call.Handler(budget, maxReviewBytes,
+			func(ctx context.Context, review *admissionv1.AdmissionReview) (*admissionv1.AdmissionReview, error) {
+				return g.review(ctx, m, review)
+			})
+	}
+	return routes
+}
+
+// judgement is what a write's checks came to.
+type judgement struct {
+	// refusal is nil if the write may go ahead.
+	refusal *metav1.Status
+	// scheduler is the name that the pod gives, if it is being bound.
+	scheduler string
+}
+
+func (g *Guard) review(
+	ctx context.Context, m mode, review *admissionv1.AdmissionReview,
+) (*admissionv1.AdmissionReview, error) {
+	w, err := parse(review)
+	if err != nil {
+		decisions.WithLabelValues(string(m), resultError).Inc()
+		return nil, call.Malformed(err.Error())
+	}
+	w.audit = m == audit
+	j, err := g.judge(ctx, w)
+	if !w.dryRun {
+		g.count(m, j, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	response := &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: j.refusal == nil || w.audit}
+	switch {
+	case j.refusal == nil:
+	case w.audit:
+		response.Warnings = []string{"berth would refuse this: " + j.refusal.Message}
+		response.AuditAnnotations = map[string]string{"would-refuse": j.refusal.Message}
+	default:
+		response.Result, response.AuditAnnotations = j.refusal, map[string]string{"refused": j.refusal.Message}
+	}
+	return &admissionv1.AdmissionReview{TypeMeta: review.TypeMeta, Response: response}, nil
+}
+
+func (g *Guard) judge(ctx context.Context, w *write) (judgement, error) {
+	if slices.Contains(exempt, w.namespace) {
+		return judgement{}, nil
+	}
+	// kube-apiserver may do anything. Whoever else was given this route gets no room that they could not have taken.
+	if err := g.binder.May(ctx, w.right); err != nil {
+		return judgement{}, err
+	}
+	if w.binding != nil {
+		return g.judgeBinding(ctx, w)
+	}
+	return g.judgeCreation(ctx, w)
+}

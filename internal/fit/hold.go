@@ -1,0 +1,54 @@
+package fit
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"berth.dev/berth/internal/constraint"
+	"berth.dev/berth/internal/record"
+	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// reasonWouldRefuse is the reason of the event for a write that went through only because it was audited.
+const reasonWouldRefuse = "WouldRefuse"
+
+// Guarded says that a set's one request is a write that someone else is about to make to the cluster.
+// It is committed as a hold, and never delivered.
+type Guarded struct {
+	Route constraint.Route
+	// Audit lets through what would be refused, so that it is held and reported all the same.
+	Audit bool
+	// By says who writes, for events.
+	By string
+}
+
+func (b binder) hold(s *subject, r *Request) Verdict {
+	if !record.MayHold(b.tx.World.Record(s.Pod.UID), r.Host) {
+		return refusal(world.Because(api.CauseReleasePending,
+			"pod %q holds %d other nodes, for bindings that may still land", r.Pod, record.MaxHolds))
+	}
+	p := newChecker(b.tx, &s.Candidate).place(r.Host)
+	if s.Route == constraint.ByCreation && b.tx.Host(r.Host) == nil {
+		p.causes = nil // Static manifests and autoscalers name nodes that are yet to join.
+	}
+	if p.causes != nil && !b.set.Guard.Audit {
+		return refusal(p.causes)
+	}
+	p.takes = nil // Whoever binds the pod also sees to its volumes.
+	verdict := p.take(b.tx, record.Hold(b.tx, s.recordName, s.Cluster, r.Host))
+	if p.causes != nil {
+		verdict.Result, verdict.Causes = api.ResultRefused, p.causes
+	}
+	return verdict
+}
+
+func (g *Guarded) report(tx *world.Tx, s *subject, r *Request, causes []world.Cause) {
+	reason, verb := reasonRefused, "refused"
+	if g.Audit {
+		reason, verb = reasonWouldRefuse, "would refuse"
+	}
+	tx.Tell(s.reference(), corev1.EventTypeWarning, reason,
+		fmt.Sprintf("berth %s node %q, chosen by %s: %s", verb, r.Host, g.By, world.Summary(causes)))
+}
