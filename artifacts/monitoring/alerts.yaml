@@ -126,3 +126,35 @@ groups:
     annotations:
       summary: Bindings keep being withdrawn after berth has committed them
       description: The cluster refuses them, or another scheduler binds the same pods. The Failed records say which.
+
+- name: berth-guard
+  rules:
+  - alert: BerthGuardRefusing
+    expr: >-
+      sum by (mode) (rate(berth_guard_decisions_total{result=~"Refused|WouldRefuse"}[10m]))
+      > 0.05 * sum by (mode) (rate(berth_guard_decisions_total[10m]))
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: The guard objects to over 5% of placements in the mode {{ $labels.mode }}
+      description: Schedulers are racing, or one disagrees with berth. The pods' events say which and why.
+
+  - alert: BerthGuardErrors
+    expr: sum by (mode) (rate(berth_guard_decisions_total{result="Error"}[5m])) > 0
+    for: 5m
+    labels: {severity: critical}
+    annotations:
+      summary: The guard cannot answer in the mode {{ $labels.mode }}
+      description: Under strict those writes fail, and otherwise they go through unchecked. Check the replicas' /readyz.
+
+  - alert: BerthGuardGetsNoCalls
+    # Every replica sees every pod. berth's own deliveries make no call.
+    expr: >-
+      max(berth_guard_installed) == 1
+      and max(increase(berth_pods_seen_bound_total[30m])) > 2 * sum(increase(berth_deliveries_total{result="delivered"}[30m]))
+      and sum(increase(berth_guard_decisions_total[30m])) == 0
+    for: 15m
+    labels: {severity: critical}
+    annotations:
+      summary: Pods are being bound, but the guard gets no calls
+      description: kube-apiserver cannot reach it, or all those pods are in exempt namespaces. Check the APIService.

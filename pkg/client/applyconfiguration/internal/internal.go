@@ -162,6 +162,12 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: gang
       type:
         scalar: string
+    - name: holds
+      type:
+        list:
+          elementType:
+            namedType: dev.berth.v1alpha1.Hold
+          elementRelationship: atomic
     - name: name
       type:
         scalar: string
@@ -203,6 +209,16 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: until
       type:
         namedType: io.k8s.apimachinery.pkg.apis.meta.v1.Time
+- name: dev.berth.v1alpha1.Hold
+  map:
+    fields:
+    - name: host
+      type:
+        scalar: string
+      default: ""
+    - name: renewTime
+      type:
+        namedType: io.k8s.apimachinery.pkg.apis.meta.v1.MicroTime
 - name: dev.berth.v1alpha1.Host
   map:
     fields:

@@ -17,12 +17,16 @@ type ClusterPodStatusApplyConfiguration struct {
 	Name *string `json:"name,omitempty"`
 	// UID is the cluster pod's UID.
 	UID *types.UID `json:"uid,omitempty"`
-	// ResourceVersion is the version of the cluster pod that the binding was decided on.
+	// ResourceVersion is the version of the cluster pod that the binding was decided on. It is empty while
+	// the pod is still to be created.
 	ResourceVersion *string `json:"resourceVersion,omitempty"`
 	// Delivery says how far the binding has come on its way to the cluster.
 	Delivery *berthv1alpha1.DeliveryState `json:"delivery,omitempty"`
 	// Deadline is when the binding is given up, if it has not been delivered by then.
 	Deadline *v1.MicroTime `json:"deadline,omitempty"`
+	// Holds has the nodes, at most four and the newest last, for which the guard has let a write through that may
+	// still land. The pod counts on each of them, whatever its delivery.
+	Holds []HoldApplyConfiguration `json:"holds,omitempty"`
 	// Gang is the same on all the records that one Atomic set made, and on no others.
 	Gang *types.UID `json:"gang,omitempty"`
 	// VolumeClaims names the PersistentVolumeClaims that the pod uses.
@@ -76,6 +80,19 @@ func (b *ClusterPodStatusApplyConfiguration) WithDelivery(value berthv1alpha1.De
 // If called multiple times, the Deadline field is set to the value of the last call.
 func (b *ClusterPodStatusApplyConfiguration) WithDeadline(value v1.MicroTime) *ClusterPodStatusApplyConfiguration {
 	b.Deadline = &value
+	return b
+}
+
+// WithHolds adds the given value to the Holds field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, values provided by each call will be appended to the Holds field.
+func (b *ClusterPodStatusApplyConfiguration) WithHolds(values ...*HoldApplyConfiguration) *ClusterPodStatusApplyConfiguration {
+	for i := range values {
+		if values[i] == nil {
+			panic("nil value passed to WithHolds")
+		}
+		b.Holds = append(b.Holds, *values[i])
+	}
 	return b
 }
 
