@@ -36,6 +36,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.CreationBackoff{}.OpenAPIModelName():              schema_pkg_apis_berth_v1alpha1_CreationBackoff(ref),
 		v1alpha1.ExplainedCause{}.OpenAPIModelName():               schema_pkg_apis_berth_v1alpha1_ExplainedCause(ref),
 		v1alpha1.Explanation{}.OpenAPIModelName():                  schema_pkg_apis_berth_v1alpha1_Explanation(ref),
+		v1alpha1.Hold{}.OpenAPIModelName():                         schema_pkg_apis_berth_v1alpha1_Hold(ref),
 		v1alpha1.Host{}.OpenAPIModelName():                         schema_pkg_apis_berth_v1alpha1_Host(ref),
 		v1alpha1.HostList{}.OpenAPIModelName():                     schema_pkg_apis_berth_v1alpha1_HostList(ref),
 		v1alpha1.HostPort{}.OpenAPIModelName():                     schema_pkg_apis_berth_v1alpha1_HostPort(ref),
@@ -1244,7 +1245,7 @@ func schema_pkg_apis_berth_v1alpha1_ClusterPodStatus(ref common.ReferenceCallbac
 					},
 					"resourceVersion": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ResourceVersion is the version of the cluster pod that the binding was decided on.",
+							Description: "ResourceVersion is the version of the cluster pod that the binding was decided on. It is empty while the pod is still to be created.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -1252,17 +1253,35 @@ func schema_pkg_apis_berth_v1alpha1_ClusterPodStatus(ref common.ReferenceCallbac
 					},
 					"delivery": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Delivery says how far the binding has come on its way to the cluster.\n\nPossible enum values:\n - `\"Delivered\"` means that the cluster's pod is on the record's host.\n - `\"Pending\"` means that the binding is committed, and the cluster is not yet known to have it.\n - `\"Released\"` means that the binding never reached the cluster, and never will.\n - `\"Releasing\"` means that the binding is given up. Its capacity is held until no delivery can still land.",
+							Description: "Delivery says how far the binding has come on its way to the cluster.\n\nPossible enum values:\n - `\"Delivered\"` means that the cluster's pod is on the record's host.\n - `\"Held\"` means that the guard has let someone else's write through, and the pod is not yet seen on the node.\n - `\"Pending\"` means that the binding is committed, and the cluster is not yet known to have it.\n - `\"Released\"` means that the binding never reached the cluster, and never will.\n - `\"Releasing\"` means that the binding is given up. Its capacity is held until no delivery can still land.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"Delivered", "Pending", "Released", "Releasing"},
+							Enum:        []interface{}{"Delivered", "Held", "Pending", "Released", "Releasing"},
 						},
 					},
 					"deadline": {
 						SchemaProps: spec.SchemaProps{
 							Description: "Deadline is when the binding is given up, if it has not been delivered by then.",
 							Ref:         ref(metav1.MicroTime{}.OpenAPIModelName()),
+						},
+					},
+					"holds": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Holds has the nodes, at most four and the newest last, for which the guard has let a write through that may still land. The pod counts on each of them, whatever its delivery.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.Hold{}.OpenAPIModelName()),
+									},
+								},
+							},
 						},
 					},
 					"gang": {
@@ -1321,7 +1340,7 @@ func schema_pkg_apis_berth_v1alpha1_ClusterPodStatus(ref common.ReferenceCallbac
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.VolumeReservation{}.OpenAPIModelName(), metav1.MicroTime{}.OpenAPIModelName()},
+			v1alpha1.Hold{}.OpenAPIModelName(), v1alpha1.VolumeReservation{}.OpenAPIModelName(), metav1.MicroTime{}.OpenAPIModelName()},
 	}
 }
 
@@ -1506,6 +1525,36 @@ func schema_pkg_apis_berth_v1alpha1_Explanation(ref common.ReferenceCallback) co
 		},
 		Dependencies: []string{
 			v1alpha1.ExplainedCause{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_berth_v1alpha1_Hold(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Hold keeps room on a node for a binding, or a new pod, that the guard has let through.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"host": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Host names the node.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"renewTime": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RenewTime is when the guard last let such a write through. The hold ends 45 seconds later, unless the pod is there.",
+							Ref:         ref(metav1.MicroTime{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"host", "renewTime"},
+			},
+		},
+		Dependencies: []string{
+			metav1.MicroTime{}.OpenAPIModelName()},
 	}
 }
 

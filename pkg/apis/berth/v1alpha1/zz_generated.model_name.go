@@ -96,6 +96,11 @@ func (in Explanation) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in Hold) OpenAPIModelName() string {
+	return "dev.berth.v1alpha1.Hold"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in Host) OpenAPIModelName() string {
 	return "dev.berth.v1alpha1.Host"
 }
