@@ -8,7 +8,7 @@ const StepObjects = stepObjects
 func Unsettled(w *world.World, pool string) int {
 	x := indexOf(w, pool)
 	total := len(Constraint.In(w).unjudged)
-	for _, q := range x.byNamespace {
+	for _, q := range x.groups {
 		if newest, found := x.freed.Max(); found && newest.freedAt > q.settledAt {
 			total += q.satisfiable.Len()
 		} else {

@@ -29,11 +29,11 @@ func offersOf(w *world.World, pool *api.Pool, enough int) []offer {
 	}
 	Constraint.In(w).judgeShapes(w)
 	k := &queueWalk{
-		world: w, pool: pool, x: x, promised: map[string]int{}, stopped: map[*namespaceQueue]bool{},
+		world: w, pool: pool, x: x, promised: map[string]int{}, stopped: map[*group]bool{},
 		turns: newTree(func(a, b turn) bool { return a.waiter.before(b.waiter) }),
 	}
 	defer k.putBack()
-	for _, q := range x.byNamespace {
+	for _, q := range x.groups {
 		k.queueNextNeed(q, nil)
 	}
 	for x.freed.Len() > 0 && k.singles < enough {
@@ -47,17 +47,17 @@ func offersOf(w *world.World, pool *api.Pool, enough int) []offer {
 	return k.offers
 }
 
-// queueWalk merges the namespaces' queues. What it offers is out of the index of free members until it ends.
+// queueWalk merges a queue's groups. What it offers is out of the index of free members until it ends.
 type queueWalk struct {
 	world *world.World
 	pool  *api.Pool
 	x     *poolIndex
 
-	// turns has the next need of each namespace, and the next waiter of each need that has had an offer.
+	// turns has the next need of each group, and the next waiter of each need that has had an offer.
 	turns *btree.BTreeG[turn]
-	// promised is how much of each namespace's limit the offers take, and stopped has those that met the limit.
+	// promised is how much of each namespace's limit the offers take, and stopped has the groups that met a limit.
 	promised map[string]int
-	stopped  map[*namespaceQueue]bool
+	stopped  map[*group]bool
 
 	offers  []offer
 	singles int
@@ -67,12 +67,12 @@ type queueWalk struct {
 type turn struct {
 	waiter *waiter
 	need   *need
-	queue  *namespaceQueue
+	queue  *group
 }
 
-func (k *queueWalk) queueNextNeed(q *namespaceQueue, last *need) {
+func (k *queueWalk) queueNextNeed(q *group, last *need) {
 	needs := q.unsettled
-	if newest, found := k.x.freed.Max(); found && newest.freedAt > q.settledAt {
+	if newest, found := k.x.freed.Max(); found && newest.freedAt > q.settledAt || k.pool.Spec.MaxPerNamespace != nil {
 		needs = q.satisfiable
 	}
 	if n := after(needs, last); n != nil {
@@ -82,31 +82,31 @@ func (k *queueWalk) queueNextNeed(q *namespaceQueue, last *need) {
 
 func (k *queueWalk) take(t turn) {
 	n, q := t.need, t.queue
-	if k.stopped[q] {
-		return
-	}
 	o := offer{waiter: t.waiter, claims: n.claimsOf(t.waiter), members: make([]*api.Member, len(n.wants))}
 	isSet := n.shape.size > 1
-	// A set keeps its part of the limit, or else its namespace's later claims could keep it over the limit for ever.
-	keepsLimit := isSet && k.pool.Spec.MaxPerNamespace != nil
-	if allowance(k.world, k.pool, q.name)-k.promised[q.name] < len(n.wants) {
-		if k.stopped[q] = true; keepsLimit {
-			k.offers = append(k.offers, o)
+	// A waiter keeps its part of the limit, or else its namespace's later claims could hold it back for ever.
+	keepsLimit := k.pool.Spec.MaxPerNamespace != nil
+	if left := allowance(k.world, k.pool, q.namespace) - k.promised[q.namespace]; left < len(n.wants) {
+		if k.stopped[q] = true; keepsLimit && left > 0 {
+			k.keep(o, q)
 		}
 		return
 	}
-	first, overLimit := t.waiter == n.shape.first, isSet && overLimit(k.world, n.shape) != nil
-	got := !overLimit && (q.unsettled.Has(n) || k.suitsNewlyFreed(n, q)) && k.reserve(n, o)
-	if first {
-		setIn(q.unsettled, n, got || overLimit || keepsLimit)
+	heldBack := isSet && overLimit(k.world, n.shape) != nil
+	if heldBack && !keepsLimit {
+		k.stopped[q] = true
+		return
+	}
+	got := !heldBack && (q.unsettled.Has(n) || k.suitsNewlyFreed(n, q)) && k.reserve(n, o)
+	if t.waiter == n.shape.first {
+		setIn(q.unsettled, n, got || heldBack)
+		n.settledAt = k.x.clock
 		k.queueNextNeed(q, n)
 	}
 	if !got && !keepsLimit {
 		return
 	}
-	k.offers = append(k.offers, o)
-	k.promised[q.name] += len(n.wants)
-	if !isSet {
+	if k.keep(o, q); got && !isSet {
 		k.singles++
 	}
 	if next := after(n.shape.waiters, t.waiter); next != nil {
@@ -114,9 +114,14 @@ func (k *queueWalk) take(t turn) {
 	}
 }
 
-func (k *queueWalk) suitsNewlyFreed(n *need, q *namespaceQueue) (suits bool) {
+func (k *queueWalk) keep(o offer, q *group) {
+	k.offers = append(k.offers, o)
+	k.promised[q.namespace] += len(o.claims)
+}
+
+func (k *queueWalk) suitsNewlyFreed(n *need, q *group) (suits bool) {
 	k.x.freed.Descend(func(it *spareMember) bool {
-		if it.freedAt <= q.settledAt {
+		if it.freedAt <= max(q.settledAt, n.settledAt) {
 			return false
 		}
 		suits = slices.ContainsFunc(n.wants, func(w want) bool { return w.suits(it.member) })
@@ -138,10 +143,10 @@ func (k *queueWalk) reserve(n *need, o offer) bool {
 	return len(k.taken) > before
 }
 
-// settle notes the namespaces whose needs have all been compared with every member that is still free.
+// settle notes the groups whose needs have all been compared with every member that is still free.
 func (k *queueWalk) settle() {
 	k.turns.Ascend(func(t turn) bool { k.stopped[t.queue] = true; return true })
-	for _, q := range k.x.byNamespace {
+	for _, q := range k.x.groups {
 		if !k.stopped[q] {
 			q.settledAt = k.x.clock
 		}

@@ -173,3 +173,10 @@ func TestAFullStepAsksForTheNextAtOnce(t *testing.T) {
 	Expect(t, Decide(s, step), time.Time{})
 	Expect(t, len(s.MembersOfPool()), pool.StepObjects+1)
 }
+
+func TestSparesThatSuitNobodyDoNotStopCreation(t *testing.T) {
+	s := NewScene(t, APool(Sized(0), version("1")), AMember("a", ""), AMember("b", ""), AMember("c", ""))
+	s.CreateSet("s", AClaim("s1", "", Wanting("v=1")), AClaim("s2", "", Wanting("v=1")))
+	Expect(t, []string{install(s), install(s), install(s)}, []string{"1*", "11*", "11"})
+	Expect(t, s.Claim("s2").Status.Phase, api.ClaimBound)
+}

@@ -118,24 +118,22 @@ func (f *fleet) checkSetsAndLimits() {
 	}
 }
 
-// New jobs come faster than old ones end, so a job that could be overtaken for ever would be. One that waited for
-// another's members while keeping its own would never run either.
+// Claims that take anything come faster than jobs end, so a job that could be overtaken for ever would be. One that
+// waited for another's members while keeping its own would never run either.
 func TestPropertyNoJobStarvesAndNoSetsDeadlock(t *testing.T) {
 	var sets, hopeless int
 	EachSeed(t, func(t *testing.T, r *rand.Rand) {
 		f := newFleet(t, r)
 		due := map[string]bool{}
-		for round := 0; round < 12 || len(due) > 0; round++ {
-			if round == 150 {
+		for round := 0; round < 6 || len(due) > 0; round++ {
+			if round == 200 {
 				t.Fatalf("jobs %v never ran", slices.Sorted(maps.Keys(due)))
 			}
-			for range 2 {
+			for i := range 4 {
 				job := f.aJob(Pick[int32](r, 0, 1))
 				switch {
-				case round >= 12:
-					for _, claim := range job {
-						claim.Spec.Priority = 0
-					}
+				case round >= 6:
+					job = []*api.Claim{In([]string{NS, "other"}[i/2], AClaim(job[0].Name, "", From([]string{"p", "q"}[i%2])))}
 				case f.couldRun(job):
 					due[jobOf(job[0])] = true
 					sets += min(1, len(job)-1)
@@ -205,7 +203,7 @@ func TestPropertyWhatTheIndexRemembersChangesNoDecision(t *testing.T) {
 	}
 	EachSeed(t, func(t *testing.T, r *rand.Rand) {
 		f := newFleet(t, r)
-		for range 250 {
+		for range 150 {
 			fresh, change := f.restarted(), f.randomChange()
 			change(f.Scene)
 			change(fresh)

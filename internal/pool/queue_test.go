@@ -184,3 +184,33 @@ func TestADecisionLooksOnlyAtWhatChanged(t *testing.T) {
 	s.Report("small", api.MemberHibernating)
 	Expect(t, pool.Unsettled(s.World, "p"), 100) // A member that is newly free meets no hopeless claim.
 }
+
+func TestSetsOverAnotherPoolsLimitCostNoWorkAndNoMembers(t *testing.T) {
+	s := NewScene(t, APool(Sized(0)), Called("q", APool(reusing, Limited(1))), AMember("m", "cpu=900"),
+		AMember("phone", "", Of("q")), AClaim("holder", "", From("q")))
+	cost := func(from, to int) float64 {
+		for i := from; i < to; i++ {
+			name := fmt.Sprint("s", i)
+			s.CreateSet(name, AClaim(name+"a", fmt.Sprint("cpu=", i)),
+				AClaim(name+"b", "", From("q")))
+		}
+		return testing.AllocsPerRun(5, func() { s.Do(func(tx *world.Tx) { pool.Sync(tx, world.PoolKey("p")) }) })
+	}
+	if few, many := cost(0, 5), cost(5, 400); many > 2*few {
+		t.Errorf("a look at the pool makes %v allocations with 400 sets, and %v with 5", many, few)
+	}
+	Expect(t, s.Pool().Status.Members, int32(1))
+	end(s, "holder")
+	Expect(t, s.Holdings("s0a", "s0b"), []string{"m", "phone"})
+}
+
+func TestAMemberFreedWhileANamespaceIsAtItsLimitIsNotForgotten(t *testing.T) {
+	s := NewScene(t, APool(Limited(1), urgent), AMember("small", ""),
+		AMember("large", "disk=1", Starting(api.MemberInstalling)),
+		AClaim("waiting", "disk=1"), AClaim("later", ""), AClaim("holder", "", Priority(1)))
+	Expect(t, s.Holdings("waiting", "later", "holder"), []string{"Pending", "Pending", "small"})
+	s.Report("large", api.MemberRunning)
+	s.Settle()
+	end(s, "holder")
+	Expect(t, s.Holdings("waiting"), []string{"large"})
+}

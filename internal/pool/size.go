@@ -46,13 +46,19 @@ func backingOff(tx *world.Tx, pool *api.Pool) bool {
 func resize(tx *world.Tx, pool *api.Pool, offers []offer) *world.Problem {
 	missing := 0
 	if pool.Spec.Size != nil {
-		x := orderedFor(tx.World, pool)
-		missing = int(*pool.Spec.Size) + demand(tx.World, pool) - int(x.spare)
+		x, wanted := orderedFor(tx.World, pool), demand(tx.World, pool)
+		missing = int(*pool.Spec.Size) + wanted - int(x.spare)
 		spares := newTrimmer(x, pool, offers)
 		if replaces(pool) && pool.DeletionTimestamp == nil {
 			missing = rollOut(tx.World, spares, missing)
 		}
-		spares.trim(tx, -missing)
+		// Free members that suit no waiting claim count as spares, but must not keep those claims waiting for ever.
+		offered := len(spares.kept)
+		starved := pool.Spec.BindingMode != api.BindWaitForHost && wanted > offered &&
+			int(x.ready())-offered > int(*pool.Spec.Size) && !spares.keepOneCurrent()
+		if spares.trim(tx, -missing); starved {
+			missing = max(missing, 1)
+		}
 	}
 	switch {
 	case pool.DeletionTimestamp != nil:
@@ -119,29 +125,45 @@ func rollOut(w *world.World, spares trimmer, missing int) int {
 // demand counts the waiting claims that a member made from the template would satisfy, within their namespaces' limits.
 func demand(w *world.World, pool *api.Pool) int {
 	Constraint.In(w).judgeShapes(w)
-	total := 0
-	for _, q := range indexOf(w, pool.Name).byNamespace {
-		total += min(q.demand, allowance(w, pool, q.name))
+	total, byNamespace := 0, map[string]int{}
+	for _, q := range indexOf(w, pool.Name).groups {
+		if n, found := q.satisfiable.Min(); !found || len(n.shape.needs) == 1 || overLimit(w, n.shape) == nil {
+			byNamespace[q.namespace] += q.demand
+		}
+	}
+	for namespace, wanted := range byNamespace {
+		total += min(wanted, allowance(w, pool, namespace))
 	}
 	return total
 }
 
 // trimmer picks among the spare members that the server made, beginning with those that a claim would get last.
 type trimmer struct {
-	x       *poolIndex
-	pool    *api.Pool
-	hash    string
-	offered map[*api.Member]bool
+	x    *poolIndex
+	pool *api.Pool
+	hash string
+	kept map[*api.Member]bool
 }
 
 func newTrimmer(x *poolIndex, pool *api.Pool, offers []offer) trimmer {
-	t := trimmer{x: x, pool: pool, hash: templateHash(pool), offered: map[*api.Member]bool{}}
+	t := trimmer{x: x, pool: pool, hash: templateHash(pool), kept: map[*api.Member]bool{}}
 	for _, o := range offers {
 		for _, member := range o.members {
-			t.offered[member] = true
+			if member != nil {
+				t.kept[member] = true
+			}
 		}
 	}
 	return t
+}
+
+// keepOneCurrent saves one more spare of the present template from trimming, and reports whether there is one.
+func (t trimmer) keepOneCurrent() bool {
+	current := t.last(1, false)
+	for _, it := range current {
+		t.kept[it.member] = true
+	}
+	return len(current) > 0
 }
 
 func (t trimmer) outdated(n int) []*spareMember { return t.last(n, true) }
@@ -154,7 +176,7 @@ func (t trimmer) last(n int, old bool) []*spareMember {
 		}
 		enough := len(found) + n
 		tree.Descend(func(it *spareMember) bool {
-			if len(found) < enough && !t.offered[it.member] && outdated(it.member, t.pool, t.hash) == old {
+			if len(found) < enough && !t.kept[it.member] && outdated(it.member, t.pool, t.hash) == old {
 				found = append(found, it)
 			}
 			return len(found) < enough

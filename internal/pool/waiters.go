@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/google/btree"
@@ -47,6 +48,7 @@ type shape struct {
 	key       shapeKey
 	namespace string
 	size      int
+	group     groupKey
 	waiters   *btree.BTreeG[*waiter]
 	first     *waiter
 	needs     []*need
@@ -80,6 +82,8 @@ type need struct {
 	// shortage says why the pool could never satisfy it, and demand how many new members each waiter would take.
 	shortage shortage
 	demand   int
+	// settledAt is the like of its group's, for a group that no walk gets to the end of.
+	settledAt int64
 }
 
 func (a *need) before(b *need) bool { return a.shape.first.before(b.shape.first) }
@@ -88,8 +92,8 @@ func (n *need) claimsOf(w *waiter) []*api.Claim { return w.claims[n.offset:][:le
 
 // queueIndex is a pool's queue.
 type queueIndex struct {
-	needs       map[*need]struct{}
-	byNamespace map[string]*namespaceQueue
+	needs  map[*need]struct{}
+	groups map[groupKey]*group
 	// naming has the needs by the members that they name.
 	naming world.MultiMap[string, *need]
 	// partners counts, for each other pool, the shapes that need both.
@@ -101,14 +105,17 @@ type queueIndex struct {
 
 func newQueueIndex() queueIndex {
 	return queueIndex{
-		needs: map[*need]struct{}{}, byNamespace: map[string]*namespaceQueue{}, naming: world.MultiMap[string, *need]{},
+		needs: map[*need]struct{}{}, groups: map[groupKey]*group{}, naming: world.MultiMap[string, *need]{},
 		partners: world.Counts[string]{}, shortages: world.Counts[shortage]{},
 	}
 }
 
-// namespaceQueue is one namespace's part of a queue, so that a namespace at its limit is passed over at once.
-type namespaceQueue struct {
-	name string
+// groupKey is a namespace and, for sets that span pools, how many members they want of each.
+type groupKey struct{ namespace, counts string }
+
+// group is the part of a queue that the same limits hold back, so that it is passed over at once while they do.
+type group struct {
+	namespace string
 	// satisfiable has the needs of satisfiable shapes, in the order of their first waiters. One that is not also in
 	// unsettled suits no free member that was already free at settledAt, by the pool's clock.
 	satisfiable, unsettled *btree.BTreeG[*need]
@@ -172,6 +179,11 @@ func newShape(key shapeKey, claims []*api.Claim) *shape {
 		n := s.needs[len(s.needs)-1]
 		n.wants = append(n.wants, wantOf(claim))
 	}
+	if s.group.namespace = s.namespace; len(s.needs) > 1 {
+		for _, n := range s.needs {
+			s.group.counts += fmt.Sprintln(n.pool, len(n.wants))
+		}
+	}
 	return s
 }
 
@@ -192,12 +204,12 @@ func (p *pools) accountShape(s *shape, present bool) {
 				x.partners.Count(other.pool, present)
 			}
 		}
-		q := x.byNamespace[s.namespace]
+		q := x.groups[s.group]
 		if q == nil {
-			q = &namespaceQueue{name: s.namespace, satisfiable: newTree((*need).before), unsettled: newTree((*need).before)}
+			q = &group{namespace: s.namespace, satisfiable: newTree((*need).before), unsettled: newTree((*need).before)}
 		}
 		count(&q.needs, present)
-		setInMap(x.byNamespace, s.namespace, q, q.needs > 0)
+		setInMap(x.groups, s.group, q, q.needs > 0)
 	}
 }
 
@@ -215,7 +227,7 @@ func (p *pools) listShape(s *shape, present bool) {
 	}
 	for _, n := range s.needs {
 		x := p.byName[n.pool]
-		q := x.byNamespace[s.namespace]
+		q := x.groups[s.group]
 		x.shortages.Count(n.shortage, present)
 		if present {
 			q.demand += n.demand * s.waiters.Len()

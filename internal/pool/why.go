@@ -152,8 +152,8 @@ func (x *poolIndex) ahead(view *world.World, pool *api.Pool, w *waiter, wanted w
 		}
 		return slices.ContainsFunc(classes, func(c *class) bool { return other.fits(c.labels, c.capacity) })
 	}
-	for _, q := range x.byNamespace {
-		if q.name != w.shape.namespace && allowance(view, pool, q.name) == 0 {
+	for _, q := range x.groups {
+		if q.namespace != w.shape.namespace && allowance(view, pool, q.namespace) == 0 {
 			continue
 		}
 		q.satisfiable.Ascend(func(n *need) bool {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -96,25 +97,27 @@ func job(i int) (path string, body []byte) {
 		i, entry(0), entry(1))
 }
 
-// releases measures the time from deleting a job's claims until a watcher sees the next job Bound. Each request also
-// adds a job, which keeps the queue at its length.
+// releases measures the time from deleting the Bound claims until a watcher sees the next one Bound. It includes
+// adding a job for each that ends, which keeps the queue at its length.
 func (b *bench) releases(t harness.T, waiting int) *measurement {
 	server, c := startBerth(t)
 	waiting = max(100, int(float64(waiting)*b.scale))
 	harness.Must(t, c.post(berthRoot+"/pools", []byte(queuePoolJSON)))
 	drive(t, manyClients, 0, waiting, func(_, i int) error { return c.post(job(i)) })
 	c.create(t, berthRoot+"/members", 2, func(i int) []byte { return fmt.Appendf(nil, memberJSON, i) })
-	h := watchHolders(t, c)
+	h, jobs := watchHolders(t, c), waiting
 	harness.Must(t, h.awaitBound())
 	return b.enter(load{
 		id: fmt.Sprint("queue-", waiting), title: fmt.Sprintf("Release to next holder, %s waiting", thousands(waiting)),
 		subject: ofBerth, clients: 1, requests: b.count(400), servers: []*harness.Process{server.Process}, profiled: c,
-		send: func(_, i int) error {
-			if err := c.post(job(waiting + i)); err != nil {
-				return err
-			}
-			// A set that is next needs both members.
+		send: func(_, _ int) error {
 			for _, name := range h.take() {
+				if strings.HasSuffix(name, "-0") {
+					if err := c.post(job(jobs)); err != nil {
+						return err
+					}
+					jobs++
+				}
 				if _, err := c.do(http.MethodDelete, berthNamespace+"/claims/"+name, nil); err != nil {
 					return err
 				}

@@ -41,8 +41,11 @@ func TestReleaseLeavesABrokenMemberBroken(t *testing.T) {
 	f := newFixture(t)
 	f.addPool(api.PoolSpec{})
 	f.add(f.aMember("m"), f.aClaim("c"))
-	f.expect(f.reportStatus("NS-m", `"state":"Broken","reason":"NoPower","message":"it smokes"`), 200)
+	f.expect(f.reportStatus("NS-m", `"state":"Broken"`), 200)
 	f.kubectl("", "delete", "bclaim", "c")
+	f.equal("state", f.member("m").Status.State, api.MemberBroken)
+
+	f.expect(f.reportStatus("NS-m", `"reason":"NoPower","message":"it smokes"`), 200)
 	status := f.member("m").Status
 	f.equal("status", []any{status.State, status.Reason, status.Message}, []any{api.MemberBroken, "NoPower", "it smokes"})
 	f.expect(f.reportStatus("NS-m", `"history":[{"claim":"forged"}]`), 422, "status.history")
