@@ -86,7 +86,7 @@ type need struct {
 	settledAt int64
 }
 
-func (a *need) before(b *need) bool { return a.shape.first.before(b.shape.first) }
+func (n *need) before(other *need) bool { return n.shape.first.before(other.shape.first) }
 
 func (n *need) claimsOf(w *waiter) []*api.Claim { return w.claims[n.offset:][:len(n.wants)] }
 
