@@ -11,11 +11,11 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/berth and bin/kubectl-berth
-	go build -o bin/ ./cmd/...
+	go build -ldflags "$$(hack/ldflags.sh)" -o bin/ ./cmd/...
 	@ln -sf kubectl-berth bin/kubectl_complete-berth
 
 install: ## Install both programs where go install puts them
-	go install ./cmd/...
+	go install -ldflags "$$(hack/ldflags.sh)" ./cmd/...
 	@ln -sf kubectl-berth "$$(dirname "$$(go list -f '{{.Target}}' ./cmd/berth)")/kubectl_complete-berth"
 
 run: build ## Start a standalone server and print what to try (DATA_DIR, PORT)

@@ -8,6 +8,7 @@ resources:
 - rbac/server.yaml
 - rbac/certificates.yaml
 - rbac/users.yaml
+- rbac/viewer.yaml
 - secrets.yaml
 - etcd.yaml
 - berth.yaml

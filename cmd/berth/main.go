@@ -10,16 +10,18 @@ import (
 	genericserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/klog/v2"
 
-	"berth.dev/berth/internal/server"
+	"berth.dev/berth/internal/version"
 )
 
 func main() {
 	root := &cobra.Command{
 		Use:           "berth",
 		Short:         "berth commits the decisions of schedulers and pool allocators, or refuses them with every reason",
+		Version:       version.Own().String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
+	root.SetVersionTemplate("berth {{.Version}}\n")
 	root.AddCommand(serveCommand(), backupCommand(), restoreCommand(), certsCommand(), versionCommand())
 	err := root.ExecuteContext(genericserver.SetupSignalContext())
 	klog.Flush()
@@ -32,8 +34,8 @@ func main() {
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
-		Short: "Print berth's version",
+		Short: "Print berth's version and commit",
 		Args:  cobra.NoArgs,
-		Run:   func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "berth", server.Version()) },
+		Run:   func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "berth", version.Own()) },
 	}
 }

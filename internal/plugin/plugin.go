@@ -107,6 +107,7 @@ func (p *plugin) command() *cobra.Command {
 		`kubectl's own flags, such as --namespace and --context, work too. "kubectl berth --help" lists them.`, 1))
 	root.SetFlagErrorFunc(misuse)
 	root.AddCommand(p.bindCommand(), p.whyCommand(), p.topCommand(), p.claimCommand(), p.releaseCommand())
+	root.AddCommand(p.doctorCommand(), p.versionCommand())
 	p.completeGlobalFlags(root)
 	return root
 }

@@ -164,7 +164,7 @@ func (s *server) installAPI(context.Context) error {
 		return err
 	}
 	s.config.BuildHandlerChainFunc = func(routes http.Handler, config *genericserver.Config) http.Handler {
-		handler := api.Wrap(routes)
+		handler := api.Wrap(describeSelf(routes))
 		for _, mount := range s.mounts {
 			handler = mount(handler)
 		}

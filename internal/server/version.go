@@ -2,28 +2,41 @@ package server
 
 import (
 	"fmt"
-	"runtime/debug"
+	"net/http"
+	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/version"
+	apiversion "k8s.io/apimachinery/pkg/version"
 	"k8s.io/component-base/compatibility"
+
+	"berth.dev/berth/internal/version"
 )
 
-// Version is berth's own version, as the Go toolchain recorded it.
-func Version() string {
-	if build, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(build.Main.Version, "v") {
-		return build.Main.Version
-	}
-	return "v0.0.0-devel"
-}
-
-// reportedVersion makes /version a semantic version, which kubectl demands. Clients read it as the version
-// of Kubernetes whose conventions the server follows, so berth's own goes in the build metadata.
+// reportedVersion makes /version a semantic version, which kubectl demands. Clients read it as a version of
+// Kubernetes and warn if theirs is far from it, so it names the one that berth is tested with. berth's own goes in
+// the build metadata.
 type reportedVersion struct{ compatibility.EffectiveVersion }
 
-func (v reportedVersion) Info() *version.Info {
-	info := v.EffectiveVersion.Info()
-	info.GitVersion = fmt.Sprintf("v%s.%s.0+berth-%s", info.Major, info.Minor, strings.ReplaceAll(Version(), "+", "-"))
-	info.GitCommit, info.BuildDate = "", ""
+func (v reportedVersion) Info() *apiversion.Info {
+	info, own := v.EffectiveVersion.Info(), version.Own()
+	info.Minor = strconv.Itoa(version.NewestKubernetes)
+	info.GitVersion = fmt.Sprintf("v%s.%s.0+berth-%s", info.Major, info.Minor, strings.ReplaceAll(own.Version, "+", "-"))
+	info.GitCommit, info.BuildDate = own.Commit, ""
+	info.EmulationMajor, info.EmulationMinor, info.MinCompatibilityMajor, info.MinCompatibilityMinor = "", "", "", ""
 	return info
+}
+
+// describeSelf offers the build and /readyz under berth's API, which is all that an aggregator passes on.
+func describeSelf(routes http.Handler) http.Handler {
+	own, readyz := version.Own(), version.Path+"/readyz"
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case version.Path:
+			own.Write(w.Header())
+		case readyz:
+			r = r.Clone(r.Context())
+			r.URL.Path = "/readyz"
+		}
+		routes.ServeHTTP(w, r)
+	})
 }

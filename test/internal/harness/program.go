@@ -38,9 +38,15 @@ func Build(t T, pkg string) string {
 		for _, dir := range []string{pkg, "internal", "pkg"} {
 			Must(t, filepath.WalkDir(Path(t, dir), func(string, fs.DirEntry, error) error { return nil }))
 		}
-		output(t, "go", "build", "-o", program, pkg)
+		output(t, "go", "build", "-ldflags", LinkerFlags(t), "-o", program, pkg)
 		return program
 	})
+}
+
+// LinkerFlags give a program the version that make gives it.
+func LinkerFlags(t T) string {
+	t.Helper()
+	return output(t, Path(t, "hack/ldflags.sh"))
 }
 
 // Program returns the path of etcd, kubectl, kube-apiserver, kube-scheduler or

@@ -1,0 +1,81 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/pager"
+
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// survey reads a resource page by page, and gathers what inspect has to say of its objects.
+func survey[T, L runtime.Object](
+	ctx context.Context, list func(context.Context, metav1.ListOptions) (L, error), inspect func(T) []string,
+) (found []string, err error) {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return list(ctx, options)
+	})
+	err = pages.EachListItem(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
+		found = append(found, inspect(object.(T))...)
+		return nil
+	})
+	return found, err
+}
+
+func (d *Doctor) deliveries(ctx context.Context) (Finding, error) {
+	stuck, err := survey(ctx, d.berth.Pods(metav1.NamespaceAll).List, func(record *api.Pod) []string {
+		pod, age := record.Status.ClusterPod, time.Since(record.CreationTimestamp.Time)
+		if pod == nil || pod.Delivery != api.DeliveryPending && pod.Delivery != api.DeliveryReleasing || age < d.stuckAfter {
+			return nil
+		}
+		line := fmt.Sprintf("%s/%s on %s is %s after %v", record.Namespace, record.Name, record.Spec.Host, pod.Delivery,
+			age.Round(time.Second))
+		if synced := meta.FindStatusCondition(record.Status.Conditions, api.ConditionSynced); synced != nil {
+			line += ": " + synced.Reason + ": " + synced.Message
+		}
+		return []string{line}
+	})
+	if len(stuck) > 0 {
+		return problem("bindings have not reached the cluster, and hold their room",
+			"Remove what each waits for, or cancel it: kubectl delete bpod --namespace=NAMESPACE NAME", stuck...), err
+	}
+	return ok("none has waited for over %v", d.stuckAfter), err
+}
+
+func (d *Doctor) hosts(ctx context.Context) (Finding, error) {
+	overfilled, err := survey(ctx, d.berth.Hosts().List, func(host *api.Host) (lines []string) {
+		for _, name := range slices.Sorted(maps.Keys(host.Spec.Allocatable)) {
+			if total, used := host.Spec.Allocatable[name], host.Status.Allocated[name]; used.Cmp(total) > 0 {
+				lines = append(lines, fmt.Sprintf("%s has %s %s, and its pods request %s", host.Name, &total, name, &used))
+			}
+		}
+		return lines
+	})
+	if len(overfilled) > 0 {
+		return problem("hosts are overfilled", "They shrank, or pods were bound around berth. Move pods off them. In a "+
+			"cluster, kubectl apply -k artifacts/guard/enforce checks every scheduler.", overfilled...), err
+	}
+	return ok("none is overfilled"), err
+}
+
+func (d *Doctor) pools(ctx context.Context) (Finding, error) {
+	stalled, err := survey(ctx, d.berth.Pools().List, func(pool *api.Pool) []string {
+		c := meta.FindStatusCondition(pool.Status.Conditions, api.ConditionStalled)
+		if c == nil || c.Status != metav1.ConditionTrue {
+			return nil
+		}
+		return []string{fmt.Sprintf("%s: %s: %s", pool.Name, c.Reason, c.Message)}
+	})
+	if len(stalled) > 0 {
+		return problem("pools cannot make what their claims wait for", "Raise maxSize, add members, or mend or delete "+
+			"the Broken ones. kubectl berth why claim/NAME explains one claim.", stalled...), err
+	}
+	return ok("none is stalled"), err
+}
