@@ -135,3 +135,9 @@ func BuildWith(t T, pkg, file string) string {
 		return program
 	})
 }
+
+// Go runs the go command at the root of the repository, and returns what it prints.
+func Go(t T, args ...string) string {
+	t.Helper()
+	return output(t, "go", args...)
+}
