@@ -41,7 +41,7 @@ func TestDoctor(t *testing.T) {
 	awaitDoctor(t, admin, "", "berth is ready", "off:", "may not preempt")
 	awaitDoctor(t, cluster.User(t, "nobody"), "", "skipped  rights", "ok       version")
 
-	commit := strings.TrimSpace(admin.Exec(t, "", "berth", "--version").Stdout)
+	commit := strings.TrimSpace(admin.Exec(t, "", harness.Build(t, "./cmd/berth"), "--version").Stdout)
 	commit = strings.TrimPrefix(commit, "berth ")
 	expect(t, "the versions", admin.Kubectl(t, "berth", "version"), "Client: "+commit+"\nServer: "+commit+"\n")
 	other := filepath.Join(t.TempDir(), "kubectl-berth")

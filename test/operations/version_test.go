@@ -19,7 +19,7 @@ func TestVersionAndDoctor(t *testing.T) {
 	if _, err := os.Stat(harness.Path(t, ".git")); err == nil {
 		commit = strings.TrimSpace(s.Exec(t, "", "git", "rev-parse", "HEAD").Stdout)
 	}
-	build := strings.TrimPrefix(s.Exec(t, "", "berth", "version").Stdout, "berth ")
+	build := strings.TrimPrefix(s.Exec(t, "", harness.Build(t, "./cmd/berth"), "version").Stdout, "berth ")
 	if !strings.HasPrefix(build, "v") || !strings.Contains(build, commit) {
 		t.Errorf("berth version says %q at the commit %q", build, commit)
 	}
