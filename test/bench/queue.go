@@ -18,13 +18,15 @@ import (
 const (
 	queuePoolJSON = `{"apiVersion":"berth.dev/v1alpha1","kind":"Pool","metadata":{"name":"bench"},` +
 		`"spec":{"namespaces":["*"],"reclaimPolicy":"Reuse","maxPriority":9}}`
+	sizedMemberJSON = `{"apiVersion":"berth.dev/v1alpha1","kind":"Member","metadata":{"name":"member-%d"},` +
+		`"spec":{"pool":"bench","capacity":{"cpu":"1000","storage":"100Gi"}}}`
 	claimHead = `{"apiVersion":"berth.dev/v1alpha1","kind":"Claim",`
 )
 
-// hopelessClaim asks for amounts of its own, which no member has.
+// hopelessClaim asks for amounts of its own, which no member has. Its CPU fits, so the order by size skips no member.
 func hopelessClaim(i int) []byte {
 	return fmt.Appendf(nil, claimHead+`"metadata":{"name":"waiting-%d"},`+
-		`"spec":{"pool":"bench","requests":{"storage":"%[1]dKi","example.com/cpu":"%dm"}}}`, i, i+1)
+		`"spec":{"pool":"bench","requests":{"cpu":"%[1]dm","storage":"%dGi"}}}`, i, 101+i)
 }
 
 func (b *bench) manyWaiting(t harness.T) {
@@ -45,7 +47,7 @@ func (b *bench) behindWaiting(t harness.T, waiting int) (claim, binding *measure
 	start := func() (*harness.Berth, *client) {
 		server, c := startBerth(t)
 		harness.Must(t, c.post(berthRoot+"/pools", []byte(queuePoolJSON)))
-		c.create(t, berthRoot+"/members", 500, func(i int) []byte { return fmt.Appendf(nil, memberJSON, i) })
+		c.create(t, berthRoot+"/members", 500, func(i int) []byte { return fmt.Appendf(nil, sizedMemberJSON, i) })
 		c.create(t, berthNamespace+"/claims", waiting, hopelessClaim)
 		return server, c
 	}
