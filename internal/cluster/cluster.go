@@ -12,13 +12,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
+	"berth.dev/berth/internal/cluster/allocations"
 	"berth.dev/berth/internal/cluster/binder"
 	"berth.dev/berth/internal/cluster/core"
 	"berth.dev/berth/internal/cluster/delivery"
@@ -40,8 +40,9 @@ type Config struct {
 // Link is berth's tie to its cluster. Its Bind takes the place of the ledger's.
 type Link struct {
 	*binder.Binder
-	guard *guard.Guard
-	ready atomic.Bool
+	guard       *guard.Guard
+	allocations *allocations.Collector
+	ready       atomic.Bool
 }
 
 // New returns a link that does nothing until Run. Call it before the ledger runs.
@@ -56,11 +57,10 @@ func New(config Config) (*Link, error) {
 		Ready:  l.checkReady,
 		Mirror: nodes.New(cluster, config.Ledger), Delivery: delivery.New(cluster, config.Ledger, config.volumeTimeout),
 	}
-	l.guard = guard.New(l.Binder)
+	l.guard, l.allocations = guard.New(l.Binder), allocations.New(cluster, config.Ledger)
 	cluster.Pods.OnChange(l.podChanged)
-	cluster.Volumes.OnChange(func(pv core.Change[corev1.PersistentVolume]) {
-		l.Ledger.Inform(func(w *world.World) { w.See(orNil(pv.Old), orNil(pv.New)) })
-	})
+	cluster.OnFact(func(old, current world.Object) { l.Ledger.Inform(func(w *world.World) { w.See(old, current) }) })
+	l.Ledger.Observe(l.Commits.Observe)
 	return l, nil
 }
 
@@ -96,8 +96,7 @@ func (l *Link) Wrap(routes http.Handler) http.Handler {
 func (l *Link) Run(ctx context.Context, loops ...func(context.Context)) {
 	var running sync.WaitGroup
 	defer running.Wait()
-	running.Go(func() { l.Cluster.Run(ctx) })
-	if !l.Cluster.AwaitSync(ctx) {
+	if !l.Cluster.Start(ctx, &running) {
 		return
 	}
 	for _, loop := range loops {
@@ -108,6 +107,7 @@ func (l *Link) Run(ctx context.Context, loops ...func(context.Context)) {
 	}
 	l.ready.Store(true)
 	running.Go(func() { l.Mirror.Run(ctx) })
+	running.Go(func() { l.allocations.Run(ctx) })
 	l.Delivery.Run(ctx)
 }
 
@@ -122,15 +122,4 @@ func (l *Link) caughtUp(ctx context.Context) (bool, error) {
 		klog.V(2).InfoS("The hosts are not up to date yet", "reason", err)
 	}
 	return err == nil, nil
-}
-
-// orNil keeps a nil pointer from becoming an interface that is not nil.
-func orNil[T any, P interface {
-	*T
-	world.Object
-}](obj P) world.Object {
-	if obj == nil {
-		return nil
-	}
-	return obj
 }

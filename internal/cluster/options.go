@@ -47,6 +47,8 @@ var skippable = []metav1.CauseType{
 	api.CauseInsufficientResource, api.CauseHostPortConflict, api.CauseHostUnschedulable, api.CauseUntoleratedTaint,
 	api.CauseHostSelectorMismatch, api.CauseClaimHostMismatch, api.CauseClaimNotFound, api.CauseClaimInUse,
 	api.CauseClaimUnusable, api.CauseUnboundImmediateClaim, api.CauseNoMemberAvailable,
+	api.CausePodAntiAffinityConflict, api.CausePodAffinityUnsatisfied, api.CauseTopologySpreadViolated,
+	api.CauseVolumeLimitExceeded, api.CauseDeviceNotAllocated, api.CauseDeviceConflict,
 }
 
 // Validate completes the options, and names each flag whose value is wrong.

@@ -1,13 +1,16 @@
 package constraint
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	csitranslation "k8s.io/csi-translation-lib"
 
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -20,6 +23,8 @@ type Candidate struct {
 	// Cluster is nil for berth's own.
 	Cluster *ClusterPod
 	Route   Route
+	// InSet is true if the pod is placed together with others, and judged by the state that they leave.
+	InSet bool
 	// Gone lists cluster pods that are to be taken as gone.
 	Gone []types.UID
 	// Given is what a Matcher has chosen for the pod already.
@@ -44,6 +49,12 @@ type ClusterPod struct {
 	Spec *corev1.PodSpec
 	// Claims has each PersistentVolumeClaim that the pod uses, once.
 	Claims []VolumeClaim
+	// InlineVolumes has the volumes without a claim that a CSI driver attaches.
+	InlineVolumes []api.AttachedVolume
+	// DeviceClaims is empty on a cluster that does not serve them.
+	DeviceClaims []DeviceClaim
+	// AntiAffinity has the required terms.
+	AntiAffinity []corev1.PodAffinityTerm
 	// Skipped lists the causes that this site does not refuse a pod for.
 	Skipped []metav1.CauseType
 }
@@ -57,6 +68,20 @@ type VolumeClaim struct {
 	Claim  *corev1.PersistentVolumeClaim
 	Class  *storagev1.StorageClass
 	Volume *corev1.PersistentVolume
+}
+
+// DeviceClaim is a ResourceClaim that a cluster pod needs.
+type DeviceClaim struct {
+	// Entry is what the pod's spec calls it. Name is empty while the claim has not been made from its template.
+	Entry, Name string
+	// Claim is nil if there is none.
+	Claim *resourcev1.ResourceClaim
+}
+
+// DriverOf names the CSI driver that provisions for a class, also if the class names an in-tree plugin.
+func DriverOf(class *storagev1.StorageClass) string {
+	driver, _ := csitranslation.New().GetCSINameFromInTreeName(class.Provisioner) // Most are no such plugin.
+	return cmp.Or(driver, class.Provisioner)
 }
 
 // ClaimNames names the pod's PersistentVolumeClaims.
@@ -93,4 +118,9 @@ func (p *ClusterPod) Heeded(causes []world.Cause) []world.Cause {
 	}
 	return append([]world.Cause(nil),
 		slices.DeleteFunc(causes, func(c world.Cause) bool { return slices.Contains(p.Skipped, c.Type) })...)
+}
+
+// CoreTaint is a taint as its Node has it.
+func CoreTaint(taint api.Taint) *corev1.Taint {
+	return &corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)}
 }

@@ -25,13 +25,23 @@ type Result struct {
 }
 
 // Given lists what a pod's claims were given.
-type Given struct{ Static, Dynamic []api.ClaimBinding }
+type Given struct {
+	Static, Dynamic []api.ClaimBinding
+	// Chosen has, by claim, what a Matcher has picked and left for the check to take. Empty, one is to be provisioned.
+	Chosen map[string]string
+}
 
 // Matcher is a constraint that hands things out, so that an early pod of a set may take what only a later one can use.
 type Matcher interface {
 	// Match chooses for all the pods together, and adds its choices to each candidate's Given.
 	// It returns false if it had nothing to choose, or cannot serve them all.
 	Match(tx *world.Tx, placements []Placement) bool
+}
+
+// Verifier is a constraint that a later pod of a set may put right. Its Check leaves that out for a candidate InSet.
+type Verifier interface {
+	// Verify gives the causes against each pod, in a world in which all of them have been placed.
+	Verify(placements []Placement) [][]world.Cause
 }
 
 // Placement is a pod of a set, and the host that the set names for it.

@@ -51,7 +51,38 @@ func (b binder) bindEach() []Verdict {
 	for i := range verdicts {
 		verdicts[i] = b.bind(i)
 	}
+	if b.together() && !slices.ContainsFunc(verdicts, func(v Verdict) bool { return v.Result == api.ResultRefused }) {
+		b.verify(verdicts)
+	}
 	return verdicts
+}
+
+// together reports whether the set is judged by the state that it leaves.
+func (b binder) together() bool { return b.set.Atomic && len(b.set.Requests) > 1 }
+
+// verify refuses those of a set's pods that are not as they must be now that all have been placed.
+func (b binder) verify(verdicts []Verdict) {
+	var placements []constraint.Placement
+	var placed []*Verdict
+	for i := range verdicts {
+		if v := &verdicts[i]; v.candidate != nil {
+			placements, placed = append(placements,
+				constraint.Placement{Candidate: v.candidate, Host: b.tx.Host(v.Pod.Spec.Host)}), append(placed, v)
+		}
+	}
+	for _, each := range constraints(b.tx.World) {
+		verifier, ok := each.(constraint.Verifier)
+		if !ok {
+			continue
+		}
+		for i, causes := range verifier.Verify(placements) {
+			if causes = placements[i].Cluster.Heeded(causes); causes != nil {
+				*placed[i] = Verdict{
+					Result: api.ResultRefused, Causes: append(placed[i].Causes, causes...), InCluster: placed[i].InCluster,
+				}
+			}
+		}
+	}
 }
 
 func (b binder) bind(i int) Verdict {
@@ -83,6 +114,9 @@ func (b binder) bind(i int) Verdict {
 }
 
 func (b binder) assign(s *subject, r *Request) Verdict {
+	if s.InSet = b.together(); s.Cluster != nil {
+		s.Pod.Labels = world.Merged(s.Pod.Labels, r.Labels)
+	}
 	p := newChecker(b.tx, &s.Candidate).place(r.Host)
 	if p.causes != nil {
 		return refusal(p.causes)
@@ -90,7 +124,7 @@ func (b binder) assign(s *subject, r *Request) Verdict {
 	var pod *api.Pod
 	if s.Cluster != nil {
 		pod = record.New(b.tx, s.recordName, s.Cluster)
-		pod.Status.ClusterPod.Gang = b.gang
+		pod.Status.ClusterPod.Gang, pod.Status.ClusterPod.Labels = b.gang, s.Pod.Labels
 		if !b.set.Deadline.IsZero() {
 			pod.Status.ClusterPod.Deadline = &metav1.MicroTime{Time: b.set.Deadline.Truncate(time.Microsecond)}
 		}
@@ -102,5 +136,7 @@ func (b binder) assign(s *subject, r *Request) Verdict {
 	if b.set.Atomic {
 		pod.Status.BindingSet = b.set.Name
 	}
-	return p.take(b.tx, pod)
+	verdict := p.take(b.tx, pod)
+	verdict.candidate = &s.Candidate
+	return verdict
 }

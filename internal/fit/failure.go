@@ -17,7 +17,7 @@ const reasonRefused = "BindingRefused"
 // refuse reports a refusal and applies the failure policy. It returns the pod's message if that fails the pod.
 func (b binder) refuse(s *subject, r *Request, causes []world.Cause) string {
 	if b.set.Guard != nil {
-		b.set.Guard.report(b.tx, s, r, causes)
+		b.set.Guard.report(b.tx, s.reference(), fmt.Sprintf("node %q", r.Host), causes)
 		return ""
 	}
 	message := refusalMessage(r, causes)
@@ -47,7 +47,7 @@ func (b binder) refuseSet(verdicts []Verdict) {
 }
 
 func refusalMessage(r *Request, causes []world.Cause) string {
-	return fmt.Sprintf("binding to host %q refused: %s", r.Host, world.Summary(causes))
+	return fmt.Sprintf("binding to host %q refused: %s", r.Host, world.Summary(world.NamingWithin(causes, r.Namespace)))
 }
 
 // sparing are the causes that never fail a pod: they say that the request was wrong, not the placement.

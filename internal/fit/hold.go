@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 
 	"berth.dev/berth/internal/constraint"
 	"berth.dev/berth/internal/record"
@@ -36,7 +37,8 @@ func (b binder) hold(s *subject, r *Request) Verdict {
 	if p.causes != nil && !b.set.Guard.Audit {
 		return refusal(p.causes)
 	}
-	p.takes = nil // Whoever binds the pod also sees to its volumes.
+	// Whoever binds the pod also sees to its volumes.
+	p.takes = append(p.takes, func(held *api.Pod, _ *constraint.Given) { held.Status.ClusterPod.Reservations = nil })
 	verdict := p.take(b.tx, record.Hold(b.tx, s.recordName, s.Cluster, r.Host))
 	if p.causes != nil {
 		verdict.Result, verdict.Causes = api.ResultRefused, p.causes
@@ -44,11 +46,24 @@ func (b binder) hold(s *subject, r *Request) Verdict {
 	return verdict
 }
 
-func (g *Guarded) report(tx *world.Tx, s *subject, r *Request, causes []world.Cause) {
+func (g *Guarded) report(tx *world.Tx, about *corev1.ObjectReference, what string, causes []world.Cause) {
 	reason, verb := reasonRefused, "refused"
 	if g.Audit {
 		reason, verb = reasonWouldRefuse, "would refuse"
 	}
-	tx.Tell(s.reference(), corev1.EventTypeWarning, reason,
-		fmt.Sprintf("berth %s node %q, chosen by %s: %s", verb, r.Host, g.By, world.Summary(causes)))
+	tx.Tell(about, corev1.EventTypeWarning, reason,
+		fmt.Sprintf("berth %s %s, chosen by %s: %s", verb, what, g.By,
+			world.Summary(world.NamingWithin(causes, about.Namespace))))
+}
+
+// ReportDevices tells the pods that a new allocation is for what stands against it.
+func (g *Guarded) ReportDevices(tx *world.Tx, claim *resourcev1.ResourceClaim, causes []world.Cause) {
+	for _, consumer := range claim.Status.ReservedFor {
+		if consumer.Resource == "pods" {
+			pod := &corev1.ObjectReference{
+				APIVersion: "v1", Kind: "Pod", Namespace: claim.Namespace, Name: consumer.Name, UID: consumer.UID,
+			}
+			g.report(tx, pod, "an allocation", causes)
+		}
+	}
 }

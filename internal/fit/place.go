@@ -1,8 +1,12 @@
 package fit
 
 import (
+	"slices"
+
 	"berth.dev/berth/internal/constraint"
+	"berth.dev/berth/internal/fit/device"
 	"berth.dev/berth/internal/fit/host"
+	"berth.dev/berth/internal/fit/topology"
 	"berth.dev/berth/internal/fit/volume"
 	"berth.dev/berth/internal/pool"
 	"berth.dev/berth/internal/world"
@@ -15,6 +19,8 @@ func constraints(w *world.World) []constraint.Constraint {
 		host.Constraint.In(w),
 		pool.Constraint.In(w),
 		volume.Constraint.In(w),
+		device.Constraint.In(w),
+		topology.Constraint.In(w),
 	}
 }
 
@@ -54,15 +60,40 @@ func (c checker) place(name string) placement {
 		target, p.causes = nil, world.Because(api.CauseHostNotFound, "host %q is not a node of the cluster", name)
 	}
 	c.tx.World.Without(c.ignored(), func() {
-		for _, check := range c.checks {
-			result := check(target)
-			if p.causes = append(p.causes, result.Causes...); result.Take != nil {
-				p.takes = append(p.takes, result.Take)
-			}
+		causes, takes := c.check(target)
+		if p.causes, p.takes = append(p.causes, causes...), takes; p.causes == nil {
+			p.causes = c.nominationCauses(target)
 		}
 	})
-	p.causes = c.candidate.Cluster.Heeded(p.causes)
 	return p
+}
+
+func (c checker) check(target *api.Host) (causes []world.Cause, takes []func(*api.Pod, *constraint.Given)) {
+	for _, check := range c.checks {
+		result := check(target)
+		if causes = append(causes, result.Causes...); result.Take != nil {
+			takes = append(takes, result.Take)
+		}
+	}
+	return c.candidate.Cluster.Heeded(causes), takes
+}
+
+// nominationCauses checks a pod that fits once more, beside the pods of no lower priority that a scheduler has made
+// room for on the host. They may never come, so the pod must not depend on them, and the first check left them out.
+func (c checker) nominationCauses(target *api.Host) (causes []world.Cause) {
+	pod := c.candidate.Pod
+	nominated := slices.DeleteFunc(c.tx.World.NominatedOn(target.Name), func(h *world.Holding) bool {
+		return h.UID == pod.UID || h.Priority < pod.Spec.Priority
+	})
+	if len(nominated) == 0 || c.candidate.Route == constraint.ByCreation {
+		return nil
+	}
+	c.tx.World.With(nominated, func() { causes, _ = c.check(target) })
+	for i := range causes {
+		causes[i].Unsettled = true
+		causes[i].Message = "counting the pods nominated for it, " + causes[i].Message
+	}
+	return causes
 }
 
 // ignored is what does not count against the candidate: the pods that are taken as gone, and its own holds.

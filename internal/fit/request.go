@@ -57,6 +57,9 @@ type Verdict struct {
 	// Failure is the pod's status message if the refusal fails the pod, and otherwise empty.
 	// The rules cannot fail a cluster pod: that is left to the caller.
 	Failure string
+
+	// candidate is set if the request placed its pod.
+	candidate *constraint.Candidate
 }
 
 func refusal(causes []world.Cause) Verdict { return Verdict{Result: api.ResultRefused, Causes: causes} }

@@ -13,6 +13,8 @@ type Question struct {
 	Host string
 	// Without lists cluster pods that are to be taken as gone.
 	Without []types.UID
+	// Cure also asks whether a refusal is Curable.
+	Cure bool
 }
 
 // Screening answers a Question.
@@ -38,14 +40,16 @@ func Screen(tx *world.Tx, r Request, questions []Question) []Screening {
 			continue
 		}
 		s.Gone = q.Without
-		answers[i] = c.screen(q.Host)
+		answers[i] = c.screen(q.Host, q.Cure)
 	}
 	return answers
 }
 
-func (c checker) screen(host string) Screening {
+func (c checker) screen(host string, cure bool) Screening {
 	answer := Screening{Causes: c.place(host).causes}
-	if answer.Causes == nil || slices.ContainsFunc(answer.Causes, func(c world.Cause) bool { return !c.MayPass() }) {
+	if !cure || answer.Causes == nil || slices.ContainsFunc(answer.Causes, func(c world.Cause) bool {
+		return !c.MayPass()
+	}) {
 		return answer
 	}
 	w := c.tx.World

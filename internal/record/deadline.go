@@ -1,6 +1,7 @@
 package record
 
 import (
+	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -16,11 +17,8 @@ func Abandoned(record *api.Pod, now time.Time) (reason, message string) {
 	case record.DeletionTimestamp != nil:
 		return api.ReasonDeliveryCancelled, "the record was deleted before it was delivered"
 	case status.Deadline != nil && !now.Before(status.Deadline.Time):
-		message = "the binding was not delivered by " + status.Deadline.UTC().Format(time.RFC3339)
-		if last := meta.FindStatusCondition(record.Status.Conditions, api.ConditionSynced); last != nil {
-			message += ": " + last.Message
-		}
-		return api.ReasonDeliveryTimeout, message
+		return api.ReasonDeliveryTimeout, fmt.Sprintf("the binding was not delivered by %s: %s",
+			status.Deadline.UTC().Format(time.RFC3339), Awaits(record))
 	}
 	return "", ""
 }
@@ -36,4 +34,12 @@ func Discard(tx *world.Tx, record *api.Pod) {
 	if next := reread(tx, record); next != nil && Discardable(next) {
 		world.Remove(tx, next)
 	}
+}
+
+// Awaits says what an undelivered record last waited for.
+func Awaits(record *api.Pod) string {
+	if last := meta.FindStatusCondition(record.Status.Conditions, api.ConditionSynced); last != nil {
+		return last.Message
+	}
+	return ""
 }

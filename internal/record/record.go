@@ -26,7 +26,7 @@ func New(tx *world.Tx, name string, pod *constraint.ClusterPod) *api.Pod {
 		Spec:       pod.Pod.Spec,
 		Status: api.PodStatus{ClusterPod: &api.ClusterPodStatus{
 			Name: pod.Pod.Name, UID: pod.Pod.UID, ResourceVersion: pod.Pod.ResourceVersion, Delivery: api.DeliveryPending,
-			VolumeClaims: pod.ClaimNames(),
+			VolumeClaims: pod.ClaimNames(), Labels: pod.Pod.Labels, AntiAffinity: pod.AntiAffinity,
 		}},
 	}
 	record.Namespace = pod.Pod.Namespace

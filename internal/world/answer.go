@@ -2,9 +2,11 @@ package world
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -17,6 +19,10 @@ type Cause struct {
 	Subject string
 	// Inherent is true if the host would refuse even with nothing on it.
 	Inherent bool
+	// Unsettled is true if bindings that are under way at the same time may put it right.
+	Unsettled bool
+	// Other is a pod that stands in the way. The message leaves it out, since not everybody may know of it.
+	Other types.NamespacedName
 }
 
 // MayPass reports whether waiting could help.
@@ -25,6 +31,22 @@ func (c Cause) MayPass() bool { return !c.Inherent && !api.IsUnfit(c.Type) }
 // Because is a list of one cause.
 func Because(causeType metav1.CauseType, format string, args ...any) []Cause {
 	return []Cause{{Type: causeType, Message: fmt.Sprintf(format, args...)}}
+}
+
+// Naming adds the other pod to each cause that has one, if the reader may know of it.
+func Naming(causes []Cause, visible func(types.NamespacedName) bool) []Cause {
+	causes = slices.Clone(causes)
+	for i, c := range causes {
+		if c.Other.Name != "" && visible(c.Other) {
+			causes[i].Message += ", " + c.Other.String()
+		}
+	}
+	return causes
+}
+
+// NamingWithin is Naming for words that anyone in a namespace may come to read.
+func NamingWithin(causes []Cause, namespace string) []Cause {
+	return Naming(causes, func(other types.NamespacedName) bool { return other.Namespace == namespace })
 }
 
 // Summary puts causes on one line.

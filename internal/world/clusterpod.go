@@ -10,9 +10,10 @@ import (
 
 // clusterPod is the two things that berth may know of a pod of the cluster, and the holdings that follow from them.
 type clusterPod struct {
-	record   *api.Pod
-	seen     *Holding
-	holdings []*Holding
+	record     *api.Pod
+	seen       *Holding
+	nomination *Holding
+	holdings   []*Holding
 }
 
 // derive counts the pod once on each host: by its record until it is seen there, and then as it is seen.
@@ -59,7 +60,7 @@ func (w *World) changeClusterPod(uid types.UID, change func(*clusterPod)) {
 			w.accountHolding(h, true)
 		}
 	}
-	if p.record == nil && p.seen == nil {
+	if p.record == nil && p.seen == nil && p.nomination == nil {
 		delete(w.clusterPods, uid)
 	}
 }
@@ -74,9 +75,27 @@ func (w *World) accountRecord(record *api.Pod, present bool) {
 	})
 }
 
-// SeePod says what a pod of the cluster is seen to hold; nil means nothing.
+// SeePod says what a pod of the cluster is seen to hold, or to be nominated for; nil means nothing.
 func (w *World) SeePod(uid types.UID, seen *Holding) {
-	w.changeClusterPod(uid, func(p *clusterPod) { p.seen = seen })
+	w.changeClusterPod(uid, func(p *clusterPod) {
+		if p.nomination != nil {
+			w.nominations.Set(p.nomination.Host, p.nomination, false)
+		}
+		if p.seen, p.nomination = seen, nil; seen != nil && seen.Source == Nominated {
+			p.seen, p.nomination = nil, seen
+			w.nominations.Set(seen.Host, seen, true)
+		}
+	})
+}
+
+// NominatedOn lists the nominations for a host, except of pods that have been given room since.
+func (w *World) NominatedOn(host string) (nominations []*Holding) {
+	for h := range w.nominations[host] {
+		if len(w.clusterPods[h.UID].holdings) == 0 {
+			nominations = append(nominations, h)
+		}
+	}
+	return nominations
 }
 
 // Record returns the record of the cluster pod with that UID, or nil.

@@ -20,8 +20,16 @@ type Holding struct {
 
 	Requests corev1.ResourceList
 	Ports    []api.HostPort
-	// Claims names Claims, and VolumeClaims PersistentVolumeClaims.
-	Claims, VolumeClaims []string
+	// Claims names Claims, VolumeClaims PersistentVolumeClaims, and DeviceClaims ResourceClaims.
+	Claims, VolumeClaims, DeviceClaims []string
+	Attachments                        []api.AttachedVolume
+
+	// These are set for a pod of the cluster only.
+	Labels       map[string]string
+	AntiAffinity []corev1.PodAffinityTerm
+	Terminating  bool
+
+	Priority int32
 }
 
 // Source says how berth knows of a holding.
@@ -37,6 +45,8 @@ const (
 	Held
 	// Seen is a live pod as the cluster reports it.
 	Seen
+	// Nominated is room that a scheduler has made for a pod. It counts only within With.
+	Nominated
 )
 
 // Finished reports whether a pod is in a final phase.
@@ -51,10 +61,11 @@ func Live(pod *api.Pod) bool { return pod.Spec.Host != "" && !Finished(pod) }
 func HoldingOf(pod *api.Pod) *Holding {
 	h := &Holding{
 		Host: pod.Spec.Host, Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID,
-		Requests: pod.Spec.Requests, Ports: pod.Spec.HostPorts, Claims: pod.Spec.Claims,
+		Requests: pod.Spec.Requests, Ports: pod.Spec.HostPorts, Claims: pod.Spec.Claims, Priority: pod.Spec.Priority,
 	}
-	if real := pod.Status.ClusterPod; real != nil {
-		h.Source, h.Name, h.UID, h.VolumeClaims = Recorded, real.Name, real.UID, real.VolumeClaims
+	if of := pod.Status.ClusterPod; of != nil {
+		h.Source, h.Name, h.UID, h.VolumeClaims = Recorded, of.Name, of.UID, of.VolumeClaims
+		h.Labels, h.AntiAffinity, h.Attachments = of.Labels, of.AntiAffinity, of.Attachments
 	}
 	return h
 }
@@ -104,6 +115,15 @@ func (w *World) Without(holdings []*Holding, run func()) {
 			w.accountHolding(h, false)
 			aside = append(aside, h)
 		}
+	}
+	run()
+}
+
+// With runs a function while some nominations count.
+func (w *World) With(nominations []*Holding, run func()) {
+	for _, h := range nominations {
+		w.accountHolding(h, true)
+		defer w.accountHolding(h, false)
 	}
 	run()
 }

@@ -8,6 +8,11 @@ type Index interface {
 	AccountHolding(holding *Holding, present bool)
 }
 
+// ChangeIndex is an index that also needs to see both sides of a change at once. Either may be nil.
+type ChangeIndex interface {
+	AccountChange(old, current Object)
+}
+
 var registered []func() Index
 
 // Handle finds one index in any world.
@@ -51,5 +56,14 @@ func (c Counts[K]) Count(key K, present bool) {
 	}
 	if c[key] += step; c[key] == 0 {
 		delete(c, key)
+	}
+}
+
+// SetIn puts a value in a map, or takes its key out.
+func SetIn[K comparable, V any](m map[K]V, key K, value V, present bool) {
+	if present {
+		m[key] = value
+	} else {
+		delete(m, key)
 	}
 }

@@ -19,6 +19,8 @@ const (
 	Pools   = "pools"
 	Members = "members"
 	Claims  = "claims"
+	// Allocations are stored, and not served.
+	Allocations = "allocations"
 )
 
 // kinds is the table of stored kinds. Keys, codecs, loading and events all follow from it.
@@ -28,6 +30,7 @@ var kinds = map[reflect.Type]string{
 	reflect.TypeFor[*api.Pool]():   Pools,
 	reflect.TypeFor[*api.Member](): Members,
 	reflect.TypeFor[*api.Claim]():  Claims,
+	reflect.TypeFor[*Allocation](): Allocations,
 }
 
 // Resources lists the stored resources, in order of name.

@@ -22,8 +22,9 @@ type World struct {
 
 	podsOnHost  MultiMap[string, Key] // live pods and records
 	clusterPods map[types.UID]*clusterPod
-	// clusterHoldings has the holdings of those, by host.
+	// clusterHoldings has the holdings of those that count, and nominations the others, by host.
 	clusterHoldings MultiMap[string, *Holding]
+	nominations     MultiMap[string, *Holding]
 
 	lists sharedLists
 }
@@ -35,6 +36,7 @@ func New() *World {
 		podsOnHost:      MultiMap[string, Key]{},
 		clusterPods:     map[types.UID]*clusterPod{},
 		clusterHoldings: MultiMap[string, *Holding]{},
+		nominations:     MultiMap[string, *Holding]{},
 		lists:           sharedLists{seed: maphash.MakeSeed()},
 	}
 	for _, newIndex := range registered {
@@ -80,6 +82,9 @@ func (w *World) See(old, current Object) {
 		}
 		if current != nil {
 			index.AccountObject(current, true)
+		}
+		if index, ok := index.(ChangeIndex); ok {
+			index.AccountChange(old, current)
 		}
 	}
 }

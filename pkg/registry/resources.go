@@ -4,6 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apiserver/pkg/storage/value"
 
+	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/scheme"
 	"berth.dev/berth/pkg/storage"
@@ -17,12 +18,17 @@ func Resources(transformers value.ResourceTransformers) []storage.Resource {
 		Transformer: transformers.TransformerForResource(corev1.Resource("events")),
 		Unwatched:   true,
 	}}
-	for _, name := range []string{"hosts", "pods", "pools", "members", "claims"} {
-		resources = append(resources, storage.Resource{
+	for _, name := range world.Resources() {
+		resource := storage.Resource{
 			Name:        name,
 			Codec:       scheme.StorageCodec(v1alpha1.SchemeGroupVersion),
 			Transformer: transformers.TransformerForResource(v1alpha1.Resource(name)),
-		})
+		}
+		if name == world.Allocations {
+			// Nobody could rewrite them under a new key, since they are not served. They hold little but names.
+			resource.Codec, resource.Transformer = scheme.UnservedCodec(&world.Allocation{}), nil
+		}
+		resources = append(resources, resource)
 	}
 	return resources
 }

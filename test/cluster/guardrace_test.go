@@ -103,6 +103,11 @@ func TestOneSchedulerIsHardlyEverRefused(t *testing.T) {
 		}, room)
 		return running
 	}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(s.Admin.Kubectl(t, "get", "pods,bpod,events", "-n", s.ns, "-o=wide"))
+		}
+	})
 	serial := 0
 	add := func(n int) {
 		for range n {

@@ -20,6 +20,7 @@ type plane struct {
 	*harness.Cluster
 	replicas []*harness.Berth
 	proxy    *proxy
+	store    *harness.Etcd
 	auditLog string
 }
 
@@ -76,7 +77,8 @@ func startGuardedPlane(t harness.T) *plane {
 		"--audit-policy-file=" + harness.WriteFile(t, "audit.yaml", []byte(clusterAuditPolicy)),
 	}})
 	p.proxy = startProxy(t, p.Cluster)
-	p.replicas = p.InstallBerth(t, harness.InstallOptions{Replicas: 3, Through: p.proxy.url}).Replicas
+	installed := p.InstallBerth(t, harness.InstallOptions{Replicas: 3, Through: p.proxy.url})
+	p.replicas, p.store = installed.Replicas, installed.Etcd
 	p.InstallGuard(t, "enforce")
 	p.StartControllers(t, []string{"replicaset", "job"})
 	return p

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -28,7 +29,7 @@ type proxy struct {
 
 	mu     sync.Mutex
 	faults []*fault
-	// frozen has, by path, a channel that watches wait on before they pass anything on.
+	// frozen has, by resource, a channel that watches wait on before they pass anything on.
 	frozen map[string]chan struct{}
 }
 
@@ -53,7 +54,7 @@ func startProxy(t harness.T, cluster *harness.Cluster) *proxy {
 		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: transport, ErrorLog: quiet,
 		ModifyResponse: func(response *http.Response) error {
 			if at := response.Request.URL; at.Query().Has("watch") {
-				response.Body = freezable{response.Body, p, at.Path}
+				response.Body = freezable{response.Body, p, path.Base(at.Path)}
 			}
 			return nil
 		},
@@ -162,27 +163,27 @@ func (f *fault) awaitFired(t *testing.T, times int64) {
 	eventually(t, "calls of "+f.method+" "+f.path, func() bool { return f.fired.Load() >= times }, true)
 }
 
-// freeze makes berth's cache of a core resource lag until thaw is called.
+// freeze makes berth's cache of a resource lag until thaw is called.
 func (p *proxy) freeze(t *testing.T, resource string) (thaw func()) {
 	thawed := make(chan struct{})
 	thaw = sync.OnceFunc(func() { close(thawed) })
 	t.Cleanup(thaw)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.frozen["/api/v1/"+resource] = thawed
+	p.frozen[resource] = thawed
 	return thaw
 }
 
 type freezable struct {
 	io.ReadCloser
-	proxy *proxy
-	path  string
+	proxy    *proxy
+	resource string
 }
 
 func (f freezable) Read(buffer []byte) (int, error) {
 	n, err := f.ReadCloser.Read(buffer)
 	f.proxy.mu.Lock()
-	thawed := f.proxy.frozen[f.path]
+	thawed := f.proxy.frozen[f.resource]
 	f.proxy.mu.Unlock()
 	if thawed != nil {
 		<-thawed

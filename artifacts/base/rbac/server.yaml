@@ -38,7 +38,10 @@ rules:
   resources: [nodes, persistentvolumeclaims, persistentvolumes, pods]
   verbs: [get, list, watch]
 - apiGroups: [storage.k8s.io]
-  resources: [storageclasses]
+  resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
+  verbs: [get, list, watch]
+- apiGroups: [resource.k8s.io]
+  resources: [deviceclasses, resourceclaims, resourceslices]
   verbs: [get, list, watch]
 # The guard holds no room for a pod that is over its quota.
 - apiGroups: [""]

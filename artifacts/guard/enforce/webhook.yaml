@@ -19,6 +19,7 @@ webhooks:
     - {key: berth.dev/guard, operator: NotIn, values: [exempt, audit]}
   rules: &rules
   - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods/binding, bindings, pods]}
+  - {operations: [UPDATE], apiGroups: [resource.k8s.io], apiVersions: [v1], resources: [resourceclaims/status]}
   matchConditions: &conditions
   - name: not-a-delivery-by-berth
     expression: request.userInfo.username != 'system:serviceaccount:berth-system:berth'
@@ -27,6 +28,10 @@ webhooks:
       request.kind.kind != 'Pod' || has(object.spec.nodeName) && object.spec.nodeName != ''
       && !(has(object.metadata.annotations) && 'kubernetes.io/config.mirror' in object.metadata.annotations)
       && !(has(object.spec.priority) && object.spec.priority >= 2000000000)
+  - name: a-claim-only-if-it-is-being-allocated
+    expression: >-
+      request.kind.kind != 'ResourceClaim' || has(object.status) && has(object.status.allocation)
+      && !(has(oldObject.status) && has(oldObject.status.allocation))
 # For the namespaces labelled berth.dev/guard=audit, in every mode.
 - name: audit.guard.berth.dev
   clientConfig:

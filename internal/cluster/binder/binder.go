@@ -34,6 +34,7 @@ type Binder struct {
 	Authorizer authorizer.UnconditionalAuthorizer
 	// AskUnnamed lets a right to all pods stand for the right to each.
 	AskUnnamed bool
+	Commits    Commits
 	// Ready returns an error while decisions would rest on a part of the cluster only.
 	Ready func() error
 }
@@ -52,6 +53,14 @@ type item struct {
 
 // Bind is as the ledger's. It binds on what the caches say, and reads the cluster before it gives any other answer.
 func (b *Binder) Bind(ctx context.Context, set fit.Set, dryRun bool) ([]fit.Verdict, error) {
+	verdicts, err := b.bind(ctx, set, dryRun)
+	for i := range verdicts {
+		verdicts[i].Causes = b.naming(ctx, verdicts[i].Causes)
+	}
+	return verdicts, err
+}
+
+func (b *Binder) bind(ctx context.Context, set fit.Set, dryRun bool) ([]fit.Verdict, error) {
 	if err := b.Ready(); err != nil {
 		return nil, &ledger.UnavailableError{Err: err}
 	}
@@ -77,12 +86,14 @@ func (b *Binder) Bind(ctx context.Context, set fit.Set, dryRun bool) ([]fit.Verd
 	return verdicts, nil
 }
 
-// needsFreshRead reports whether a cache that lags could make a request pass that should not, or take the wrong volume.
+// needsFreshRead reports whether a cache that lags could make a request pass that should not, or take the wrong volume
+// or device.
 func needsFreshRead(r *fit.Request) bool {
 	return r.Cluster != nil &&
-		(r.Preconditions.ResourceVersion != nil || slices.ContainsFunc(r.Cluster.Claims, func(c constraint.VolumeClaim) bool {
-			return c.Claim != nil && !volume.ClaimBound(c.Claim)
-		}))
+		(r.Preconditions.ResourceVersion != nil || len(r.Cluster.DeviceClaims) > 0 ||
+			slices.ContainsFunc(r.Cluster.Claims, func(c constraint.VolumeClaim) bool {
+				return c.Claim != nil && !volume.ClaimBound(c.Claim)
+			}))
 }
 
 // decide ends within three rounds: the second has the doubtful requests read afresh, and the third all of them.
@@ -146,6 +157,16 @@ func (b *Binder) lookUp(ctx context.Context, from core.Freshness, it *item) erro
 	}
 	it.cached, it.stale = from == core.FromCache, false
 	return nil
+}
+
+// lookUpWell reads the cluster if the item is stale, or if what the cache says is not good enough to bind on.
+func (b *Binder) lookUpWell(ctx context.Context, it *item) error {
+	if !it.stale {
+		if err := b.lookUp(ctx, core.FromCache, it); err != nil || it.Cluster != nil && !needsFreshRead(&it.Request) {
+			return err
+		}
+	}
+	return b.lookUp(ctx, core.FromCluster, it)
 }
 
 // unreadable keeps the cluster's answer to berth from passing for berth's answer to the caller.

@@ -37,9 +37,10 @@ func (b *Binder) Hold(ctx context.Context, w Write) (fit.Verdict, error) {
 	it, guard := &item{
 		Request: fit.Request{Namespace: w.Namespace, Pod: w.Pod, Host: w.Node},
 	}, &fit.Guarded{Audit: w.Audit, By: w.By}
+	it.stale = w.UID == "" // The cache may have an earlier pod of that name.
 	if w.New != nil {
 		it.Cluster, guard.Route = w.New.Describe(), constraint.ByCreation
-	} else if err := b.lookUp(ctx, core.Freshness(w.UID == ""), it); err != nil {
+	} else if err := b.lookUpWell(ctx, it); err != nil {
 		return fit.Verdict{}, err
 	}
 	try := func(final bool) (fit.Verdict, error) {
@@ -54,17 +55,10 @@ func (b *Binder) Hold(ctx context.Context, w Write) (fit.Verdict, error) {
 			}, nil
 		}
 		it.Preconditions.UID = &it.Cluster.Pod.UID
-		veto := func(_ *fit.Request, v *fit.Verdict) bool { return !final && v.Causes != nil }
-		outcome, err := b.Ledger.BindUnless(ctx, fit.Set{Requests: []fit.Request{it.Request}, Guard: guard}, w.DryRun, veto)
-		if err != nil {
-			return fit.Verdict{}, err
-		}
-		if !outcome.Vetoed[0] && outcome.Verdicts[0].Pod != nil && !w.DryRun {
-			b.Delivery.Deliver(it.Cluster.Pod.UID)
-		}
-		return outcome.Verdicts[0], nil
+		return b.attempt(ctx, fit.Set{Requests: []fit.Request{it.Request}, Guard: guard}, w.DryRun, final)
 	}
-	if verdict, err := try(false); err != nil || verdict.Causes == nil {
+	verdict, err := b.patiently(ctx, func() (fit.Verdict, error) { return try(false) })
+	if err != nil || verdict.Causes == nil {
 		return verdict, err
 	}
 	it.stale, it.staleHost = w.New == nil, true

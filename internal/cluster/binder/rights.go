@@ -10,12 +10,14 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/warning"
 
 	"berth.dev/berth/internal/cluster/core"
 	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -54,6 +56,13 @@ func (b *Binder) May(ctx context.Context, r Right) error {
 	return apierrors.NewForbidden(schema.GroupResource{Group: r.Group, Resource: r.Resource}, r.Name, fmt.Errorf(
 		"it is the cluster's, and user %q cannot %s %s in the %s API group in namespace %q", caller.GetName(), r.Verb, what,
 		cmp.Or(r.Group, "core"), r.Namespace))
+}
+
+// naming adds to causes the other pods that the caller may see.
+func (b *Binder) naming(ctx context.Context, causes []world.Cause) []world.Cause {
+	return world.Naming(causes, func(pod types.NamespacedName) bool {
+		return b.May(ctx, podRight("get", "", pod.Namespace, pod.Name)) == nil
+	})
 }
 
 // authorize finds out how much of a request the caller could do to the cluster's pod without berth.

@@ -4,23 +4,32 @@ package core
 
 import (
 	"context"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
 
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // CallTimeout bounds each call to the cluster. It outlasts the slowest admission webhook allowed.
 const CallTimeout = 35 * time.Second
+
+// WriteTime outlasts the 34 seconds for which kube-apiserver may keep a write that it has begun.
+const WriteTime = 45 * time.Second
 
 // FieldManager owns the fields that berth writes in the cluster.
 const FieldManager = "berth"
@@ -32,12 +41,18 @@ type Cluster struct {
 
 	Pods *Cache[Pod]
 	// Nodes has each node in the form of its Host.
-	Nodes   *Cache[api.Host]
-	Claims  *Cache[corev1.PersistentVolumeClaim]
-	Volumes *Cache[corev1.PersistentVolume]
-	Classes *Cache[storagev1.StorageClass]
+	Nodes        *Cache[api.Host]
+	Claims       *Cache[corev1.PersistentVolumeClaim]
+	Volumes      *Cache[corev1.PersistentVolume]
+	Classes      *Cache[storagev1.StorageClass]
+	DeviceClaims *Cache[resourcev1.ResourceClaim]
 	// Webhooks has the names of the ValidatingWebhookConfigurations.
 	Webhooks *Cache[metav1.PartialObjectMetadata]
+
+	// informers run on every cluster, and deviceInformers on one that serves resource.k8s.io/v1.
+	informers, deviceInformers []cache.Controller
+	servesDevices              atomic.Bool
+	onFact                     func(old, current world.Object)
 }
 
 // New returns a cluster whose caches are empty until Run.
@@ -45,76 +60,83 @@ func New(config *rest.Config, policy Policy) (*Cluster, error) {
 	config = rest.CopyConfig(config)
 	// The cluster's own priority and fairness paces this client.
 	config.QPS = -1
-	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf+","+
-		runtime.ContentTypeJSON
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return nil, err
 	}
-	v1 := client.CoreV1().RESTClient()
-	return &Cluster{
-		Client:  client,
-		Policy:  policy,
-		Pods:    newCache(v1, "pods", policy.PodOf),
-		Nodes:   newCache(v1, "nodes", hostOf),
-		Claims:  newCache(v1, "persistentvolumeclaims", trimClaim),
-		Volumes: newCache(v1, "persistentvolumes", trimVolume),
-		Classes: newCache(client.StorageV1().RESTClient(), "storageclasses",
-			func(class *storagev1.StorageClass) *storagev1.StorageClass { return class }),
+	v1, storage, devices := client.CoreV1().RESTClient(), client.StorageV1().RESTClient(), client.ResourceV1().RESTClient()
+	c := &Cluster{
+		Client: client, Policy: policy,
+		Pods:     newCache(v1, "pods", policy.PodOf),
+		Nodes:    newCache(v1, "nodes", hostOf),
 		Webhooks: newCache(client.AdmissionregistrationV1().RESTClient(), "validatingwebhookconfigurations", nameOf),
-	}, nil
-}
-
-func (c *Cluster) informers() []cache.Controller {
-	return []cache.Controller{
-		c.Pods.informer, c.Nodes.informer, c.Claims.informer, c.Volumes.informer, c.Classes.informer, c.Webhooks.informer,
 	}
+	c.informers = []cache.Controller{c.Pods.informer, c.Nodes.informer, c.Webhooks.informer}
+	c.Claims = follow(c, &c.informers, v1, "persistentvolumeclaims", withoutHistory[corev1.PersistentVolumeClaim])
+	c.Volumes = follow(c, &c.informers, v1, "persistentvolumes", trimVolume)
+	c.Classes = follow(c, &c.informers, storage, "storageclasses", withoutHistory[storagev1.StorageClass])
+	follow(c, &c.informers, v1, "namespaces", withoutHistory[corev1.Namespace])
+	follow(c, &c.informers, storage, "csinodes", withoutHistory[storagev1.CSINode])
+	follow(c, &c.informers, storage, "csidrivers", withoutHistory[storagev1.CSIDriver])
+	follow(c, &c.informers, storage, "csistoragecapacities", withoutHistory[storagev1.CSIStorageCapacity])
+	follow(c, &c.informers, storage, "volumeattachments", trimAttachment)
+	c.DeviceClaims = follow(c, &c.deviceInformers, devices, "resourceclaims", trimDeviceClaim)
+	follow(c, &c.deviceInformers, devices, "resourceslices", trimSlice)
+	follow(c, &c.deviceInformers, devices, "deviceclasses", withoutHistory[resourcev1.DeviceClass])
+	return c, nil
 }
 
-// Run follows the cluster until ctx ends.
-func (c *Cluster) Run(ctx context.Context) {
-	var running sync.WaitGroup
-	for _, informer := range c.informers() {
-		running.Go(func() { informer.RunWithContext(ctx) })
+// follow caches a resource whose objects the rules index as they are.
+func follow[T any, P interface {
+	*T
+	world.Object
+}](c *Cluster, informers *[]cache.Controller, client rest.Interface, resource string, trim func(P) *T) *Cache[T] {
+	objects := newCache(client, resource, trim)
+	*informers = append(*informers, objects.informer)
+	objects.OnChange(func(change Change[T]) {
+		var old, current world.Object
+		if change.Old != nil {
+			old = P(change.Old)
+		}
+		if change.New != nil {
+			current = P(change.New)
+		}
+		c.onFact(old, current)
+	})
+	return objects
+}
+
+// OnFact sets the handler, which must be quick, of changes to all that the rules index besides pods and nodes.
+func (c *Cluster) OnFact(handler func(old, current world.Object)) { c.onFact = handler }
+
+// Start follows the cluster until ctx ends. It returns once the handlers have heard of every
+// object that was there at the start, or with false if ctx ends first.
+func (c *Cluster) Start(ctx context.Context, running *sync.WaitGroup) bool {
+	if wait.PollUntilContextCancel(ctx, time.Second, true, c.discover) != nil {
+		return false
 	}
-	running.Wait()
-}
-
-// AwaitSync waits until the handlers have heard of every object that was there at the start.
-// It returns false if ctx ends first.
-func (c *Cluster) AwaitSync(ctx context.Context) bool {
+	informers := c.informers
+	if c.servesDevices.Load() {
+		informers = slices.Concat(informers, c.deviceInformers)
+	}
 	var synced []cache.InformerSynced
-	for _, informer := range c.informers() {
+	for _, informer := range informers {
+		running.Go(func() { informer.RunWithContext(ctx) })
 		synced = append(synced, informer.HasSynced)
 	}
 	return cache.WaitForCacheSync(ctx.Done(), synced...)
 }
 
-func hostOf(node *corev1.Node) *api.Host {
-	host := &api.Host{
-		Spec:   api.HostSpec{Allocatable: node.Status.Allocatable, Unschedulable: node.Spec.Unschedulable},
-		Status: api.HostStatus{NodeUID: node.UID},
+func (c *Cluster) discover(ctx context.Context) (answered bool, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
+	defer cancel()
+	err := c.Client.ResourceV1().RESTClient().Get().Do(ctx).Error()
+	if err != nil && !apierrors.IsNotFound(err) {
+		klog.ErrorS(err, "Cannot find out whether the cluster serves ResourceClaims")
+		return false, nil
 	}
-	host.Name, host.Labels = node.Name, node.Labels
-	for _, t := range node.Spec.Taints {
-		host.Spec.Taints = append(host.Spec.Taints,
-			api.Taint{Key: t.Key, Value: t.Value, Effect: api.TaintEffect(t.Effect), TimeAdded: t.TimeAdded})
-	}
-	return host
-}
-
-func trimClaim(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
-	claim.ManagedFields = nil
-	delete(claim.Annotations, corev1.LastAppliedConfigAnnotation)
-	return claim
-}
-
-func trimVolume(pv *corev1.PersistentVolume) *corev1.PersistentVolume {
-	pv.ManagedFields, pv.Spec.PersistentVolumeSource = nil, corev1.PersistentVolumeSource{}
-	delete(pv.Annotations, corev1.LastAppliedConfigAnnotation)
-	return pv
-}
-
-func nameOf(webhooks *admissionregistrationv1.ValidatingWebhookConfiguration) *metav1.PartialObjectMetadata {
-	return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: webhooks.Name}}
+	c.servesDevices.Store(err == nil)
+	return true, nil
 }

@@ -2,19 +2,15 @@ package core
 
 import (
 	"cmp"
-	"context"
 	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apiresource "k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/resource"
-	"k8s.io/component-helpers/storage/ephemeral"
-	storagehelpers "k8s.io/component-helpers/storage/volume"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"berth.dev/berth/internal/constraint"
-	"berth.dev/berth/internal/fit/volume"
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -26,7 +22,11 @@ type Pod struct {
 	placement *corev1.PodSpec
 	policy    *Policy
 	// claims have only their names, and whether they are ephemeral.
-	claims []constraint.VolumeClaim
+	claims        []constraint.VolumeClaim
+	inlineVolumes []api.AttachedVolume
+	deviceClaims  []constraint.DeviceClaim
+	antiAffinity  []corev1.PodAffinityTerm
+	nominatedNode string
 }
 
 // counting is how kube-scheduler adds up a pod: during a resize, the larger of what it asks for and what it has.
@@ -36,12 +36,21 @@ var counting = resource.PodResourcesOptions{
 
 // PodOf takes what berth needs from a pod.
 func (policy *Policy) PodOf(pod *corev1.Pod) *Pod {
-	p := &Pod{policy: policy, claims: claimsOf(pod)}
+	p := &Pod{
+		policy: policy, claims: claimsOf(pod), inlineVolumes: inlineVolumesOf(pod), deviceClaims: deviceClaimsOf(pod),
+		nominatedNode: pod.Status.NominatedNodeName,
+	}
+	if affinity := pod.Spec.Affinity; affinity != nil && affinity.PodAntiAffinity != nil {
+		p.antiAffinity = affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	}
 	p.ObjectMeta = metav1.ObjectMeta{
 		Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
 		DeletionTimestamp: pod.DeletionTimestamp, Annotations: pod.Annotations, Labels: pod.Labels,
 	}
-	p.Spec = api.PodSpec{Host: pod.Spec.NodeName, Requests: resource.PodRequests(pod, counting), HostPorts: portsOf(pod)}
+	p.Spec = api.PodSpec{
+		Host: pod.Spec.NodeName, Requests: resource.PodRequests(pod, counting), HostPorts: portsOf(pod),
+		Priority: corev1helpers.PodPriority(pod),
+	}
 	maps.DeleteFunc(p.Spec.Requests, func(name corev1.ResourceName, _ apiresource.Quantity) bool {
 		return policy.ignores(name)
 	})
@@ -67,7 +76,8 @@ func tolerationsOf(pod *corev1.Pod) []api.Toleration {
 func placementOf(spec *corev1.PodSpec) *corev1.PodSpec {
 	return &corev1.PodSpec{
 		NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, SchedulingGates: spec.SchedulingGates,
-		SchedulerName: spec.SchedulerName,
+		SchedulerName: spec.SchedulerName, OS: spec.OS, Tolerations: spec.Tolerations,
+		TopologySpreadConstraints: spec.TopologySpreadConstraints, PreemptionPolicy: spec.PreemptionPolicy,
 	}
 }
 
@@ -94,32 +104,20 @@ func portsOf(pod *corev1.Pod) []api.HostPort {
 	return ports
 }
 
-func claimsOf(pod *corev1.Pod) []constraint.VolumeClaim {
-	var claims []constraint.VolumeClaim
-	for i := range pod.Spec.Volumes {
-		var claim constraint.VolumeClaim
-		switch v := &pod.Spec.Volumes[i]; {
-		case v.PersistentVolumeClaim != nil:
-			claim.Name = v.PersistentVolumeClaim.ClaimName
-		case v.Ephemeral != nil:
-			claim.Name, claim.Ephemeral = ephemeral.VolumeClaimName(pod, v), true
-		default:
-			continue
-		}
-		if !slices.ContainsFunc(claims, func(c constraint.VolumeClaim) bool { return c.Name == claim.Name }) {
-			claims = append(claims, claim)
-		}
-	}
-	return claims
-}
-
-// Holding is what the pod holds on its node, or nil. The pod may be nil.
+// Holding is what the pod holds on its node or is nominated for, or nil. The pod may be nil.
 func (p *Pod) Holding() *world.Holding {
-	if p == nil || !world.Live(&p.Pod) {
+	if p == nil || world.Finished(&p.Pod) || p.Spec.Host == "" && (p.nominatedNode == "" || p.DeletionTimestamp != nil) {
 		return nil
 	}
 	h := world.HoldingOf(&p.Pod)
-	h.Source = world.Seen
+	if h.Source = world.Seen; h.Host == "" {
+		h.Source, h.Host = world.Nominated, p.nominatedNode
+	}
+	h.Labels, h.AntiAffinity, h.Terminating, h.Attachments = p.Labels, p.antiAffinity, p.DeletionTimestamp != nil,
+		p.inlineVolumes
+	for _, claim := range p.deviceClaims {
+		h.DeviceClaims = append(h.DeviceClaims, claim.Name)
+	}
 	for _, claim := range p.claims {
 		h.VolumeClaims = append(h.VolumeClaims, claim.Name)
 	}
@@ -132,42 +130,4 @@ func (p *Pod) Scheduler() string {
 		return ""
 	}
 	return p.placement.SchedulerName
-}
-
-// Describe is the pod by itself, without the objects that it refers to.
-func (p *Pod) Describe() *constraint.ClusterPod {
-	return &constraint.ClusterPod{Pod: &p.Pod, Spec: p.placement, Skipped: p.policy.SkippedChecks}
-}
-
-// Describe gathers all that the rules need to know of a pod. It gives nil for nil.
-func (c *Cluster) Describe(ctx context.Context, from Freshness, pod *Pod) (*constraint.ClusterPod, error) {
-	if pod == nil {
-		return nil, nil
-	}
-	described := pod.Describe()
-	if pod.Spec.Host != "" {
-		return described, nil
-	}
-	described.Claims = slices.Clone(pod.claims)
-	for i := range described.Claims {
-		if err := c.DescribeClaim(ctx, from, pod.Namespace, &described.Claims[i]); err != nil {
-			return nil, err
-		}
-	}
-	return described, nil
-}
-
-// DescribeClaim fills in a claim that has its name.
-func (c *Cluster) DescribeClaim(
-	ctx context.Context, from Freshness, namespace string, v *constraint.VolumeClaim,
-) (err error) {
-	if v.Claim, err = c.Claims.Get(ctx, from, namespace, v.Name); v.Claim == nil {
-		return err
-	}
-	if volume.ClaimBound(v.Claim) {
-		v.Volume, err = c.Volumes.Get(ctx, from, "", v.Claim.Spec.VolumeName)
-		return err
-	}
-	v.Class, err = c.Classes.Get(ctx, from, "", storagehelpers.GetPersistentVolumeClaimClass(v.Claim))
-	return err
 }

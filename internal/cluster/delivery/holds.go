@@ -5,15 +5,13 @@ import (
 	"slices"
 	"time"
 
+	"berth.dev/berth/internal/cluster/core"
 	"berth.dev/berth/internal/record"
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// holdTime outlasts the 34 seconds for which kube-apiserver may keep a write that it has begun.
-const holdTime = 45 * time.Second
-
-// timedHold ends holdTime after this replica first saw it, so that no clock that is ahead can end it early.
+// timedHold ends core.WriteTime after this replica first saw it, so that no clock that is ahead can end it early.
 type timedHold struct {
 	api.Hold
 	ends time.Time
@@ -21,7 +19,7 @@ type timedHold struct {
 
 func timeHolds(known []timedHold, holds []api.Hold, now time.Time) (timed []timedHold) {
 	for _, hold := range holds {
-		ends := now.Add(holdTime)
+		ends := now.Add(core.WriteTime)
 		if i := slices.IndexFunc(known, func(k timedHold) bool { return record.SameHold(k.Hold, hold) }); i >= 0 {
 			ends = known[i].ends
 		}

@@ -56,7 +56,7 @@ func (e Extender) bindAndDeliver(ctx context.Context, args *extenderv1.ExtenderB
 	r := fit.Request{Namespace: args.PodNamespace, Pod: args.PodName, Host: args.Node, Policy: api.FailNever}
 	r.Preconditions.UID = &uid
 	deadline, _ := ctx.Deadline()
-	verdicts, err := e.Binder.Bind(ctx, fit.Set{Requests: []fit.Request{r}, Deadline: deadline}, false)
+	verdict, err := e.Binder.BindPatiently(ctx, r, deadline)
 	switch _, unknown := errors.AsType[*ledger.UnavailableError](err); {
 	case unknown:
 		// The commit may yet land, and only past its deadline is it sure never to be sent.
@@ -67,11 +67,12 @@ func (e Extender) bindAndDeliver(ctx context.Context, args *extenderv1.ExtenderB
 		return err
 	case err != nil:
 		return err
-	case verdicts[0].Invalid != nil:
-		return verdicts[0].Invalid.ToAggregate()
-	case verdicts[0].Causes != nil:
-		return fmt.Errorf("%w node %q: %s", errRefused, args.Node, world.Summary(verdicts[0].Causes))
-	case verdicts[0].Pod == nil:
+	case verdict.Invalid != nil:
+		return verdict.Invalid.ToAggregate()
+	case verdict.Causes != nil:
+		return fmt.Errorf("%w node %q: %s", errRefused, args.Node,
+			world.Summary(world.NamingWithin(verdict.Causes, args.PodNamespace)))
+	case verdict.Pod == nil:
 		return nil
 	}
 	return e.Binder.Delivery.Await(ctx, uid, args.Node)

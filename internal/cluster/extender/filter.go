@@ -70,7 +70,7 @@ func candidates(args *extenderv1.ExtenderArgs) []string {
 func (e Extender) screen(ctx context.Context, pod *core.Pod, names []string) ([]fit.Screening, error) {
 	questions := make([]fit.Question, len(names))
 	for i, name := range names {
-		questions[i].Host = name
+		questions[i] = fit.Question{Host: name, Cure: true}
 	}
 	answers, err := e.Binder.Screen(ctx, pod, questions)
 	if len(answers) == 0 || anyPasses(answers) {

@@ -42,7 +42,7 @@ func (g *Guard) hold(ctx context.Context, w *write, placement binder.Write) (*me
 	case verdict.Causes[0].Type == api.CausePodNotFound:
 		return &apierrors.NewNotFound(corev1.Resource("pods"), placement.Pod).ErrStatus, nil
 	}
-	return conflict(placement, verdict.Causes), nil
+	return conflict(placement, world.NamingWithin(verdict.Causes, w.namespace)), nil
 }
 
 func conflict(placement binder.Write, causes []world.Cause) *metav1.Status {

@@ -21,6 +21,7 @@ const systemCritical = 2_000_000_000
 
 func (g *Guard) judgeCreation(ctx context.Context, w *write) (judgement, error) {
 	pod, node := w.pod, w.pod.Spec.NodeName
+	pod.Namespace, pod.ResourceVersion = w.namespace, ""
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	if node == "" || mirror || corev1helpers.PodPriority(pod) >= systemCritical {
 		return judgement{}, nil

@@ -103,8 +103,11 @@ func (g *Guard) judge(ctx context.Context, w *write) (judgement, error) {
 	if err := g.binder.May(ctx, w.right); err != nil {
 		return judgement{}, err
 	}
-	if w.binding != nil {
+	switch {
+	case w.binding != nil:
 		return g.judgeBinding(ctx, w)
+	case w.claim != nil:
+		return g.judgeAllocation(ctx, w)
 	}
 	return g.judgeCreation(ctx, w)
 }

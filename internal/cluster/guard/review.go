@@ -5,20 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"berth.dev/berth/internal/cluster/binder"
 )
 
-// write is what a review asks about. It has one of the objects.
+// write is what a review asks about. It has a binding, a pod, or both versions of a claim.
 type write struct {
-	binding *corev1.Binding
-	pod     *corev1.Pod
+	binding         *corev1.Binding
+	pod             *corev1.Pod
+	claim, oldClaim *resourcev1.ResourceClaim
 
 	namespace, user string
 	// right is what the write takes.
@@ -40,18 +44,17 @@ func parse(review *admissionv1.AdmissionReview) (*write, error) {
 	object := field.NewPath("request", "object")
 	switch what := string(r.Operation) + " " + path.Join(r.Resource.Group, r.Resource.Resource, r.SubResource); what {
 	case "CREATE pods/binding", "CREATE bindings":
-		errs = append(errs, decode(object, r.Object, &w.binding)...)
-		if w.binding != nil {
-			w.right = binder.RightToBind(r.Namespace, w.binding.Name)
-			errs = append(errs, checkName(object.Child("metadata", "name"), w.binding.Name, apivalidation.NameIsDNSSubdomain)...)
-		}
+		errs = append(errs, decode(object, r.Object, &w.binding, false)...)
+		w.right = binder.RightToBind(r.Namespace, w.binding.Name)
 	case "CREATE pods":
-		errs = append(errs, decode(object, r.Object, &w.pod)...)
-		if w.pod != nil {
-			w.pod.Namespace, w.pod.ResourceVersion = r.Namespace, ""
-			w.right = binder.Right{Verb: "create", Resource: "pods", Namespace: r.Namespace}
-			errs = append(errs, checkName(object.Child("metadata", "name"), w.pod.Name, apivalidation.NameIsDNSSubdomain)...)
-			errs = append(errs, checkName(object.Child("metadata", "uid"), string(w.pod.UID), apivalidation.NameIsDNSLabel)...)
+		errs = append(errs, decode(object, r.Object, &w.pod, true)...)
+		w.right = binder.Right{Verb: "create", Resource: "pods", Namespace: r.Namespace}
+	case "UPDATE resource.k8s.io/resourceclaims/status":
+		errs = slices.Concat(errs, decode(object, r.Object, &w.claim, true),
+			decode(field.NewPath("request", "oldObject"), r.OldObject, &w.oldClaim, true))
+		w.right = binder.Right{
+			Verb: "update", Group: resourcev1.GroupName, Resource: "resourceclaims", Subresource: "status",
+			Namespace: r.Namespace, Name: w.claim.Name,
 		}
 	default:
 		return nil, fmt.Errorf("request.operation and request.resource: %.80q is not guarded", what)
@@ -59,15 +62,22 @@ func parse(review *admissionv1.AdmissionReview) (*write, error) {
 	return w, errs.ToAggregate()
 }
 
-func decode[T any](at *field.Path, raw runtime.RawExtension, into **T) field.ErrorList {
-	if len(raw.Raw) == 0 {
+// decode always gives an object. It checks the names that go into keys.
+func decode[T any, P interface {
+	*T
+	metav1.Object
+}](at *field.Path, raw runtime.RawExtension, into *P, hasUID bool) field.ErrorList {
+	if *into = new(T); len(raw.Raw) == 0 {
 		return field.ErrorList{field.Required(at, "")}
 	}
-	if err := json.Unmarshal(raw.Raw, into); err != nil || *into == nil {
-		*into = nil
-		return field.ErrorList{field.Invalid(at, field.OmitValueType{}, fmt.Sprint("cannot be decoded: ", err))}
+	if err := json.Unmarshal(raw.Raw, *into); err != nil {
+		return field.ErrorList{field.Invalid(at, field.OmitValueType{}, "cannot be decoded: "+err.Error())}
 	}
-	return nil
+	errs := checkName(at.Child("metadata", "name"), (*into).GetName(), apivalidation.NameIsDNSSubdomain)
+	if hasUID {
+		errs = append(errs, checkName(at.Child("metadata", "uid"), string((*into).GetUID()), apivalidation.NameIsDNSLabel)...)
+	}
+	return errs
 }
 
 func checkName(at *field.Path, name string, rule apivalidation.ValidateNameFunc) field.ErrorList {

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 
+	"berth.dev/berth/internal/constraint"
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -44,7 +45,7 @@ func Evict(tx *world.Tx, key world.Key) time.Time {
 			next = world.Earliest(next, until)
 			continue
 		}
-		message := fmt.Sprintf("evicted from host %q by the taint %s", host.Name, coreTaint(taint).ToString())
+		message := fmt.Sprintf("evicted from host %q by the taint %s", host.Name, constraint.CoreTaint(taint).ToString())
 		tx.Put(world.Failed(pod, api.ReasonEvicted, message))
 		tx.Tell(world.Reference(pod), corev1.EventTypeWarning, api.ReasonEvicted, message)
 		return time.Time{}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -19,19 +20,16 @@ import (
 var Constraint = world.Register(newIndex)
 
 func (x *index) Prepare(_ *world.Tx, c *constraint.Candidate) constraint.Check {
-	selectorCauses, requests := selectorCheck(c), x.counted(c)
+	selectorCauses := selectorCheck(c)
 	return func(host *api.Host) constraint.Result {
 		if host == nil {
 			return constraint.Result{}
 		}
-		held, requests := x.usageOf(host.Name), requests
-		if c.Cluster != nil && c.Route == constraint.ByCreation {
-			requests = admitted(requests, host)
-		}
+		held := x.usageOf(host.Name)
 		return constraint.Result{Causes: slices.Concat(
 			TaintCauses(c.Pod, host, c.Route),
 			selectorCauses(host),
-			resourceCauses(requests, host, held),
+			resourceCauses(x.counted(c, host), host, held),
 			portCauses(c.Pod, host, held),
 		)}
 	}
@@ -41,8 +39,8 @@ func selectorCheck(c *constraint.Candidate) func(*api.Host) []world.Cause {
 	if c.Cluster != nil {
 		selects := c.Cluster.NodeSelector()
 		return func(host *api.Host) []world.Cause {
-			if selects(host) {
-				return nil
+			if causes := osCauses(c.Cluster.Spec, host); causes != nil || selects(host) {
+				return causes
 			}
 			return world.Because(api.CauseHostSelectorMismatch,
 				"host %q does not match the pod's node selector or required node affinity", host.Name)
@@ -56,6 +54,16 @@ func selectorCheck(c *constraint.Candidate) func(*api.Host) []world.Cause {
 		return world.Because(api.CauseHostSelectorMismatch, "host %q does not match the pod's hostSelector %s", host.Name,
 			metav1.FormatLabelSelector(c.Pod.Spec.HostSelector))
 	}
+}
+
+// osCauses says what the kubelet would. kube-scheduler does not look at a pod's OS.
+func osCauses(spec *corev1.PodSpec, host *api.Host) []world.Cause {
+	os, known := host.Labels[corev1.LabelOSStable]
+	if spec == nil || spec.OS == nil || !known || os == string(spec.OS.Name) {
+		return nil
+	}
+	return world.Because(api.CauseHostSelectorMismatch, "host %q runs %s, and the pod's spec.os is %s", host.Name, os,
+		spec.OS.Name)
 }
 
 func portCauses(pod *api.Pod, host *api.Host, held *usage) []world.Cause {

@@ -15,11 +15,11 @@ import (
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// counted is what a pod needs of its host. It leaves out an extended resource that no node has, as every kubelet would.
-func (x *index) counted(c *constraint.Candidate) corev1.ResourceList {
+// counted is what a pod needs of a host's own resources.
+func (x *index) counted(c *constraint.Candidate, host *api.Host) corev1.ResourceList {
 	requests := c.Pod.Spec.Requests
 	for name := range requests {
-		if c.Cluster != nil && x.advertised[name] == 0 && extended(name) {
+		if c.Cluster != nil && x.exempt(name, host, c.Route) {
 			requests = maps.Clone(requests)
 			delete(requests, name)
 		}
@@ -27,14 +27,14 @@ func (x *index) counted(c *constraint.Candidate) corev1.ResourceList {
 	return requests
 }
 
-// admitted is what a kubelet checks of a pod that names it: it leaves out the extended resources that it lacks itself.
-func admitted(requests corev1.ResourceList, host *api.Host) corev1.ResourceList {
-	requests = maps.Clone(requests)
-	maps.DeleteFunc(requests, func(name corev1.ResourceName, _ resource.Quantity) bool {
-		_, has := host.Spec.Allocatable[name]
-		return !has && extended(name)
-	})
-	return requests
+// exempt is for the extended resources that a cluster pod does not need of a node that lacks them: those that devices
+// stand in for, and those that no node has. A kubelet lets any pass, so a pod that names its node needs none.
+func (x *index) exempt(name corev1.ResourceName, host *api.Host, via constraint.Route) bool {
+	amount, listed := host.Spec.Allocatable[name]
+	if x.backed[name] > 0 {
+		return amount.IsZero()
+	}
+	return !listed && extended(name) && (x.advertised[name] == 0 || via == constraint.ByCreation)
 }
 
 func extended(name corev1.ResourceName) bool {

@@ -44,3 +44,13 @@ func Report(tx *world.Tx, name string) {
 	next.Status.Allocated = tx.World.Share(Allocated(tx.World, name))
 	tx.Put(&next)
 }
+
+// Names lists the hosts, in no order: all of them, or only those of nodes.
+func Names(w *world.World, nodesOnly bool) (names []string) {
+	for name, node := range Constraint.In(w).hosts {
+		if node || !nodesOnly {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -40,19 +40,15 @@ func TaintCauses(pod *api.Pod, host *api.Host, via constraint.Route) []world.Cau
 		}
 		causes = append(causes,
 			world.Because(causeType, "host %q has the taint %s, which the pod does not tolerate", host.Name,
-				coreTaint(taint).ToString())...)
+				constraint.CoreTaint(taint).ToString())...)
 	}
 	return causes
-}
-
-func coreTaint(taint api.Taint) *corev1.Taint {
-	return &corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)}
 }
 
 func tolerates(t api.Toleration, taint api.Taint) bool {
 	core := corev1.Toleration{Key: t.Key, Operator: t.Operator, Value: t.Value, Effect: corev1.TaintEffect(t.Effect)}
 	// A cluster pod has the operators Lt and Gt only if its cluster allows them.
-	return core.ToleratesTaint(klog.Logger{}, coreTaint(taint), true)
+	return core.ToleratesTaint(klog.Logger{}, constraint.CoreTaint(taint), true)
 }
 
 func tolerated(pod *api.Pod, taint api.Taint) bool {

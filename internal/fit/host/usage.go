@@ -5,6 +5,7 @@ import (
 	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"berth.dev/berth/internal/world"
@@ -14,27 +15,35 @@ import (
 // index has the usage of each host that anything is held on.
 type index struct {
 	usage map[string]*usage
+	// hosts is true for the hosts of nodes.
+	hosts map[string]bool
 	// changed names the hosts whose status may be out of date.
 	changed map[string]struct{}
-	// advertised counts the nodes that list each resource.
-	advertised world.Counts[corev1.ResourceName]
+	// advertised counts the nodes that list each resource, and backed the DeviceClasses that stand in for it.
+	advertised, backed world.Counts[corev1.ResourceName]
 }
 
 func newIndex() *index {
 	return &index{
-		usage: map[string]*usage{}, changed: map[string]struct{}{}, advertised: world.Counts[corev1.ResourceName]{},
+		usage: map[string]*usage{}, hosts: map[string]bool{}, changed: map[string]struct{}{},
+		advertised: world.Counts[corev1.ResourceName]{}, backed: world.Counts[corev1.ResourceName]{},
 	}
 }
 
 func (x *index) AccountObject(obj world.Object, present bool) {
-	host, ok := obj.(*api.Host)
-	if !ok {
-		return
-	}
-	x.changed[host.Name] = struct{}{}
-	if host.Status.NodeUID != "" {
-		for name := range host.Spec.Allocatable {
-			x.advertised.Count(name, present)
+	switch obj := obj.(type) {
+	case *resourcev1.DeviceClass:
+		x.backed.Count(corev1.ResourceName(resourcev1.ResourceDeviceClassPrefix+obj.Name), present)
+		if name := obj.Spec.ExtendedResourceName; name != nil {
+			x.backed.Count(corev1.ResourceName(*name), present)
+		}
+	case *api.Host:
+		x.changed[obj.Name] = struct{}{}
+		world.SetIn(x.hosts, obj.Name, obj.Status.NodeUID != "", present)
+		for name := range obj.Spec.Allocatable {
+			if obj.Status.NodeUID != "" {
+				x.advertised.Count(name, present)
+			}
 		}
 	}
 }

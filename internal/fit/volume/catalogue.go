@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/btree"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/types"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
@@ -29,6 +30,9 @@ type catalogue struct {
 	claimHolders  world.MultiMap[types.UID, *api.Pod]
 	// users counts the live pods that use each claim.
 	users world.Counts[types.NamespacedName]
+
+	attachments attachments
+	capacities  capacities
 }
 
 // hostGroup is the hosts with one label, for one storage class. Without a key it is all hosts.
@@ -55,7 +59,9 @@ func newCatalogue() *catalogue {
 		byName: map[string]*corev1.PersistentVolume{}, available: map[hostGroup]*btree.BTreeG[*offer]{},
 		promised:      world.MultiMap[types.NamespacedName, string]{},
 		volumeHolders: world.MultiMap[string, *api.Pod]{}, claimHolders: world.MultiMap[types.UID, *api.Pod]{},
-		users: world.Counts[types.NamespacedName]{},
+		users:       world.Counts[types.NamespacedName]{},
+		attachments: newAttachments(),
+		capacities:  capacities{world.Counts[string]{}, world.MultiMap[hostGroup, *storagev1.CSIStorageCapacity]{}},
 	}
 }
 
@@ -65,21 +71,23 @@ func (c *catalogue) AccountObject(obj world.Object, present bool) {
 		c.accountVolume(obj, present)
 	case *api.Pod:
 		c.accountReservations(obj, present)
+	default:
+		c.attachments.account(obj, present)
+		c.capacities.account(obj, present)
 	}
 }
 
 func (c *catalogue) AccountHolding(h *world.Holding, present bool) {
+	if len(h.VolumeClaims)+len(h.Attachments) > 0 {
+		c.attachments.users.Set(h.Host, h, present)
+	}
 	for _, name := range h.VolumeClaims {
 		c.users.Count(types.NamespacedName{Namespace: h.Namespace, Name: name}, present)
 	}
 }
 
 func (c *catalogue) accountVolume(pv *corev1.PersistentVolume, present bool) {
-	if present {
-		c.byName[pv.Name] = pv
-	} else {
-		delete(c.byName, pv.Name)
-	}
+	world.SetIn(c.byName, pv.Name, pv, present)
 	if ref := pv.Spec.ClaimRef; ref != nil {
 		c.promised.Set(types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}, pv.Name, present)
 		return
@@ -132,6 +140,15 @@ func hostGroupsOf(pv *corev1.PersistentVolume) []hostGroup {
 	return groups
 }
 
+// groupsOf lists the groups that a host is in.
+func groupsOf(class string, host *api.Host) []hostGroup {
+	groups := append(make([]hostGroup, 0, 1+len(host.Labels)), hostGroup{class: class})
+	for key, value := range host.Labels {
+		groups = append(groups, hostGroup{class, key, value})
+	}
+	return groups
+}
+
 // breadth ranks labels by how many nodes tend to share a value.
 // A storage driver's own label, which often names a node, has zero.
 var breadth = map[string]int{
@@ -148,14 +165,10 @@ func (c *catalogue) smallestMatch(
 	claim constraint.VolumeClaim, host *api.Host, taken []api.VolumeReservation,
 ) *corev1.PersistentVolume {
 	var matches []*corev1.PersistentVolume
-	search := func(at hostGroup) {
+	for _, at := range groupsOf(claim.Class.Name, host) {
 		if pv := c.firstMatch(at, claim.Claim, host, taken); pv != nil {
 			matches = append(matches, pv)
 		}
-	}
-	search(hostGroup{class: claim.Class.Name})
-	for key, value := range host.Labels {
-		search(hostGroup{claim.Class.Name, key, value})
 	}
 	if matches == nil {
 		return nil

@@ -9,7 +9,7 @@ import (
 )
 
 func Choose(w *world.World, claim constraint.VolumeClaim, host *api.Host) (name, obstacle string) {
-	return chooseVolume(Constraint.In(w), claim, host, nil)
+	return Constraint.In(w).choose(claim, host, nil)
 }
 
 func SmallestMatch(w *world.World, claim constraint.VolumeClaim, host *api.Host) *corev1.PersistentVolume {

@@ -2,6 +2,7 @@
 package race
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"berth.dev/berth/test/internal/harness"
 )
@@ -30,6 +32,9 @@ type Options struct {
 	Berth [2]string
 	// WholeNodes turns nodeCacheCapable off.
 	WholeNodes bool
+	Prize      Prize
+	// Enough, if set, ends the race once so many pods are bound and the rest are unschedulable.
+	Enough int
 	// NodesLater has the nodes join once the pods are waiting.
 	NodesLater bool
 	// Midway, if set, is called once the first pods are bound, with their number.
@@ -39,7 +44,7 @@ type Options struct {
 // Result is how a race ended.
 type Result struct {
 	Bound int
-	// Overfilled names nodes.
+	// Overfilled names nodes, and devices.
 	Overfilled []string
 }
 
@@ -47,8 +52,15 @@ type Result struct {
 func Run(t harness.T, cluster *harness.Cluster, o Options) Result {
 	t.Helper()
 	cluster.Admin.Kubectl(t, "create", "namespace", o.Name)
+	if o.Prize == Device {
+		cluster.Admin.KubectlIn(t, "{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: "+o.Name+"}}",
+			"create", "--validate=false", "-f", "-")
+	}
 	addNodes := func() {
 		each(t, Nodes, func(i int) error {
+			if err := o.offer(context.Background(), cluster.Client, o.node(i).Name); err != nil {
+				return err
+			}
 			_, err := cluster.Client.CoreV1().Nodes().Create(context.Background(), o.node(i), metav1.CreateOptions{})
 			return err
 		})
@@ -66,7 +78,11 @@ func Run(t harness.T, cluster *harness.Cluster, o Options) Result {
 		scheduler.Pause()
 	}
 	each(t, Pods, func(i int) error {
-		_, err := cluster.Client.CoreV1().Pods(o.Name).Create(context.Background(), o.pod(i), metav1.CreateOptions{})
+		pod := o.pod(i)
+		if err := o.want(context.Background(), cluster.Client, pod); err != nil {
+			return err
+		}
+		_, err := cluster.Client.CoreV1().Pods(o.Name).Create(context.Background(), pod, metav1.CreateOptions{})
 		return err
 	})
 	for _, scheduler := range schedulers {
@@ -81,7 +97,7 @@ func Run(t harness.T, cluster *harness.Cluster, o Options) Result {
 			o.Midway(result.Bound)
 			o.Midway = nil
 		}
-		if undecided > 0 || result.Bound < Room {
+		if undecided > 0 || result.Bound < cmp.Or(o.Enough, o.Prize.Room()) {
 			return fmt.Errorf("%d pods are bound and %d undecided", result.Bound, undecided)
 		}
 		return nil
@@ -106,23 +122,23 @@ func each(t harness.T, n int, do func(int) error) {
 func (o Options) scheduler(i int) string { return o.Name + "-" + strconv.Itoa(i%len(o.Berth)) }
 
 func (o Options) node(i int) *corev1.Node {
+	name := fmt.Sprintf("%s-%d", o.Name, i)
 	room := corev1.ResourceList{
 		corev1.ResourceCPU:  *resource.NewQuantity(CPUsPerNode, resource.DecimalSI),
 		corev1.ResourcePods: resource.MustParse("110"),
 	}
 	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("%s-%d", o.Name, i), Labels: map[string]string{"race": o.Name}},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"race": o.Name, corev1.LabelHostname: name}},
 		Status:     corev1.NodeStatus{Capacity: room, Allocatable: room},
 	}
 }
 
 func (o Options) pod(i int) *corev1.Pod {
-	needs := corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("1")}}
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("pod-%d", i)},
+		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("pod-%d", i), Labels: map[string]string{"race": o.Name}},
 		Spec: corev1.PodSpec{
 			SchedulerName: o.scheduler(i), NodeSelector: map[string]string{"race": o.Name},
-			Containers: []corev1.Container{{Name: "main", Image: "pause", Resources: needs}},
+			Containers: []corev1.Container{{Name: "main", Image: "pause"}},
 		},
 	}
 }
@@ -131,17 +147,21 @@ func (o Options) count(t harness.T, cluster *harness.Cluster) (result Result, un
 	t.Helper()
 	pods, err := cluster.Client.CoreV1().Pods(o.Name).List(context.Background(), metav1.ListOptions{})
 	harness.Must(t, err)
-	held := map[string]int{}
+	held, bound := map[string]int{}, sets.New[string]()
 	for i := range pods.Items {
 		switch pod := &pods.Items[i]; {
 		case pod.Spec.NodeName != "":
 			result.Bound++
-			if held[pod.Spec.NodeName]++; held[pod.Spec.NodeName] == CPUsPerNode+1 {
+			bound.Insert(pod.Name)
+			if held[pod.Spec.NodeName]++; held[pod.Spec.NodeName] == o.Prize.PerNode()+1 {
 				result.Overfilled = append(result.Overfilled, pod.Spec.NodeName)
 			}
 		case !unschedulable(pod):
 			undecided++
 		}
+	}
+	if o.Prize == Device {
+		result.Overfilled = append(result.Overfilled, o.sharedDevices(t, cluster.Client, bound)...)
 	}
 	return result, undecided
 }

@@ -29,9 +29,10 @@ const (
 const (
 	// CauseUntoleratedTaint means that the host has a taint that the pod does not tolerate.
 	CauseUntoleratedTaint metav1.CauseType = "UntoleratedTaint"
-	// CauseHostSelectorMismatch means that the pod's selector or required node affinity excludes the host.
+	// CauseHostSelectorMismatch means that the pod's selector, required node affinity or OS excludes the host, or that the
+	// host lacks one of its topology keys.
 	CauseHostSelectorMismatch metav1.CauseType = "HostSelectorMismatch"
-	// CauseClaimHostMismatch means that the host does not reach the member or volume of a bound claim.
+	// CauseClaimHostMismatch means that the host does not reach the member, volume or devices of a bound claim.
 	CauseClaimHostMismatch metav1.CauseType = "ClaimHostMismatch"
 )
 
@@ -55,6 +56,18 @@ const (
 	CauseClaimInUse metav1.CauseType = "ClaimInUse"
 	// CauseClaimUnusable means that a claim is lost, expired or being deleted.
 	CauseClaimUnusable metav1.CauseType = "ClaimUnusable"
+	// CausePodAntiAffinityConflict means that a required term of the pod, or of a pod in the host's domain, forbids it.
+	CausePodAntiAffinityConflict metav1.CauseType = "PodAntiAffinityConflict"
+	// CausePodAffinityUnsatisfied means that a required affinity term has no match in the host's domain.
+	CausePodAffinityUnsatisfied metav1.CauseType = "PodAffinityUnsatisfied"
+	// CauseTopologySpreadViolated means that the maxSkew of a DoNotSchedule constraint would be exceeded.
+	CauseTopologySpreadViolated metav1.CauseType = "TopologySpreadViolated"
+	// CauseVolumeLimitExceeded means that the node would have more volumes of a driver than its CSINode allows.
+	CauseVolumeLimitExceeded metav1.CauseType = "VolumeLimitExceeded"
+	// CauseDeviceNotAllocated means that a ResourceClaim of the pod is missing, not allocated, or not reserved for it.
+	CauseDeviceNotAllocated metav1.CauseType = "DeviceNotAllocated"
+	// CauseDeviceConflict means that another claim has an allocated device, or too much of its capacity or counters.
+	CauseDeviceConflict metav1.CauseType = "DeviceConflict"
 )
 
 // IsUnfit reports whether a cause says that the host does not match the pod, however long one waits.

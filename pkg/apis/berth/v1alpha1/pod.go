@@ -30,6 +30,9 @@ type PodSpec struct {
 	// Requests is the capacity that the pod holds while it is live. Each pod also holds one of "pods".
 	// +optional
 	Requests corev1.ResourceList `json:"requests,omitempty"`
+	// Priority lets a binding of this pod name pods of lower priority as its victims. It cannot change.
+	// +optional
+	Priority int32 `json:"priority,omitempty"`
 	// Tolerations let the pod onto tainted hosts.
 	// +optional
 	// +listType=atomic

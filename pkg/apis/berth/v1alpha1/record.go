@@ -1,6 +1,7 @@
 package v1alpha1
 
 import (
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -27,6 +28,17 @@ type ClusterPodStatus struct {
 	// Gang is the same on all the records that one Atomic set made, and on no others.
 	// +optional
 	Gang types.UID `json:"gang,omitempty"`
+	// Labels are the pod's, with the binding's. With AntiAffinity they count until the pod is seen on its node.
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+	// AntiAffinity has the pod's required terms.
+	// +optional
+	// +listType=atomic
+	AntiAffinity []corev1.PodAffinityTerm `json:"antiAffinity,omitempty"`
+	// Attachments has the pod's volumes that count against the limits of its node.
+	// +optional
+	// +listType=atomic
+	Attachments []AttachedVolume `json:"attachments,omitempty"`
 	// VolumeClaims names the PersistentVolumeClaims that the pod uses.
 	// +optional
 	// +listType=atomic
@@ -46,6 +58,17 @@ type Hold struct {
 	Host string `json:"host"`
 	// RenewTime is when the guard last let such a write through. The hold ends 45 seconds later, unless the pod is there.
 	RenewTime metav1.MicroTime `json:"renewTime"`
+}
+
+// AttachedVolume is a volume of a CSI driver.
+type AttachedVolume struct {
+	// Claim names the PersistentVolumeClaim. It is empty for a volume that the pod describes itself.
+	// +optional
+	Claim string `json:"claim,omitempty"`
+	// Driver names the CSI driver.
+	Driver string `json:"driver"`
+	// Handle tells the volume from the driver's others. Until the claim is bound it is made from the claim's name.
+	Handle string `json:"handle"`
 }
 
 // VolumeReservation sets a PersistentVolume aside for a claim, or orders one for it on the record's host.

@@ -23,6 +23,20 @@ func Parser() *typed.Parser {
 var parserOnce sync.Once
 var parser *typed.Parser
 var schemaYAML = typed.YAMLObject(`types:
+- name: dev.berth.v1alpha1.AttachedVolume
+  map:
+    fields:
+    - name: claim
+      type:
+        scalar: string
+    - name: driver
+      type:
+        scalar: string
+      default: ""
+    - name: handle
+      type:
+        scalar: string
+      default: ""
 - name: dev.berth.v1alpha1.Claim
   map:
     fields:
@@ -152,6 +166,18 @@ var schemaYAML = typed.YAMLObject(`types:
 - name: dev.berth.v1alpha1.ClusterPodStatus
   map:
     fields:
+    - name: antiAffinity
+      type:
+        list:
+          elementType:
+            namedType: io.k8s.api.core.v1.PodAffinityTerm
+          elementRelationship: atomic
+    - name: attachments
+      type:
+        list:
+          elementType:
+            namedType: dev.berth.v1alpha1.AttachedVolume
+          elementRelationship: atomic
     - name: deadline
       type:
         namedType: io.k8s.apimachinery.pkg.apis.meta.v1.MicroTime
@@ -168,6 +194,11 @@ var schemaYAML = typed.YAMLObject(`types:
           elementType:
             namedType: dev.berth.v1alpha1.Hold
           elementRelationship: atomic
+    - name: labels
+      type:
+        map:
+          elementType:
+            scalar: string
     - name: name
       type:
         scalar: string
@@ -452,6 +483,9 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: hostSelector
       type:
         namedType: io.k8s.apimachinery.pkg.apis.meta.v1.LabelSelector
+    - name: priority
+      type:
+        scalar: numeric
     - name: requests
       type:
         map:
@@ -653,6 +687,37 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: volume
       type:
         scalar: string
+- name: io.k8s.api.core.v1.PodAffinityTerm
+  map:
+    fields:
+    - name: labelSelector
+      type:
+        namedType: io.k8s.apimachinery.pkg.apis.meta.v1.LabelSelector
+    - name: matchLabelKeys
+      type:
+        list:
+          elementType:
+            scalar: string
+          elementRelationship: atomic
+    - name: mismatchLabelKeys
+      type:
+        list:
+          elementType:
+            scalar: string
+          elementRelationship: atomic
+    - name: namespaceSelector
+      type:
+        namedType: io.k8s.apimachinery.pkg.apis.meta.v1.LabelSelector
+    - name: namespaces
+      type:
+        list:
+          elementType:
+            scalar: string
+          elementRelationship: atomic
+    - name: topologyKey
+      type:
+        scalar: string
+      default: ""
 - name: io.k8s.apimachinery.pkg.api.resource.Quantity
   scalar: untyped
 - name: io.k8s.apimachinery.pkg.apis.meta.v1.Condition

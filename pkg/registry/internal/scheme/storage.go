@@ -4,10 +4,22 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer/json"
+	"k8s.io/apimachinery/pkg/runtime/serializer/versioning"
+
+	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // StorageCodec encodes objects for etcd, as the JSON of the given version.
 func StorageCodec(version schema.GroupVersion) runtime.Codec {
 	serializer := json.NewSerializerWithOptions(json.DefaultMetaFactory, Scheme, Scheme, json.SerializerOptions{})
 	return Codecs.CodecForVersions(serializer, serializer, schema.GroupVersions{version}, runtime.InternalGroupVersioner)
+}
+
+// UnservedCodec is StorageCodec for a kind that is no part of the API.
+func UnservedCodec(kind runtime.Object) runtime.Codec {
+	own := runtime.NewScheme()
+	own.AddKnownTypes(v1alpha1.SchemeGroupVersion, kind)
+	encoding := json.NewSerializerWithOptions(json.DefaultMetaFactory, own, own, json.SerializerOptions{})
+	return versioning.NewDefaultingCodecForScheme(own, encoding, encoding, v1alpha1.SchemeGroupVersion,
+		v1alpha1.SchemeGroupVersion)
 }

@@ -111,8 +111,9 @@ func PodUpdate(pod, old *v1alpha1.Pod) field.ErrorList {
 			field.Forbidden(specPath.Child("host"), "is set by a binding or at creation, and never changes"),
 		}
 	}
-	if old.Spec.Host == "" {
-		return nil
+	if errs := unchanged(specPath.Child("priority"), pod.Spec.Priority, old.Spec.Priority,
+		"cannot change"); errs != nil || old.Spec.Host == "" {
+		return errs
 	}
 	const why = "cannot change once the pod has a host"
 	return slices.Concat(

@@ -4,6 +4,7 @@ package v1alpha1
 
 import (
 	berthv1alpha1 "berth.dev/berth/pkg/apis/berth/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
 	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	types "k8s.io/apimachinery/pkg/types"
 )
@@ -29,6 +30,12 @@ type ClusterPodStatusApplyConfiguration struct {
 	Holds []HoldApplyConfiguration `json:"holds,omitempty"`
 	// Gang is the same on all the records that one Atomic set made, and on no others.
 	Gang *types.UID `json:"gang,omitempty"`
+	// Labels are the pod's, with the binding's. With AntiAffinity they count until the pod is seen on its node.
+	Labels map[string]string `json:"labels,omitempty"`
+	// AntiAffinity has the pod's required terms.
+	AntiAffinity []corev1.PodAffinityTerm `json:"antiAffinity,omitempty"`
+	// Attachments has the pod's volumes that count against the limits of its node.
+	Attachments []AttachedVolumeApplyConfiguration `json:"attachments,omitempty"`
 	// VolumeClaims names the PersistentVolumeClaims that the pod uses.
 	VolumeClaims []string `json:"volumeClaims,omitempty"`
 	// Reservations says what the binding gave each of those claims that was unbound. They hold while the record is live.
@@ -101,6 +108,43 @@ func (b *ClusterPodStatusApplyConfiguration) WithHolds(values ...*HoldApplyConfi
 // If called multiple times, the Gang field is set to the value of the last call.
 func (b *ClusterPodStatusApplyConfiguration) WithGang(value types.UID) *ClusterPodStatusApplyConfiguration {
 	b.Gang = &value
+	return b
+}
+
+// WithLabels puts the entries into the Labels field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, the entries provided by each call will be put on the Labels field,
+// overwriting an existing map entries in Labels field with the same key.
+func (b *ClusterPodStatusApplyConfiguration) WithLabels(entries map[string]string) *ClusterPodStatusApplyConfiguration {
+	if b.Labels == nil && len(entries) > 0 {
+		b.Labels = make(map[string]string, len(entries))
+	}
+	for k, v := range entries {
+		b.Labels[k] = v
+	}
+	return b
+}
+
+// WithAntiAffinity adds the given value to the AntiAffinity field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, values provided by each call will be appended to the AntiAffinity field.
+func (b *ClusterPodStatusApplyConfiguration) WithAntiAffinity(values ...corev1.PodAffinityTerm) *ClusterPodStatusApplyConfiguration {
+	for i := range values {
+		b.AntiAffinity = append(b.AntiAffinity, values[i])
+	}
+	return b
+}
+
+// WithAttachments adds the given value to the Attachments field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, values provided by each call will be appended to the Attachments field.
+func (b *ClusterPodStatusApplyConfiguration) WithAttachments(values ...*AttachedVolumeApplyConfiguration) *ClusterPodStatusApplyConfiguration {
+	for i := range values {
+		if values[i] == nil {
+			panic("nil value passed to WithAttachments")
+		}
+		b.Attachments = append(b.Attachments, *values[i])
+	}
 	return b
 }
 

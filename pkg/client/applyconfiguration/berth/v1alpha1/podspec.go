@@ -14,6 +14,8 @@ import (
 type PodSpecApplyConfiguration struct {
 	// Requests is the capacity that the pod holds while it is live. Each pod also holds one of "pods".
 	Requests *v1.ResourceList `json:"requests,omitempty"`
+	// Priority lets a binding of this pod name pods of lower priority as its victims. It cannot change.
+	Priority *int32 `json:"priority,omitempty"`
 	// Tolerations let the pod onto tainted hosts.
 	Tolerations []TolerationApplyConfiguration `json:"tolerations,omitempty"`
 	// HostSelector limits the pod to hosts with matching labels. Absent, any host will do.
@@ -39,6 +41,14 @@ func PodSpec() *PodSpecApplyConfiguration {
 // If called multiple times, the Requests field is set to the value of the last call.
 func (b *PodSpecApplyConfiguration) WithRequests(value v1.ResourceList) *PodSpecApplyConfiguration {
 	b.Requests = &value
+	return b
+}
+
+// WithPriority sets the Priority field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Priority field is set to the value of the last call.
+func (b *PodSpecApplyConfiguration) WithPriority(value int32) *PodSpecApplyConfiguration {
+	b.Priority = &value
 	return b
 }
 

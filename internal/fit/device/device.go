@@ -1,0 +1,90 @@
+// Package device is the constraint of dynamically allocated devices: no device goes to two claims, and a pod goes only
+// where its allocation is. It allocates nothing.
+package device
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/types"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"berth.dev/berth/internal/constraint"
+	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// Constraint finds the constraint in a world.
+var Constraint = world.Register(newIndex)
+
+func (x *index) Prepare(tx *world.Tx, c *constraint.Candidate) constraint.Check {
+	if c.Cluster == nil || c.Route == constraint.ByCreation || len(c.Cluster.DeviceClaims) == 0 {
+		return nil
+	}
+	var causes []world.Cause
+	var allocated []*resourcev1.ResourceClaim
+	for _, wanted := range c.Cluster.DeviceClaims {
+		if why := unusable(wanted, c.Pod); why != "" {
+			causes = append(causes,
+				world.Because(api.CauseDeviceNotAllocated, "ResourceClaim %q %s", cmp.Or(wanted.Name, wanted.Entry), why)...)
+		}
+		if wanted.Claim != nil && wanted.Claim.Status.Allocation != nil {
+			conflicts, _ := x.conflicts(wanted.Claim, x.cameLater(wanted.Claim))
+			allocated, causes = append(allocated, wanted.Claim), append(causes, conflicts...)
+		}
+	}
+	take := func(*api.Pod, *constraint.Given) {
+		for _, claim := range allocated {
+			if stored := readAllocation(tx, claim); stored == nil ||
+				len(union(stored.Devices, devicesOf(claim))) > len(stored.Devices) {
+				store(tx, claim)
+			}
+		}
+	}
+	return func(host *api.Host) constraint.Result {
+		result := constraint.Result{Causes: slices.Clone(causes), Take: take}
+		for _, claim := range allocated {
+			if host != nil && !reaches(host, claim.Status.Allocation.NodeSelector) {
+				result.Causes = append(result.Causes,
+					world.Because(api.CauseClaimHostMismatch, "host %q does not reach the devices of ResourceClaim %q", host.Name,
+						claim.Name)...)
+			}
+		}
+		return result
+	}
+}
+
+func unusable(wanted constraint.DeviceClaim, pod *api.Pod) string {
+	switch claim := wanted.Claim; {
+	case wanted.Name == "":
+		return "has not been made from its template yet"
+	case claim == nil:
+		return "not found"
+	case claim.Status.Allocation == nil:
+		return "is not allocated"
+	case !slices.ContainsFunc(claim.Status.ReservedFor, func(r resourcev1.ResourceClaimConsumerReference) bool {
+		return r.UID == pod.UID
+	}):
+		return "is not reserved for the pod"
+	}
+	return ""
+}
+
+// cameLater lets one of two claims go ahead that were given the same device around berth, which would otherwise keep
+// both of their pods waiting. One that berth has accepted, or that a placed pod uses, never yields.
+func (x *index) cameLater(claim *resourcev1.ResourceClaim) func(types.UID, *owner) bool {
+	return func(_ types.UID, o *owner) bool {
+		return o.stored == nil && x.users[o.name()] == 0 && Later(o.seen.ResourceVersion, claim.ResourceVersion)
+	}
+}
+
+func reaches(host *api.Host, selector *corev1.NodeSelector) bool {
+	if selector == nil {
+		return true
+	}
+	// A selector that cannot be parsed matches nothing.
+	matches, _ := corev1helpers.MatchNodeSelectorTerms(constraint.NodeOf(host), selector)
+	return matches
+}

@@ -1,0 +1,156 @@
+package volume
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	storagehelpers "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
+
+	"berth.dev/berth/internal/constraint"
+	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// attachments is what decides how many volumes of each driver a node has, and may have.
+type attachments struct {
+	limits  map[string]*storagev1.CSINode
+	claims  map[types.NamespacedName]*corev1.PersistentVolumeClaim
+	classes map[string]*storagev1.StorageClass
+	// users has the holdings with volumes, and attached the VolumeAttachments, by node.
+	users    world.MultiMap[string, *world.Holding]
+	attached world.MultiMap[string, *storagev1.VolumeAttachment]
+}
+
+func newAttachments() attachments {
+	return attachments{
+		limits: map[string]*storagev1.CSINode{}, claims: map[types.NamespacedName]*corev1.PersistentVolumeClaim{},
+		classes: map[string]*storagev1.StorageClass{}, users: world.MultiMap[string, *world.Holding]{},
+		attached: world.MultiMap[string, *storagev1.VolumeAttachment]{},
+	}
+}
+
+func (a attachments) account(obj world.Object, present bool) {
+	switch obj := obj.(type) {
+	case *storagev1.CSINode:
+		world.SetIn(a.limits, obj.Name, obj, present)
+	case *corev1.PersistentVolumeClaim:
+		world.SetIn(a.claims, nameOf(obj), obj, present)
+	case *storagev1.StorageClass:
+		world.SetIn(a.classes, obj.Name, obj, present)
+	case *storagev1.VolumeAttachment:
+		a.attached.Set(obj.Spec.NodeName, obj, present)
+	}
+}
+
+// attachmentOf says which volume a claim stands for. The driver is empty if it is no CSI volume, or that is not known.
+// Volumes and classes of in-tree plugins have been translated on their way in.
+func attachmentOf(c constraint.VolumeClaim) api.AttachedVolume {
+	switch {
+	case c.Volume != nil && c.Volume.Spec.CSI != nil:
+		return api.AttachedVolume{Claim: c.Name, Driver: c.Volume.Spec.CSI.Driver, Handle: c.Volume.Spec.CSI.VolumeHandle}
+	case c.Volume == nil && c.Class != nil:
+		return api.AttachedVolume{
+			Claim: c.Name, Driver: constraint.DriverOf(c.Class), Handle: "claim " + nameOf(c.Claim).String(),
+		}
+	}
+	return api.AttachedVolume{}
+}
+
+func attachmentsOf(pod *constraint.ClusterPod) []api.AttachedVolume {
+	all := slices.Clone(pod.InlineVolumes)
+	for _, c := range pod.Claims {
+		if a := attachmentOf(c); a.Driver != "" {
+			all = append(all, a)
+		}
+	}
+	return all
+}
+
+// handle names a volume among all drivers.
+type handle struct{ driver, name string }
+
+// limitCauses counts each volume once. It judges only the drivers of which the pod brings a new one.
+func (c *catalogue) limitCauses(
+	w *world.World, namespace string, own []api.AttachedVolume, host *api.Host,
+) (causes []world.Cause) {
+	node := c.attachments.limits[host.Name]
+	if node == nil || len(own) == 0 {
+		return nil
+	}
+	present := c.attachedTo(w, host.Name, namespace, own)
+	have, added := world.Counts[string]{}, world.Counts[string]{}
+	for h := range present {
+		have.Count(h.driver, true)
+	}
+	for _, a := range own {
+		if h := (handle{a.Driver, a.Handle}); !present.Has(h) {
+			present.Insert(h)
+			added.Count(h.driver, true)
+		}
+	}
+	for _, driver := range node.Spec.Drivers {
+		if driver.Allocatable == nil || driver.Allocatable.Count == nil {
+			continue
+		}
+		if limit, more := int(*driver.Allocatable.Count), added[driver.Name]; more > 0 && have[driver.Name]+more > limit {
+			causes = append(causes, world.Cause{
+				Type: api.CauseVolumeLimitExceeded, Subject: driver.Name, Inherent: more > limit,
+				Message: fmt.Sprintf("host %q takes %d volumes of driver %s: it has %d, and the pod adds %d", host.Name, limit,
+					driver.Name, have[driver.Name], more),
+			})
+		}
+	}
+	return causes
+}
+
+// attachedTo takes a claim to be as the candidate has it, else as it is seen, else as its user's record has it.
+func (c *catalogue) attachedTo(w *world.World, node, namespace string, own []api.AttachedVolume) sets.Set[handle] {
+	present := sets.New[handle]()
+	for h := range c.attachments.users[node] {
+		for _, a := range h.Attachments {
+			if a.Claim == "" {
+				present.Insert(handle{a.Driver, a.Handle})
+			}
+		}
+		for _, claim := range h.VolumeClaims {
+			var a api.AttachedVolume
+			if h.Namespace == namespace {
+				a = find(own, claim)
+			}
+			if a = cmp.Or(a, c.seenAttachment(h.Namespace, claim)); a.Driver == "" && w.Record(h.UID) != nil {
+				a = find(w.Record(h.UID).Status.ClusterPod.Attachments, claim)
+			}
+			present.Insert(handle{a.Driver, a.Handle})
+		}
+	}
+	for attachment := range c.attachments.attached[node] {
+		if pv := c.byName[ptr.Deref(attachment.Spec.Source.PersistentVolumeName, "")]; pv != nil && pv.Spec.CSI != nil {
+			present.Insert(handle{attachment.Spec.Attacher, pv.Spec.CSI.VolumeHandle})
+		}
+	}
+	return present
+}
+
+func find(all []api.AttachedVolume, claim string) api.AttachedVolume {
+	if i := slices.IndexFunc(all, func(a api.AttachedVolume) bool { return a.Claim == claim }); i >= 0 {
+		return all[i]
+	}
+	return api.AttachedVolume{}
+}
+
+func (c *catalogue) seenAttachment(namespace, name string) api.AttachedVolume {
+	claim := c.attachments.claims[types.NamespacedName{Namespace: namespace, Name: name}]
+	if claim == nil {
+		return api.AttachedVolume{}
+	}
+	return attachmentOf(constraint.VolumeClaim{
+		Name: name, Claim: claim, Volume: c.byName[claim.Spec.VolumeName],
+		Class: c.attachments.classes[storagehelpers.GetPersistentVolumeClaimClass(claim)],
+	})
+}

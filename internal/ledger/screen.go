@@ -1,0 +1,57 @@
+package ledger
+
+import (
+	"context"
+	"slices"
+
+	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// hostsAtOnce keeps questions about many hosts from holding up commits for more than a moment at a time.
+const hostsAtOnce = 250
+
+// Screen answers questions about where a pod could be bound. The answers may be of different moments during the call.
+func (l *Ledger) Screen(
+	ctx context.Context, r fit.Request, questions []fit.Question,
+) (answers []fit.Screening, err error) {
+	for part := range slices.Chunk(questions, hostsAtOnce) {
+		more, err := Decide(ctx, l, Options{DryRun: true}, func(tx *world.Tx) []fit.Screening {
+			return fit.Screen(tx, r, part)
+		})
+		if err != nil {
+			return nil, err
+		}
+		answers = append(answers, more...)
+	}
+	return answers, nil
+}
+
+// ExplainPod says where one of berth's own pods could go, and why not elsewhere.
+// It returns nil if there is no such pod.
+func (l *Ledger) ExplainPod(ctx context.Context, namespace, name string) (*api.Explanation, error) {
+	return l.Explain(ctx, fit.Request{Namespace: namespace, Pod: name}, slices.Clone)
+}
+
+// Explain is ExplainPod for the pod of any request. name completes the causes that are given as examples.
+func (l *Ledger) Explain(
+	ctx context.Context, r fit.Request, name func([]world.Cause) []world.Cause,
+) (*api.Explanation, error) {
+	standing, err := Decide(ctx, l, Options{DryRun: true}, func(tx *world.Tx) fit.Standing { return fit.Stand(tx, r) })
+	if !standing.Found {
+		return nil, err
+	}
+	slices.Sort(standing.Hosts)
+	questions := make([]fit.Question, len(standing.Hosts))
+	for i, name := range standing.Hosts {
+		questions[i].Host = name
+	}
+	answers, err := l.Screen(ctx, r, questions)
+	if err != nil {
+		return nil, err
+	}
+	explanation := fit.Explain(standing, answers, name)
+	explanation.Namespace, explanation.Name = r.Namespace, r.Pod
+	return explanation, nil
+}
