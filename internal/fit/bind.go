@@ -22,26 +22,53 @@ func Bind(tx *world.Tx, set Set) []Verdict {
 	if set.Atomic {
 		b.gang = uuid.NewUUID()
 	}
-	verdicts := b.bindEach()
-	if set.Atomic && slices.ContainsFunc(verdicts, mayBeOutOfTurn) {
-		verdicts = b.rematch(verdicts)
+	if b.victims = b.judgeVictims(); b.victims.unauthorized != nil {
+		return slices.Repeat([]Verdict{{Result: api.ResultRefused, Unauthorized: b.victims.unauthorized}}, len(set.Requests))
 	}
-	if slices.ContainsFunc(verdicts, func(v Verdict) bool { return v.Result != api.ResultBound }) {
+	var verdicts []Verdict
+	tx.World.Without(b.victims.holdings(tx.World), func() {
+		b.victims.failOwn(tx)
+		if verdicts = b.bindEach(); set.Atomic && slices.ContainsFunc(verdicts, mayBeOutOfTurn) {
+			verdicts = b.rematch(verdicts)
+		}
+	})
+	if b.victims.causes != nil {
+		v := &verdicts[slices.IndexFunc(verdicts, func(v Verdict) bool { return v.Result != api.ResultAlreadyBound })]
+		*v = Verdict{
+			Result: api.ResultRefused, Invalid: v.Invalid, Causes: append(v.Causes, b.victims.causes...), InCluster: v.InCluster,
+		}
+	}
+	if len(set.Victims) > 0 || slices.ContainsFunc(verdicts, func(v Verdict) bool { return v.Result != api.ResultBound }) {
 		tx.NeedCurrent()
 	}
 	switch {
 	case slices.ContainsFunc(verdicts, func(v Verdict) bool { return v.Invalid != nil }):
 		tx.Rollback()
-	case set.Atomic && slices.ContainsFunc(verdicts, func(v Verdict) bool { return v.Causes != nil }):
+	case b.whole() && slices.ContainsFunc(verdicts, func(v Verdict) bool { return v.Causes != nil }):
 		b.refuseSet(verdicts)
+	case b.whole():
+		record.Prepare(tx, newRecords(verdicts), b.victims.cluster)
 	}
 	return verdicts
 }
 
+func newRecords(verdicts []Verdict) (records []*api.Pod) {
+	for i := range verdicts {
+		if v := &verdicts[i]; v.InCluster && v.Result == api.ResultBound {
+			records = append(records, v.Pod)
+		}
+	}
+	return records
+}
+
+// whole reports whether a refusal takes back all that the set did.
+func (b binder) whole() bool { return b.set.Atomic || len(b.set.Victims) > 0 }
+
 type binder struct {
-	tx   *world.Tx
-	set  *Set
-	gang types.UID
+	tx      *world.Tx
+	set     *Set
+	gang    types.UID
+	victims preemption
 	// given is set once the set has been matched as a whole, and has an entry for each request.
 	given []constraint.Given
 }
@@ -107,7 +134,7 @@ func (b binder) bind(i int) Verdict {
 		verdict = b.assign(s, r)
 	}
 	verdict.InCluster = s.Cluster != nil
-	if verdict.Causes != nil && !b.set.Atomic {
+	if verdict.Causes != nil && !b.whole() {
 		verdict.Failure = b.refuse(s, r, verdict.Causes)
 	}
 	return verdict
@@ -118,6 +145,10 @@ func (b binder) assign(s *subject, r *Request) Verdict {
 		s.Pod.Labels = world.Merged(s.Pod.Labels, r.Labels)
 	}
 	p := newChecker(b.tx, &s.Candidate).place(r.Host)
+	if r.Denial != "" {
+		p.causes = append(p.causes,
+			world.Because(api.CauseDeliveryRefused, "the cluster denies the binding: %s", r.Denial)...)
+	}
 	if p.causes != nil {
 		return refusal(p.causes)
 	}
@@ -125,6 +156,7 @@ func (b binder) assign(s *subject, r *Request) Verdict {
 	if s.Cluster != nil {
 		pod = record.New(b.tx, s.recordName, s.Cluster)
 		pod.Status.ClusterPod.Gang, pod.Status.ClusterPod.Labels = b.gang, s.Pod.Labels
+		pod.Status.ClusterPod.WhenBroken = b.set.WhenBroken
 		if !b.set.Deadline.IsZero() {
 			pod.Status.ClusterPod.Deadline = &metav1.MicroTime{Time: b.set.Deadline.Truncate(time.Microsecond)}
 		}

@@ -20,8 +20,9 @@ func (b binder) refuse(s *subject, r *Request, causes []world.Cause) string {
 		b.set.Guard.report(b.tx, s.reference(), fmt.Sprintf("node %q", r.Host), causes)
 		return ""
 	}
-	message := refusalMessage(r, causes)
-	if !fails(s, r.Policy, causes) {
+	message := fmt.Sprintf("binding to host %q refused: %s", r.Host,
+		world.Summary(world.NamingWithin(causes, r.Namespace)))
+	if b.set.Atomic || !fails(s, r.Policy, causes) {
 		b.tx.Tell(s.reference(), corev1.EventTypeWarning, reasonRefused, message)
 		return ""
 	}
@@ -32,7 +33,7 @@ func (b binder) refuse(s *subject, r *Request, causes []world.Cause) string {
 	return message
 }
 
-// refuseSet takes back all that an Atomic set did, and reports each refusal. It fails no pod.
+// refuseSet takes back all that a set did, and only then deals with each refusal.
 func (b binder) refuseSet(verdicts []Verdict) {
 	b.tx.Rollback()
 	for i, verdict := range verdicts {
@@ -41,19 +42,16 @@ func (b binder) refuseSet(verdicts []Verdict) {
 		}
 		r := &b.set.Requests[i]
 		if s, _ := resolve(b.tx, r); s != nil {
-			b.tx.Tell(s.reference(), corev1.EventTypeWarning, reasonRefused, refusalMessage(r, verdict.Causes))
+			verdicts[i].Failure = b.refuse(s, r, verdict.Causes)
 		}
 	}
-}
-
-func refusalMessage(r *Request, causes []world.Cause) string {
-	return fmt.Sprintf("binding to host %q refused: %s", r.Host, world.Summary(world.NamingWithin(causes, r.Namespace)))
 }
 
 // sparing are the causes that never fail a pod: they say that the request was wrong, not the placement.
 var sparing = []metav1.CauseType{
 	api.CausePreconditionFailed, api.CausePodFinished, api.CausePodTerminating,
 	api.CauseSchedulingGated, api.CauseMetadataMismatch, api.CauseReleasePending,
+	api.CauseVictimNotPreemptible, api.CauseVictimTaken, api.CauseAmbiguousPod,
 }
 
 func fails(s *subject, policy api.FailurePolicy, causes []world.Cause) bool {

@@ -19,6 +19,7 @@ func mayBeOutOfTurn(v Verdict) bool {
 // If that cannot serve them all either, the verdicts stand.
 func (b binder) rematch(verdicts []Verdict) []Verdict {
 	b.tx.Rollback()
+	b.victims.failOwn(b.tx)
 	subjects := make([]*subject, len(verdicts))
 	var placements []constraint.Placement
 	for i := range b.set.Requests {

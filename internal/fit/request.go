@@ -19,6 +19,10 @@ type Set struct {
 	Requests []Request
 	// Deadline, unless zero, is when the bindings of cluster pods are given up if they have not been delivered.
 	Deadline time.Time
+	// Victims are for an Atomic set, or a set of one. Preflight and WhenBroken are for an Atomic set.
+	Victims    []Victim
+	Preflight  bool
+	WhenBroken api.WhenBroken
 	// Guard is nil unless the set comes from the guard.
 	Guard *Guarded
 }
@@ -32,18 +36,22 @@ type Request struct {
 	Policy api.FailurePolicy
 	// Cluster is the cluster's pod of this name, if there is one. Without it no record is touched.
 	Cluster *constraint.ClusterPod
+	// Denial has the cluster's words, if it has denied a dry run of the binding.
+	Denial string
 	// Gone lists cluster pods that are known to have ended, whether or not the world shows that yet.
 	Gone []types.UID
 }
 
 // Verdict is the outcome of one Request.
 //
-// If any verdict of a set is Invalid, or any of an Atomic set has Causes, nothing is stored, and the
+// If any verdict of a set is Invalid or Unauthorized, or any of an Atomic set has Causes, nothing is stored, and the
 // Result of the others says only what would have been.
 type Verdict struct {
 	Result api.BindingResult
 	// Invalid is set if the pod's metadata would be invalid after the merge. Paths are relative to the binding.
 	Invalid field.ErrorList
+	// Unauthorized has the positions of the victims for which MayFail must be settled. It is the same in every verdict.
+	Unauthorized []int
 	// Causes come with the result Refused. A missing pod is the cause PodNotFound.
 	Causes []world.Cause
 	// Pod is the bound berth pod or record. It belongs to the world, and after the commit it has its new

@@ -15,17 +15,18 @@ import (
 // Bind decides and commits a set, and returns a verdict for each of its requests. Errors are as for Decide.
 // An Atomic set is never split. Any other that is too large for etcd is committed in parts, in order.
 func (l *Ledger) Bind(ctx context.Context, set fit.Set, dryRun bool) ([]fit.Verdict, error) {
-	outcome, err := l.BindUnless(ctx, set, dryRun, func(*fit.Request, *fit.Verdict) bool { return false })
+	outcome, err := l.BindUnless(ctx, set, dryRun, func([]fit.Request, []fit.Verdict) bool { return false })
 	return outcome.Verdicts, err
 }
 
-// Veto reports whether a verdict must not stand. It runs on the ledger's goroutine, as a rule does.
-type Veto func(*fit.Request, *fit.Verdict) bool
+// Veto reports whether the verdicts that were decided together must not stand.
+// It runs on the ledger's goroutine, as a rule does.
+type Veto func([]fit.Request, []fit.Verdict) bool
 
 // Outcome has an entry in each list for each request of a set.
 type Outcome struct {
 	Verdicts []fit.Verdict
-	// Vetoed is true for a vetoed verdict and for all that were decided with it. Nothing of those was stored or told.
+	// Vetoed is true for the verdicts that did not stand. Nothing of those was stored or told.
 	Vetoed []bool
 }
 
@@ -33,10 +34,8 @@ type Outcome struct {
 func (l *Ledger) BindUnless(ctx context.Context, set fit.Set, dryRun bool, veto Veto) (Outcome, error) {
 	options := Options{DryRun: dryRun, Weight: len(set.Requests), indivisible: set.Atomic}
 	outcome, err := Decide(ctx, l, options, func(tx *world.Tx) Outcome {
-		verdicts, vetoed := fit.Bind(tx, set), false
-		for i := range verdicts {
-			vetoed = vetoed || veto(&set.Requests[i], &verdicts[i])
-		}
+		verdicts := fit.Bind(tx, set)
+		vetoed := veto(set.Requests, verdicts)
 		if vetoed {
 			tx.Rollback()
 		}
@@ -70,7 +69,9 @@ func (l *Ledger) bindInHalves(ctx context.Context, set fit.Set, veto Veto) (all 
 
 func report(set fit.Set, verdicts []fit.Verdict) {
 	// The guard has metrics of its own.
-	if set.Guard != nil || slices.ContainsFunc(verdicts, func(v fit.Verdict) bool { return v.Invalid != nil }) {
+	if set.Guard != nil || slices.ContainsFunc(verdicts, func(v fit.Verdict) bool {
+		return v.Invalid != nil || v.Unauthorized != nil
+	}) {
 		return
 	}
 	voided := set.Atomic && slices.ContainsFunc(verdicts, func(v fit.Verdict) bool {

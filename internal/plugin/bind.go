@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -20,7 +22,8 @@ const uidUsage = "Require the pod to have this UID; it also picks between a bert
 type bindCommand struct {
 	*plugin
 	output                               *output
-	annotations, labels                  []string
+	annotations, labels, victims         []string
+	deliveryTimeout                      time.Duration
 	policy, dryRun, uid, resourceVersion string
 }
 
@@ -35,6 +38,7 @@ A refusal lists every cause and exits with 1. If the host does not match a berth
 with an untolerated taint, the refusal also fails the pod, unless --failure-policy is Never.`,
 		Example: `  kubectl berth bind web h1
   kubectl berth bind web h1 --annotation example.com/task=t-17 --failure-policy Never
+  kubectl berth bind trainer h1 --victim batch/filler-7
   kubectl berth bind web h1 --dry-run`,
 		Args:              expect("POD", "HOST"),
 		ValidArgsFunction: inTurn(p.names(pendingPods, unplacedPods), p.names(hostNames)),
@@ -49,6 +53,10 @@ with an untolerated taint, the refusal also fails the pod, unless --failure-poli
 	flags.StringArrayVar(&b.labels, "label", nil, "Merge a label, as `KEY=VALUE`, into the pod's; may be repeated")
 	flags.StringVar(&b.policy, "failure-policy", "",
 		"Which refusals also fail the pod: OnUnfit (default), Always, or Never (default for a cluster pod)")
+	flags.StringArrayVar(&b.victims, "victim", nil,
+		"Evict this pod of lower priority, as `[NAMESPACE/]NAME`, if that lets the binding pass; may be repeated")
+	flags.DurationVar(&b.deliveryTimeout, "delivery-timeout", 0,
+		"Give up the binding of a cluster pod that has not reached the cluster after this long")
 	flags.StringVar(&b.uid, "uid", "", uidUsage)
 	flags.StringVar(&b.resourceVersion, "resource-version", "", "Require the pod to be at this version")
 	flags.StringVar(&b.dryRun, "dry-run", "none", "Get the server's answer and store nothing")
@@ -71,7 +79,8 @@ func (b *bindCommand) run(ctx context.Context, pod, host string) error {
 	}
 	annotations, annotationsErr := pairs("--annotation", b.annotations)
 	labels, labelsErr := pairs("--label", b.labels)
-	if err := errors.Join(annotationsErr, labelsErr); err != nil {
+	timeout, timeoutErr := optionalDuration("--delivery-timeout", b.deliveryTimeout)
+	if err := errors.Join(annotationsErr, labelsErr, timeoutErr); err != nil {
 		return err
 	}
 	c, err := b.connect(ctx)
@@ -80,7 +89,11 @@ func (b *bindCommand) run(ctx context.Context, pod, host string) error {
 	}
 	binding := newBinding(c.namespace, pod, host, b.uid)
 	binding.Annotations, binding.Labels, binding.ResourceVersion = annotations, labels, b.resourceVersion
-	binding.FailurePolicy = v1alpha1.FailurePolicy(b.policy)
+	binding.FailurePolicy, binding.DeliveryTimeout = v1alpha1.FailurePolicy(b.policy), timeout
+	for _, victim := range b.victims {
+		namespace, name := path.Split(victim)
+		binding.Victims = append(binding.Victims, v1alpha1.Victim{Namespace: strings.TrimSuffix(namespace, "/"), Name: name})
+	}
 
 	progress := b.err.startProgress("waiting for the server's answer")
 	reply, err := c.scheduling.Bind(ctx, binding, options)

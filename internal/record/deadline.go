@@ -43,3 +43,9 @@ func Awaits(record *api.Pod) string {
 	}
 	return ""
 }
+
+// Ending reports whether a record is being withdrawn, or has been deleted before its delivery.
+func Ending(record *api.Pod) bool {
+	return record.Status.ClusterPod.Delivery == api.DeliveryReleasing ||
+		record.DeletionTimestamp != nil && Undelivered(record)
+}

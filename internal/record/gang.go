@@ -21,12 +21,21 @@ const (
 	recordBytes = 2 << 10
 )
 
-// gangIndex has the live records of each gang that have not heard that it is broken.
+// gangIndex is what ties records to each other.
 type gangIndex struct {
+	// members has the live records of each gang that have not heard that it is broken.
 	members world.MultiMap[types.UID, world.Key]
+	// blocking counts a gang's records that keep the others from being delivered, and givenUp those that are being
+	// cancelled or withdrawn. victims counts the undelivered records that have a pod for their victim.
+	blocking, givenUp, victims world.Counts[types.UID]
 }
 
-var gangs = world.Register(func() *gangIndex { return &gangIndex{world.MultiMap[types.UID, world.Key]{}} })
+var gangs = world.Register(func() *gangIndex {
+	return &gangIndex{
+		world.MultiMap[types.UID, world.Key]{}, world.Counts[types.UID]{}, world.Counts[types.UID]{},
+		world.Counts[types.UID]{},
+	}
+})
 
 func (*gangIndex) AccountHolding(*world.Holding, bool) {}
 
@@ -36,6 +45,17 @@ func (x *gangIndex) AccountObject(obj world.Object, present bool) {
 		return
 	}
 	gang := record.Status.ClusterPod.Gang
+	if Undelivered(record) {
+		for _, victim := range record.Status.ClusterPod.Victims {
+			x.victims.Count(victim.UID, present)
+		}
+	}
+	if Blocks(record) {
+		x.blocking.Count(gang, present)
+	}
+	if gang != "" && Ending(record) {
+		x.givenUp.Count(gang, present)
+	}
 	if gang != "" && world.Live(record) && !meta.IsStatusConditionTrue(record.Status.Conditions, api.ConditionGangBroken) {
 		x.members.Set(gang, world.KeyOf(record), present)
 	}

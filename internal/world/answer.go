@@ -1,6 +1,7 @@
 package world
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,8 @@ import (
 type Cause struct {
 	Type    metav1.CauseType
 	Message string
+	// Field is the part of the request that the cause is about, if that is not the binding itself.
+	Field string
 	// Subject is what the cause is about, if that reads the same on every host, such as the name of a resource.
 	Subject string
 	// Inherent is true if the host would refuse even with nothing on it.
@@ -102,7 +105,7 @@ func VersionCauses(obj Object, want metav1.Preconditions) []Cause {
 func StatusCauses(causes []Cause, field string) []metav1.StatusCause {
 	var all []metav1.StatusCause
 	for _, cause := range causes {
-		all = append(all, metav1.StatusCause{Type: cause.Type, Message: cause.Message, Field: field})
+		all = append(all, metav1.StatusCause{Type: cause.Type, Message: cause.Message, Field: cmp.Or(cause.Field, field)})
 	}
 	return all
 }

@@ -51,7 +51,7 @@ func (w *World) changeClusterPod(uid types.UID, change func(*clusterPod)) {
 	before := p.holdings
 	p.holdings = p.derive()
 	for _, h := range before {
-		if !slices.Contains(p.holdings, h) {
+		if !slices.Contains(p.holdings, h) && w.counts(h) {
 			w.accountHolding(h, false)
 		}
 	}

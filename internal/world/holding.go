@@ -91,6 +91,11 @@ func (w *World) accountHolding(h *Holding, present bool) {
 	}
 }
 
+func (w *World) counts(h *Holding) bool {
+	_, counts := w.clusterHoldings[h.Host][h]
+	return counts
+}
+
 // HoldingsOn lists what is held on a host, in no order.
 func (w *World) HoldingsOn(host string) []*Holding {
 	holdings := slices.Collect(maps.Keys(w.clusterHoldings[host]))
@@ -102,16 +107,19 @@ func (w *World) HoldingsOn(host string) []*Holding {
 	return holdings
 }
 
-// Without runs a function while some holdings of cluster pods do not count. It must not edit those pods' records.
+// Without runs a function while some holdings of cluster pods do not count.
+// Those that it makes anew, by an edit of their records, do.
 func (w *World) Without(holdings []*Holding, run func()) {
 	var aside []*Holding
 	defer func() {
 		for _, h := range aside {
-			w.accountHolding(h, true)
+			if slices.Contains(w.HoldingsOf(h.UID), h) {
+				w.accountHolding(h, true)
+			}
 		}
 	}()
 	for _, h := range holdings {
-		if _, counts := w.clusterHoldings[h.Host][h]; counts {
+		if w.counts(h) {
 			w.accountHolding(h, false)
 			aside = append(aside, h)
 		}

@@ -52,11 +52,17 @@ func New(config *server.Config, l *ledger.Ledger, binder Binder) (*API, error) {
 	if err != nil {
 		return nil, err
 	}
-	storage["pods/binding"] = assign.PodBinding{Bind: binder.Bind}
-	storage["bindings"] = assign.Bindings{Bind: binder.Bind}
-	storage["bindingsets"] = assign.BindingSets{Bind: binder.Bind}
+	bind := assign.GuardVictims(binder.Bind, config.Authorization.Authorizer)
+	storage["pods/binding"] = assign.PodBinding{Bind: bind}
+	storage["bindings"] = assign.Bindings{Bind: bind}
+	storage["bindingsets"] = assign.BindingSets{Bind: bind}
 	storage["claims/renew"] = assign.Renewals{Ledger: l}
 	storage["claims/why"] = assign.Why{Resource: "claims", Explain: l.ExplainClaim}
+	explainer, ok := binder.(assign.PodExplainer)
+	if !ok {
+		explainer = l
+	}
+	storage["pods/why"] = assign.WhyPod(explainer, config.Authorization.Authorizer)
 	storage["claimsets"] = assign.ClaimSets{
 		Creator: creator, Claims: storage["claims"].(rest.Creater), Admission: config.AdmissionControl,
 	}

@@ -82,16 +82,16 @@ func compareWithScheduler(t *testing.T, seed uint64, met map[string]int) {
 			t.Errorf("berth accepts %v, and kube-scheduler %v\n%s\n%s\n%s", got.Hosts, want, s.scheduledCondition(pod.Name),
 				must(yaml.Marshal(got.Causes))(t), must(yaml.Marshal(pod.Spec))(t))
 		}
-		node := nodeName(i % generatedNodes)
-		expect(t, "a dry run of "+pod.Name+" on "+node,
-			outcome(s.berth.Bindings(s.ns).Create(s.ctx, aBinding(pod.Name, node), dryRun)) == "ok",
-			slices.Contains(got.Hosts, node))
+		for _, node := range []string{nodeName(i % generatedNodes), nodeName(nominatedNodes[i%len(nominatedNodes)])} {
+			_, err := s.berth.Bindings(s.ns).Create(s.ctx, aBinding(pod.Name, node), dryRun)
+			expect(t, "a dry run of "+pod.Name+" on "+node, err == nil, slices.Contains(got.Hosts, node))
+			for _, word := range []string{"nominated for it", "CSIStorageCapacity"} {
+				met[strings.Fields(word)[0]] += strings.Count(fmt.Sprint(err), word)
+			}
+		}
 		met["accepted"] += len(got.Hosts)
 		for _, cause := range got.Causes {
 			met[cause.Reason] += int(cause.Count)
-			for _, word := range []string{"nominated", "CSIStorageCapacity"} {
-				met[word] += strings.Count(strings.Join(cause.Examples, ""), word)
-			}
 		}
 	}
 }

@@ -15,6 +15,8 @@ import (
 
 const generatedNodes = 12
 
+var nominatedNodes = []int{2, 3, 8, 9}
+
 func nodeName(i int) string { return fmt.Sprintf("n%02d", i) }
 
 // generator makes a small, crowded cluster in which every constraint bites.
@@ -232,11 +234,11 @@ func (g *generator) create(manifest string) *corev1.Pod {
 
 // nominate gives some nodes a nominated pod, which a gate keeps waiting.
 func (g *generator) nominate() {
-	for _, node := range []int{2, 3, 8} {
+	for _, node := range nominatedNodes {
 		pod := g.create(
 			fmt.Sprintf(
 				"{metadata: {name: nominated-%d, namespace: a, labels: {app: db}}, spec: {schedulingGates: [{name: wait}], %s"+
-					" containers: [{name: c, image: i, resources: {requests: {cpu: 2}}}]}}", node, g.affinity(2, 0)))
+					" containers: [{name: c, image: i, resources: {requests: {cpu: 3}}}]}}", node, g.affinity(2, 0)))
 		g.cluster.Admin.Kubectl(g.t, "patch", "pod", pod.Name, "-n=a", "--subresource=status",
 			`--patch={"status":{"nominatedNodeName":"`+nodeName(node)+`"}}`)
 	}

@@ -86,12 +86,18 @@ func TestOneSchedulerIsHardlyEverRefused(t *testing.T) {
 	}
 	priorities := []func(*corev1.Pod){s.addPriority(1), s.addPriority(2), s.addPriority(3)}
 	s.StartExampleScheduler(t, harness.SchedulerOptions{Name: s.ns, Unthrottled: true})
-	before, preempted := s.guardMetrics(), 0
-	// settle plays the kubelets until the nodes are full again, and returns the pods on them.
+	before, preempted, serial := s.guardMetrics(), 0, 0
+	// settle plays the kubelets, and keeps five pods waiting, until the nodes are full again, and returns the pods on
+	// them.
 	settle := func() (running []string) {
 		eventually(t, "the running pods", func() int {
 			running = nil
-			for _, pod := range must(s.core.Pods(s.ns).List(s.ctx, metav1.ListOptions{}))(t).Items {
+			pods := must(s.core.Pods(s.ns).List(s.ctx, metav1.ListOptions{}))(t).Items
+			for range room + 5 - len(pods) {
+				serial++
+				s.addPod(fmt.Sprint("p", serial), "1", s.scheduled, priorities[random.IntN(len(priorities))])
+			}
+			for _, pod := range pods {
 				if pod.DeletionTimestamp != nil {
 					preempted++
 					s.deletePod(pod.Name)
@@ -103,25 +109,11 @@ func TestOneSchedulerIsHardlyEverRefused(t *testing.T) {
 		}, room)
 		return running
 	}
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log(s.Admin.Kubectl(t, "get", "pods,bpod,events", "-n", s.ns, "-o=wide"))
-		}
-	})
-	serial := 0
-	add := func(n int) {
-		for range n {
-			serial++
-			s.addPod(fmt.Sprint("p", serial), "1", s.scheduled, priorities[random.IntN(len(priorities))])
-		}
-	}
-	add(room + 5)
 	for range rounds {
 		running := settle()
 		for _, i := range random.Perm(room)[:8] {
 			_ = s.core.Pods(s.ns).Delete(s.ctx, running[i], *metav1.NewDeleteOptions(0)) // It may have been preempted.
 		}
-		add(8 + 4)
 	}
 	settle()
 	after := s.guardMetrics()

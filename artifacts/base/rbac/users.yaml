@@ -14,8 +14,11 @@ rules:
   resources: [bindings, bindingsets, pods/binding]
   verbs: [create]
 - apiGroups: [berth.dev]
+  resources: [pods/why]
+  verbs: [get]
+- apiGroups: [berth.dev]
   resources: [extender]
-  resourceNames: [bind, filter]
+  resourceNames: [bind, filter, preempt]
   verbs: [create]
 ---
 # Whoever provides, cleans and reports on the members of pools.

@@ -18,8 +18,6 @@ import (
 	"berth.dev/berth/internal/fit"
 	"berth.dev/berth/internal/fit/volume"
 	"berth.dev/berth/internal/ledger"
-	"berth.dev/berth/internal/world"
-	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // callsAtOnce bounds the calls to the cluster that one set makes at a time.
@@ -64,6 +62,9 @@ func (b *Binder) bind(ctx context.Context, set fit.Set, dryRun bool) ([]fit.Verd
 	if err := b.Ready(); err != nil {
 		return nil, &ledger.UnavailableError{Err: err}
 	}
+	if err := b.findVictims(ctx, &set); err != nil {
+		return nil, err
+	}
 	verdicts := make([]fit.Verdict, len(set.Requests))
 	items := make([]*item, len(set.Requests))
 	for i, r := range set.Requests {
@@ -94,57 +95,6 @@ func needsFreshRead(r *fit.Request) bool {
 			slices.ContainsFunc(r.Cluster.Claims, func(c constraint.VolumeClaim) bool {
 				return c.Claim != nil && !volume.ClaimBound(c.Claim)
 			}))
-}
-
-// decide ends within three rounds: the second has the doubtful requests read afresh, and the third all of them.
-func (b *Binder) decide(ctx context.Context, set fit.Set, items []*item, dryRun bool) error {
-	for round := 1; len(items) > 0; round++ {
-		if err := b.refresh(ctx, items); err != nil {
-			return err
-		}
-		set.Requests = make([]fit.Request, len(items))
-		cached := map[string]bool{}
-		for i, it := range items {
-			if err := b.authorize(ctx, it, set.Atomic); err != nil {
-				return err
-			}
-			set.Requests[i], cached[it.Pod] = it.permitted(), it.cached
-		}
-		outcome, err := b.Ledger.BindUnless(ctx, set, dryRun, func(r *fit.Request, v *fit.Verdict) bool {
-			return cached[r.Pod] && restsOnCluster(v)
-		})
-		if err != nil {
-			return err
-		}
-		var undecided []*item
-		for i, it := range items {
-			if *it.verdict = outcome.Verdicts[i]; outcome.Vetoed[i] {
-				it.doubt(round > 1)
-				undecided = append(undecided, it)
-			} else if it.verdict.InCluster && it.verdict.Pod != nil && !dryRun {
-				b.Delivery.Deliver(it.Cluster.Pod.UID)
-			}
-		}
-		items = undecided
-	}
-	return nil
-}
-
-// restsOnCluster reports whether a verdict binds nothing, and might if the cluster's pod is not as it was taken to be.
-func restsOnCluster(v *fit.Verdict) bool {
-	return v.Result != api.ResultBound && (v.InCluster || slices.ContainsFunc(v.Causes, func(c world.Cause) bool {
-		return c.Type == api.CausePodNotFound || c.Type == api.CauseAmbiguousPod || c.Type == api.CausePreconditionFailed
-	}))
-}
-
-// doubt marks what must be read afresh after an undecided verdict.
-func (it *item) doubt(everything bool) {
-	it.stale = it.cached && (everything || restsOnCluster(it.verdict))
-	// A pod that the cache lacked has not been held against its node yet.
-	it.staleHost = it.stale && slices.ContainsFunc(it.verdict.Causes, func(c world.Cause) bool {
-		return api.IsUnfit(c.Type) || c.Type == api.CauseHostNotFound || c.Type == api.CauseHostUnschedulable ||
-			c.Type == api.CausePodNotFound
-	})
 }
 
 func (b *Binder) lookUp(ctx context.Context, from core.Freshness, it *item) error {

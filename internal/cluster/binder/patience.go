@@ -45,8 +45,8 @@ func (c *Commits) upcoming() <-chan struct{} {
 
 // attempt decides a set of one. Unless it is final, a refusal stores, counts and tells nothing.
 func (b *Binder) attempt(ctx context.Context, set fit.Set, dryRun, final bool) (fit.Verdict, error) {
-	outcome, err := b.Ledger.BindUnless(ctx, set, dryRun, func(_ *fit.Request, v *fit.Verdict) bool {
-		return !final && v.Causes != nil
+	outcome, err := b.Ledger.BindUnless(ctx, set, dryRun, func(_ []fit.Request, v []fit.Verdict) bool {
+		return !final && v[0].Causes != nil
 	})
 	if err != nil {
 		return fit.Verdict{}, err

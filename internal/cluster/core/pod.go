@@ -3,12 +3,14 @@ package core
 import (
 	"cmp"
 	"maps"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apiresource "k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/resource"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/constraint"
 	"berth.dev/berth/internal/world"
@@ -18,6 +20,7 @@ import (
 // Pod is what berth keeps of a pod of the cluster. Its host is its node.
 type Pod struct {
 	api.Pod
+	GracePeriod time.Duration
 	// placement has the parts of the spec that say where the pod may go. It is nil once the pod has a node.
 	placement *corev1.PodSpec
 	policy    *Policy
@@ -43,6 +46,8 @@ func (policy *Policy) PodOf(pod *corev1.Pod) *Pod {
 	if affinity := pod.Spec.Affinity; affinity != nil && affinity.PodAntiAffinity != nil {
 		p.antiAffinity = affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	}
+	// A year is for ever, and keeps sums of durations from overflowing.
+	p.GracePeriod = time.Duration(min(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0), 365*24*3600)) * time.Second
 	p.ObjectMeta = metav1.ObjectMeta{
 		Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
 		DeletionTimestamp: pod.DeletionTimestamp, Annotations: pod.Annotations, Labels: pod.Labels,

@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -26,4 +27,17 @@ func (c *Cluster) LiveOn(ctx context.Context, node string) (sets.Set[types.UID],
 		}
 	}
 	return live, nil
+}
+
+// MayDeletePods asks the cluster whether berth itself may.
+func (c *Cluster) MayDeletePods(ctx context.Context, namespace string) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
+	defer cancel()
+	review, err := c.Client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx,
+		&authorizationv1.SelfSubjectAccessReview{
+			Spec: authorizationv1.SelfSubjectAccessReviewSpec{
+				ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "delete", Resource: "pods", Namespace: namespace},
+			},
+		}, metav1.CreateOptions{})
+	return err == nil && review.Status.Allowed, err
 }

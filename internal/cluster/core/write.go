@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	applyv1 "k8s.io/client-go/applyconfigurations/core/v1"
 )
 
 // Patcher is the Patch method of a typed client.
@@ -32,11 +33,33 @@ func Patch[T, C any](ctx context.Context, send Patcher[T], name string, change *
 }
 
 // Bind sends one binding to the cluster, once: the client's own retries would hide a lost reply.
-func (c *Cluster) Bind(ctx context.Context, binding *corev1.Binding) error {
+func (c *Cluster) Bind(ctx context.Context, binding *corev1.Binding, dryRun bool) error {
 	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
 	defer cancel()
-	return c.Client.CoreV1().RESTClient().Post().Namespace(binding.Namespace).Resource("pods").Name(binding.Name).
-		SubResource("binding").MaxRetries(0).Body(binding).Do(ctx).Error()
+	request := c.Client.CoreV1().RESTClient().Post().Namespace(binding.Namespace).Resource("pods").Name(binding.Name).
+		SubResource("binding")
+	if dryRun {
+		return request.Param("dryRun", metav1.DryRunAll).Body(binding).Do(ctx).Error()
+	}
+	return request.MaxRetries(0).Body(binding).Do(ctx).Error()
+}
+
+// MarkDisrupted tells a pod's owner that what follows is no failure of the pod's own.
+func (c *Cluster) MarkDisrupted(ctx context.Context, pod *Pod, reason, message string) error {
+	condition := applyv1.PodCondition().WithType(corev1.DisruptionTarget).WithStatus(corev1.ConditionTrue).
+		WithReason(reason).WithMessage(message).WithLastTransitionTime(metav1.Now())
+	change := applyv1.Pod(pod.Name, pod.Namespace).WithUID(pod.UID).
+		WithStatus(applyv1.PodStatus().WithConditions(condition))
+	_, err := Patch(ctx, c.Client.CoreV1().Pods(pod.Namespace).Patch, pod.Name, change, "status")
+	return err
+}
+
+// Delete deletes that very pod, gracefully.
+func (c *Cluster) Delete(ctx context.Context, pod *Pod) error {
+	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
+	defer cancel()
+	return c.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name,
+		*metav1.NewPreconditionDeleteOptions(string(pod.UID)))
 }
 
 // Failure is what an error from a write says about trying again.

@@ -42,6 +42,13 @@ type Controller struct {
 	volumeTimeout time.Duration
 	tracker       *tracker
 	queue         workqueue.TypedRateLimitingInterface[job]
+	// opened belongs to the ledger's goroutine.
+	opened opening
+}
+
+type opening struct {
+	gang     types.UID
+	revision int64
 }
 
 // job asks for a look at a pod's record.
@@ -52,11 +59,6 @@ type job struct {
 }
 
 func (j job) lane() job { return job{podRef{namespace: j.namespace}, j.ending} }
-
-func ending(stored *api.Pod) bool {
-	return stored.Status.ClusterPod.Delivery == api.DeliveryReleasing ||
-		stored.DeletionTimestamp != nil && record.Undelivered(stored)
-}
 
 // New returns a controller that waits so long for a pod's volumes. Call it before the cluster and the ledger run.
 func New(cluster *core.Cluster, l *ledger.Ledger, volumeTimeout time.Duration) *Controller {
@@ -69,10 +71,10 @@ func New(cluster *core.Cluster, l *ledger.Ledger, volumeTimeout time.Duration) *
 	cluster.Pods.OnChange(c.podChanged)
 	cluster.Claims.OnChange(func(change core.Change[corev1.PersistentVolumeClaim]) {
 		claim := change.Latest()
-		c.wake(types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name})
+		c.wake(awaited{claim: types.NamespacedName{Namespace: claim.Namespace, Name: claim.Name}})
 	})
 	cluster.Volumes.OnChange(func(change core.Change[corev1.PersistentVolume]) {
-		c.wake(types.NamespacedName{Name: change.Latest().Name})
+		c.wake(awaited{volume: change.Latest().Name})
 	})
 	return c
 }
@@ -84,7 +86,7 @@ func recordIn(object world.Object) *api.Pod {
 	return nil
 }
 
-func (c *Controller) observe(_ *world.World, change world.Edit) {
+func (c *Controller) observe(w *world.World, change world.Edit) {
 	old, stored := recordIn(change.Old), recordIn(change.New)
 	if old != nil && (stored == nil || stored.UID != old.UID) {
 		c.tracker.remove(old, time.Now())
@@ -98,6 +100,21 @@ func (c *Controller) observe(_ *world.World, change world.Edit) {
 	if old == nil || stored.UID != old.UID {
 		c.awaitDeadline(stored, grace)
 	}
+	if old != nil && record.Blocks(old) {
+		c.openBarrier(w, old.Status.ClusterPod.Gang)
+	}
+}
+
+// openBarrier wakes a gang that nothing blocks any more, once for all the records of one commit.
+func (c *Controller) openBarrier(w *world.World, gang types.UID) {
+	now := opening{gang, w.Revision()}
+	if now == c.opened {
+		return
+	}
+	for _, member := range record.Unblocked(w, gang) {
+		c.opened = now
+		c.enqueue(member.Status.ClusterPod.UID)
+	}
 }
 
 // enqueue asks for a look at a pod's record, if it has one.
@@ -105,10 +122,10 @@ func (c *Controller) enqueue(pod types.UID) {
 	e, ok := c.tracker.get(pod)
 	switch {
 	case !ok:
-	case (ending(e.record) || e.holds != nil) && !e.mine:
+	case (record.Ending(e.record) || e.holds != nil) && !e.mine:
 		c.queue.AddAfter(job{refOf(e.record), true}, grace)
 	default:
-		c.queue.Add(job{refOf(e.record), ending(e.record)})
+		c.queue.Add(job{refOf(e.record), record.Ending(e.record)})
 	}
 }
 
@@ -125,12 +142,13 @@ func (c *Controller) podChanged(pod core.Change[core.Pod]) {
 	for _, version := range [...]*core.Pod{pod.Old, pod.New} {
 		if version != nil {
 			c.enqueue(version.UID)
+			c.wake(awaited{victim: version.UID})
 		}
 	}
 }
 
-func (c *Controller) wake(name types.NamespacedName) {
-	for _, uid := range c.tracker.waitingFor(name) {
+func (c *Controller) wake(what awaited) {
+	for _, uid := range c.tracker.waitingFor(what) {
 		c.enqueue(uid)
 	}
 }

@@ -61,7 +61,7 @@ func (t *task) send(ctx context.Context, version string) error {
 		ctx, cancel = context.WithDeadline(ctx, deadline.Time)
 		defer cancel()
 	}
-	return t.cluster.Bind(ctx, t.binding(version))
+	return t.cluster.Bind(ctx, t.binding(version), false)
 }
 
 func (t *task) binding(version string) *corev1.Binding {

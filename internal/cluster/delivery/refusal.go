@@ -15,6 +15,7 @@ type step int
 
 const (
 	stepVolumes step = iota + 1
+	stepVictims
 	stepBinding
 	stepMetadata
 )

@@ -65,7 +65,14 @@ func (t *task) advance(ctx context.Context) error {
 	if suits, err := t.nodeStillSuits(ctx, pod, core.FromCache); !suits {
 		return err
 	}
-	if ready, err := t.prepareVolumes(ctx); !ready {
+	gone, err := t.evictVictims(ctx)
+	if err != nil {
+		return err
+	}
+	if ready, err := t.prepareVolumes(ctx); !ready || !gone {
+		return err
+	}
+	if open, err := t.passBarrier(ctx); !open {
 		return err
 	}
 	return t.deliver(ctx, pod)
@@ -106,6 +113,8 @@ func (t *task) conclude(ctx context.Context, pod *core.Pod) (bool, error) {
 		return true, t.forget(ctx, "")
 	case record.Trails(t.record, &pod.Pod):
 		return true, t.commit(ctx, func(tx *world.Tx) { record.Follow(tx, t.record, &pod.Pod) })
+	case record.Doomed(t.record) && pod.DeletionTimestamp == nil:
+		return true, t.deleteDoomed(ctx, pod)
 	case !record.Undelivered(t.record):
 		return true, nil
 	case pod.Spec.Host == t.record.Spec.Host:

@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -10,6 +11,7 @@ import (
 
 	"berth.dev/berth/internal/cluster/core"
 	"berth.dev/berth/internal/record"
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -33,8 +35,10 @@ type entry struct {
 	attempted bool
 	// deleted is the pod's last state, once the cluster has reported its deletion.
 	deleted *core.Pod
-	unclear unclearRun
-	holds   []timedHold
+	// victimsGone is how many of the record's first victims are known to be gone.
+	victimsGone int
+	unclear     unclearRun
+	holds       []timedHold
 	// settled is closed once the record is delivered, released or gone. It is nil if it already was on arrival.
 	settled chan struct{}
 }
@@ -46,14 +50,14 @@ type tracker struct {
 	// open has the undelivered records, and others those of them that are not mine.
 	open   sets.Set[types.UID]
 	others backlogs
-	// reserving has the open records with reservations, by claim and by volume. A volume has no namespace.
-	reserving map[types.NamespacedName]sets.Set[types.UID]
+	// waiting has the open records by what they wait for.
+	waiting world.MultiMap[awaited, types.UID]
 }
 
 func newTracker() *tracker {
 	return &tracker{
 		entries: map[types.UID]*entry{}, open: sets.New[types.UID](), others: backlogs{},
-		reserving: map[types.NamespacedName]sets.Set[types.UID]{},
+		waiting: world.MultiMap[awaited, types.UID]{},
 	}
 }
 
@@ -66,19 +70,19 @@ func (t *tracker) put(stored *api.Pod, now time.Time) bool {
 	if e == nil || e.record.UID != stored.UID || record.Undelivered(stored) && !record.Undelivered(e.record) {
 		t.drop(uid, now)
 		t.add(stored, now)
-		return !record.Undelivered(stored) || ending(stored) || len(stored.Status.ClusterPod.Holds) > 0
+		return !record.Undelivered(stored) || record.Ending(stored) || len(stored.Status.ClusterPod.Holds) > 0
 	}
 	before, after := e.record.Status.ClusterPod, stored.Status.ClusterPod
 	if t.open.Has(uid) && !slices.Equal(before.Reservations, after.Reservations) {
-		t.unindex(e.record)
-		t.index(stored)
+		t.index(e.record, false)
+		t.index(stored, true)
 	}
 	deleted := e.record.DeletionTimestamp == nil && stored.DeletionTimestamp != nil
 	e.record, e.holds = stored, timeHolds(e.holds, after.Holds, now)
 	if !record.Undelivered(stored) {
 		t.settle(e, now)
 	}
-	return deleted || !slices.EqualFunc(before.Holds, after.Holds, record.SameHold) ||
+	return deleted || record.Doomed(stored) || !slices.EqualFunc(before.Holds, after.Holds, record.SameHold) ||
 		before.Delivery != after.Delivery || before.VolumesRequested != after.VolumesRequested
 }
 
@@ -94,35 +98,7 @@ func (t *tracker) add(stored *api.Pod, now time.Time) {
 	t.open.Insert(uid)
 	t.others.add(refOf(stored), now)
 	pending.Set(float64(len(t.open)))
-	t.index(stored)
-}
-
-func (t *tracker) index(stored *api.Pod) {
-	for _, name := range reserved(stored) {
-		if t.reserving[name] == nil {
-			t.reserving[name] = sets.New[types.UID]()
-		}
-		t.reserving[name].Insert(stored.Status.ClusterPod.UID)
-	}
-}
-
-func (t *tracker) unindex(stored *api.Pod) {
-	for _, name := range reserved(stored) {
-		if t.reserving[name].Delete(stored.Status.ClusterPod.UID).Len() == 0 {
-			delete(t.reserving, name)
-		}
-	}
-}
-
-func reserved(stored *api.Pod) []types.NamespacedName {
-	var names []types.NamespacedName
-	for _, r := range stored.Status.ClusterPod.Reservations {
-		names = append(names, types.NamespacedName{Namespace: stored.Namespace, Name: r.Claim})
-		if r.Volume != "" {
-			names = append(names, types.NamespacedName{Name: r.Volume})
-		}
-	}
-	return names
+	t.index(stored, true)
 }
 
 func (t *tracker) settle(e *entry, now time.Time) {
@@ -134,7 +110,7 @@ func (t *tracker) settle(e *entry, now time.Time) {
 	t.open.Delete(uid)
 	t.others.settled(refOf(e.record), now)
 	pending.Set(float64(len(t.open)))
-	t.unindex(e.record)
+	t.index(e.record, false)
 }
 
 // remove forgets a record, unless another for the same pod has taken its place.
@@ -171,13 +147,6 @@ func (t *tracker) edit(uid types.UID, change func(*entry)) bool {
 	return e != nil
 }
 
-// waitingFor lists the pods whose undelivered records reserve a claim or a volume.
-func (t *tracker) waitingFor(name types.NamespacedName) []types.UID {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.reserving[name].UnsortedList()
-}
-
 // take makes a pod's record this replica's to deliver, and returns a copy of its entry.
 func (t *tracker) take(uid types.UID) (taken entry, ok bool) {
 	ok = t.edit(uid, func(e *entry) {
@@ -197,4 +166,31 @@ func (t *tracker) adopt(choose func(backlogs) []podRef) []podRef {
 		t.entries[pod.uid].attempted = true
 	}
 	return adopted
+}
+
+// awaited is one of a claim, a volume or a victim.
+type awaited struct {
+	claim  types.NamespacedName
+	volume string
+	victim types.UID
+}
+
+func (t *tracker) index(stored *api.Pod, present bool) {
+	status := stored.Status.ClusterPod
+	for _, r := range status.Reservations {
+		t.waiting.Set(awaited{claim: types.NamespacedName{Namespace: stored.Namespace, Name: r.Claim}}, status.UID, present)
+		if r.Volume != "" {
+			t.waiting.Set(awaited{volume: r.Volume}, status.UID, present)
+		}
+	}
+	for _, victim := range status.Victims {
+		t.waiting.Set(awaited{victim: victim.UID}, status.UID, present)
+	}
+}
+
+// waitingFor lists the pods whose undelivered records wait for something.
+func (t *tracker) waitingFor(what awaited) []types.UID {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Collect(maps.Keys(t.waiting[what]))
 }

@@ -86,9 +86,10 @@ func (w *wishes) lookUpSpread(
 			domains := x.domainsOf(including, key, keys)
 			return &query{
 				census: newCensus(func(node *api.Host) (string, bool) { return node.Labels[key], domains.nodes.Has(node.Name) }),
-				// An empty selector selects no pod here, as in kube-scheduler.
+				// An empty selector selects no placed pod here, as in kube-scheduler.
 				selects: func(h *world.Holding) bool {
-					return h.Namespace == namespace && !h.Terminating && !selector.Empty() && selector.Matches(labels.Set(h.Labels))
+					return h.Namespace == namespace && !h.Terminating && (!selector.Empty() || h.Source == world.Nominated) &&
+						selector.Matches(labels.Set(h.Labels))
 				},
 				anchors: term{pods: selector}.anchors(x.podsWith), domains: domains.count,
 			}

@@ -1,6 +1,7 @@
 package scheduling
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,6 +47,7 @@ func (c *Client) Bind(
 
 // BindGang assigns pods of one namespace in one transaction: all of them or none. A refusal has
 // the causes of every binding and fails no pod. The name goes into each pod's status.bindingSet.
+// The set has the victims of all the bindings, and the shortest of their delivery timeouts.
 // The entries of the reply are in the order of the bindings. As with Bind, a repeated request that
 // finds a pod finished, gone or changed is ErrOutcomeUnknown: the other pods may be bound.
 func (c *Client) BindGang(
@@ -55,9 +57,24 @@ func (c *Client) BindGang(
 	if err != nil {
 		return nil, err
 	}
+	return c.BindSet(ctx, set, options)
+}
+
+// BindSet is BindGang for a set that the caller has made, with fields such as preflight and whenBroken.
+// An Independent set is never refused as a whole: see the status of each entry of the reply.
+func (c *Client) BindSet(
+	ctx context.Context, set *v1alpha1.BindingSet, options metav1.CreateOptions,
+) (*v1alpha1.BindingSet, error) {
+	if err := checkName("metadata.namespace", set.Namespace); err != nil {
+		return nil, err
+	}
+	bindings := make([]*v1alpha1.Binding, len(set.Bindings))
+	for i := range set.Bindings {
+		bindings[i] = &v1alpha1.Binding{ObjectMeta: set.Bindings[i].ObjectMeta, Target: set.Bindings[i].Target}
+	}
 	var reply *v1alpha1.BindingSet
-	err = commit(ctx, bindings, options, func(ctx context.Context) (err error) {
-		reply, err = c.api.BindingSets(set.Namespace).Create(ctx, set, options)
+	err := commit(ctx, bindings, options, func(ctx context.Context) (err error) {
+		reply, err = c.api.BindingSets(set.Namespace).Create(ctx, new(*set), options)
 		return err
 	})
 	if err != nil {
@@ -104,6 +121,15 @@ func gang(name string, bindings []*v1alpha1.Binding) (*v1alpha1.BindingSet, erro
 		preconditions, err := preconditionsOf(binding)
 		if err != nil {
 			return nil, fmt.Errorf("bindings[%d].%w", i, err)
+		}
+		for _, victim := range binding.Victims {
+			if victim.Namespace = cmp.Or(victim.Namespace, set.Namespace); !slices.Contains(set.Victims, victim) {
+				set.Victims = append(set.Victims, victim)
+			}
+		}
+		if limit := binding.DeliveryTimeout; limit != nil &&
+			(set.DeliveryTimeout == nil || limit.Duration < set.DeliveryTimeout.Duration) {
+			set.DeliveryTimeout = limit
 		}
 		set.Bindings = append(set.Bindings, v1alpha1.BindingSetEntry{
 			ObjectMeta:    metav1.ObjectMeta{Name: binding.Name, Annotations: binding.Annotations, Labels: binding.Labels},

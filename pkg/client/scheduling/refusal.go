@@ -34,7 +34,7 @@ type Cause struct {
 	Type metav1.CauseType
 	// Message says the same for people.
 	Message string
-	// Pod and Host name the binding that the cause is about. They are empty for a claim.
+	// Pod and Host name the binding that the cause is about. They are empty for a claim or a victim.
 	Pod, Host string
 }
 
@@ -72,7 +72,7 @@ func asRefusal(err error, bindings ...*v1alpha1.Binding) error {
 	refusal := &Refusal{PodFailed: strings.HasSuffix(status.Message, podFailedSuffix), err: err}
 	for _, c := range causes {
 		cause := Cause{Type: c.Type, Message: c.Message}
-		if i := entryOf(c.Field); i < len(bindings) {
+		if i := entryOf(c.Field); i < len(bindings) && !strings.HasPrefix(c.Field, "victims") {
 			cause.Pod, cause.Host = bindings[i].Name, bindings[i].Target.Name
 		}
 		refusal.Causes = append(refusal.Causes, cause)

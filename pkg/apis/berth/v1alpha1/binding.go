@@ -3,6 +3,7 @@ package v1alpha1
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // MaxBindingSetSize is the most entries that a BindingSet may have.
@@ -31,13 +32,32 @@ type Binding struct {
 	// FailurePolicy says which refusals also fail the pod. The default is OnUnfit, and Never for a cluster pod.
 	// +optional
 	FailurePolicy FailurePolicy `json:"failurePolicy,omitempty"`
+	// Victims has at most 1,024 pods of lower priority. The request is checked as if they were gone, and they are
+	// evicted only if it is accepted. The caller must be allowed to delete each.
+	// +optional
+	// +listType=atomic
+	Victims []Victim `json:"victims,omitempty"`
 	// DeliveryTimeout gives up the binding of a cluster pod that has not reached the cluster this long after the request.
-	// Its record is then released, with the reason DeliveryTimeout. Absent, berth tries for as long as it takes.
+	// Its record is then released, with the reason DeliveryTimeout.
+	// Absent, berth tries for as long as it takes, or with victims in the cluster for their longest grace period and 2
+	// minutes.
 	// +optional
 	DeliveryTimeout *metav1.Duration `json:"deliveryTimeout,omitempty"`
 	// Status is the outcome, in the reply. It is ignored on input.
 	// +optional
 	Status *BindingStatus `json:"status,omitempty"`
+}
+
+// Victim names a pod, berth's own or the cluster's, that must go for a binding to be made.
+type Victim struct {
+	// Namespace is the pod's. The default is the binding's.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+	// Name is the pod's.
+	Name string `json:"name"`
+	// UID is the pod's. Without it, whichever pod has the name is meant. A victim that is gone is ignored.
+	// +optional
+	UID types.UID `json:"uid,omitempty"`
 }
 
 // FailurePolicy says which refusals also fail the pod.
@@ -115,14 +135,39 @@ type BindingSet struct {
 	// Mode says whether the entries stand or fall together. The default is Atomic.
 	// +optional
 	Mode BindingSetMode `json:"mode,omitempty"`
+	// Victims has at most 1,024 pods of lower priority. The request is checked as if they were gone, and they are
+	// evicted only if it is accepted. The set must be Atomic. The caller must be allowed to delete each.
+	// +optional
+	// +listType=atomic
+	Victims []Victim `json:"victims,omitempty"`
+	// Preflight has the cluster judge a dry run of each binding first, so that a denial by its admission refuses the
+	// set, with the cause DeliveryRefused. It costs a call for each pod. The set must be Atomic.
+	// +optional
+	Preflight bool `json:"preflight,omitempty"`
+	// WhenBroken says what becomes of the delivered pods if another of an Atomic set cannot be. The default is Keep.
+	// +optional
+	WhenBroken WhenBroken `json:"whenBroken,omitempty"`
 	// DeliveryTimeout gives up each binding of a cluster pod that has not reached the cluster this long after the request.
-	// Its record is then released, with the reason DeliveryTimeout. Absent, berth tries for as long as it takes.
+	// Its record is then released, with the reason DeliveryTimeout.
+	// Absent, berth tries for as long as it takes, or with victims in the cluster for their longest grace period and 2
+	// minutes.
 	// +optional
 	DeliveryTimeout *metav1.Duration `json:"deliveryTimeout,omitempty"`
 	// Bindings has 1 to 1,024 entries, each for another pod.
 	// +listType=atomic
 	Bindings []BindingSetEntry `json:"bindings"`
 }
+
+// WhenBroken says what becomes of the delivered pods of a gang if another cannot be delivered.
+// +enum
+type WhenBroken string
+
+const (
+	// WhenBrokenKeep leaves them on their nodes.
+	WhenBrokenKeep WhenBroken = "Keep"
+	// WhenBrokenDelete deletes them, so that their owner starts afresh. The caller must be allowed to delete each pod.
+	WhenBrokenDelete WhenBroken = "Delete"
+)
 
 // BindingSetMode says whether the entries of a set stand or fall together.
 // +enum

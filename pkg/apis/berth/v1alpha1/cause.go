@@ -70,6 +70,17 @@ const (
 	CauseDeviceConflict metav1.CauseType = "DeviceConflict"
 )
 
+// Causes about a binding's victims and its preflight. They never fail the pod.
+const (
+	// CauseVictimNotPreemptible means that a victim's priority is not below that of every pod that would be bound,
+	// or that one of those may not preempt.
+	CauseVictimNotPreemptible metav1.CauseType = "VictimNotPreemptible"
+	// CauseVictimTaken means that another commit has the pod for its victim.
+	CauseVictimTaken metav1.CauseType = "VictimTaken"
+	// CauseDeliveryRefused means that the cluster denied a dry run of the binding. The message has its words.
+	CauseDeliveryRefused metav1.CauseType = "DeliveryRefused"
+)
+
 // IsUnfit reports whether a cause says that the host does not match the pod, however long one waits.
 func IsUnfit(cause metav1.CauseType) bool {
 	return cause == CauseUntoleratedTaint || cause == CauseHostSelectorMismatch || cause == CauseClaimHostMismatch

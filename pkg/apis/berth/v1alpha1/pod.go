@@ -141,6 +141,8 @@ const (
 	ReasonHostAssignmentFailed = "HostAssignmentFailed"
 	// ReasonEvicted means that the host has a NoExecute taint that the pod does not tolerate, or no longer.
 	ReasonEvicted = "Evicted"
+	// ReasonPreempted means that a binding of a pod of higher priority named the pod as its victim.
+	ReasonPreempted = "Preempted"
 )
 
 // PodList is a list of pods.

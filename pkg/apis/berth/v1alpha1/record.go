@@ -28,6 +28,16 @@ type ClusterPodStatus struct {
 	// Gang is the same on all the records that one Atomic set made, and on no others.
 	// +optional
 	Gang types.UID `json:"gang,omitempty"`
+	// Barrier is set if a pod of the gang had volumes or victims to wait for. None is delivered while any is Preparing.
+	// +optional
+	Barrier BarrierState `json:"barrier,omitempty"`
+	// WhenBroken is that of the gang's set.
+	// +optional
+	WhenBroken WhenBroken `json:"whenBroken,omitempty"`
+	// Victims has the pods that this record evicts, and waits for. Those of a set are shared out among its records.
+	// +optional
+	// +listType=atomic
+	Victims []Victim `json:"victims,omitempty"`
 	// Labels are the pod's, with the binding's. With AntiAffinity they count until the pod is seen on its node.
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
@@ -51,6 +61,17 @@ type ClusterPodStatus struct {
 	// +optional
 	VolumesRequested bool `json:"volumesRequested,omitempty"`
 }
+
+// BarrierState says whether a pod of a gang could be delivered, as far as it alone is concerned.
+// +enum
+type BarrierState string
+
+const (
+	// BarrierPreparing means that the pod waits for its volumes or its victims.
+	BarrierPreparing BarrierState = "Preparing"
+	// BarrierReady means that the pod waits only for the rest of its gang.
+	BarrierReady BarrierState = "Ready"
+)
 
 // Hold keeps room on a node for a binding, or a new pod, that the guard has let through.
 type Hold struct {

@@ -3,6 +3,7 @@ package assign
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -142,8 +143,9 @@ func (b Bindings) bind(
 		ObjectMeta: binding.ObjectMeta, Target: binding.Target, Preconditions: binding.Preconditions,
 		FailurePolicy: binding.FailurePolicy,
 	}
-	errs := validation.Binding(nil, &entry, binding.Namespace)
-	if errs = append(errs, validation.DeliveryTimeout(binding.DeliveryTimeout)...); len(errs) > 0 {
+	errs := slices.Concat(validation.Binding(nil, &entry, binding.Namespace),
+		validation.DeliveryTimeout(binding.DeliveryTimeout), validation.Victims(binding.Victims, binding.Namespace))
+	if len(errs) > 0 {
 		return nil, invalid("Binding", binding.Name, errs...)
 	}
 	if err := admit(ctx, binding); err != nil {
@@ -151,6 +153,7 @@ func (b Bindings) bind(
 	}
 	set := fit.Set{
 		Requests: []fit.Request{requestFor(binding.Namespace, &entry)}, Deadline: deadline(binding.DeliveryTimeout),
+		Victims: victimsFor(binding.Namespace, binding.Victims),
 	}
 	verdicts, err := b.Bind(ctx, set, dryrun.IsDryRun(options.DryRun))
 	if err != nil {

@@ -184,7 +184,7 @@ func setObjection(name string, claim *v1alpha1.Claim, answer *pool.SetAnswer) er
 	}
 	causes := make([][]metav1.StatusCause, len(answer.Causes))
 	for i := range causes {
-		causes[i] = statusCauses(answer.Causes[i], entryPath(i).String())
+		causes[i] = world.StatusCauses(answer.Causes[i], entryPath(i).String())
 	}
 	return conflict("claimsets", name, fmt.Sprintf("ClaimSet %q was refused, so no claim was made", name),
 		slices.Concat(causes...))

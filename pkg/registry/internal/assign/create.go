@@ -115,6 +115,6 @@ func (c creation) objection(objection world.Objection, causes []world.Cause) err
 	case pool.PoolWaitsForHost:
 		return invalid(c.kind, c.name, field.Invalid(poolPath, c.pool, "a set cannot claim from a WaitForHost pool"))
 	default:
-		return conflict(c.resource, c.name, fmt.Sprintf("%s %q was refused", c.kind, c.name), statusCauses(causes, ""))
+		return conflict(c.resource, c.name, fmt.Sprintf("%s %q was refused", c.kind, c.name), world.StatusCauses(causes, ""))
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"berth.dev/berth/internal/ledger"
-	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/validation"
 )
@@ -69,5 +68,3 @@ func conflict(resource, name, headline string, causes []metav1.StatusCause) *api
 func invalid(kind, name string, errs ...*field.Error) error {
 	return apierrors.NewInvalid(schema.GroupKind{Group: v1alpha1.GroupName, Kind: kind}, name, validation.Trim(errs))
 }
-
-var statusCauses = world.StatusCauses

@@ -49,7 +49,8 @@ func (r Renewals) Create(
 	case answer.Objection == world.NotFound:
 		return nil, apierrors.NewNotFound(v1alpha1.Resource("claims"), name)
 	case answer.Objection != world.NoObjection:
-		return nil, conflict("claims", name, fmt.Sprintf("claim %q cannot be renewed", name), statusCauses(answer.Causes, ""))
+		return nil, conflict("claims", name, fmt.Sprintf("claim %q cannot be renewed", name),
+			world.StatusCauses(answer.Causes, ""))
 	}
 	renewal.Status.ExpiresAt = answer.Object.Status.ExpiresAt.DeepCopy()
 	return renewal, nil

@@ -49,6 +49,7 @@ func (b BindingSets) Create(
 	}
 	verdicts, err := b.Bind(ctx, fit.Set{
 		Name: set.Name, Atomic: set.Mode == v1alpha1.ModeAtomic, Requests: requests, Deadline: deadline(set.DeliveryTimeout),
+		Victims: victimsFor(set.Namespace, set.Victims), Preflight: set.Preflight, WhenBroken: set.WhenBroken,
 	}, dryrun.IsDryRun(options.DryRun))
 	if err != nil {
 		return nil, failure(err)

@@ -1,6 +1,7 @@
 package validation
 
 import (
+	"cmp"
 	"slices"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -33,6 +34,33 @@ func Binding(path *field.Path, entry *v1alpha1.BindingSetEntry, namespace string
 			oneOf(path.Child("failurePolicy"), entry.FailurePolicy, v1alpha1.FailOnUnfit, v1alpha1.FailAlways,
 				v1alpha1.FailNever)...)
 	}
+	return errs
+}
+
+// Victims checks that field of a binding or of a set in the namespace.
+func Victims(victims []v1alpha1.Victim, namespace string) field.ErrorList {
+	identity := func(v v1alpha1.Victim) string { return cmp.Or(v.Namespace, namespace) + "/" + v.Name }
+	return uniqueList(field.NewPath("victims"), victims, v1alpha1.MaxBindingSetSize, identity,
+		func(path *field.Path, v v1alpha1.Victim) field.ErrorList {
+			at := cmp.Or(v.Namespace, namespace)
+			return append(objectName(path.Child("name"), v.Name),
+				invalid(path.Child("namespace"), at, apivalidation.ValidateNamespaceName(at, false))...)
+		})
+}
+
+// gang checks the fields that only an Atomic set may have.
+func gang(set *v1alpha1.BindingSet) field.ErrorList {
+	errs := append(Victims(set.Victims, set.Namespace),
+		oneOf(field.NewPath("whenBroken"), cmp.Or(set.WhenBroken, v1alpha1.WhenBrokenKeep), v1alpha1.WhenBrokenKeep,
+			v1alpha1.WhenBrokenDelete)...)
+	forbid := func(name string, given bool) {
+		if given && set.Mode == v1alpha1.ModeIndependent {
+			errs = append(errs, field.Forbidden(field.NewPath(name), "needs the mode Atomic"))
+		}
+	}
+	forbid("victims", len(set.Victims) > 0)
+	forbid("preflight", set.Preflight)
+	forbid("whenBroken", set.WhenBroken == v1alpha1.WhenBrokenDelete)
 	return errs
 }
 
@@ -69,6 +97,7 @@ func BindingSet(set *v1alpha1.BindingSet) field.ErrorList {
 		optionalName(metadataPath.Child("name"), set.Name),
 		oneOf(field.NewPath("mode"), set.Mode, v1alpha1.ModeAtomic, v1alpha1.ModeIndependent),
 		DeliveryTimeout(set.DeliveryTimeout),
+		gang(set),
 	)
 	named := make(map[string]bool, len(set.Bindings))
 	for i := range set.Bindings {

@@ -1,0 +1,76 @@
+package binder
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"berth.dev/berth/internal/cluster/core"
+	"berth.dev/berth/internal/fit"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// victimSlack is how long after the longest grace period a binding still waits for its victims, unless it says
+// otherwise.
+const victimSlack = 2 * time.Minute
+
+// findVictims reads the cluster's victims afresh, because deleting cannot be undone, and checks the rights to delete
+// them.
+func (b *Binder) findVictims(ctx context.Context, set *fit.Set) error {
+	set.Victims = slices.Clone(set.Victims)
+	pods := make([]*core.Pod, len(set.Victims))
+	var group errgroup.Group
+	group.SetLimit(callsAtOnce)
+	for i, v := range set.Victims {
+		group.Go(func() (err error) {
+			pods[i], err = b.Cluster.Pods.Live(ctx, v.Namespace, v.Name)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return unreadable(err)
+	}
+	var doomed []*api.Pod
+	var grace time.Duration
+	for i, pod := range pods {
+		switch v := &set.Victims[i]; {
+		case pod != nil && (v.UID == "" || v.UID == pod.UID):
+			v.Cluster, doomed, grace = pod.Describe(), append(doomed, &pod.Pod), max(grace, pod.GracePeriod)
+		case v.UID != "":
+			v.Departed = true
+		}
+	}
+	if doomed != nil && set.Deadline.IsZero() {
+		set.Deadline = time.Now().Add(grace + victimSlack)
+	}
+	return b.mayDelete(ctx, doomed)
+}
+
+// mayDelete returns an error unless both the caller and berth itself may delete each of the pods.
+func (b *Binder) mayDelete(ctx context.Context, pods []*api.Pod) error {
+	namespaces := sets.New[string]()
+	for _, pod := range pods {
+		if err := b.May(ctx, podRight("delete", "", pod.Namespace, pod.Name)); err != nil {
+			return err
+		}
+		namespaces.Insert(pod.Namespace)
+	}
+	for namespace := range namespaces {
+		allowed, err := b.Cluster.MayDeletePods(ctx, namespace)
+		if err != nil {
+			return unreadable(err)
+		}
+		if !allowed {
+			return apierrors.NewForbidden(corev1.Resource("pods"), "", fmt.Errorf(
+				"berth itself may not delete pods in namespace %q, so it cannot preempt or apply whenBroken: install "+
+					"artifacts/preemption", namespace))
+		}
+	}
+	return nil
+}

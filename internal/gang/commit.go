@@ -1,0 +1,163 @@
+package gang
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+	"berth.dev/berth/pkg/client/scheduling"
+)
+
+// maxTries bounds the sets that are sent for one gang in one pass.
+const maxTries = 24
+
+// aboutTheNode has the causes that another node might not have.
+var aboutTheNode = []metav1.CauseType{
+	api.CauseInsufficientResource, api.CauseHostPortConflict, api.CauseHostUnschedulable, api.CauseHostNotFound,
+	api.CauseUntoleratedTaint, api.CauseHostSelectorMismatch, api.CauseClaimHostMismatch, api.CauseNoMemberAvailable,
+	api.CausePodAntiAffinityConflict, api.CausePodAffinityUnsatisfied, api.CauseTopologySpreadViolated,
+	api.CauseVolumeLimitExceeded,
+}
+
+// place sends plans until berth takes one. It returns nil then, and otherwise why the gang waits.
+func (s *scheduler) place(ctx context.Context, snap *snapshot, g *gang) *wait {
+	search := newSearch(g, g.waiting, snap.nodes)
+	var refusal *scheduling.Refusal
+	for range maxTries {
+		p := s.plan(ctx, snap, search)
+		if p == nil {
+			break
+		}
+		err := s.commit(ctx, g, p)
+		if err == nil {
+			return nil
+		}
+		var refused bool
+		if refusal, refused = errors.AsType[*scheduling.Refusal](err); !refused {
+			return &wait{
+				reason: corev1.PodReasonSchedulerError, message: "berth cannot bind the gang: " + err.Error(), failed: true,
+			}
+		}
+		for _, c := range refusal.Causes {
+			if !slices.Contains(aboutTheNode, c.Type) {
+				return &wait{reason: reasonRefused, message: "berth refuses the gang: " + describe(c), failed: true}
+			}
+		}
+		s.learn(ctx, search, p, refusal)
+	}
+	if refusal != nil {
+		return &wait{
+			reason:  corev1.PodReasonUnschedulable,
+			message: "no nodes were found for the whole gang; last, " + describe(refusal.Causes[0]), failed: true,
+		}
+	}
+	return search.lackOfRoom()
+}
+
+func describe(c scheduling.Cause) string {
+	if c.Pod == "" {
+		return fmt.Sprintf("%s: %s", c.Type, c.Message)
+	}
+	return fmt.Sprintf("pod %s: %s: %s", c.Pod, c.Type, c.Message)
+}
+
+// plan preempts only if the pods that are leaving anyway do not make room enough.
+func (s *scheduler) plan(ctx context.Context, snap *snapshot, search *search) *plan {
+	if p := search.pack(freeNow, nil); p != nil {
+		return p
+	}
+	lower := func(g *gang) bool { return len(g.placed) > 0 && g.priority < search.gang.priority }
+	if !slices.ContainsFunc(slices.Collect(maps.Values(snap.gangs)), lower) || !s.mayPreempt(ctx) ||
+		search.pack(freeWith(leaving), nil) != nil {
+		return nil
+	}
+	budgets, _ := s.budgets.List(labels.Everything()) // A cache cannot fail.
+	p := search.preempt(snap.gangs, protectedBy(budgets, snap.gangs))
+	if p == nil {
+		return nil
+	}
+	// berth counts a pod until it has gone, so a plan that rests on one waits for that.
+	for n := range p.onNode {
+		if p.free(n).holds(usedBy(n.leaving, search)) == 0 {
+			return nil
+		}
+	}
+	return p
+}
+
+// usedBy is the part of some amounts that is of resources which the gang uses.
+func usedBy(a amounts, search *search) amounts {
+	part := maps.Clone(a)
+	maps.DeleteFunc(part, func(name corev1.ResourceName, _ int64) bool {
+		return !slices.ContainsFunc(search.shapes, func(s *shape) bool { return s.needs[name] > 0 })
+	})
+	return part
+}
+
+// lackOfRoom says why there is no plan, and keeps the room that could make one.
+func (s *search) lackOfRoom() *wait {
+	pods := len(s.gang.waiting)
+	if s.pack(empty, nil) == nil {
+		return &wait{
+			reason:  corev1.PodReasonUnschedulable,
+			message: fmt.Sprintf("the gang's %d pods would not fit even if the nodes that they may use were empty", pods),
+		}
+	}
+	defer s.keep()
+	if s.pack(freeWith(func(n *node) amounts { return n.kept }), nil) != nil {
+		return &wait{reason: reasonQueued, message: "the room that is free is kept for a gang that is ahead of this one"}
+	}
+	return &wait{
+		reason:  corev1.PodReasonUnschedulable,
+		message: fmt.Sprintf("there is not yet room for all %d pods of the gang", pods),
+	}
+}
+
+func (s *scheduler) commit(ctx context.Context, g *gang, p *plan) error {
+	set := &api.BindingSet{
+		ObjectMeta: metav1.ObjectMeta{Namespace: g.namespace}, Mode: api.ModeAtomic, Preflight: s.preflight,
+	}
+	if validation.IsDNS1123Subdomain(g.name) == nil {
+		set.Name = g.name
+	}
+	for _, m := range g.waiting {
+		set.Bindings = append(set.Bindings, api.BindingSetEntry{
+			ObjectMeta: metav1.ObjectMeta{Name: m.Name}, Target: corev1.ObjectReference{Name: p.nodes[m].Name},
+			Preconditions: metav1.NewUIDPreconditions(string(m.UID)),
+		})
+	}
+	for _, victim := range p.victims {
+		for _, m := range victim.placed {
+			set.Victims = append(set.Victims, api.Victim{Namespace: m.Namespace, Name: m.Name, UID: m.UID})
+		}
+	}
+	_, err := s.berth.BindSet(ctx, set, metav1.CreateOptions{})
+	if countCommit(err, len(set.Victims)); err != nil {
+		return err
+	}
+	for m, n := range p.nodes {
+		n.free.add(m.needs, -1)
+		s.assumed[m.UID] = assumption{n.Name, time.Now()}
+		s.events.Eventf(m.Pod, corev1.EventTypeNormal, "Scheduled", "Assigned to %s, with the %d pods of gang %s", n.Name,
+			len(p.nodes), g.name)
+	}
+	for _, victim := range p.victims {
+		for _, m := range victim.placed {
+			if s.assumed[m.UID] = (assumption{at: time.Now()}); m.node != nil {
+				m.node.leaving.add(m.needs, 1)
+			}
+			s.events.Event(m.Pod, corev1.EventTypeNormal, api.ReasonPreempted, "Preempted by a gang of higher priority")
+		}
+		victim.placed = nil
+	}
+	return nil
+}

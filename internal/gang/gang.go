@@ -1,0 +1,150 @@
+package gang
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// The names by which a pod asks for this scheduler, and says what its gang is.
+const (
+	schedulerName      = "berth-gang"
+	gangLabel          = "berth.dev/gang"
+	sizeAnnotation     = "berth.dev/gang-size"
+	topologyAnnotation = "berth.dev/gang-topology"
+	kueueLabel         = "kueue.x-k8s.io/pod-group-name"
+	kueueSize          = "kueue.x-k8s.io/pod-group-total-count"
+)
+
+// id names a gang.
+type id struct {
+	namespace, name string
+	// source is the label that gave the name, or else the UID of the Job or of the lone pod.
+	source string
+}
+
+func idOf(pod *corev1.Pod) id {
+	for _, label := range []string{gangLabel, kueueLabel} {
+		if name := pod.Labels[label]; name != "" && pod.Spec.SchedulerName == schedulerName {
+			return id{pod.Namespace, name, label}
+		}
+	}
+	if job := jobOf(pod); job != nil && pod.Spec.SchedulerName == schedulerName {
+		return id{pod.Namespace, job.Name, string(job.UID)}
+	}
+	return id{pod.Namespace, pod.Name, string(pod.UID)}
+}
+
+func jobOf(pod *corev1.Pod) *metav1.OwnerReference {
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil && owner.Kind == "Job" &&
+		owner.APIVersion == batchv1.SchemeGroupVersion.String() {
+		return owner
+	}
+	return nil
+}
+
+// gang is the pods that stand or fall together. A pod of another scheduler is one by itself.
+type gang struct {
+	id
+	// placed have a node or a committed binding, and waiting have neither. None of them is on its way out.
+	placed, waiting []*member
+	succeeded       int
+	priority        int32
+	born            time.Time
+}
+
+// member is a pod, with what it needs and where it is.
+type member struct {
+	*corev1.Pod
+	needs amounts
+	node  *node
+}
+
+func (g *gang) members() []*member { return slices.Concat(g.placed, g.waiting) }
+
+// missing is how many pods the gang still lacks, or else what is wrong with it. job is nil if it is not known.
+func (g *gang) missing(job *batchv1.Job) (int, error) {
+	members := g.members()
+	size, have := 1, len(members)
+	switch {
+	case g.source == gangLabel || g.source == kueueLabel:
+		key := map[string]string{gangLabel: sizeAnnotation, kueueLabel: kueueSize}[g.source]
+		text, err := g.agreed(key)
+		if err != nil {
+			return 0, err
+		}
+		if size, err = strconv.Atoi(text); err != nil || size < 1 {
+			return 0, fmt.Errorf("the annotation %s is %.40q, and must be a number of at least 1", key, text)
+		}
+		if have > size {
+			return 0, fmt.Errorf("the gang has %d pods, which is more than the %d of its annotation %s", have, size, key)
+		}
+		// An earlier run of the same name has pods that succeeded too, and none that is placed.
+		if len(g.placed) > 0 {
+			have += g.succeeded
+		}
+	case g.source == string(members[0].UID):
+	case job == nil:
+		return 1, nil
+	default:
+		size = jobSize(job, g.succeeded)
+	}
+	if size > api.MaxBindingSetSize {
+		return 0, fmt.Errorf("the gang's size is %d, and one transaction binds at most %d pods", size, api.MaxBindingSetSize)
+	}
+	if _, err := g.agreed(topologyAnnotation); err != nil {
+		return 0, err
+	}
+	return max(size-have, 0), nil
+}
+
+// agreed gives an annotation that all members must have alike.
+func (g *gang) agreed(key string) (string, error) {
+	members := g.members()
+	value := strings.TrimSpace(members[0].Annotations[key])
+	for _, m := range members[1:] {
+		if other := strings.TrimSpace(m.Annotations[key]); other != value {
+			return "", fmt.Errorf("the gang's pods disagree on the annotation %s: %.40q on %s, and %.40q on %s", key, value,
+				members[0].Name, other, m.Name)
+		}
+	}
+	return value, nil
+}
+
+// jobSize takes the pods that are seen to have succeeded, which the Job's status may not show yet.
+func jobSize(job *batchv1.Job, succeeded int) int {
+	size, done := int(ptr.Deref(job.Spec.Parallelism, 1)), max(int(job.Status.Succeeded), succeeded)
+	if job.Spec.Completions == nil {
+		if done > 0 {
+			return 0 // A Job without completions makes no more pods once one has succeeded.
+		}
+		return size
+	}
+	// The indexes read like "1,3-5".
+	for span := range strings.FieldsFuncSeq(ptr.Deref(job.Status.FailedIndexes, ""), func(r rune) bool {
+		return r == ','
+	}) {
+		var first, last int
+		_, _ = fmt.Sscanf(span, "%d-%d", &first, &last) // A lone index leaves last at zero.
+		done += max(last-first, 0) + 1
+	}
+	return min(size, int(*job.Spec.Completions)-done)
+}
+
+// compare puts running gangs first, since what they lack are replacements. Then it goes by priority, and by age.
+func (g *gang) compare(other *gang) int {
+	return cmp.Or(
+		cmp.Compare(min(len(other.placed), 1), min(len(g.placed), 1)), cmp.Compare(other.priority, g.priority),
+		g.born.Compare(other.born), cmp.Compare(g.namespace, other.namespace), cmp.Compare(g.name, other.name),
+	)
+}
