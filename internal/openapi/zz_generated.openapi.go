@@ -59,6 +59,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.PoolStatus{}.OpenAPIModelName():                   schema_pkg_apis_berth_v1alpha1_PoolStatus(ref),
 		v1alpha1.Taint{}.OpenAPIModelName():                        schema_pkg_apis_berth_v1alpha1_Taint(ref),
 		v1alpha1.Toleration{}.OpenAPIModelName():                   schema_pkg_apis_berth_v1alpha1_Toleration(ref),
+		v1alpha1.Victim{}.OpenAPIModelName():                       schema_pkg_apis_berth_v1alpha1_Victim(ref),
 		v1alpha1.VolumeReservation{}.OpenAPIModelName():            schema_pkg_apis_berth_v1alpha1_VolumeReservation(ref),
 		v1.AWSElasticBlockStoreVolumeSource{}.OpenAPIModelName():   schema_k8sio_api_core_v1_AWSElasticBlockStoreVolumeSource(ref),
 		v1.Affinity{}.OpenAPIModelName():                           schema_k8sio_api_core_v1_Affinity(ref),
@@ -450,9 +451,27 @@ func schema_pkg_apis_berth_v1alpha1_Binding(ref common.ReferenceCallback) common
 							Enum:        []interface{}{"Always", "Never", "OnUnfit"},
 						},
 					},
+					"victims": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Victims has at most 1,024 pods of lower priority. The request is checked as if they were gone, and they are evicted only if it is accepted. The caller must be allowed to delete each.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.Victim{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
 					"deliveryTimeout": {
 						SchemaProps: spec.SchemaProps{
-							Description: "DeliveryTimeout gives up the binding of a cluster pod that has not reached the cluster this long after the request. Its record is then released, with the reason DeliveryTimeout. Absent, berth tries for as long as it takes.",
+							Description: "DeliveryTimeout gives up the binding of a cluster pod that has not reached the cluster this long after the request. Its record is then released, with the reason DeliveryTimeout. Absent, berth tries for as long as it takes, or with victims in the cluster for their longest grace period and 2 minutes.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
 						},
 					},
@@ -467,7 +486,7 @@ func schema_pkg_apis_berth_v1alpha1_Binding(ref common.ReferenceCallback) common
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.BindingStatus{}.OpenAPIModelName(), v1.ObjectReference{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName(), metav1.Preconditions{}.OpenAPIModelName()},
+			v1alpha1.BindingStatus{}.OpenAPIModelName(), v1alpha1.Victim{}.OpenAPIModelName(), v1.ObjectReference{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName(), metav1.Preconditions{}.OpenAPIModelName()},
 	}
 }
 
@@ -507,9 +526,42 @@ func schema_pkg_apis_berth_v1alpha1_BindingSet(ref common.ReferenceCallback) com
 							Enum:        []interface{}{"Atomic", "Independent"},
 						},
 					},
+					"victims": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Victims has at most 1,024 pods of lower priority. The request is checked as if they were gone, and they are evicted only if it is accepted. The set must be Atomic. The caller must be allowed to delete each.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.Victim{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"preflight": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Preflight has the cluster judge a dry run of each binding first, so that a denial by its admission refuses the set, with the cause DeliveryRefused. It costs a call for each pod. The set must be Atomic.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"whenBroken": {
+						SchemaProps: spec.SchemaProps{
+							Description: "WhenBroken says what becomes of the delivered pods if another of an Atomic set cannot be. The default is Keep.\n\nPossible enum values:\n - `\"Delete\"` deletes them, so that their owner starts afresh. The caller must be allowed to delete each pod.\n - `\"Keep\"` leaves them on their nodes.",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Delete", "Keep"},
+						},
+					},
 					"deliveryTimeout": {
 						SchemaProps: spec.SchemaProps{
-							Description: "DeliveryTimeout gives up each binding of a cluster pod that has not reached the cluster this long after the request. Its record is then released, with the reason DeliveryTimeout. Absent, berth tries for as long as it takes.",
+							Description: "DeliveryTimeout gives up each binding of a cluster pod that has not reached the cluster this long after the request. Its record is then released, with the reason DeliveryTimeout. Absent, berth tries for as long as it takes, or with victims in the cluster for their longest grace period and 2 minutes.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
 						},
 					},
@@ -536,7 +588,7 @@ func schema_pkg_apis_berth_v1alpha1_BindingSet(ref common.ReferenceCallback) com
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.BindingSetEntry{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+			v1alpha1.BindingSetEntry{}.OpenAPIModelName(), v1alpha1.Victim{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
 	}
 }
 
@@ -1329,6 +1381,40 @@ func schema_pkg_apis_berth_v1alpha1_ClusterPodStatus(ref common.ReferenceCallbac
 							Format:      "",
 						},
 					},
+					"barrier": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Barrier is set if a pod of the gang had volumes or victims to wait for. None is delivered while any is Preparing.\n\nPossible enum values:\n - `\"Preparing\"` means that the pod waits for its volumes or its victims.\n - `\"Ready\"` means that the pod waits only for the rest of its gang.",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Preparing", "Ready"},
+						},
+					},
+					"whenBroken": {
+						SchemaProps: spec.SchemaProps{
+							Description: "WhenBroken is that of the gang's set.\n\nPossible enum values:\n - `\"Delete\"` deletes them, so that their owner starts afresh. The caller must be allowed to delete each pod.\n - `\"Keep\"` leaves them on their nodes.",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Delete", "Keep"},
+						},
+					},
+					"victims": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Victims has the pods that this record evicts, and waits for. Those of a set are shared out among its records.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.Victim{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
 					"labels": {
 						SchemaProps: spec.SchemaProps{
 							Description: "Labels are the pod's, with the binding's. With AntiAffinity they count until the pod is seen on its node.",
@@ -1429,7 +1515,7 @@ func schema_pkg_apis_berth_v1alpha1_ClusterPodStatus(ref common.ReferenceCallbac
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.AttachedVolume{}.OpenAPIModelName(), v1alpha1.Hold{}.OpenAPIModelName(), v1alpha1.VolumeReservation{}.OpenAPIModelName(), v1.PodAffinityTerm{}.OpenAPIModelName(), metav1.MicroTime{}.OpenAPIModelName()},
+			v1alpha1.AttachedVolume{}.OpenAPIModelName(), v1alpha1.Hold{}.OpenAPIModelName(), v1alpha1.Victim{}.OpenAPIModelName(), v1alpha1.VolumeReservation{}.OpenAPIModelName(), v1.PodAffinityTerm{}.OpenAPIModelName(), metav1.MicroTime{}.OpenAPIModelName()},
 	}
 }
 
@@ -2985,6 +3071,42 @@ func schema_pkg_apis_berth_v1alpha1_Toleration(ref common.ReferenceCallback) com
 						},
 					},
 				},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_berth_v1alpha1_Victim(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Victim names a pod, berth's own or the cluster's, that must go for a binding to be made.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace is the pod's. The default is the binding's.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the pod's.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"uid": {
+						SchemaProps: spec.SchemaProps{
+							Description: "UID is the pod's. Without it, whichever pod has the name is meant. A victim that is gone is ignored.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"name"},
 			},
 		},
 	}

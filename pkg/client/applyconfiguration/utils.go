@@ -66,6 +66,8 @@ func ForKind(kind schema.GroupVersionKind) interface{} {
 		return &berthv1alpha1.TaintApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("Toleration"):
 		return &berthv1alpha1.TolerationApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("Victim"):
+		return &berthv1alpha1.VictimApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("VolumeReservation"):
 		return &berthv1alpha1.VolumeReservationApplyConfiguration{}
 

@@ -211,6 +211,11 @@ func (in Toleration) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in Victim) OpenAPIModelName() string {
+	return "dev.berth.v1alpha1.Victim"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in VolumeReservation) OpenAPIModelName() string {
 	return "dev.berth.v1alpha1.VolumeReservation"
 }

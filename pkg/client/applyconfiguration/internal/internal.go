@@ -178,6 +178,9 @@ var schemaYAML = typed.YAMLObject(`types:
           elementType:
             namedType: dev.berth.v1alpha1.AttachedVolume
           elementRelationship: atomic
+    - name: barrier
+      type:
+        scalar: string
     - name: deadline
       type:
         namedType: io.k8s.apimachinery.pkg.apis.meta.v1.MicroTime
@@ -217,6 +220,12 @@ var schemaYAML = typed.YAMLObject(`types:
       type:
         scalar: string
       default: ""
+    - name: victims
+      type:
+        list:
+          elementType:
+            namedType: dev.berth.v1alpha1.Victim
+          elementRelationship: atomic
     - name: volumeClaims
       type:
         list:
@@ -226,6 +235,9 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: volumesRequested
       type:
         scalar: boolean
+    - name: whenBroken
+      type:
+        scalar: string
 - name: dev.berth.v1alpha1.CreationBackoff
   map:
     fields:
@@ -671,6 +683,19 @@ var schemaYAML = typed.YAMLObject(`types:
       type:
         scalar: numeric
     - name: value
+      type:
+        scalar: string
+- name: dev.berth.v1alpha1.Victim
+  map:
+    fields:
+    - name: name
+      type:
+        scalar: string
+      default: ""
+    - name: namespace
+      type:
+        scalar: string
+    - name: uid
       type:
         scalar: string
 - name: dev.berth.v1alpha1.VolumeReservation

@@ -30,6 +30,12 @@ type ClusterPodStatusApplyConfiguration struct {
 	Holds []HoldApplyConfiguration `json:"holds,omitempty"`
 	// Gang is the same on all the records that one Atomic set made, and on no others.
 	Gang *types.UID `json:"gang,omitempty"`
+	// Barrier is set if a pod of the gang had volumes or victims to wait for. None is delivered while any is Preparing.
+	Barrier *berthv1alpha1.BarrierState `json:"barrier,omitempty"`
+	// WhenBroken is that of the gang's set.
+	WhenBroken *berthv1alpha1.WhenBroken `json:"whenBroken,omitempty"`
+	// Victims has the pods that this record evicts, and waits for. Those of a set are shared out among its records.
+	Victims []VictimApplyConfiguration `json:"victims,omitempty"`
 	// Labels are the pod's, with the binding's. With AntiAffinity they count until the pod is seen on its node.
 	Labels map[string]string `json:"labels,omitempty"`
 	// AntiAffinity has the pod's required terms.
@@ -108,6 +114,35 @@ func (b *ClusterPodStatusApplyConfiguration) WithHolds(values ...*HoldApplyConfi
 // If called multiple times, the Gang field is set to the value of the last call.
 func (b *ClusterPodStatusApplyConfiguration) WithGang(value types.UID) *ClusterPodStatusApplyConfiguration {
 	b.Gang = &value
+	return b
+}
+
+// WithBarrier sets the Barrier field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Barrier field is set to the value of the last call.
+func (b *ClusterPodStatusApplyConfiguration) WithBarrier(value berthv1alpha1.BarrierState) *ClusterPodStatusApplyConfiguration {
+	b.Barrier = &value
+	return b
+}
+
+// WithWhenBroken sets the WhenBroken field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the WhenBroken field is set to the value of the last call.
+func (b *ClusterPodStatusApplyConfiguration) WithWhenBroken(value berthv1alpha1.WhenBroken) *ClusterPodStatusApplyConfiguration {
+	b.WhenBroken = &value
+	return b
+}
+
+// WithVictims adds the given value to the Victims field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, values provided by each call will be appended to the Victims field.
+func (b *ClusterPodStatusApplyConfiguration) WithVictims(values ...*VictimApplyConfiguration) *ClusterPodStatusApplyConfiguration {
+	for i := range values {
+		if values[i] == nil {
+			panic("nil value passed to WithVictims")
+		}
+		b.Victims = append(b.Victims, *values[i])
+	}
 	return b
 }
 
