@@ -22,7 +22,15 @@ func main() {
 		SilenceErrors: true,
 	}
 	root.SetVersionTemplate("berth {{.Version}}\n")
-	root.AddCommand(serveCommand(), backupCommand(), restoreCommand(), certsCommand(), versionCommand())
+	root.AddCommand(
+		serveCommand(),
+		userCommand(),
+		backupCommand(),
+		restoreCommand(),
+		replaceMemberCommand(),
+		certsCommand(),
+		versionCommand(),
+	)
 	err := root.ExecuteContext(genericserver.SetupSignalContext())
 	klog.Flush()
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"k8s.io/apiserver/pkg/server/dynamiccertificates"
@@ -22,6 +23,8 @@ import (
 )
 
 var loopback = net.IPv4(127, 0, 0, 1)
+
+const defaultPort = 8443
 
 // loadCredentials reads or makes a standalone server's token and certificate. They stay in the data directory,
 // so that a copy of the kubeconfig outlives a restart. Deleting their files replaces them.
@@ -36,18 +39,16 @@ func (s *server) loadCredentials() error {
 	if certificate.CertKey.CertFile != "" || certificate.CertKey.KeyFile != "" {
 		return nil
 	}
-	file := filepath.Join(s.dataDir, "serving.pem")
-	pair, err := readOrMake(file, newServingPair)
+	chain, private, err := storedPair(s.dataDir)
 	if err != nil {
 		return err
 	}
-	public, private := pem.Decode(pair)
-	if public == nil {
-		return fmt.Errorf("%s holds no certificate: delete it to get a new one", file)
+	hosts, file := s.givenHosts(), filepath.Join(s.dataDir, servingFile)
+	if address := s.options.generic.SecureServing.BindAddress; !address.IsUnspecified() && !address.Equal(loopback) {
+		hosts = append(hosts, address.String())
 	}
-	chain := pem.EncodeToMemory(public)
-	if s.options.flags.Changed("serving-cert-hosts") {
-		if chain, private, err = issueFor(s.options.certs.Hosts(), chain, private); err != nil {
+	if len(hosts) > 0 {
+		if chain, private, err = issueFor(hosts, chain, private); err != nil {
 			return fmt.Errorf("%s: %w", file, err)
 		}
 	}
@@ -56,6 +57,29 @@ func (s *server) loadCredentials() error {
 		return fmt.Errorf("%s: %w", file, err)
 	}
 	return nil
+}
+
+// givenHosts leaves out the default of --serving-cert-hosts, which is for a cluster.
+func (s *server) givenHosts() []string {
+	if !s.options.flags.Changed("serving-cert-hosts") {
+		return nil
+	}
+	return slices.Clone(s.options.certs.Hosts())
+}
+
+const servingFile = "serving.pem"
+
+func storedPair(dataDir string) (certificate, private []byte, err error) {
+	file := filepath.Join(dataDir, servingFile)
+	pair, err := readOrMake(file, newServingPair)
+	if err != nil {
+		return nil, nil, err
+	}
+	public, private := pem.Decode(pair)
+	if public == nil {
+		return nil, nil, fmt.Errorf("%s holds no certificate: delete it to get a new one", file)
+	}
+	return pem.EncodeToMemory(public), private, nil
 }
 
 // newServingPair returns a self-signed certificate for loopback, followed by its key.

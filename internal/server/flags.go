@@ -85,4 +85,6 @@ func (o *Options) addStorageFlags(flags *pflag.FlagSet) {
 	} {
 		flags.AddFlag(all.Lookup(name))
 	}
+	flags.BoolVar(&o.maintainEtcd, "etcd-maintenance", false, "Defragment the members in --etcd-servers, and drop their "+
+		"history once they are full. For an etcd that is berth's alone.")
 }

@@ -22,7 +22,7 @@ func (o *Options) ignoredFlags() (warnings []string) {
 			[]string{"enable-garbage-collector", "enable-priority-and-fairness", "cert-dir", "serving-ca-lifetime"})},
 		{!o.standalone, "in a cluster", []string{"event-ttl"}},
 		{!o.standalone && !o.embedded(), "in a cluster with --etcd-servers", []string{"data-dir"}},
-		{o.embedded(), "without --etcd-servers", []string{"etcd-cafile", "etcd-certfile", "etcd-keyfile"}},
+		{o.embedded(), "without --etcd-servers", []string{"etcd-*file", "etcd-maintenance"}},
 		{ownCertificate, "with --tls-cert-file", []string{"cert-dir", "serving-cert-hosts"}},
 		{o.certs.Enabled(), "with --serving-ca-secret", []string{"cert-dir"}},
 		{

@@ -24,14 +24,15 @@ import (
 
 // Options is the command line of berth serve.
 type Options struct {
-	dataDir    string
-	standalone bool
-	eventTTL   time.Duration
-	cluster    cluster.Options
-	run        *genericoptions.ServerRunOptions
-	generic    *genericoptions.RecommendedOptions
-	certs      certs.ServingOptions
-	flags      *pflag.FlagSet
+	dataDir      string
+	standalone   bool
+	eventTTL     time.Duration
+	maintainEtcd bool
+	cluster      cluster.Options
+	run          *genericoptions.ServerRunOptions
+	generic      *genericoptions.RecommendedOptions
+	certs        certs.ServingOptions
+	flags        *pflag.FlagSet
 	// clusterFlags names the flags in the sections that only a cluster has use for.
 	clusterFlags []string
 }
@@ -52,7 +53,7 @@ func NewOptions() *Options {
 	o.run.ShutdownWatchTerminationGracePeriod = 2 * time.Second
 
 	serving := o.generic.SecureServing
-	serving.BindAddress, serving.BindPort, serving.Required = loopback, 8443, true
+	serving.BindAddress, serving.BindPort, serving.Required = loopback, defaultPort, true
 	serving.ServerCert.CertDirectory = ""
 	o.generic.Etcd.DeleteCollectionWorkers = 8
 	// Where the cluster does not serve these policies, the plugin never gets ready and every write hangs.

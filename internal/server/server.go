@@ -20,6 +20,7 @@ import (
 	"berth.dev/berth/internal/events"
 	"berth.dev/berth/internal/ledger"
 	"berth.dev/berth/internal/reconcile"
+	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/registry"
 	"berth.dev/berth/pkg/storage"
 )
@@ -36,7 +37,9 @@ type server struct {
 	cleanups []func()
 
 	dataDir string
-	token   []byte
+	// firstRun is true if the data directory did not exist, or was empty.
+	firstRun bool
+	token    []byte
 	// cluster is nil in a standalone server.
 	cluster  kubernetes.Interface
 	backend  *storage.Backend
@@ -152,6 +155,8 @@ func (s *server) configureAccess(context.Context) error {
 func (s *server) makeLedger(context.Context) error {
 	s.recorder = events.NewRecorder()
 	s.ledger = ledger.New(s.backend, s.recorder)
+	origin := s.backend.Origin()
+	s.ledger.Inform(func(w *world.World) { w.SetOffsets(origin.TokenOffset, origin.SequenceOffset) })
 	s.binder = s.ledger
 	s.loops = append(s.loops, s.ledger.Run, reconcile.New(s.ledger).Run)
 	s.config.AddReadyzChecks(healthz.NamedCheck("ledger", func(*http.Request) error { return s.ledger.Ready() }))

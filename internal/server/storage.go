@@ -28,6 +28,8 @@ func (s *server) lockDataDir(context.Context) (err error) {
 	if s.dataDir, err = DataDir(s.options.dataDir); err != nil {
 		return err
 	}
+	present, _ := os.ReadDir(s.dataDir)
+	s.firstRun = len(present) == 0
 	unlock, err := LockDataDir(s.dataDir)
 	if err != nil {
 		return err
@@ -62,6 +64,7 @@ func (s *server) openStorage(ctx context.Context) error {
 		Prefix:             etcd.Prefix,
 		CompactionInterval: etcd.CompactionInterval,
 		Resources:          registry.Resources(transformers),
+		Maintain:           s.options.maintainEtcd,
 	}
 	if s.options.embedded() {
 		if config.Embedded, err = storage.StartEmbedded(ctx, EtcdDir(s.dataDir)); err != nil {
@@ -73,6 +76,7 @@ func (s *server) openStorage(ctx context.Context) error {
 		return err
 	}
 	s.cleanups = append(s.cleanups, s.backend.Close)
+	s.reportOrigin()
 	s.config.RESTOptionsGetter = restOptions{s, config.Resources}
 	// etcd is no part of liveness: a restart would not bring it back, and would take discovery down.
 	s.config.AddReadyzChecks(healthz.NamedCheck("etcd", s.checkEtcd))

@@ -25,6 +25,7 @@ import (
 	"berth.dev/berth/pkg/storage/internal/coding"
 	"berth.dev/berth/pkg/storage/internal/conn"
 	"berth.dev/berth/pkg/storage/internal/format"
+	"berth.dev/berth/pkg/storage/internal/janitor"
 )
 
 // Config says which etcd to use and what is kept there.
@@ -39,6 +40,8 @@ type Config struct {
 	// dropped. Zero leaves compaction to someone else.
 	CompactionInterval time.Duration
 	Resources          []Resource
+	// Maintain defragments the members in Transport, and makes room once they are full, as Embedded always does.
+	Maintain bool
 }
 
 // Resource is a kind of stored object.
@@ -63,7 +66,12 @@ type Backend struct {
 		etcd3.Compactor
 		Stop()
 	}
-	followers followers
+	followers   followers
+	stopJanitor func()
+
+	origin       format.Origin
+	storedOrigin []byte
+	created      bool
 }
 
 // resource is the zero value for a marker.
@@ -77,20 +85,11 @@ type resource struct {
 // key. It raises an older format, which stops the replicas that have it. ctx
 // bounds only the opening.
 func Open(ctx context.Context, config Config) (*Backend, error) {
-	resources, err := indexResources(config.Resources)
+	b, where, err := dial(config)
 	if err != nil {
 		return nil, err
 	}
-	client, where, err := connect(config)
-	if err != nil {
-		return nil, err
-	}
-	b := &Backend{
-		client:    client,
-		kv:        conn.NewKV(client),
-		prefix:    strings.TrimSuffix(path.Join("/", cmp.Or(config.Prefix, "/berth")), "/"),
-		resources: resources,
-	}
+	client := b.client
 	if err := b.ensureFormat(ctx); err != nil {
 		_ = client.Close()
 		return nil, fmt.Errorf("%s: %w", where, err)
@@ -98,7 +97,30 @@ func Open(ctx context.Context, config Config) (*Backend, error) {
 	// Watch caches serve consistent lists only once this has found etcd recent enough.
 	feature.DefaultFeatureSupportChecker.CheckClient(client.Ctx(), client, apistorage.RequestWatchProgress)
 	b.compactor = etcd3.NewCompactor(client, config.CompactionInterval, clock.RealClock{}, nil)
+	if config.Maintain && config.Embedded == nil {
+		tidier := &janitor.Janitor{Client: client, MinFreeBytes: janitor.MinFreeBytes, Lock: b.prefix + "/janitor"}
+		b.stopJanitor = tidier.Start(janitor.CheckEvery)
+	}
 	return b, nil
+}
+
+// dial gives a backend that has not looked at the data.
+func dial(config Config) (b *Backend, where string, err error) {
+	resources, err := indexResources(config.Resources)
+	if err != nil {
+		return nil, "", err
+	}
+	client, where, err := connect(config)
+	if err != nil {
+		return nil, "", err
+	}
+	return &Backend{
+		client:      client,
+		kv:          conn.NewKV(client),
+		prefix:      strings.TrimSuffix(path.Join("/", cmp.Or(config.Prefix, "/berth")), "/"),
+		resources:   resources,
+		stopJanitor: func() {},
+	}, where, nil
 }
 
 func indexResources(list []Resource) (map[string]resource, error) {
@@ -132,6 +154,7 @@ func connect(config Config) (client *clientv3.Client, where string, err error) {
 
 // Close disconnects. Destroy the stores made by Decorator first.
 func (b *Backend) Close() {
+	b.stopJanitor()
 	b.compactor.Stop()
 	_ = b.client.Close()
 }

@@ -61,6 +61,7 @@ func TestStoredLayout(t *testing.T) {
 	}
 	want := map[string]string{
 		"/berth/format":                "2",
+		"/berth/origin":                string(b.storedOrigin),
 		"/berth/objects/pods/ns/a":     "\x00b\x0f\xfe" + plain,
 		"/berth/objects/pods/ns/b":     plain,
 		"/berth/objects/hosts/h":       plain,

@@ -1,10 +1,12 @@
 package storage
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/mvccpb"
@@ -31,23 +33,27 @@ func (b *Backend) ensureFormat(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := b.checkDecryption(ctx); err != nil || recorded.version == format.Version {
+		if err := b.checkDecryption(ctx); err != nil {
 			return err
 		}
-		response, err := b.kv.Txn(ctx, b.raise(recorded))
+		if recorded.version == format.Version {
+			return b.readOrigin(ctx)
+		}
+		response, err := b.kv.Txn(ctx, b.raise(recorded, found.Header.Revision))
 		if err != nil {
 			return fmt.Errorf("recording the storage format: %s", rpctypes.ErrorDesc(err))
 		}
-		if response.Succeeded {
-			return nil
-		}
+		b.created = response.Succeeded && recorded.version == 0
 	}
 }
 
-func (b *Backend) raise(from recordedFormat) *pb.TxnRequest {
+func (b *Backend) raise(from recordedFormat, revision int64) *pb.TxnRequest {
 	request := &pb.TxnRequest{
 		Compare: []*pb.Compare{modRevisionIs(b.formatKey(), from.revision)},
 		Success: []*pb.RequestOp{putOp(b.formatKey(), []byte(strconv.Itoa(format.Version)))},
+	}
+	if from.version == 0 {
+		request.Success = append(request.Success, putOp(b.originKey(), format.NewOrigin(time.Now(), revision).Encode()))
 	}
 	if from.version == 1 {
 		for _, put := range format.Fence(b.root(resource{})) {
@@ -57,7 +63,9 @@ func (b *Backend) raise(from recordedFormat) *pb.TxnRequest {
 	return request
 }
 
-func (b *Backend) guard() format.Guard { return format.Guard{KV: b.kv, Key: b.formatKey()} }
+func (b *Backend) guard() format.Guard {
+	return format.Guard{KV: b.kv, Prefix: b.prefix, Origin: b.storedOrigin}
+}
 
 // Check returns an error unless a quorum of etcd answers.
 func (b *Backend) Check(ctx context.Context) error {
@@ -65,8 +73,8 @@ func (b *Backend) Check(ctx context.Context) error {
 	return err
 }
 
-// CheckFormat returns an error if the data is no longer in this release's format, so that every write
-// would fail. An etcd that does not answer is no such error.
+// CheckFormat returns an error if the data is no longer in this release's format, or was replaced, so that
+// every write would fail. An etcd that does not answer is no such error.
 func (b *Backend) CheckFormat(ctx context.Context) error {
 	found, _ := b.kv.Range(ctx, &pb.RangeRequest{Key: b.formatKey()})
 	if found == nil {
@@ -75,6 +83,10 @@ func (b *Backend) CheckFormat(ctx context.Context) error {
 	recorded, err := parseFormat(found.Kvs)
 	if err == nil && recorded.version != format.Version {
 		return errors.New("the data was replaced, and has an older storage format or none: start berth again")
+	}
+	origin, _ := b.kv.Range(ctx, &pb.RangeRequest{Key: b.originKey()})
+	if err == nil && origin != nil && !bytes.Equal(format.Value(origin), b.storedOrigin) {
+		return errors.New("the data was replaced: start berth again")
 	}
 	return err
 }
@@ -85,6 +97,9 @@ func parseFormat(found []*mvccpb.KeyValue) (recordedFormat, error) {
 		return recordedFormat{}, nil
 	}
 	stored := string(found[0].Value)
+	if stored == restoring {
+		return recordedFormat{}, errors.New("a restore has begun and not ended: wait for it, or run it again")
+	}
 	version, _ := strconv.Atoi(stored)
 	if version < 1 || stored != strconv.Itoa(version) {
 		return recordedFormat{}, fmt.Errorf("the storage format is recorded as %q, which is not a version", stored)

@@ -1,6 +1,10 @@
 package storage
 
-import "strings"
+import (
+	"strings"
+
+	"berth.dev/berth/pkg/storage/internal/format"
+)
 
 // Key names a stored object. If its Resource is not among Config.Resources it
 // is a marker: a key with no object, which Load and Follow report like any other.
@@ -22,7 +26,9 @@ func unescape(segment string) string {
 	return unescaper.Replace(segment)
 }
 
-func (b *Backend) formatKey() []byte { return []byte(b.prefix + "/format") }
+func (b *Backend) formatKey() []byte { return []byte(b.prefix + format.Key) }
+
+func (b *Backend) originKey() []byte { return []byte(b.prefix + format.OriginKey) }
 
 func (b *Backend) root(r resource) string {
 	if r.unwatched {

@@ -29,7 +29,8 @@ func proveRestore(s server, backUp func(), restore func(attempt int)) {
 	factory.Start(t.Context().Done())
 	awaitCached := func(want ...string) {
 		harness.Eventually(t, "the informer to agree with the server", func() error {
-			if got := cached.ListKeys(); !slices.Equal(got, want) {
+			got := slices.DeleteFunc(cached.ListKeys(), func(key string) bool { return !strings.HasPrefix(key, "default/") })
+			if !slices.Equal(got, want) {
 				return fmt.Errorf("it has %q, want %q", got, want)
 			}
 			return nil

@@ -22,6 +22,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"berth.dev/berth/pkg/storage/internal/conn"
+	"berth.dev/berth/pkg/storage/internal/janitor"
 )
 
 const (
@@ -40,7 +41,7 @@ type Limits struct {
 
 // DefaultLimits are those of a berth server.
 func DefaultLimits() Limits {
-	return Limits{QuotaBytes: 8 << 30, MinFreeBytes: 32 << 20, CheckEvery: 10 * time.Second}
+	return Limits{QuotaBytes: 8 << 30, MinFreeBytes: janitor.MinFreeBytes, CheckEvery: janitor.CheckEvery}
 }
 
 // Server is a running etcd.
@@ -98,8 +99,12 @@ func (s *Server) start(ctx context.Context, limits Limits) error {
 		server.Stop()
 		_ = os.Remove(filepath.Join(s.dir, socketName))
 	})
-	tidier := &janitor{etcd: etcd.Server, limits: limits}
-	s.cleanups = append(s.cleanups, tidier.start())
+	client, err := clientv3.New(s.ClientConfig())
+	if err != nil {
+		return err
+	}
+	tidier := &janitor.Janitor{Client: client, MinFreeBytes: limits.MinFreeBytes}
+	s.cleanups = append(s.cleanups, func() { _ = client.Close() }, tidier.Start(limits.CheckEvery))
 	return nil
 }
 

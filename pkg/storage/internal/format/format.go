@@ -14,29 +14,54 @@ import (
 // Version goes up when an older release would misread what is stored.
 const Version = 2
 
-// Guard ties transactions to the format that Key records.
+// Key follows the prefix, and holds the version.
+const Key = "/format"
+
+// Guard ties transactions to the format and the origin that a replica found under Prefix.
 type Guard struct {
-	KV  conn.KV
-	Key []byte
+	KV     conn.KV
+	Prefix string
+	// Origin is the value of OriginKey. It is empty in data that has none.
+	Origin []byte
 }
 
-// Txn adds a comparison of the format to a request, and sends it once. Another format is an API error.
+// Txn adds those comparisons to a request, and sends it once. If they fail, that is an API error.
 func (g Guard) Txn(ctx context.Context, request *pb.TxnRequest) (*pb.TxnResponse, error) {
 	own := strconv.Itoa(Version)
-	request.Compare = append(request.Compare, &pb.Compare{
-		Key: g.Key, Target: pb.Compare_VALUE, Result: pb.Compare_EQUAL, TargetUnion: &pb.Compare_Value{Value: []byte(own)},
-	})
-	// This read also keeps a member from checking a transaction with no write against its own copy, however old.
-	request.Failure = append(request.Failure,
-		&pb.RequestOp{Request: &pb.RequestOp_RequestRange{RequestRange: &pb.RangeRequest{Key: g.Key}}})
+	keys, want := [...]string{g.Prefix + Key, g.Prefix + OriginKey}, [...]string{own, string(g.Origin)}
+	for i, key := range keys {
+		request.Compare = append(request.Compare, valueIs(key, want[i]))
+		// This read also keeps a member from checking a transaction with no write against its own copy, however old.
+		request.Failure = append(request.Failure,
+			&pb.RequestOp{Request: &pb.RequestOp_RequestRange{RequestRange: &pb.RangeRequest{Key: []byte(key)}}})
+	}
 	response, err := g.KV.Txn(ctx, request)
 	if err != nil || response.Succeeded {
 		return response, err
 	}
-	last := len(response.Responses) - 1
-	if found := response.Responses[last].GetResponseRange().GetKvs(); len(found) == 0 || string(found[0].Value) != own {
+	first := len(response.Responses) - len(keys)
+	if string(Value(response.Responses[first].GetResponseRange())) != own {
 		return nil, apierrors.NewServiceUnavailable("the data no longer has this replica's storage format, " + own)
 	}
-	response.Responses = response.Responses[:last]
+	if string(Value(response.Responses[first+1].GetResponseRange())) != string(g.Origin) {
+		return nil, apierrors.NewServiceUnavailable("the data was replaced under this replica")
+	}
+	response.Responses = response.Responses[:first]
 	return response, nil
+}
+
+// valueIs takes an empty value to mean that the key is absent.
+func valueIs(key, value string) *pb.Compare {
+	if value == "" {
+		return &pb.Compare{Key: []byte(key), Target: pb.Compare_VERSION, TargetUnion: &pb.Compare_Version{}}
+	}
+	return &pb.Compare{Key: []byte(key), Target: pb.Compare_VALUE, TargetUnion: &pb.Compare_Value{Value: []byte(value)}}
+}
+
+// Value is that of the one key that was read, or nil.
+func Value(found *pb.RangeResponse) []byte {
+	if len(found.GetKvs()) == 0 {
+		return nil
+	}
+	return found.Kvs[0].Value
 }

@@ -63,7 +63,7 @@ func Cached(c Config) (storage.Interface, func(), error) {
 	trimmer.start(cache.Compact)
 	delegator := cacher.NewCacheDelegator(cache, c.Cache.Storage)
 	whole := wholeStreams{wholeLists{delegator}, c.Cache.NewFunc, c.Cache.NewListFunc}
-	return whole, sync.OnceFunc(func() {
+	return pastWatches{whole, cache}, sync.OnceFunc(func() {
 		delegator.Stop()
 		cache.Stop()
 		stop()

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"berth.dev/berth/internal/server"
+	"berth.dev/berth/internal/users"
+)
+
+func userCommand() *cobra.Command {
+	var dataDir string
+	cmd := &cobra.Command{
+		Use:   "user",
+		Short: "Manage the users of a standalone server, which obeys within seconds",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		PersistentPreRunE: func(*cobra.Command, []string) (err error) {
+			dataDir, err = server.DataDir(dataDir)
+			return err
+		},
+	}
+	server.AddDataDirFlag(cmd.PersistentFlags(), &dataDir)
+	cmd.AddCommand(userAddCommand(&dataDir), userListCommand(&dataDir), userRemoveCommand(&dataDir))
+	return cmd
+}
+
+func userAddCommand(dataDir *string) *cobra.Command {
+	var user users.User
+	var url string
+	cmd := &cobra.Command{
+		Use:   "add NAME --role ROLE",
+		Short: "Add a user, and print a kubeconfig with the only copy of its token",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			user.Name = args[0]
+			if cmd.Flags().Changed("namespace") && user.Namespace == "" {
+				return errors.New("--namespace is empty; leave it out to give the role in every namespace")
+			}
+			if err := user.Validate(); err != nil {
+				return err
+			}
+			endpoint, err := server.LastEndpoint(*dataDir)
+			if err != nil {
+				return err
+			}
+			if url != "" {
+				if endpoint, err = endpoint.At(url); err != nil {
+					return fmt.Errorf("--server: %w", err)
+				}
+			}
+			token, err := users.In(*dataDir).Add(user)
+			if err != nil {
+				return err
+			}
+			kubeconfig, err := endpoint.Kubeconfig(user.Name, token, cmp.Or(user.Namespace, "default"))
+			if err == nil {
+				_, err = cmd.OutOrStdout().Write(kubeconfig)
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&user.Role, "role", "", "One of "+strings.Join(users.Roles, ", ")+".")
+	cmd.Flags().StringVarP(&user.Namespace, "namespace", "n", "",
+		"Give the role in this namespace only. Hosts, pools and members are in none.")
+	cmd.Flags().StringVar(&url, "server", "", "The URL for the kubeconfig. The default is where the server last listened.")
+	return cmd
+}
+
+func userListCommand(dataDir *string) *cobra.Command {
+	return &cobra.Command{
+		Use:   "list",
+		Short: "List the users",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			list, err := users.In(*dataDir).List()
+			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 3, ' ', 0)
+			fmt.Fprintln(table, "NAME\tROLE\tNAMESPACE\tCREATED")
+			for _, u := range list {
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", u.Name, u.Role, cmp.Or(u.Namespace, "*"), u.Created.Format(time.RFC3339))
+			}
+			return errors.Join(err, table.Flush())
+		},
+	}
+}
+
+func userRemoveCommand(dataDir *string) *cobra.Command {
+	return &cobra.Command{
+		Use:   "remove NAME",
+		Short: "Remove a user, and end its watches",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := users.In(*dataDir).Remove(args[0]); err != nil {
+				return err
+			}
+			fmt.Fprintln(cmd.OutOrStdout(), "removed", args[0])
+			return nil
+		},
+	}
+}

@@ -1,0 +1,133 @@
+package users
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/authentication/authenticator"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/component-helpers/auth/rbac/validation"
+	"k8s.io/klog/v2"
+
+	"berth.dev/berth/artifacts/base/rbac"
+)
+
+// Access admits the users of a Dir, as it was at most a second ago.
+type Access struct {
+	dir     Dir
+	current atomic.Pointer[accounts]
+	// complaint is the last one logged.
+	complaint string
+}
+
+type accounts struct{ byName, byHash map[string]*account }
+
+// account is a user until it is removed or changed.
+type account struct {
+	User
+	revoked context.Context
+	revoke  func()
+}
+
+func (a *account) GetName() string               { return a.Name }
+func (a *account) GetUID() string                { return "" }
+func (a *account) GetGroups() []string           { return []string{user.AllAuthenticated} }
+func (a *account) GetExtra() map[string][]string { return nil }
+
+// NewAccess reads the users once.
+func NewAccess(dir Dir) *Access {
+	a := &Access{dir: dir}
+	a.current.Store(&accounts{})
+	a.reload()
+	return a
+}
+
+// Run follows the directory until ctx ends.
+func (a *Access) Run(ctx context.Context) { wait.Until(a.reload, time.Second, ctx.Done()) }
+
+func (a *Access) reload() {
+	list, err := a.dir.List()
+	if complaint := fmt.Sprint(err); complaint != a.complaint {
+		if a.complaint = complaint; err != nil {
+			klog.ErrorS(err, "Some users cannot be read, and are not admitted")
+		}
+	}
+	old, next := a.current.Load(), &accounts{byName: map[string]*account{}, byHash: map[string]*account{}}
+	for _, u := range list {
+		known := old.byName[u.Name]
+		if known == nil || known.TokenSHA256 != u.TokenSHA256 || known.Role != u.Role || known.Namespace != u.Namespace {
+			known = &account{User: u}
+			known.revoked, known.revoke = context.WithCancel(context.Background())
+		}
+		next.byName[u.Name], next.byHash[u.TokenSHA256] = known, known
+	}
+	a.current.Store(next)
+	for name, known := range old.byName {
+		if next.byName[name] != known {
+			known.revoke()
+		}
+	}
+}
+
+// AuthenticateToken knows the users' tokens, and not the administrator's.
+func (a *Access) AuthenticateToken(_ context.Context, token string) (*authenticator.Response, bool, error) {
+	known := a.current.Load().byHash[hash(token)]
+	if known == nil {
+		return nil, false, nil
+	}
+	return &authenticator.Response{User: known}, true, nil
+}
+
+// public is what a cluster lets every user do.
+var public = []rbacv1.PolicyRule{{Verbs: []string{"get"}, NonResourceURLs: []string{
+	"/api", "/api/*", "/apis", "/apis/*", "/openapi", "/openapi/*", "/version", "/version/", "/healthz",
+	"/livez", "/readyz",
+}}}
+
+// Authorize goes by the name, so that the administrator can try a user's rights with "kubectl --as".
+func (a *Access) Authorize(_ context.Context, asked authorizer.Attributes) (authorizer.Decision, string, error) {
+	known := a.current.Load().byName[asked.GetUser().GetName()]
+	if known == nil {
+		return authorizer.DecisionNoOpinion, "", nil
+	}
+	rules, needed := public, rbacv1.PolicyRule{Verbs: []string{asked.GetVerb()}}
+	if asked.IsResourceRequest() {
+		if known.Namespace != "" && known.Namespace != asked.GetNamespace() {
+			return authorizer.DecisionNoOpinion, "the user is confined to the namespace " + known.Namespace, nil
+		}
+		rules = rbac.Rules("berth:" + known.Role)
+		needed.APIGroups = []string{asked.GetAPIGroup()}
+		needed.Resources = []string{strings.TrimSuffix(asked.GetResource()+"/"+asked.GetSubresource(), "/")}
+		if asked.GetName() != "" {
+			needed.ResourceNames = []string{asked.GetName()}
+		}
+	} else {
+		needed.NonResourceURLs = []string{asked.GetPath()}
+	}
+	if covered, _ := validation.Covers(rules, []rbacv1.PolicyRule{needed}); !covered {
+		return authorizer.DecisionNoOpinion, "the user has the role " + known.Role, nil
+	}
+	return authorizer.DecisionAllow, "", nil
+}
+
+// EndOnRemoval ends the requests, watches above all, of a user who is removed.
+func EndOnRemoval(routes http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		caller, _ := request.UserFrom(r.Context())
+		if known, ok := caller.(*account); ok {
+			ctx, cancel := context.WithCancel(r.Context())
+			defer cancel()
+			defer context.AfterFunc(known.revoked, cancel)()
+			r = r.WithContext(ctx)
+		}
+		routes.ServeHTTP(w, r)
+	})
+}
