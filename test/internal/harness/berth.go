@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 )
 
@@ -71,6 +72,10 @@ func (b *Berth) standaloneReady() error {
 		return fmt.Errorf("the kubeconfig names %s, not %s", user.Config.Host, b.URL)
 	}
 	if err := Probe(user.Config, "/readyz"); err != nil {
+		return err
+	}
+	// The server removes the kubeconfig as it starts, and writes it a moment after it is ready.
+	if _, err := os.Stat(user.Kubeconfig); err != nil {
 		return err
 	}
 	if b.User == nil {
