@@ -4,8 +4,10 @@ DATA_DIR ?= .berth
 PORT ?= 8443
 PACKAGES ?= ./...
 MINUTES ?= 10
+ARCH ?= amd64
+CORE_TESTS ?= ^Test(Install|Doctor|StaticAndDynamicVolumes|Guard|Extender|Delivery)
 
-.PHONY: help build install run test test-cluster soak lint generate verify bench demo clean
+.PHONY: help build install image run test test-cluster test-image test-oldest soak lint generate verify bench demo clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -18,17 +20,26 @@ install: ## Install both programs where go install puts them
 	go install -ldflags "$$(hack/ldflags.sh)" ./cmd/...
 	@ln -sf kubectl-berth "$$(dirname "$$(go list -f '{{.Target}}' ./cmd/berth)")/kubectl_complete-berth"
 
+image: ## Write bin/berth-image.tar, with no container engine (ARCH=arm64, PUSH=NAME)
+	go run ./hack/image -arch "$(ARCH)" -push "$(PUSH)" -output bin/berth-image.tar
+
 run: build ## Start a standalone server and print what to try (DATA_DIR, PORT)
 	@exec hack/run.sh "$(DATA_DIR)" "$(PORT)"
 
 test: build ## Run every test that needs no Kubernetes control plane (PACKAGES, ARGS)
-	@hack/tool.sh kubectl >/dev/null
+	@for program in kubectl promtool; do hack/tool.sh $$program >/dev/null || exit; done
 	go test -timeout 20m $(ARGS) $$(go list $(PACKAGES) | grep -v '/test/cluster')
 
 test-cluster: build ## Run the tests against a real control plane (ARGS)
-	@for program in kubectl kube-apiserver kube-scheduler kube-controller-manager; do \
+	@for program in kubectl kube-apiserver kube-scheduler kube-controller-manager helm bwrap; do \
 		hack/tool.sh $$program >/dev/null || exit; done
 	go test -timeout 20m $(ARGS) ./test/cluster/...
+
+test-image: ## Install from the image as "make image" builds it, and check that it is reproducible
+	BERTH_RELEASE_IMAGE=1 go test -timeout 60m -count 1 -run '^(TestInstall|TestImage)' ./test/cluster
+
+test-oldest: ## Run the core of the cluster tests on the oldest Kubernetes that berth supports
+	BERTH_KUBERNETES_VERSION=1.33.4 $(MAKE) test-cluster ARGS="-count 1 -run '$(CORE_TESTS)'"
 
 soak: build ## Run the property tests, the fuzz targets and the faults for longer (MINUTES, SEED)
 	@hack/soak.sh "$(MINUTES)" "$(SEED)"
@@ -36,11 +47,13 @@ soak: build ## Run the property tests, the fuzz targets and the faults for longe
 lint: ## Run golangci-lint, which includes go vet (PACKAGES, ARGS)
 	@linter=$$(hack/tool.sh golangci-lint) && "$$linter" run $(ARGS) $(PACKAGES)
 
-generate: ## Regenerate the deep copies, the OpenAPI definitions and the clients
+generate: ## Regenerate the deep copies, the OpenAPI definitions, the clients and the chart
 	hack/update-codegen.sh
+	hack/update-chart.sh
 
 verify: ## Check that the generated code and go.mod are up to date
 	hack/verify-codegen.sh
+	hack/update-chart.sh --check
 	go mod tidy -diff
 
 bench: ## Measure berth beside kube-apiserver and bare etcd (ARGS=-help lists the options)

@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Prints the path of a program that the tests or the linter need, fetching it first if it is not at hand.
 #
-#   hack/tool.sh kubectl|kube-apiserver|kube-scheduler|kube-controller-manager|golangci-lint
+#   hack/tool.sh kubectl|kube-apiserver|kube-scheduler|kube-controller-manager|golangci-lint|helm|promtool|bwrap
 #
-# A program is at hand if it is in berth's cache, or on PATH in the pinned version.
+# A program is at hand if it is in berth's cache, or on PATH in the pinned version. Without micromamba, any
+# helm, promtool or bwrap on PATH will do. BERTH_KUBERNETES_VERSION chooses another release of Kubernetes.
 set -euo pipefail
 
-kubernetes_version=1.34.3
+kubernetes_version=${BERTH_KUBERNETES_VERSION:-1.34.3}
 golangci_lint_version=2.12.2
 
 fail() {
@@ -14,7 +15,7 @@ fail() {
   exit 1
 }
 
-name=${1:-}
+name=${1:-} any_version=false
 case $name in
   kubectl)
     version=$kubernetes_version home=kubernetes-$version package=kubernetes-client version_args=(version --client) ;;
@@ -22,8 +23,14 @@ case $name in
     version=$kubernetes_version home=kubernetes-$version package=kubernetes-server version_args=(--version) ;;
   golangci-lint)
     version=$golangci_lint_version home=golangci-lint-$version package=golangci-lint version_args=(version) ;;
+  helm)
+    version=4.2.0 home=helm-$version package=kubernetes-helm version_args=(version) any_version=true ;;
+  promtool)
+    version=2.34.0 home=prometheus-$version package=prometheus version_args=(--version) any_version=true ;;
+  bwrap)
+    version=0.11.1 home=bubblewrap-$version package=bubblewrap version_args=(--version) any_version=true ;;
   *)
-    fail "unknown program '$name': want kubectl, kube-apiserver, kube-scheduler, kube-controller-manager or golangci-lint" ;;
+    fail "unknown program '$name'; the top of this script lists them" ;;
 esac
 prefix=${XDG_CACHE_HOME:-$HOME/.cache}/berth/$home
 program=$prefix/bin/$name
@@ -87,10 +94,15 @@ if [[ ! -x $program ]]; then
     echo "$found"
     exit
   fi
-  echo "Fetching $name $version into $prefix" >&2
+  if ! $any_version || command -v micromamba >/dev/null; then
+    echo "Fetching $name $version into $prefix" >&2
+  fi
   # micromamba refuses a directory that it did not make.
   if command -v micromamba >/dev/null && [[ ! -d $prefix || -d $prefix/conda-meta ]]; then
     from_conda_forge >&2
+  elif $any_version; then
+    command -v "$name" || fail "cannot fetch $name without micromamba; install either"
+    exit
   else
     from_release >&2
   fi

@@ -27,6 +27,7 @@ spec:
         app.kubernetes.io/name: berth
     spec:
       serviceAccountName: berth
+      priorityClassName: berth
       enableServiceLinks: false
       terminationGracePeriodSeconds: 90
       securityContext:
@@ -57,17 +58,19 @@ spec:
         - berth
         - serve
         - --bind-address=0.0.0.0
-        - --secure-port=8443
+        # The control plane of a private GKE cluster may reach only this port and 443.
+        - --secure-port=10250
         - --serving-ca-secret=berth-system/berth-serving-ca
         - --etcd-servers=$(STORAGE_URLS)
         - --etcd-cafile=/run/etcd-tls/ca.crt
         - --etcd-certfile=/run/etcd-tls/tls.crt
         - --etcd-keyfile=/run/etcd-tls/tls.key
+        - --etcd-maintenance
         env:
         - name: STORAGE_URLS
           value: https://berth-etcd-0.berth-etcd.berth-system.svc:2379
         ports:
-        - {name: https, containerPort: 8443}
+        - {name: https, containerPort: 10250}
         startupProbe:
           httpGet: {scheme: HTTPS, port: https, path: /readyz}
           periodSeconds: 2

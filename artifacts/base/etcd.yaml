@@ -30,6 +30,7 @@ spec:
         app.kubernetes.io/name: berth-etcd
     spec:
       serviceAccountName: berth-etcd
+      priorityClassName: berth
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
@@ -47,7 +48,7 @@ spec:
         - --ca-secret=berth-system/berth-etcd-ca
         - --dir=/run/etcd-tls
         - --name=$(POD_NAME)
-        - --hosts=$(POD_NAME).berth-etcd.berth-system.svc,$(POD_IP)
+        - --hosts=$(POD_NAME).berth-etcd.berth-system.svc,berth-etcd.berth-system.svc,$(POD_IP)
         env:
         - name: POD_NAME
           valueFrom: {fieldRef: {fieldPath: metadata.name}}
@@ -95,6 +96,9 @@ spec:
           valueFrom: {fieldRef: {fieldPath: metadata.name}}
         - name: MEMBERS
           value: berth-etcd-0=https://berth-etcd-0.berth-etcd.berth-system.svc:2380
+        # It exists only while a member is being replaced. See docs/backup.md.
+        envFrom:
+        - configMapRef: {name: berth-etcd-join, optional: true}
         ports:
         - {name: client, containerPort: 2379}
         - {name: peer, containerPort: 2380}

@@ -10,10 +10,11 @@ resources:
 - rbac/users.yaml
 - rbac/viewer.yaml
 - secrets.yaml
+- priority.yaml
 - etcd.yaml
 - berth.yaml
 - apiservice.yaml
-# The image that the Dockerfile builds. Set newName to where you pushed it.
+# The image that "make image" builds. Set newName to where you pushed it.
 images:
 - name: berth
   newName: berth

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	_ "golang.org/x/crypto/x509roots/fallback" // The image has no files of authorities, and a webhook may need them.
 	genericserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/klog/v2"
 

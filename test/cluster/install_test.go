@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,7 +19,7 @@ import (
 	"berth.dev/berth/test/internal/harness"
 )
 
-// TestInstall runs what artifacts/ ships, as far as that goes without a container engine.
+// TestInstall runs what artifacts/ ships, in the image, as far as that goes without a kubelet.
 func TestInstall(t *testing.T) {
 	t.Parallel()
 	cluster := harness.StartCluster(t, harness.ClusterOptions{})
@@ -36,6 +35,7 @@ func TestInstall(t *testing.T) {
 		t.Run("applying again keeps the certificates", in.testReapply)
 		t.Run("the overlay cannot split a running etcd", func(t *testing.T) { in.testSwitchTo(t, "artifacts/ha") })
 		t.Run("an emptied Secret gets a new authority", in.testReplacement)
+		t.Run("a crowd of workloads delays no delivery", in.testFairness)
 		in.testEtcdOutage(t)
 		in.testUninstall(t, "artifacts")
 	}) {
@@ -49,6 +49,7 @@ func TestInstall(t *testing.T) {
 		t.Run("the authority rotates unnoticed", in.testRotation)
 		t.Run("the base cannot shrink a running etcd", func(t *testing.T) { in.testSwitchTo(t, "artifacts") })
 		t.Run("a replica and a member may be lost", in.testLoss)
+		in.testMending(t)
 		in.testUninstall(t, "artifacts/ha")
 	})
 }
@@ -128,6 +129,7 @@ func (in *installed) testEtcdAuthentication(t *testing.T) {
 			config, err := rest.TLSConfigFor(&rest.Config{
 				TLSClientConfig: rest.TLSClientConfig{
 					CAFile: filepath.Join(files, "ca.crt"), CertFile: certFile, KeyFile: keyFile, NextProtos: []string{"h2"},
+					ServerName: "berth-etcd." + harness.Namespace + ".svc",
 				},
 			})
 			harness.Must(t, err)
@@ -148,18 +150,19 @@ func (in *installed) testEtcdAuthentication(t *testing.T) {
 	}
 }
 
+func (in *installed) authorities(t *testing.T) string {
+	return in.Admin.Kubectl(t, "get", "secrets", "--namespace="+harness.Namespace, "--output=jsonpath={.items[*].data}") +
+		string(in.apiService(t).Spec.CABundle)
+}
+
 func (in *installed) testReapply(t *testing.T) {
-	state := func() string {
-		return in.Admin.Kubectl(t, "get", "secrets", "--namespace="+harness.Namespace, "--output=jsonpath={.items[*].data}") +
-			string(in.apiService(t).Spec.CABundle)
-	}
-	before := state()
+	before := in.authorities(t)
 	if strings.Count(before, "ca.key") != 2 {
 		t.Fatal("the two authorities are not in their Secrets")
 	}
 	in.Admin.Kubectl(t, "apply", "--server-side", "-k", in.overlay)
 	in.Admin.Kubectl(t, "apply", "-k", in.overlay)
-	if state() != before {
+	if in.authorities(t) != before {
 		t.Error("the Secrets or the caBundle changed")
 	}
 }
@@ -267,22 +270,22 @@ func (in *installed) testLoss(t *testing.T) {
 func (in *installed) testUninstall(t *testing.T, kustomization string) {
 	in.Admin.Kubectl(t, "create", "namespace", "tenant")
 	in.Admin.Kubectl(t, "apply", "--namespace=tenant", in.example(t, "pool"), in.example(t, "claim"))
+	in.InstallGuard(t, "strict")
 	for _, replica := range in.replicas {
 		replica.Kill() // Uninstalling must not depend on a working berth.
 	}
 
-	page, err := os.ReadFile(harness.Path(t, "docs/install.md"))
-	harness.Must(t, err)
-	_, section, _ := strings.Cut(string(page), "\n## Uninstall\n")
-	_, script, _ := strings.Cut(section, "```sh\n")
-	script, _, _ = strings.Cut(script, "```")
-	script = strings.ReplaceAll(script, "-k artifacts", `-k "$0"`)
-	if result := in.Admin.Exec(t, "", "sh", "-ec", script, harness.Path(t, kustomization)); result.Code != 0 {
-		t.Fatalf("%s: %+v", script, result)
-	}
+	script := documentedScript(t, "install.md", "Uninstall", 0)
+	contains(t, strings.SplitN(script, "\n", 2)[0], "berth-guard")
+	in.runScript(t, strings.ReplaceAll(script, "-k artifacts ", "-k "+kustomization+" "))
 
 	in.Admin.Kubectl(t, "delete", "namespace", "tenant")
-	left := in.Admin.Kubectl(t, "get", "namespaces,apiservices,clusterroles,clusterrolebindings,roles,rolebindings",
+	in.expectNothingLeft(t)
+}
+
+func (in *installed) expectNothingLeft(t *testing.T) {
+	left := in.Admin.Kubectl(t, "get", "namespaces,apiservices,clusterroles,clusterrolebindings,roles,rolebindings,"+
+		"validatingwebhookconfigurations,priorityclasses,flowschemas,prioritylevelconfigurations",
 		"--all-namespaces", "--output=name")
 	for name := range strings.Lines(left) {
 		if strings.Contains(name, "berth") {

@@ -49,8 +49,8 @@ func LinkerFlags(t T) string {
 	return output(t, Path(t, "hack/ldflags.sh"))
 }
 
-// Program returns the path of etcd, kubectl, kube-apiserver, kube-scheduler or
-// kube-controller-manager, in the version that berth is tested with. It builds or fetches the
+// Program returns the path of etcd, or of a program that
+// hack/tool.sh knows, in the version that berth is tested with. It builds or fetches the
 // program if it is not at hand.
 func Program(t T, name string) string {
 	t.Helper()

@@ -1,0 +1,15 @@
+{{- define "berth.validate" }}
+  {{- $external := .Values.etcd.external }}
+  {{- if and $external.servers .Values.backup.enabled }}
+    {{- fail "backup.enabled is for the shipped etcd, and excludes etcd.external.servers" }}
+  {{- end }}
+  {{- if and $external.tlsSecret (not $external.servers) }}
+    {{- fail "etcd.external.tlsSecret needs etcd.external.servers" }}
+  {{- end }}
+  {{- /* The cluster would refuse the StatefulSet, but only once the rest had been applied. */}}
+  {{- with lookup "apps/v1" "StatefulSet" "berth-system" "berth-etcd" }}
+    {{- if and (not $external.servers) (ne $.Values.ha (eq .spec.podManagementPolicy "Parallel")) }}
+      {{- fail "ha cannot be changed while the shipped etcd is installed: see docs/backup.md" }}
+    {{- end }}
+  {{- end }}
+{{- end }}

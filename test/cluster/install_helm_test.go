@@ -1,0 +1,133 @@
+package cluster_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/yaml"
+
+	"berth.dev/berth/test/internal/harness"
+)
+
+func helm(t *testing.T, user *harness.User, args ...string) harness.Result {
+	t.Helper()
+	home := t.TempDir()
+	return user.Exec(t, "", "env", slices.Concat([]string{
+		"HELM_CACHE_HOME=" + home, "HELM_CONFIG_HOME=" + home, "HELM_DATA_HOME=" + home, harness.Program(t, "helm"),
+	}, args)...)
+}
+
+func mustHelm(t *testing.T, user *harness.User, args ...string) string {
+	t.Helper()
+	result := helm(t, user, args...)
+	if result.Code != 0 {
+		t.Fatalf("helm %v: %+v", args, result)
+	}
+	return result.Stdout
+}
+
+// canonical gives each object of a stream as JSON, whose keys are in order.
+func canonical(t *testing.T, stream string) (objects []string) {
+	for document := range strings.SplitSeq(stream, "\n---\n") {
+		objects = append(objects, string(must(yaml.YAMLToJSON([]byte(document)))(t)))
+	}
+	return objects
+}
+
+func TestTheChartEqualsTheKustomizations(t *testing.T) {
+	t.Parallel()
+	offline := &harness.User{Kubeconfig: harness.WriteFile(t, "kubeconfig", nil)}
+	template := []string{"template", "berth", harness.Path(t, "artifacts/helm"), "--kube-version=1.34.0", "--set"}
+	for values, kustomizations := range map[string][]string{
+		"guard.mode=off":                       {"."},
+		"ha=true,guard.mode=strict":            {"ha", "guard/strict"},
+		"guard.mode=audit,backup.enabled=true": {".", "guard/audit", "backup"},
+		"guard.mode=enforce":                   {".", "guard/enforce"},
+	} {
+		var want []string
+		for _, dir := range kustomizations {
+			want = append(want, canonical(t, offline.Kubectl(t, "kustomize", harness.Path(t, "artifacts/"+dir)))...)
+		}
+		got := canonical(t, mustHelm(t, offline, append(template, values)...))
+		expect(t, values+`; does the chart need "make generate"?`, slices.Sorted(slices.Values(got)),
+			slices.Sorted(slices.Values(want)))
+	}
+	renamed := mustHelm(t, offline, append(template, "image.repository=r/b,image.tag=v1,backup.enabled=true")...)
+	expect(t, "the images that were named", strings.Count(renamed, "image: r/b:v1\n"), strings.Count(renamed, " image: "))
+	external := mustHelm(t, offline,
+		append(template, "etcd.external.servers={https://etcd:2379},etcd.external.tlsSecret=tls")...)
+	contains(t, external, "secretName: tls")
+	expect(t, "mentions of the shipped etcd", strings.Count(external, "berth-etcd"), 0)
+	for values, named := range map[string]string{
+		"guard.mode=on": "mode", "gaurd.mode=audit": "gaurd", "etcd.external.tlsSecret=tls": "etcd.external.servers",
+	} {
+		contains(t, helm(t, offline, append(template, values)...).Stderr, named)
+	}
+}
+
+func TestHelm(t *testing.T) {
+	t.Parallel()
+	harness.Build(t, "./cmd/kubectl-berth")
+	in := &installed{Cluster: harness.StartCluster(t, harness.ClusterOptions{}), overlay: t.TempDir()}
+	in.StartControllers(t, []string{"namespace", "garbagecollector"})
+	// The copy of the chart differs only in its Service, which points at loopback.
+	chart, port := filepath.Join(t.TempDir(), "berth"), harness.FreePort(t)
+	harness.Must(t, os.CopyFS(chart, os.DirFS(harness.Path(t, "artifacts/helm"))))
+	in.writeOverlay(t, harness.Path(t, "artifacts"), port)
+	harness.Must(t,
+		os.WriteFile(filepath.Join(chart, "generated/base.yaml"),
+			[]byte(in.Admin.Kubectl(t, "kustomize", in.overlay)), 0o600))
+
+	mustHelm(t, in.Admin, "install", "berth", chart)
+	in.readWorkloads(t)
+	replica := in.replicas[0]
+	replica.ports[replica.spec.Containers[0].Ports[0].ContainerPort] = port
+	in.startPods(t)
+	authorities := in.authorities(t)
+
+	contains(t, helm(t, in.Admin, "upgrade", "berth", chart, "--set=ha=true").Stderr, "ha cannot be changed")
+	mustHelm(t, in.Admin, "upgrade", "berth", chart, "--set=guard.mode=enforce,backup.enabled=true")
+	awaitDoctor(t, in.Admin, "", "enforce, and calls reach it")
+	expect(t, "the authorities", in.authorities(t), authorities)
+
+	etcd := harness.StartEtcd(t, harness.EtcdOptions{})
+	mustHelm(t, in.Admin, "upgrade", "berth", chart,
+		"--set=guard.mode=strict,etcd.external.servers={"+etcd.Endpoints()[0]+"}")
+	replica.Kill()
+	in.etcds[0].Kill()
+	in.etcds = nil
+	deployments := in.Client.AppsV1().Deployments(harness.Namespace)
+	replica.spec = must(deployments.Get(t.Context(), "berth", metav1.GetOptions{}))(t).Spec.Template.Spec
+	in.startPods(t)
+	awaitDoctor(t, in.Admin, "", "strict, and calls reach it")
+
+	guard := must(in.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Watch(t.Context(),
+		metav1.ListOptions{}))(t)
+	server := must(deployments.Watch(t.Context(), metav1.ListOptions{}))(t)
+	replica.Kill() // Uninstalling must not depend on a working berth.
+	mustHelm(t, in.Admin, "uninstall", "berth")
+	if deletedAt(t, guard) > deletedAt(t, server) {
+		t.Error("the guard outlived the server")
+	}
+	in.Admin.Kubectl(t, "wait", "--for=delete", "namespace/"+harness.Namespace, "--timeout=2m")
+	in.expectNothingLeft(t)
+}
+
+// deletedAt gives the revision of the cluster's etcd at the first deletion.
+func deletedAt(t *testing.T, events watch.Interface) int {
+	defer events.Stop()
+	for event := range events.ResultChan() {
+		if event.Type == watch.Deleted {
+			return must(strconv.Atoi(must(meta.Accessor(event.Object))(t).GetResourceVersion()))(t)
+		}
+	}
+	t.Fatal("nothing was deleted")
+	return 0
+}
