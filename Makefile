@@ -5,7 +5,7 @@ PORT ?= 8443
 PACKAGES ?= ./...
 MINUTES ?= 10
 ARCH ?= amd64
-CORE_TESTS ?= ^Test(Install|Doctor|StaticAndDynamicVolumes|Guard|Extender|Delivery)
+CORE_TESTS ?= ^Test(Install|Doctor|TheGuardChecks|Extender|StaticAndDynamicVolumes|RecordFollows|SchedulersFillNodes)
 
 .PHONY: help build install image run test test-cluster test-image test-oldest soak lint generate verify bench demo clean
 
@@ -31,7 +31,7 @@ test: build ## Run every test that needs no Kubernetes control plane (PACKAGES, 
 	go test -timeout 20m $(ARGS) $$(go list $(PACKAGES) | grep -v '/test/cluster')
 
 test-cluster: build ## Run the tests against a real control plane (ARGS)
-	@for program in kubectl kube-apiserver kube-scheduler kube-controller-manager helm bwrap; do \
+	@for program in kubectl kube-apiserver kube-scheduler kube-controller-manager helm bwrap promtool; do \
 		hack/tool.sh $$program >/dev/null || exit; done
 	go test -timeout 20m $(ARGS) ./test/cluster/...
 

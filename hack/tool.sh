@@ -3,8 +3,8 @@
 #
 #   hack/tool.sh kubectl|kube-apiserver|kube-scheduler|kube-controller-manager|golangci-lint|helm|promtool|bwrap
 #
-# A program is at hand if it is in berth's cache, or on PATH in the pinned version. Without micromamba, any
-# helm, promtool or bwrap on PATH will do. BERTH_KUBERNETES_VERSION chooses another release of Kubernetes.
+# A program is at hand if it is in berth's cache, or on PATH in the pinned version. Any promtool will do,
+# and without micromamba any helm or bwrap. BERTH_KUBERNETES_VERSION chooses another release of Kubernetes.
 set -euo pipefail
 
 kubernetes_version=${BERTH_KUBERNETES_VERSION:-1.34.3}
@@ -26,7 +26,7 @@ case $name in
   helm)
     version=4.2.0 home=helm-$version package=kubernetes-helm version_args=(version) any_version=true ;;
   promtool)
-    version=2.34.0 home=prometheus-$version package=prometheus version_args=(--version) any_version=true ;;
+    version= home=promtool package=prometheus version_args=(--version) ;;
   bwrap)
     version=0.11.1 home=bubblewrap-$version package=bubblewrap version_args=(--version) any_version=true ;;
   *)
@@ -41,6 +41,23 @@ from_conda_forge() {
     verb=install
   fi
   micromamba "$verb" --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$package=$version"
+}
+
+# conda-forge's prometheus lacks promtool. The package is only unpacked, because installing it starts a server.
+from_debian() {
+  command -v apt-get >/dev/null || fail "cannot fetch $name without apt-get; put it on PATH"
+  mkdir -p "$prefix/bin"
+  scratch=$(mktemp -d "$prefix/download.XXXXXX")
+  trap 'rm -rf "$scratch"' EXIT
+  cd "$scratch"
+  # With package lists of its own, it needs no root.
+  mkdir -p lists/partial
+  local apt=(apt-get -qq -o "Dir::State::lists=$scratch/lists" -o "Dir::Cache=$scratch" -o APT::Sandbox::User=root)
+  "${apt[@]}" update
+  # Later releases have a package for promtool alone.
+  "${apt[@]}" download "$name" 2>/dev/null || "${apt[@]}" download "$package"
+  dpkg-deb --extract ./*.deb .
+  mv "usr/bin/$name" "$program"
 }
 
 download() {
@@ -94,11 +111,11 @@ if [[ ! -x $program ]]; then
     echo "$found"
     exit
   fi
-  if ! $any_version || command -v micromamba >/dev/null; then
-    echo "Fetching $name $version into $prefix" >&2
-  fi
+  echo "Fetching $name $version into $prefix" >&2
+  if [[ $name == promtool ]]; then
+    from_debian >&2
   # micromamba refuses a directory that it did not make.
-  if command -v micromamba >/dev/null && [[ ! -d $prefix || -d $prefix/conda-meta ]]; then
+  elif command -v micromamba >/dev/null && [[ ! -d $prefix || -d $prefix/conda-meta ]]; then
     from_conda_forge >&2
   elif $any_version; then
     command -v "$name" || fail "cannot fetch $name without micromamba; install either"

@@ -99,6 +99,33 @@ groups:
       summary: Claims have been waiting for half an hour without a break
       description: '"kubectl berth top pools" shows where. Look for members that stay Dirty, Installing or Broken.'
 
+  - alert: BerthStoreIsNew
+    expr: time() - max(berth_store_created_timestamp_seconds > 0) < 3600
+    labels: {severity: critical}
+    annotations:
+      summary: berth began an empty store in the last hour
+      description: Unless it has just been installed, its data is lost. Restore a backup from before then.
+
+# These metrics exist for each pool, on every replica.
+- name: berth-pools
+  rules:
+  - alert: BerthPoolStalled
+    expr: max by (pool) (berth_pool_stalled) == 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: The pool {{ $labels.pool }} cannot make what its claims wait for
+      description: Its condition Stalled has the reason. Raise maxSize, add members, or mend the Broken ones.
+
+  - alert: BerthPoolWaitLong
+    # The claims of WaitForHost pools wait by design: leave those pools out.
+    expr: max by (pool) (berth_pool_oldest_wait_seconds) > 1800
+    for: 1m
+    labels: {severity: warning}
+    annotations:
+      summary: A claim on the pool {{ $labels.pool }} has waited for over half an hour
+      description: '"kubectl berth why claim/NAME" says what for.'
+
 # These metrics exist only when berth runs in a cluster.
 - name: berth-delivery
   rules:

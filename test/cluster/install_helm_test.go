@@ -76,7 +76,7 @@ func TestHelm(t *testing.T) {
 	t.Parallel()
 	harness.Build(t, "./cmd/kubectl-berth")
 	in := &installed{Cluster: harness.StartCluster(t, harness.ClusterOptions{}), overlay: t.TempDir()}
-	in.StartControllers(t, []string{"namespace", "garbagecollector"})
+	in.StartControllers(t, []string{"namespace", "garbagecollector", "pvc-protection"})
 	// The copy of the chart differs only in its Service, which points at loopback.
 	chart, port := filepath.Join(t.TempDir(), "berth"), harness.FreePort(t)
 	harness.Must(t, os.CopyFS(chart, os.DirFS(harness.Path(t, "artifacts/helm"))))

@@ -25,7 +25,7 @@ func TestInstall(t *testing.T) {
 	cluster := harness.StartCluster(t, harness.ClusterOptions{})
 	harness.Build(t, "./cmd/kubectl-berth")
 	contains(t, cluster.Admin.TryKubectl(t, "", "berth", "top").Stderr, "is berth installed")
-	cluster.StartControllers(t, []string{"namespace", "garbagecollector"})
+	cluster.StartControllers(t, []string{"namespace", "garbagecollector", "pvc-protection"})
 
 	if !t.Run("one replica", func(t *testing.T) {
 		in := installKustomization(t, cluster, "artifacts")
