@@ -20,7 +20,7 @@ var (
 
 func TestTheDashboardQueriesRealMetrics(t *testing.T) {
 	s := parallelSite(t)
-	s.apply(`{"apiVersion":"berth.dev/v1alpha1","kind":"Pool","metadata":{"name":"SITE"},"spec":{}}`)
+	s.apply(`{"apiVersion":"berth.dev/v1alpha1","kind":"Pool","metadata":{"name":"SITE"},"spec":{"namespaces":["*"]}}`)
 	var metrics harness.Metrics
 	eventually(t, "the pool's metrics", func() bool {
 		metrics = s.replicas[0].Metrics(t)

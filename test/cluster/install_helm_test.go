@@ -49,7 +49,9 @@ func TestTheChartEqualsTheKustomizations(t *testing.T) {
 		"guard.mode=off":                       {"."},
 		"ha=true,guard.mode=strict":            {"ha", "guard/strict"},
 		"guard.mode=audit,backup.enabled=true": {".", "guard/audit", "backup"},
-		"guard.mode=enforce":                   {".", "guard/enforce"},
+		"guard.mode=enforce,preemption.enabled=true,gangScheduler.enabled=true": {
+			".", "guard/enforce", "preemption", "gang-scheduler",
+		},
 	} {
 		var want []string
 		for _, dir := range kustomizations {
@@ -59,7 +61,8 @@ func TestTheChartEqualsTheKustomizations(t *testing.T) {
 		expect(t, values+`; does the chart need "make generate"?`, slices.Sorted(slices.Values(got)),
 			slices.Sorted(slices.Values(want)))
 	}
-	renamed := mustHelm(t, offline, append(template, "image.repository=r/b,image.tag=v1,backup.enabled=true")...)
+	renamed := mustHelm(t, offline,
+		append(template, "image.repository=r/b,image.tag=v1,backup.enabled=true,gangScheduler.enabled=true")...)
 	expect(t, "the images that were named", strings.Count(renamed, "image: r/b:v1\n"), strings.Count(renamed, " image: "))
 	external := mustHelm(t, offline,
 		append(template, "etcd.external.servers={https://etcd:2379},etcd.external.tlsSecret=tls")...)

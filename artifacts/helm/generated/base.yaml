@@ -126,9 +126,16 @@ rules:
   - create
 - apiGroups:
   - berth.dev
+  resources:
+  - pods/why
+  verbs:
+  - get
+- apiGroups:
+  - berth.dev
   resourceNames:
   - bind
   - filter
+  - preempt
   resources:
   - extender
   verbs:
@@ -195,7 +202,21 @@ rules:
 - apiGroups:
   - storage.k8s.io
   resources:
+  - csidrivers
+  - csinodes
+  - csistoragecapacities
   - storageclasses
+  - volumeattachments
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - deviceclasses
+  - resourceclaims
+  - resourceslices
   verbs:
   - get
   - list

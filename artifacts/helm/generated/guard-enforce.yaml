@@ -22,6 +22,9 @@ webhooks:
       in object.metadata.annotations) && !(has(object.spec.priority) && object.spec.priority
       >= 2000000000)
     name: a-pod-only-if-its-kubelet-might-turn-it-away
+  - expression: request.kind.kind != 'ResourceClaim' || has(object.status) && has(object.status.allocation)
+      && !(has(oldObject.status) && has(oldObject.status.allocation))
+    name: a-claim-only-if-it-is-being-allocated
   name: guard.berth.dev
   namespaceSelector:
     matchExpressions:
@@ -46,6 +49,14 @@ webhooks:
     - pods/binding
     - bindings
     - pods
+  - apiGroups:
+    - resource.k8s.io
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - resourceclaims/status
   sideEffects: NoneOnDryRun
   timeoutSeconds: 4
 - admissionReviewVersions:
@@ -64,6 +75,9 @@ webhooks:
       in object.metadata.annotations) && !(has(object.spec.priority) && object.spec.priority
       >= 2000000000)
     name: a-pod-only-if-its-kubelet-might-turn-it-away
+  - expression: request.kind.kind != 'ResourceClaim' || has(object.status) && has(object.status.allocation)
+      && !(has(oldObject.status) && has(oldObject.status.allocation))
+    name: a-claim-only-if-it-is-being-allocated
   name: audit.guard.berth.dev
   namespaceSelector:
     matchExpressions:
@@ -87,5 +101,13 @@ webhooks:
     - pods/binding
     - bindings
     - pods
+  - apiGroups:
+    - resource.k8s.io
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - resourceclaims/status
   sideEffects: NoneOnDryRun
   timeoutSeconds: 4

@@ -1,0 +1,199 @@
+# Generated from artifacts/gang-scheduler by "make generate". DO NOT EDIT.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  labels:
+    app.kubernetes.io/part-of: berth
+  name: berth-gang-scheduler
+  namespace: berth-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/part-of: berth
+  name: berth:gang-scheduler
+  namespace: berth-system
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - berth-gang-scheduler
+  resources:
+  - leases
+  verbs:
+  - get
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/part-of: berth
+  name: berth:gang-scheduler
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - berth.dev
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - berth.dev
+  resources:
+  - pods/why
+  verbs:
+  - get
+- apiGroups:
+  - berth.dev
+  resources:
+  - hosts
+  verbs:
+  - list
+- apiGroups:
+  - berth.dev
+  resources:
+  - bindingsets
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - pods/binding
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - pods/status
+  verbs:
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/part-of: berth
+  name: berth:gang-scheduler
+  namespace: berth-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: berth:gang-scheduler
+subjects:
+- kind: ServiceAccount
+  name: berth-gang-scheduler
+  namespace: berth-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/part-of: berth
+  name: berth:gang-scheduler
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: berth:gang-scheduler
+subjects:
+- kind: ServiceAccount
+  name: berth-gang-scheduler
+  namespace: berth-system
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    app.kubernetes.io/part-of: berth
+  name: berth-gang-scheduler
+  namespace: berth-system
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: berth-gang-scheduler
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: berth-gang-scheduler
+    spec:
+      containers:
+      - command:
+        - berth
+        - gang-scheduler
+        - --health-address=:8080
+        image: berth:dev
+        livenessProbe:
+          httpGet:
+            path: /livez
+            port: http
+          timeoutSeconds: 5
+        name: scheduler
+        ports:
+        - containerPort: 8080
+          name: http
+        readinessProbe:
+          httpGet:
+            path: /readyz
+            port: http
+        resources:
+          requests:
+            cpu: 100m
+            memory: 256Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+      enableServiceLinks: false
+      securityContext:
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: berth-gang-scheduler
