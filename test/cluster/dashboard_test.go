@@ -21,6 +21,7 @@ var (
 func TestTheDashboardQueriesRealMetrics(t *testing.T) {
 	s := parallelSite(t)
 	s.apply(`{"apiVersion":"berth.dev/v1alpha1","kind":"Pool","metadata":{"name":"SITE"},"spec":{"namespaces":["*"]}}`)
+	expect(t, "a binding", outcome(s.tryBind(s.addPod("large", "2").Name, s.addNode("n", "1"))), "InsufficientResource")
 	var metrics harness.Metrics
 	eventually(t, "the pool's metrics", func() bool {
 		metrics = s.replicas[0].Metrics(t)

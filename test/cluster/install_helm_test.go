@@ -96,8 +96,9 @@ func TestHelm(t *testing.T) {
 	authorities := in.authorities(t)
 
 	contains(t, helm(t, in.Admin, "upgrade", "berth", chart, "--set=ha=true").Stderr, "ha cannot be changed")
-	mustHelm(t, in.Admin, "upgrade", "berth", chart, "--set=guard.mode=enforce,backup.enabled=true")
-	awaitDoctor(t, in.Admin, "", "enforce, and calls reach it")
+	mustHelm(t, in.Admin, "upgrade", "berth", chart,
+		"--set=guard.mode=enforce,backup.enabled=true,preemption.enabled=true,gangScheduler.enabled=true")
+	awaitDoctor(t, in.Admin, "", "enforce, and calls reach it", "and may preempt")
 	expect(t, "the authorities", in.authorities(t), authorities)
 
 	etcd := harness.StartEtcd(t, harness.EtcdOptions{})

@@ -270,6 +270,9 @@ func (in *installed) testLoss(t *testing.T) {
 func (in *installed) testUninstall(t *testing.T, kustomization string) {
 	in.Admin.Kubectl(t, "create", "namespace", "tenant")
 	in.Admin.Kubectl(t, "apply", "--namespace=tenant", in.example(t, "pool"), in.example(t, "claim"))
+	for _, part := range []string{"artifacts/preemption", "artifacts/gang-scheduler"} {
+		in.Admin.Kubectl(t, "apply", "-k", harness.Path(t, part))
+	}
 	in.InstallGuard(t, "strict")
 	for _, replica := range in.replicas {
 		replica.Kill() // Uninstalling must not depend on a working berth.
