@@ -2,51 +2,71 @@ package constraint
 
 import "slices"
 
-// Nobody is the outcome for a claimant that gets nothing.
-const Nobody = -1
+const nobody = -1
 
-// Matching gives each claimant one of its choices, and no choice to two. Both are numbered from zero.
-type Matching struct {
-	// choices has each claimant's, best first, and untaken the tail of those that has not been seen taken.
+// Matching gives takers one of their choices each, by augmenting paths. It refers to both by their positions.
+type Matching[T comparable] struct {
+	// Given has each taker's thing, or the zero value.
+	Given []T
+	// choices has each taker's things, best first, and untaken the tail of those that has not been seen taken.
 	choices, untaken [][]int
-	got              []int
-	owner            []int
-	tried            []bool
+
+	things []T
+	owner  []int
+	tried  []bool
 }
 
-// NewMatching starts with nobody served, and so many things to choose from.
-func NewMatching(choices [][]int, things int) *Matching {
-	return &Matching{
-		choices: choices, untaken: slices.Clone(choices), got: slices.Repeat([]int{Nobody}, len(choices)),
-		owner: slices.Repeat([]int{Nobody}, things), tried: make([]bool, things),
+// NewMatching starts with nobody served.
+func NewMatching[T comparable](choices [][]T) *Matching[T] {
+	m := &Matching[T]{Given: make([]T, len(choices)), choices: make([][]int, len(choices))}
+	positions := map[T]int{}
+	for i := range choices {
+		for _, thing := range choices[i] {
+			at, known := positions[thing]
+			if !known {
+				at = len(m.things)
+				positions[thing], m.things, m.owner = at, append(m.things, thing), append(m.owner, nobody)
+			}
+			m.choices[i] = append(m.choices[i], at)
+		}
 	}
+	m.untaken, m.tried = slices.Clone(m.choices), make([]bool, len(m.things))
+	return m
 }
 
-// Serve gives a claimant its best choice that is not taken, or else moves others to make one free.
-// A claimant that has been served stays so.
-func (m *Matching) Serve(claimant int) {
+// ServeAll serves as many takers as possible, and reports whether that is all of them.
+func (m *Matching[T]) ServeAll() bool {
+	all := true
+	for i := range m.Given {
+		all = m.Serve(i) && all
+	}
+	return all
+}
+
+// Serve reports whether a taker gets a thing. One that has been served stays so.
+func (m *Matching[T]) Serve(i int) bool {
 	// A search that fails moves nobody, so what it tried is not worth trying again.
-	if m.augment(claimant) {
+	served := m.augment(i)
+	if served {
 		clear(m.tried)
 	}
+	return served
 }
 
-// Got is the choice that a claimant has now, or Nobody.
-func (m *Matching) Got(claimant int) int { return m.got[claimant] }
-
-func (m *Matching) augment(i int) bool {
+// augment gives a taker its best thing that is not taken, or else moves another taker to make one free.
+func (m *Matching[T]) augment(i int) bool {
 	for ; len(m.untaken[i]) > 0; m.untaken[i] = m.untaken[i][1:] {
-		if choice := m.untaken[i][0]; m.owner[choice] == Nobody {
-			m.got[i], m.owner[choice] = choice, i
+		if thing := m.untaken[i][0]; m.owner[thing] == nobody {
+			m.Given[i], m.owner[thing] = m.things[thing], i
 			return true
 		}
 	}
-	for _, choice := range m.choices[i] {
-		if m.tried[choice] {
+	for _, thing := range m.choices[i] {
+		if m.tried[thing] {
 			continue
 		}
-		if m.tried[choice] = true; m.augment(m.owner[choice]) {
-			m.got[i], m.owner[choice] = choice, i
+		if m.tried[thing] = true; m.augment(m.owner[thing]) {
+			m.Given[i], m.owner[thing] = m.things[thing], i
 			return true
 		}
 	}

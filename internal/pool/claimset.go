@@ -40,7 +40,7 @@ func CreateClaimSet(tx *world.Tx, set ClaimSet) SetAnswer {
 			return SetAnswer{Objection: objection, Entry: i}
 		}
 		if tx.Pool(claim.Spec.Pool).Spec.BindingMode == api.BindWaitForHost {
-			return SetAnswer{Objection: PoolWaitsForHost, Entry: i}
+			return SetAnswer{Objection: world.PoolWaitsForHost, Entry: i}
 		}
 	}
 	fresh, sequence := make([]*api.Claim, len(set.Claims)), tx.Sequence()

@@ -7,12 +7,6 @@ import (
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// The objections that only claims meet.
-const (
-	PriorityTooHigh world.Objection = iota + 100
-	PoolWaitsForHost
-)
-
 // CreateClaim stores a claim, Bound if a member is left for it after those before it in the queue.
 // It also serves one step of the queue, and keeps the claim's status.requestedBy.
 func CreateClaim(tx *world.Tx, claim *api.Claim) world.Answer[*api.Claim] {
@@ -56,7 +50,7 @@ func objectionTo(tx *world.Tx, claim *api.Claim) world.Objection {
 	case pool.DeletionTimestamp != nil:
 		return world.PoolTerminating
 	case claim.Spec.Priority > pool.Spec.MaxPriority:
-		return PriorityTooHigh
+		return world.PriorityTooHigh
 	}
 	return world.NoObjection
 }

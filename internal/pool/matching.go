@@ -1,8 +1,7 @@
 package pool
 
 import (
-	"slices"
-
+	"berth.dev/berth/internal/constraint"
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -19,18 +18,18 @@ func match(w *world.World, grants []grant) (unserved []grant) {
 	for i, g := range grants {
 		choices[i] = orderedFor(w, g.pool).choose(wantOf(g.claim), g.hosts, limit)
 	}
-	m := newMatching(choices)
+	m := constraint.NewMatching(choices)
 	for _, provisions := range []bool{false, true} {
 		for i := range grants {
 			if grants[i].provisions() == provisions {
-				m.serve(i)
+				m.Serve(i)
 			}
 		}
 	}
 	ordered, asked := map[string]int{}, map[string]int{}
 	for i := range grants {
 		g := &grants[i]
-		g.member = m.given[i]
+		g.member = m.Given[i]
 		switch asked[g.pool.Name]++; {
 		case asked[g.pool.Name] > allowance(w, g.pool, g.claim.Namespace):
 			g.overLimit = true
@@ -54,76 +53,7 @@ func (x *poolIndex) match(wants []want) []*api.Member {
 	for i, w := range wants {
 		choices[i] = x.choose(w, nil, len(wants))
 	}
-	m := newMatching(choices)
-	m.serveAll()
-	return m.given
-}
-
-const nobody = -1
-
-// matching gives takers one of their choices each, by augmenting paths. It refers to both by their positions.
-type matching[T comparable] struct {
-	// given has each taker's thing, or the zero value.
-	given []T
-	// choices has each taker's things, best first, and untaken the tail of those that has not been seen taken.
-	choices, untaken [][]int
-
-	things []T
-	owner  []int
-	tried  []bool
-}
-
-func newMatching[T comparable](choices [][]T) *matching[T] {
-	m := &matching[T]{given: make([]T, len(choices)), choices: make([][]int, len(choices))}
-	positions := map[T]int{}
-	for i := range choices {
-		for _, thing := range choices[i] {
-			at, known := positions[thing]
-			if !known {
-				at = len(m.things)
-				positions[thing], m.things, m.owner = at, append(m.things, thing), append(m.owner, nobody)
-			}
-			m.choices[i] = append(m.choices[i], at)
-		}
-	}
-	m.untaken, m.tried = slices.Clone(m.choices), make([]bool, len(m.things))
-	return m
-}
-
-// serveAll serves as many takers as possible, and reports whether that is all of them.
-func (m *matching[T]) serveAll() bool {
-	all := true
-	for i := range m.given {
-		all = m.serve(i) && all
-	}
-	return all
-}
-
-func (m *matching[T]) serve(i int) bool {
-	// A search that fails moves nobody, so what it tried is not worth trying again.
-	served := m.augment(i)
-	if served {
-		clear(m.tried)
-	}
-	return served
-}
-
-// augment gives a taker its best thing that is not taken, or else moves another taker to make one free.
-func (m *matching[T]) augment(i int) bool {
-	for ; len(m.untaken[i]) > 0; m.untaken[i] = m.untaken[i][1:] {
-		if thing := m.untaken[i][0]; m.owner[thing] == nobody {
-			m.given[i], m.owner[thing] = m.things[thing], i
-			return true
-		}
-	}
-	for _, thing := range m.choices[i] {
-		if m.tried[thing] {
-			continue
-		}
-		if m.tried[thing] = true; m.augment(m.owner[thing]) {
-			m.given[i], m.owner[thing] = m.things[thing], i
-			return true
-		}
-	}
-	return false
+	m := constraint.NewMatching(choices)
+	m.ServeAll()
+	return m.Given
 }

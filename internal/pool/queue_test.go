@@ -31,7 +31,7 @@ func TestPriority(t *testing.T) {
 	s := NewScene(t, APool(reusing, urgent), AMember("m", ""), AClaim("holder", "", Priority(-1)),
 		AClaim("low", "", Priority(-1)), AClaim("plain", ""), AClaim("z-high", "", Priority(9)),
 		AClaim("a-high", "", Priority(9)))
-	Expect(t, s.CreateClaim(AClaim("higher", "", Priority(10))).Objection, pool.PriorityTooHigh)
+	Expect(t, s.CreateClaim(AClaim("higher", "", Priority(10))).Objection, world.PriorityTooHigh)
 	order := []string{"holder", "z-high", "a-high", "plain", "low"}
 	for i, name := range order[1:] {
 		Expect(t, why(s, name).Position, int32(i+1))

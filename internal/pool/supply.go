@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"berth.dev/berth/internal/constraint"
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -218,5 +219,5 @@ func (x *poolIndex) couldSupply(wants []want) bool {
 		}
 		choices = append(choices, slots)
 	}
-	return newMatching(choices).serveAll()
+	return constraint.NewMatching(choices).ServeAll()
 }

@@ -81,6 +81,8 @@ const (
 	PoolNotFound
 	PoolClosed // to the claim's namespace
 	PoolTerminating
+	PoolWaitsForHost
+	PriorityTooHigh
 	Refused
 )
 

@@ -55,8 +55,12 @@ func (b *bench) ordinaryUser(t harness.T) {
 		b.then(func() { p.check(t) })
 		return b.enter(l)
 	}
+	core, _ := b.core(t)
 	user, admin := through("rbac", "RBAC user", a.scheduler), through("masters", "system:masters", a.admin)
-	b.then(func() { b.atLeast("An ordinary RBAC user: rate against system:masters", user.rate/admin.rate, 0.8) })
+	b.then(func() {
+		b.note("Single bindings through the aggregator, as an RBAC user: rate against core", times(user.rate/core.rate))
+		b.atLeast("An ordinary RBAC user: rate against system:masters", user.rate/admin.rate, 0.8)
+	})
 }
 
 // delivery times sets of real pods from the first request until the last pod has its node in core.

@@ -29,13 +29,13 @@ func (b *bench) enter(l load) *measurement {
 	return m
 }
 
-// once returns the measurement with this id, and has it entered first if no scenario has yet.
+// once returns the measurement with this id, and has it entered first if no scenario of the heat has yet.
 func (b *bench) once(id string, enter func()) *measurement {
-	find := func(m *measurement) bool { return m.id == id }
-	if !slices.ContainsFunc(b.measurements, find) {
+	find := func(e *entrant) bool { return e.id == id }
+	if !slices.ContainsFunc(b.entered, find) {
 		enter()
 	}
-	return b.measurements[slices.IndexFunc(b.measurements, find)]
+	return b.entered[slices.IndexFunc(b.entered, find)].result
 }
 
 // then calls f once the heat is measured, while its servers are still up.

@@ -43,7 +43,9 @@ var heats = [][]scenario{
 	{{"waiting", (*bench).manyWaiting}},
 	{{"queue", (*bench).longQueue}},
 	{{"watchers", (*bench).manyWatchers}},
-	{{"rbac", (*bench).ordinaryUser}},
+	{{"rbac", (*bench).ordinaryUser}, {"guard", (*bench).guard}},
+	{{"jobs", (*bench).manyJobs}},
+	{{"gang", (*bench).largeGang}},
 	{{"large", (*bench).manyPods}},
 }
 

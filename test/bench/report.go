@@ -48,6 +48,11 @@ func (r *report) add(what, result, target string, met bool) {
 	r.verdicts = append(r.verdicts, fmt.Sprintf("| %s | %s | %s | %s |", what, result, target, verdict))
 }
 
+// note adds a comparison that has no target.
+func (r *report) note(what, result string) {
+	r.verdicts = append(r.verdicts, fmt.Sprintf("| %s | %s | | |", what, result))
+}
+
 func (r *report) atLeast(what string, ratio, target float64) {
 	r.add(what, times(ratio), fmt.Sprintf("at least %gx", target), ratio >= target)
 }

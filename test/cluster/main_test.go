@@ -21,10 +21,11 @@ type plane struct {
 	replicas []*harness.Berth
 	proxy    *proxy
 	store    *harness.Etcd
+	gangs    *harness.GangScheduler
 	auditLog string
 }
 
-var sharedPlane, guardedPlane func() *plane
+var sharedPlane, guardedPlane, gangPlane func() *plane
 
 func TestMain(m *testing.M) {
 	// The parallel tests mostly wait, some for a whole timeout. A -parallel on the command line still wins.
@@ -34,6 +35,7 @@ func TestMain(m *testing.M) {
 	os.Exit(harness.Run(func(t harness.T) int {
 		sharedPlane = sync.OnceValue(func() *plane { return startPlane(t) })
 		guardedPlane = sync.OnceValue(func() *plane { return startGuardedPlane(t) })
+		gangPlane = sync.OnceValue(func() *plane { return startGangPlane(t) })
 		return m.Run()
 	}))
 }

@@ -30,33 +30,20 @@ var _ constraint.Matcher = (*catalogue)(nil)
 // Match chooses the volumes of a whole set. The claims that cannot have one provisioned go first.
 func (c *catalogue) Match(_ *world.Tx, placements []constraint.Placement) bool {
 	claims := c.wantedBy(placements)
-	var volumes []string
-	choices, positions := make([][]int, len(claims)), map[string]int{}
+	choices := make([][]string, len(claims))
 	for i, w := range claims {
-		for _, name := range c.choicesFor(w, min(len(claims), maxChoices/len(claims))) {
-			if _, known := positions[name]; !known {
-				positions[name], volumes = len(volumes), append(volumes, name)
-			}
-			choices[i] = append(choices[i], positions[name])
-		}
+		choices[i] = c.choicesFor(w, min(len(claims), maxChoices/len(claims)))
 	}
-	m := constraint.NewMatching(choices, len(volumes))
+	m := constraint.NewMatching(choices)
 	for _, provisions := range []bool{false, true} {
 		for i, w := range claims {
-			if w.provisions(c) != provisions {
-				continue
-			}
-			if m.Serve(i); m.Got(i) == constraint.Nobody && !provisions {
+			if w.provisions(c) == provisions && !m.Serve(i) && !provisions {
 				return false
 			}
 		}
 	}
 	for i, w := range claims {
-		chosen := map[string]string{w.Name: ""}
-		if got := m.Got(i); got != constraint.Nobody {
-			chosen[w.Name] = volumes[got]
-		}
-		w.users[0].Given.Chosen = world.Merged(w.users[0].Given.Chosen, chosen)
+		w.users[0].Given.Chosen = world.Merged(w.users[0].Given.Chosen, map[string]string{w.Name: m.Given[i]})
 	}
 	return len(claims) > 0
 }

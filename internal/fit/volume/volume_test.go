@@ -235,3 +235,22 @@ func BenchmarkVolumeDecision(b *testing.B) {
 	b.ReportMetric(float64(inLarge)/float64(b.N*turn), "ns/decision-of-10000")
 	b.ReportMetric(float64(inLarge)/float64(inSmall), "ratio")
 }
+
+func TestTheVolumesOfASetAreMatchedTogether(t *testing.T) {
+	for _, order := range [][]string{{"a", "b"}, {"b", "a"}} {
+		s := NewScene(t, ANode("a", "cpu=1"), ANode("b", "cpu=1"))
+		// Taken alone, the pod on a would have the smaller volume, which is the only one that b reaches.
+		s.AddVolumes(AVolume("near", "3Gi", "a"),
+			AVolume("shared", "2Gi", "a", ReachedWhere(corev1.LabelHostname, corev1.NodeSelectorOpIn, "a", "b")))
+		set := fit.Set{Atomic: true}
+		for _, node := range order {
+			set.Requests = append(set.Requests,
+				AClusterRequest(AClusterPod(node, "", Mounting(AVolumeClaim(node, "2Gi"))), node))
+		}
+		got := map[string]string{}
+		for i, v := range s.BindSet(set) {
+			got[order[i]] = volumesOf(v)
+		}
+		Expect(t, got, map[string]string{"a": "[{a near}] []", "b": "[{b shared}] []"})
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -156,7 +157,7 @@ func (o Options) count(t harness.T, cluster *harness.Cluster) (result Result, un
 			if held[pod.Spec.NodeName]++; held[pod.Spec.NodeName] == o.Prize.PerNode()+1 {
 				result.Overfilled = append(result.Overfilled, pod.Spec.NodeName)
 			}
-		case !unschedulable(pod):
+		case !o.lost(pod):
 			undecided++
 		}
 	}
@@ -166,9 +167,11 @@ func (o Options) count(t harness.T, cluster *harness.Cluster) (result Result, un
 	return result, undecided
 }
 
-func unschedulable(pod *corev1.Pod) bool {
+// lost is also true of a pod whose claim has a device that is taken, if nothing guards the claims: it never gives up.
+func (o Options) lost(pod *corev1.Pod) bool {
 	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
+		if condition.Type == corev1.PodScheduled && (condition.Reason == corev1.PodReasonUnschedulable ||
+			o.Berth[0] != "" && strings.Contains(condition.Message, "DeviceConflict")) {
 			return true
 		}
 	}

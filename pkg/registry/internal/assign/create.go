@@ -11,7 +11,6 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"berth.dev/berth/internal/ledger"
-	"berth.dev/berth/internal/pool"
 	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -109,10 +108,10 @@ func (c creation) objection(objection world.Objection, causes []world.Cause) err
 			fmt.Errorf("%s: pool %q is not open to namespace %q", poolPath, c.pool, c.namespace))
 	case world.PoolTerminating:
 		return apierrors.NewForbidden(resource, c.name, fmt.Errorf("%s: pool %q is being deleted", poolPath, c.pool))
-	case pool.PriorityTooHigh:
+	case world.PriorityTooHigh:
 		return apierrors.NewForbidden(resource, c.name,
 			fmt.Errorf("%s: is above the maxPriority of pool %q", c.entry.Child("spec", "priority"), c.pool))
-	case pool.PoolWaitsForHost:
+	case world.PoolWaitsForHost:
 		return invalid(c.kind, c.name, field.Invalid(poolPath, c.pool, "a set cannot claim from a WaitForHost pool"))
 	default:
 		return conflict(c.resource, c.name, fmt.Sprintf("%s %q was refused", c.kind, c.name), world.StatusCauses(causes, ""))

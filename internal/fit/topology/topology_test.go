@@ -1,0 +1,117 @@
+package topology_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/internal/constraint"
+	"berth.dev/berth/internal/fit"
+	. "berth.dev/berth/internal/scene"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+type rule = func(*constraint.ClusterPod)
+
+func aPod(name, app string, rules ...rule) *constraint.ClusterPod {
+	pod := AClusterPod(name, "")
+	pod.Pod.Labels, pod.Spec = Pairs("app="+app), &corev1.PodSpec{}
+	return With(pod, rules)
+}
+
+func terms(app, key string) []corev1.PodAffinityTerm {
+	return []corev1.PodAffinityTerm{{LabelSelector: Selecting("app=" + app), TopologyKey: key}}
+}
+
+func avoiding(app, key string) rule {
+	return func(p *constraint.ClusterPod) { p.AntiAffinity = terms(app, key) }
+}
+
+func beside(app string) rule {
+	return func(p *constraint.ClusterPod) {
+		p.Spec.Affinity = &corev1.Affinity{
+			PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: terms(app, "zone")},
+		}
+	}
+}
+
+func spreading(app string) rule {
+	return func(p *constraint.ClusterPod) {
+		p.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{
+			{MaxSkew: 1, TopologyKey: "zone", WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: Selecting("app=" + app)},
+		}
+	}
+}
+
+// twoZones has the nodes a1, a2, b1 and b2.
+func twoZones(t *testing.T) *Scene {
+	s := NewScene(t)
+	for _, name := range []string{"a1", "a2", "b1", "b2"} {
+		s.Add(ANode(name, "cpu=8", func(h *api.Host) { h.Labels["zone"] = name[:1] }))
+	}
+	return s
+}
+
+func TestASetIsJudgedByTheStateThatItLeaves(t *testing.T) {
+	web := func(r rule, nodes ...string) (requests []fit.Request) {
+		for i, node := range nodes {
+			requests = append(requests, AClusterRequest(aPod(fmt.Sprint("web-", i), "web", r), node))
+		}
+		return requests
+	}
+	db := func(node string) fit.Request { return AClusterRequest(aPod("db", "db"), node) }
+	for name, c := range map[string]struct {
+		requests []fit.Request
+		cause    metav1.CauseType
+	}{
+		"even at the end":       {web(spreading("web"), "a1", "a1", "a2", "b1", "b1"), ""},
+		"uneven at the end":     {web(spreading("web"), "a1", "a1", "a2", "b1"), api.CauseTopologySpreadViolated},
+		"beside a peer":         {append(web(beside("db"), "a1"), db("a2")), ""},
+		"far from the peer":     {append(web(beside("db"), "a1"), db("b1")), api.CausePodAffinityUnsatisfied},
+		"beside each other":     {web(beside("web"), "a1", "a2"), ""},
+		"split over the zones":  {web(beside("web"), "a1", "b1"), api.CausePodAffinityUnsatisfied},
+		"apart":                 {web(avoiding("web", "zone"), "a1", "b1"), ""},
+		"together":              {web(avoiding("web", "zone"), "a1", "a2"), api.CausePodAntiAffinityConflict},
+		"with one that it bars": {append(web(avoiding("db", "zone"), "a1"), db("a2")), api.CausePodAntiAffinityConflict},
+	} {
+		for _, order := range []string{"forwards", "backwards"} {
+			t.Run(name+" "+order, func(t *testing.T) {
+				s := twoZones(t)
+				var cause metav1.CauseType
+				for _, v := range s.BindSet(fit.Set{Atomic: true, Requests: c.requests}) {
+					for _, found := range v.Causes {
+						cause = found.Type
+					}
+				}
+				Expect(t, cause, c.cause)
+				Expect(t, s.Pod("web-0") != nil, c.cause == "")
+			})
+			slices.Reverse(c.requests)
+		}
+	}
+}
+
+func TestARefusedSetLeavesNoTermBehind(t *testing.T) {
+	s := twoZones(t)
+	s.BindSet(fit.Set{Atomic: true, Requests: []fit.Request{
+		AClusterRequest(aPod("shy", "web", avoiding("db", "zone")), "a1"), AClusterRequest(aPod("lost", "web"), "nowhere"),
+	}})
+	Expect(t, s.Bind(AClusterRequest(aPod("db", "db"), "a1")).Causes, nil)
+}
+
+func TestATermThatCannotBeParsedHarmsOnlyItsPod(t *testing.T) {
+	s := twoZones(t)
+	broken := aPod("broken", "web", avoiding("web", "zone"))
+	broken.AntiAffinity[0].LabelSelector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: "a", Operator: "Like"}}
+	causes := s.Bind(AClusterRequest(broken, "a1")).Causes
+	Expect(t, TypesOf(causes), CauseTypes{api.CauseHostSelectorMismatch})
+	Expect(t,
+		strings.Contains(causes[0].Message, "podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[0]"), true)
+
+	s.World.SeePod("around", aHolding("around", "a1", "web", broken.AntiAffinity))
+	Expect(t, s.Bind(AClusterRequest(aPod("web", "web"), "a1")).Causes, nil)
+}

@@ -1,0 +1,88 @@
+package gang
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	. "berth.dev/berth/internal/scene"
+)
+
+// running is a gang of pods of one size, each on one of the nodes. Those without a node wait.
+func running(name, cpu string, priority int32, nodes ...string) (pods []*corev1.Pod) {
+	for i, node := range nodes {
+		pod := &corev1.Pod{ObjectMeta: Named(NS, fmt.Sprint(name, i)), Spec: corev1.PodSpec{
+			SchedulerName: schedulerName, NodeName: node, Priority: &priority,
+			Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: Amounts("cpu=" + cpu)}}},
+		}}
+		pod.Labels = map[string]string{gangLabel: name}
+		pods = append(pods, pod)
+	}
+	return pods
+}
+
+func TestTheFewestAndLowestArePreempted(t *testing.T) {
+	for name, c := range map[string]struct {
+		pods      [][]*corev1.Pod
+		protected string
+		want      []string
+	}{
+		"the lowest": {
+			pods: [][]*corev1.Pod{running("low", "2", 1, "b"), running("middle", "2", 2, "a")}, want: []string{"low"},
+		},
+		"the fewest": {
+			pods: [][]*corev1.Pod{running("pair", "1", 1, "a", "a"), running("one", "2", 1, "b")}, want: []string{"one"},
+		},
+		"no more than it needs": {
+			pods: [][]*corev1.Pod{running("x", "1", 1, "a"), running("y", "1", 1, "a"), running("z", "1", 1, "b")},
+			want: []string{"z"},
+		},
+		"not what a budget protects": {
+			pods:      [][]*corev1.Pod{running("low", "2", 1, "a"), running("middle", "2", 2, "b")},
+			protected: "low", want: []string{"middle"},
+		},
+		"unless it must": {
+			pods:      [][]*corev1.Pod{running("low", "2", 1, "a"), running("peer", "2", 5, "b")},
+			protected: "low", want: []string{"low"},
+		},
+		"no peer": {pods: [][]*corev1.Pod{running("peer", "1", 5, "a", "b")}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := observation{pods: slices.Concat(append(c.pods, running("new", "2", 5, ""))...)}
+			for _, name := range []string{"a", "b"} {
+				o.nodes = append(o.nodes,
+					&corev1.Node{ObjectMeta: Named("", name), Status: corev1.NodeStatus{Allocatable: Amounts("cpu=2")}})
+			}
+			snap := newSnapshot(o)
+			budget := &policyv1.PodDisruptionBudget{ObjectMeta: Named(NS, "budget"), Spec: policyv1.PodDisruptionBudgetSpec{
+				Selector: &metav1.LabelSelector{MatchLabels: map[string]string{gangLabel: c.protected}},
+			}}
+			g := snap.gangs[id{NS, "new", gangLabel}]
+			var got []string
+			protected := protectedBy([]*policyv1.PodDisruptionBudget{budget}, snap.gangs)
+			if p := newSearch(g, g.waiting, snap.nodes).preempt(snap.gangs, protected); p != nil {
+				for _, victim := range p.victims {
+					got = append(got, victim.name)
+				}
+			}
+			Expect(t, got, c.want)
+		})
+	}
+}
+
+func TestTheSizeOfAJobsGang(t *testing.T) {
+	size := func(completions *int32, succeeded int, failed string) int {
+		return jobSize(&batchv1.Job{
+			Spec:   batchv1.JobSpec{Parallelism: new(int32(4)), Completions: completions},
+			Status: batchv1.JobStatus{FailedIndexes: &failed},
+		}, succeeded)
+	}
+	ten := new(int32(10))
+	Expect(t, []int{size(ten, 0, ""), size(ten, 8, ""), size(ten, 3, "1,3-5"), size(nil, 0, ""), size(nil, 1, "")},
+		[]int{4, 2, 3, 4, 0})
+}
