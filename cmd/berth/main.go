@@ -25,6 +25,7 @@ func main() {
 	root.SetVersionTemplate("berth {{.Version}}\n")
 	root.AddCommand(
 		serveCommand(),
+		gangSchedulerCommand(),
 		userCommand(),
 		backupCommand(),
 		restoreCommand(),
