@@ -27,12 +27,13 @@ func TestOwnVictimsFailInTheSameCommitOrNotAtAll(t *testing.T) {
 		CauseTypes{api.CauseVictimNotPreemptible})
 	Expect(t, preempt(s, ARequest("web", "h"), fit.Victim{Namespace: NS, Name: "low"}).Unauthorized, []int{0})
 	Expect(t, s.Pod("low").Status.Reason+s.Pod("web").Spec.Host, "")
-	Expect(t, s.EventReasons(), nil)
+	Expect(t, s.EventReasons(), []string{"large BindingRefused", "large BindingRefused"})
 
 	Expect(t, preempt(s, ARequest("web", "h"), own("low"), own("gone")).Result, api.ResultBound)
 	Expect(t, s.Pod("low").Status.Reason, api.ReasonPreempted)
 	Expect(t, preempt(s, ARequest("web", "h"), own("low")).Result, api.ResultAlreadyBound)
-	Expect(t, TypesOf(preempt(s, ARequest("late", "h"), own("low")).Causes)[0], api.CauseVictimTaken)
+	Expect(t, TypesOf(preempt(s, ARequest("late", "h"), own("low")).Causes),
+		CauseTypes{api.CauseInsufficientResource, api.CauseVictimTaken})
 }
 
 func TestAClusterVictimsRoomGoesToNobodyElse(t *testing.T) {
@@ -51,7 +52,8 @@ func TestAClusterVictimsRoomGoesToNobodyElse(t *testing.T) {
 		CauseTypes{api.CauseVictimNotPreemptible})
 	Expect(t, preempt(s, request("web", corev1.PreemptLowerPriority), victim).Result, api.ResultBound)
 	Expect(t, s.Pod("web").Status.ClusterPod.Victims, []api.Victim{{Namespace: NS, Name: "low", UID: seen.UID}})
-	Expect(t, TypesOf(preempt(s, request("rival", corev1.PreemptLowerPriority), victim).Causes)[0], api.CauseVictimTaken)
+	Expect(t, TypesOf(preempt(s, request("rival", corev1.PreemptLowerPriority), victim).Causes),
+		CauseTypes{api.CauseInsufficientResource, api.CauseVictimTaken})
 	s.World.SeePod(seen.UID, nil)
 	Expect(t, TypesOf(s.Bind(request("rival", corev1.PreemptNever)).Causes), CauseTypes{api.CauseInsufficientResource})
 }

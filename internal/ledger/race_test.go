@@ -143,7 +143,9 @@ func TestLostHistoryRebuildsTheView(t *testing.T) {
 			removed <- change.Key.Name
 		}
 	})
-	r.ledger.Inform(func(w *world.World) { w.SeePod("foreign", &world.Holding{Host: "h", Requests: gpus(1)}) })
+	r.ledger.Inform(func(w *world.World) {
+		w.SeePod("foreign", &world.Holding{Source: world.Seen, Host: "h", Requests: gpus(1)})
+	})
 	r.loseHistory.Store(true)
 	s.remove(aPod("old", ""))
 	r.bind("a", "h").is(t, "Bound")

@@ -78,7 +78,7 @@ func TestAClusterPodCountsOnce(t *testing.T) {
 	s, pod := NewScene(t, ANode("n", "cpu=4"), ANode("other", "cpu=4")), AClusterPod("a", "cpu=1")
 	stored := s.Bind(AClusterRequest(pod, "n")).Pod
 	seen := func(host, requests string) string {
-		s.World.SeePod(pod.Pod.UID, &world.Holding{Host: host, Requests: Amounts(requests)})
+		s.World.SeePod(pod.Pod.UID, &world.Holding{Source: world.Seen, Host: host, Requests: Amounts(requests)})
 		return s.HeldCPU("n") + " " + s.HeldCPU("other")
 	}
 	Expect(t, seen("n", "cpu=1"), "1 0")

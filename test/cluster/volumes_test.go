@@ -212,17 +212,18 @@ func TestAGangReservesAllOrNoneAndSurvivesARestart(t *testing.T) {
 
 	pvs = append(pvs, s.addVolume("v2", "2Gi", nodes[2]))
 	eventually(t, "a dry run", func() string { return gang(dryRun) }, "ok")
-	beforeVolume, beforePod := s.proxy.hold(t, http.MethodPatch, volumePath(pvs[1])), s.proxy.hold(t, http.MethodPost,
-		s.podPath("w2"))
+	beforeVolume := s.proxy.hold(t, http.MethodPatch, volumePath(pvs[1]))
+	beforePod := s.proxy.hold(t, http.MethodPost, s.podPath("w2"))
 	expect(t, "the gang", gang(metav1.CreateOptions{}), "ok")
-	s.awaitDelivered("w0", nodes[0])
 	beforeVolume.awaitFired(t, 1)
-	beforePod.awaitFired(t, 1)
 	s.crash(t, func() {
 		expect(t, "the claimRef before the restart", s.volume(pvs[1]).Spec.ClaimRef, nil)
+		expect(t, "the node of a pod whose peer lacks its volume", s.pod("w0").Spec.NodeName, "")
 		beforeVolume.end()
-		beforePod.end()
 	})
+	s.awaitDelivered("w0", nodes[0])
+	beforePod.awaitFired(t, 1)
+	s.crash(t, beforePod.end)
 	for i, pv := range pvs {
 		s.awaitDelivered(fmt.Sprint("w", i), nodes[i])
 		expect(t, "the volume", s.claim(fmt.Sprint("w", i)).Spec.VolumeName, pv)

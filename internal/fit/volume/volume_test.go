@@ -176,7 +176,7 @@ func TestReadWriteOncePodAdmitsOneLivePod(t *testing.T) {
 			c.Claim.Spec.AccessModes[0] = corev1.ReadWriteOncePod
 		}))
 	}
-	s.World.SeePod("around", &world.Holding{Host: "n", Namespace: NS, VolumeClaims: []string{"c"}})
+	s.World.SeePod("around", &world.Holding{Source: world.Seen, Host: "n", Namespace: NS, VolumeClaims: []string{"c"}})
 	Expect(t, volumesOf(bind("a")), "[ClaimInUse]")
 	s.World.SeePod("around", nil)
 	first := bind("a").Pod
