@@ -26,14 +26,15 @@ image: ## Write bin/berth-image.tar, with no container engine (ARCH=arm64, PUSH=
 run: build ## Start a standalone server and print what to try (DATA_DIR, PORT)
 	@exec hack/run.sh "$(DATA_DIR)" "$(PORT)"
 
+# "make lint" runs all of vet, so the tests leave out their share of it, which costs minutes from cold.
 test: build ## Run every test that needs no Kubernetes control plane (PACKAGES, ARGS)
 	@for program in kubectl promtool; do hack/tool.sh $$program >/dev/null || exit; done
-	go test -timeout 20m $(ARGS) $$(go list $(PACKAGES) | grep -v '/test/cluster')
+	go test -vet=off -timeout 20m $(ARGS) $$(go list $(PACKAGES) | grep -v '/test/cluster')
 
 test-cluster: build ## Run the tests against a real control plane (ARGS)
 	@for program in kubectl kube-apiserver kube-scheduler kube-controller-manager helm bwrap promtool; do \
 		hack/tool.sh $$program >/dev/null || exit; done
-	go test -timeout 20m $(ARGS) ./test/cluster/...
+	go test -vet=off -timeout 20m $(ARGS) ./test/cluster/...
 
 test-image: ## Install from the image as "make image" builds it, and check that it is reproducible
 	BERTH_RELEASE_IMAGE=1 go test -timeout 60m -count 1 -run '^(TestInstall|TestImage)' ./test/cluster

@@ -16,4 +16,5 @@ if [[ -e .git ]] && commit=$(git rev-parse HEAD 2>/dev/null) && [[ -z $version ]
   fi
   [[ -z $(git --no-optional-locks status --porcelain) ]] || version+=+dirty
 fi
-echo "-X berth.dev/berth/internal/version.version=$version -X berth.dev/berth/internal/version.commit=$commit"
+# Without DWARF, which only a debugger reads, a link takes half the time.
+echo "-w -X berth.dev/berth/internal/version.version=$version -X berth.dev/berth/internal/version.commit=$commit"

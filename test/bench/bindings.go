@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -31,7 +30,7 @@ func (b *bench) singleBindings(t harness.T) {
 	core, _ := b.core(t)
 	m := b.oneReplica(t)
 	b.then(func() {
-		b.atLeast("Single bindings, 64 clients: rate against core", m.rate/core.rate, 2.5)
+		b.atLeast("Single bindings, 64 clients: rate against core", m.rate/core.rate, 3)
 		b.below("Single bindings, 64 clients: p99 against core", m.p99.Seconds()/core.p99.Seconds(), 1)
 	})
 }
@@ -54,7 +53,7 @@ func (b *bench) bindingSets(t harness.T) {
 	})
 	b.then(func() {
 		p.check(t)
-		b.atLeast("Sets of 64: pods a second against core", m.rate/core.rate, 10)
+		b.atLeast("Sets of 64: pods a second against core", m.rate/core.rate, 15)
 	})
 }
 
@@ -81,35 +80,7 @@ func (b *bench) threeReplicas(t harness.T) {
 	b.then(func() {
 		p.check(t)
 		least := slices.Min([]int64{served[0].Load(), served[1].Load(), served[2].Load()})
-		b.atLeast("Three replicas: rate against one", m.rate/one.rate, 0.6)
+		b.atLeast("Three replicas: rate against one", m.rate/one.rate, 0.75)
 		b.atLeast("Three replicas: the smallest share against an even one", float64(least*replicas)/float64(p.count), 0.5)
 	})
-}
-
-func (b *bench) manyPods(t harness.T) {
-	small, _, checkSmall := b.onTopOf(t, "small", b.count(15000), b.hosts(500))
-	large, server, checkLarge := b.onTopOf(t, "large", b.count(150000), b.hosts(5000))
-	b.then(func() {
-		b.atLeast("Ten times the pods and hosts: rate against the smaller", large.rate/small.rate, 0.8)
-		if peak := peakResidentMiB(server); peak > 0 {
-			b.add("Ten times the pods and hosts: peak resident memory, etcd included", thousands(peak)+" MiB",
-				"at most 2,048 MiB", peak <= 2048)
-		}
-		checkSmall()
-		checkLarge()
-	})
-}
-
-// onTopOf measures single bindings on a berth, with embedded etcd, that already holds bound pods.
-func (b *bench) onTopOf(t harness.T, id string, bound, hosts int) (m *measurement, p *harness.Process, check func()) {
-	// Fewer would often fall between two garbage collections of a large heap.
-	const bindings = 25600
-	server := harness.StartBerth(t, harness.BerthOptions{})
-	f := newFleet(t, newClient(t, server.Config), berthAPI, hosts)
-	t.Logf("Placing %s pods on %s hosts", thousands(bound), thousands(hosts))
-	old, pending := f.bound(t, "old", bound), f.pending(t, "pod", b.count(bindings))
-	title := fmt.Sprintf("Single bindings, %s pods on %s hosts, embedded etcd", thousands(bound), thousands(hosts))
-	return b.enter(pending.singles(id, title, manyClients, server.Process)), server.Process, func() {
-		pending.check(t, old)
-	}
 }

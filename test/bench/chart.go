@@ -22,9 +22,14 @@ var legend = []struct {
 
 // chart draws, as SVG, the rate of each API server under many clients.
 func chart(all []*measurement) string {
-	bars := slices.DeleteFunc(slices.Clone(all), func(m *measurement) bool {
-		return m.subject == ofEtcd || m.clients == 1
-	})
+	var bars []*measurement
+	for _, m := range all {
+		// Several heats measure core.
+		repeated := slices.ContainsFunc(bars, func(bar *measurement) bool { return bar.id == m.id })
+		if m.subject != ofEtcd && m.clients > 1 && !repeated {
+			bars = append(bars, m)
+		}
+	}
 	fastest := 0.0
 	for _, m := range bars {
 		fastest = max(fastest, m.rate)

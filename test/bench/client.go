@@ -30,6 +30,14 @@ func newClient(t harness.T, config *rest.Config) *client {
 	return &client{host: config.Host, token: config.BearerToken, http: &http.Client{Transport: transport}}
 }
 
+// newHTTP2Client has client-go's own transport, which sends every request on one connection.
+func newHTTP2Client(t harness.T, config *rest.Config) *client {
+	shared, err := rest.HTTPClientFor(config)
+	harness.Must(t, err)
+	t.Cleanup(shared.CloseIdleConnections)
+	return &client{host: config.Host, http: shared}
+}
+
 func (c *client) send(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.host+path, bytes.NewReader(body))
 	if err != nil {
@@ -109,4 +117,13 @@ func (c *client) list(t harness.T, path string) map[string]object {
 			return objects
 		}
 	}
+}
+
+func (c *client) awaitCount(t harness.T, path string, want int) {
+	harness.Eventually(t, path, func() error {
+		if got := len(c.list(t, path)); got != want {
+			return fmt.Errorf("%d of %d", got, want)
+		}
+		return nil
+	})
 }

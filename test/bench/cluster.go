@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,9 +17,9 @@ import (
 
 // aggregated is berth in a cluster, and a scheduler who has only what RBAC gives it.
 type aggregated struct {
-	admin, scheduler, replica *client
-	servers                   []*harness.Process
-	adminConfig               *rest.Config
+	admin, scheduler, overHTTP2, replica *client
+	servers                              []*harness.Process
+	adminConfig                          *rest.Config
 }
 
 func startAggregated(t harness.T) aggregated {
@@ -37,6 +36,7 @@ func startAggregated(t harness.T) aggregated {
 	return aggregated{
 		admin:       newClient(t, admin.Config),
 		scheduler:   newClient(t, scheduler.Config),
+		overHTTP2:   newHTTP2Client(t, scheduler.Config),
 		replica:     newClient(t, replica.Config),
 		servers:     []*harness.Process{replica.Process, cluster.APIServer},
 		adminConfig: admin.Config,
@@ -57,8 +57,20 @@ func (b *bench) ordinaryUser(t harness.T) {
 	}
 	core, _ := b.core(t)
 	user, admin := through("rbac", "RBAC user", a.scheduler), through("masters", "system:masters", a.admin)
+	multiplexed := through("http2", "RBAC user, HTTP/2", a.overHTTP2)
+	count := b.count(25600) / setSize
+	p := f.pending(t, "set", count*setSize)
+	sets := b.enter(load{
+		id: "rbac-sets", title: "Sets of 64 through the aggregator, RBAC user", subject: ofBerth, clients: setClients,
+		requests: count, each: setSize, servers: a.servers, profiled: a.replica,
+		send: func(_, set int) error { return p.bindSet(a.scheduler, set) },
+	})
 	b.then(func() {
-		b.note("Single bindings through the aggregator, as an RBAC user: rate against core", times(user.rate/core.rate))
+		p.check(t)
+		const what = " through the aggregator, as an RBAC user"
+		b.atLeast("Single bindings"+what+": rate against core", user.rate/core.rate, 1.2)
+		b.atLeast("Single bindings"+what+" over HTTP/2: rate against core", multiplexed.rate/core.rate, 1.6)
+		b.atLeast("Sets of 64"+what+": pods a second against core", sets.rate/core.rate, 10)
 		b.atLeast("An ordinary RBAC user: rate against system:masters", user.rate/admin.rate, 0.8)
 	})
 }
@@ -69,12 +81,7 @@ func (b *bench) delivery(t harness.T) {
 	a := startAggregated(t)
 	sets := b.count(9600) / setSize
 	p := newFleet(t, a.admin, coreAPI, b.hosts(500)).pending(t, "pod", sets*setSize)
-	harness.Eventually(t, "a host for each node", func() error {
-		if hosts := len(a.replica.list(t, berthAPI.hostsPath)); hosts != p.hosts {
-			return fmt.Errorf("%d of %d", hosts, p.hosts)
-		}
-		return nil
-	})
+	a.replica.awaitCount(t, berthAPI.hostsPath, p.hosts)
 	w := watchCore(t, a.adminConfig)
 	m := b.enter(load{
 		id: "delivery", title: "Sets of 64, until delivered to core", subject: ofRealPods, clients: setClients,
@@ -89,7 +96,7 @@ func (b *bench) delivery(t harness.T) {
 	})
 	b.then(func() {
 		p.check(t)
-		b.atLeast("Real pods bound by sets: rate of delivery against core", m.rate/core.rate, 0.6)
+		b.atLeast("Real pods bound by sets: rate of delivery against core", m.rate/core.rate, 0.8)
 	})
 }
 

@@ -31,18 +31,9 @@ func newGangField(t harness.T, nodes int) *gangField {
 	f.replica = newClient(t, f.InstallBerth(t, harness.InstallOptions{}).Replicas[0].Config)
 	f.StartControllers(t, []string{"job"})
 	f.fleet = newFleet(t, newClient(t, f.Admin.Config), coreAPI, nodes)
-	f.awaitCount(t, f.replica, berthAPI.hostsPath, nodes)
+	f.replica.awaitCount(t, berthAPI.hostsPath, nodes)
 	f.bound = watchCore(t, f.Admin.Config)
 	return f
-}
-
-func (f *gangField) awaitCount(t harness.T, c *client, path string, want int) {
-	harness.Eventually(t, path, func() error {
-		if got := len(c.list(t, path)); got != want {
-			return fmt.Errorf("%d of %d", got, want)
-		}
-		return nil
-	})
 }
 
 func (f *gangField) awaitBound(t harness.T) {
@@ -67,7 +58,7 @@ func (f *gangField) placeJobs(t harness.T, scheduler *harness.Process, name stri
 			first+i, jobSize, name)
 	})
 	f.made += jobs * jobSize
-	f.awaitCount(t, f.client, f.podsPath, f.made)
+	f.awaitCount(t, f.podsPath, f.made)
 	start := time.Now()
 	scheduler.Resume()
 	f.awaitBound(t)

@@ -36,8 +36,14 @@ func procField(file, name string) string {
 	return ""
 }
 
-func peakResidentMiB(p *harness.Process) int {
-	kib, _ := strconv.Atoi(strings.TrimSuffix(procField(fmt.Sprintf("/proc/%d/status", p.PID()), "VmHWM"), " kB"))
+// The measures of a process's memory.
+const (
+	peakResident = "VmHWM"
+	anonymous    = "RssAnon"
+)
+
+func memoryMiB(p *harness.Process, measure string) int {
+	kib, _ := strconv.Atoi(strings.TrimSuffix(procField(fmt.Sprintf("/proc/%d/status", p.PID()), measure), " kB"))
 	return kib / 1024
 }
 

@@ -46,8 +46,13 @@ var heats = [][]scenario{
 	{{"rbac", (*bench).ordinaryUser}, {"guard", (*bench).guard}},
 	{{"jobs", (*bench).manyJobs}},
 	{{"gang", (*bench).largeGang}},
-	{{"large", (*bench).manyPods}},
+	{{"large", (*bench).manyPods}, {"million", (*bench).millionPods}},
+	{{"churn", (*bench).churn}},
+	{{"real", (*bench).realPods}},
 }
+
+// onRequest are the scenarios that take ten minutes or more, and run only when they are named.
+var onRequest = []string{"million", "churn", "real"}
 
 // bench is one run.
 type bench struct {
@@ -59,15 +64,18 @@ type bench struct {
 	// entered and afterwards belong to the heat that is being run.
 	entered    []*entrant
 	afterwards []func()
+	filled     map[string]*filled
 }
 
 func main() {
-	b := &bench{}
+	b := &bench{filled: map[string]*filled{}}
 	var names []string
 	for _, s := range slices.Concat(heats...) {
 		names = append(names, s.name)
 	}
-	chosen := flag.String("scenarios", strings.Join(names, ","), "the scenarios to run, separated by commas")
+	usual := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(onRequest, name) })
+	chosen := flag.String("scenarios", strings.Join(usual, ","),
+		"the scenarios to run, separated by commas; there are also "+strings.Join(onRequest, ", "))
 	svg := flag.String("svg", "", "write a chart of the rates to this `file`")
 	flag.Float64Var(&b.scale, "scale", 1, "multiply every count of objects by this; the targets are set for 1")
 	flag.StringVar(&b.profileDir, "profile", "",

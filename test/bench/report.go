@@ -65,6 +65,12 @@ func (r *report) below(what string, ratio, target float64) {
 	r.add(what, times(ratio), fmt.Sprintf("below %gx", target), ratio < target)
 }
 
+func (r *report) memoryAtMost(what string, mib, target int) {
+	if mib > 0 {
+		r.add(what, mebibytes(mib), "at most "+mebibytes(target), mib <= target)
+	}
+}
+
 func (r *report) markdown() string {
 	lines := []string{
 		"| Work | Server | Clients | Objects | A second | Request p50 | Request p99 | Server CPU per object |",
@@ -80,6 +86,8 @@ func (r *report) markdown() string {
 }
 
 func times(ratio float64) string { return fmt.Sprintf("%.2fx", ratio) }
+
+func mebibytes(n int) string { return thousands(n) + " MiB" }
 
 func thousands(n int) string {
 	if n < 1000 {

@@ -112,7 +112,7 @@ func BuildAt(t T, commit string) (program string, found bool) {
 		archive := filepath.Join(source, "source.tar")
 		output(t, "git", "archive", "--output", archive, commit)
 		output(t, "tar", "-xf", archive, "-C", source)
-		output(t, "go", "build", "-C", source, "-buildvcs=false", "-o", program, "./cmd/berth")
+		output(t, "go", "build", "-C", source, "-buildvcs=false", "-ldflags=-w", "-o", program, "./cmd/berth")
 		return program
 	}), true
 }
@@ -131,7 +131,8 @@ func BuildWith(t T, pkg, file string) string {
 		replacements[sources[0]] = Path(t, file)
 		overlay, err := json.Marshal(struct{ Replace map[string]string }{replacements})
 		Must(t, err)
-		output(t, "go", "build", "-overlay", WriteFile(t, "overlay.json", overlay), "-o", program, "./cmd/berth")
+		output(t, "go", "build", "-overlay", WriteFile(t, "overlay.json", overlay), "-ldflags=-w", "-o", program,
+			"./cmd/berth")
 		return program
 	})
 }
