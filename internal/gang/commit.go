@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -32,6 +33,7 @@ var aboutTheNode = []metav1.CauseType{
 func (s *scheduler) place(ctx context.Context, snap *snapshot, g *gang) *wait {
 	search := newSearch(g, g.waiting, snap.nodes)
 	var refusal *scheduling.Refusal
+	short := false
 	for range maxTries {
 		p := s.plan(ctx, snap, search)
 		if p == nil {
@@ -45,8 +47,10 @@ func (s *scheduler) place(ctx context.Context, snap *snapshot, g *gang) *wait {
 		if refusal, refused = errors.AsType[*scheduling.Refusal](err); !refused {
 			return &wait{
 				reason: corev1.PodReasonSchedulerError, message: "berth cannot bind the gang: " + err.Error(), failed: true,
+				keepsRoom: errors.Is(err, scheduling.ErrOutcomeUnknown) || apierrors.IsTooManyRequests(err),
 			}
 		}
+		short = short || refusal.Has(api.CauseInsufficientResource)
 		for _, c := range refusal.Causes {
 			if !slices.Contains(aboutTheNode, c.Type) {
 				return &wait{reason: reasonRefused, message: "berth refuses the gang: " + describe(c), failed: true}
@@ -58,6 +62,7 @@ func (s *scheduler) place(ctx context.Context, snap *snapshot, g *gang) *wait {
 		return &wait{
 			reason:  corev1.PodReasonUnschedulable,
 			message: "no nodes were found for the whole gang; last, " + describe(refusal.Causes[0]), failed: true,
+			keepsRoom: short,
 		}
 	}
 	return search.lackOfRoom()

@@ -40,7 +40,15 @@ type room func(*node) amounts
 
 func freeNow(n *node) amounts { return n.free }
 
-func empty(n *node) amounts { return n.all }
+// empty is the most that waiting can bring.
+func empty(n *node) amounts {
+	if len(n.daemons) == 0 {
+		return n.all
+	}
+	rest := maps.Clone(n.all)
+	rest.add(n.daemons, -1)
+	return rest
+}
 
 // freeWith is the room once one more thing is given back.
 func freeWith(more room) room {
@@ -207,7 +215,7 @@ func (s *search) choose(p *plan, each *shape, m *member, nodes []*node, eviction
 func (s *search) keep() {
 	for _, each := range s.shapes {
 		for _, n := range each.nodes {
-			times := min(n.all.holds(each.needs), len(each.members))
+			times := min(empty(n).holds(each.needs), len(each.members))
 			n.free.add(each.needs, -times)
 			n.kept.add(each.needs, times)
 		}

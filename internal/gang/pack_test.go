@@ -21,9 +21,29 @@ func running(name, cpu string, priority int32, nodes ...string) (pods []*corev1.
 			Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: Amounts("cpu=" + cpu)}}},
 		}}
 		pod.Labels = map[string]string{gangLabel: name}
+		pod.Annotations = map[string]string{sizeAnnotation: fmt.Sprint(len(nodes))}
 		pods = append(pods, pod)
 	}
 	return pods
+}
+
+func edited(pods []*corev1.Pod, edit func(*corev1.Pod)) []*corev1.Pod {
+	for _, pod := range pods {
+		edit(pod)
+	}
+	return pods
+}
+
+func asMirror(pod *corev1.Pod) { pod.Annotations[corev1.MirrorPodAnnotationKey] = "x" }
+
+// onTwoNodes is a cluster of the nodes a and b, with two CPUs each.
+func onTwoNodes(pods ...[]*corev1.Pod) *snapshot {
+	o := observation{pods: slices.Concat(pods...)}
+	for _, name := range []string{"a", "b"} {
+		o.nodes = append(o.nodes,
+			&corev1.Node{ObjectMeta: Named("", name), Status: corev1.NodeStatus{Allocatable: Amounts("cpu=2")}})
+	}
+	return newSnapshot(o)
 }
 
 func TestTheFewestAndLowestArePreempted(t *testing.T) {
@@ -50,15 +70,14 @@ func TestTheFewestAndLowestArePreempted(t *testing.T) {
 			pods:      [][]*corev1.Pod{running("low", "2", 1, "a"), running("peer", "2", 5, "b")},
 			protected: "low", want: []string{"low"},
 		},
+		"no static pod": {
+			pods: [][]*corev1.Pod{edited(running("static", "2", 1, "a"), asMirror), running("middle", "2", 2, "b")},
+			want: []string{"middle"},
+		},
 		"no peer": {pods: [][]*corev1.Pod{running("peer", "1", 5, "a", "b")}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			o := observation{pods: slices.Concat(append(c.pods, running("new", "2", 5, ""))...)}
-			for _, name := range []string{"a", "b"} {
-				o.nodes = append(o.nodes,
-					&corev1.Node{ObjectMeta: Named("", name), Status: corev1.NodeStatus{Allocatable: Amounts("cpu=2")}})
-			}
-			snap := newSnapshot(o)
+			snap := onTwoNodes(append(c.pods, running("new", "2", 5, ""))...)
 			budget := &policyv1.PodDisruptionBudget{ObjectMeta: Named(NS, "budget"), Spec: policyv1.PodDisruptionBudgetSpec{
 				Selector: &metav1.LabelSelector{MatchLabels: map[string]string{gangLabel: c.protected}},
 			}}

@@ -101,12 +101,14 @@ func (s *scheduler) turn(ctx context.Context, snap *snapshot, g *gang, m *memory
 			return &wait{reason: reasonIncomplete, message: fmt.Sprintf("pod %s of the gang has scheduling gates", pod.Name)}
 		}
 	}
-	if time.Now().Before(m.retryAt) {
-		return m.wait
+	if !time.Now().Before(m.retryAt) {
+		if m.wait = s.place(ctx, snap, g); m.wait != nil && m.wait.failed {
+			m.backoff = min(max(2*m.backoff, firstBackoff), maxBackoff)
+			m.retryAt = time.Now().Add(m.backoff)
+		}
 	}
-	if m.wait = s.place(ctx, snap, g); m.wait != nil && m.wait.failed {
-		m.backoff = min(max(2*m.backoff, firstBackoff), maxBackoff)
-		m.retryAt = time.Now().Add(m.backoff)
+	if m.wait != nil && m.wait.keepsRoom {
+		newSearch(g, g.waiting, snap.nodes).keep()
 	}
 	if m.wait == nil && missing > 0 {
 		g.placed, g.waiting = g.members(), nil

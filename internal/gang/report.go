@@ -33,6 +33,8 @@ type wait struct {
 	reason, message string
 	// failed is true if berth was asked, so that the next attempt should not follow at once.
 	failed bool
+	// keepsRoom is for a failure that passes, as when berth has not yet seen a pod go. Later gangs must not gain by it.
+	keepsRoom bool
 }
 
 const (

@@ -5,10 +5,10 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	resourcehelpers "k8s.io/component-helpers/resource"
@@ -22,8 +22,8 @@ type node struct {
 	*corev1.Node
 	// free is what is left of all, once pods and earlier gangs have had theirs. kept is what those gangs are kept.
 	all, free, kept amounts
-	// leaving is what terminating pods still have.
-	leaving amounts
+	// leaving is what terminating pods still have, and daemons what those have that last as long as the node.
+	leaving, daemons amounts
 	// gangs has those with a placed member here.
 	gangs []*gang
 }
@@ -52,17 +52,15 @@ type assumption struct {
 
 func newSnapshot(o observation) *snapshot {
 	s := &snapshot{byName: map[string]*node{}, gangs: map[id]*gang{}}
-	advertised := sets.New[corev1.ResourceName]()
 	for _, n := range o.nodes {
 		all := amountsOf(n.Status.Allocatable)
 		if _, limited := all[corev1.ResourcePods]; !limited {
 			all[corev1.ResourcePods] = math.MaxInt32
 		}
-		s.byName[n.Name] = &node{Node: n, all: all, free: maps.Clone(all), kept: amounts{}, leaving: amounts{}}
-		s.nodes = append(s.nodes, s.byName[n.Name])
-		for name := range all {
-			advertised.Insert(name)
+		s.byName[n.Name] = &node{
+			Node: n, all: all, free: maps.Clone(all), kept: amounts{}, leaving: amounts{}, daemons: amounts{},
 		}
+		s.nodes = append(s.nodes, s.byName[n.Name])
 	}
 	slices.SortFunc(s.nodes, func(a, b *node) int { return cmp.Compare(a.Name, b.Name) })
 	committed, victims := s.addBerthPods(o)
@@ -71,10 +69,6 @@ func newSnapshot(o observation) *snapshot {
 			Pod:   pod,
 			needs: needsOf(resourcehelpers.PodRequests(pod, resourcehelpers.PodResourcesOptions{UseStatusResources: true})),
 		}
-		// berth does not count an extended resource that no node has.
-		maps.DeleteFunc(m.needs, func(name corev1.ResourceName, _ int64) bool {
-			return !advertised.Has(name) && strings.Contains(string(name), "/")
-		})
 		s.addPod(m, cmp.Or(pod.Spec.NodeName, committed[pod.UID]), victims.Has(pod.UID))
 	}
 	return s
@@ -121,7 +115,13 @@ func (s *snapshot) addPod(m *member, nodeName string, victim bool) {
 	if m.node = s.byName[nodeName]; m.node != nil {
 		m.node.free.add(m.needs, -1)
 	}
+	static := metav1.HasAnnotation(m.ObjectMeta, corev1.MirrorPodAnnotationKey)
+	if m.node != nil && m.DeletionTimestamp == nil && (static || ofDaemonSet(m.Pod)) {
+		m.node.daemons.add(m.needs, 1)
+	}
 	switch {
+	case static:
+		return // It can be no victim: a static pod goes on running when its mirror is deleted.
 	case m.DeletionTimestamp != nil || victim:
 		if m.node != nil {
 			m.node.leaving.add(m.needs, 1)
@@ -139,4 +139,9 @@ func (s *snapshot) addPod(m *member, nodeName string, victim bool) {
 	if g.priority = max(g.priority, corev1helpers.PodPriority(m.Pod)); m.CreationTimestamp.Time.Before(g.born) {
 		g.born = m.CreationTimestamp.Time
 	}
+}
+
+func ofDaemonSet(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return owner != nil && owner.Kind == "DaemonSet"
 }

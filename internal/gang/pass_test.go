@@ -1,0 +1,98 @@
+package gang
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
+
+	. "berth.dev/berth/internal/scene"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// refusingLarge is a scheduler whose berth takes every set, except that of the gang "large" if there is a cause.
+func refusingLarge(t *testing.T, cause metav1.CauseType) *scheduler {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var set api.BindingSet
+		switch {
+		case json.NewDecoder(r.Body).Decode(&set) != nil:
+			http.NotFound(w, r)
+		case set.Name == "large" && cause != "":
+			responsewriters.WriteRawJSON(http.StatusConflict, metav1.Status{
+				TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"},
+				Status:   metav1.StatusFailure, Code: http.StatusConflict, Reason: metav1.StatusReasonConflict,
+				Details: &metav1.StatusDetails{Causes: []metav1.StatusCause{{Type: cause, Field: "bindings[0]"}}},
+			}, w)
+		default:
+			responsewriters.WriteRawJSON(http.StatusCreated, set, w)
+		}
+	}))
+	t.Cleanup(server.Close)
+	s, err := newScheduler(&rest.Config{Host: server.URL, QPS: -1}, false)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.broadcaster.Shutdown)
+	s.events = &record.FakeRecorder{}
+	return s
+}
+
+func TestWhenAGangKeepsALaterOneWaiting(t *testing.T) {
+	const placed, unschedulable = "placed", corev1.PodReasonUnschedulable
+	asDaemon := func(pod *corev1.Pod) {
+		pod.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", Controller: new(true)}}
+	}
+	for name, c := range map[string]struct {
+		others []*corev1.Pod
+		needs  string
+		cause  metav1.CauseType
+		want   []string
+	}{
+		"it fits": {want: []string{placed, unschedulable}},
+		"it waits for a pod to end": {
+			others: running("other", "1", 0, "a"), want: []string{unschedulable, reasonQueued},
+		},
+		"not for a daemon to end": {
+			others: edited(running("other", "1", 0, "a"), asDaemon), want: []string{unschedulable, placed},
+		},
+		"nor for a static pod": {
+			others: edited(running("other", "1", 0, "a"), asMirror), want: []string{unschedulable, placed},
+		},
+		"nor for a resource that no node has yet": {needs: "example.com/gpu=1", want: []string{unschedulable, placed}},
+		"berth has not seen the room come free": {
+			cause: api.CauseInsufficientResource, want: []string{unschedulable, reasonQueued},
+		},
+		"a policy denies it": {cause: api.CauseDeliveryRefused, want: []string{reasonRefused, placed}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, large := refusingLarge(t, c.cause), running("large", "2", 0, "", "")
+			if c.needs != "" {
+				large[0].Spec.Containers[0].Resources.Requests = Amounts(c.needs)
+			}
+			memories := map[string]*memory{"large": {}, "small": {}}
+			for range 2 {
+				snap := onTwoNodes(c.others, large, running("small", "1", 0, ""))
+				var got []string
+				for _, name := range []string{"large", "small"} {
+					reason := placed
+					if w := s.turn(t.Context(), snap, snap.gangs[id{NS, name, gangLabel}], memories[name]); w != nil {
+						reason = w.reason
+					}
+					got = append(got, reason)
+				}
+				Expect(t, got, c.want)
+				// The second pass falls within the pause after a refusal.
+				if m := memories["large"]; m.backoff > 0 {
+					m.retryAt = time.Now().Add(time.Hour)
+				}
+			}
+		})
+	}
+}
