@@ -76,7 +76,8 @@ func overQuota(pod *corev1.Pod, q *corev1.ResourceQuota) []corev1.ResourceName {
 	for name, amount := range resourcehelpers.PodLimits(pod, resourcehelpers.PodResourcesOptions{}) {
 		needs["limits."+name] = amount
 	}
-	needs = quota.RemoveZeros(needs)
+	// The cluster reports no use of a name that it does not enforce, such as an extended resource without "requests.".
+	needs = quota.Mask(quota.RemoveZeros(needs), quota.ResourceNames(q.Status.Used))
 	_, excess := quota.LessThanOrEqual(quota.Mask(quota.Add(q.Status.Used, needs), quota.ResourceNames(needs)),
 		q.Status.Hard)
 	if len(excess) == 0 {
