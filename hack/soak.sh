@@ -4,6 +4,7 @@
 #   hack/soak.sh MINUTES [SEED]
 #
 # The faults get MINUTES, the fuzz targets share half as long, and the property tests get 200 seeds a minute.
+# The comparison with kube-scheduler gets one generated cluster a minute.
 set -euo pipefail
 cd -P "$(dirname "$0")/.."
 
@@ -43,6 +44,7 @@ seconds_each=$((30 * minutes / $(wc -l <<<"$targets") + 1))
 
 step go test ./internal/fit ./internal/pool -count=1 -timeout="$limit" -run=^TestProperty -seed="$seed" -seeds=$((200 * minutes))
 step go test ./test/robustness -v -count=1 -timeout="$limit" -seed="$seed" -soak="${minutes}m"
+step go test ./test/cluster -count=1 -timeout="$limit" -run=^TestBerthAcceptsWhatKubeSchedulerDoes -seed="$seed" -seeds="$minutes"
 while read -r package target <&3; do
   step go test "$package" -run='^$' -fuzz="^$target\$" -fuzztime="${seconds_each}s"
 done 3<<<"$targets"
