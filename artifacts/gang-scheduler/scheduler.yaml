@@ -14,6 +14,8 @@ spec:
         app.kubernetes.io/name: berth-gang-scheduler
     spec:
       serviceAccountName: berth-gang-scheduler
+      # Otherwise a gang could preempt its own scheduler.
+      priorityClassName: berth
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
@@ -100,6 +101,7 @@ func TestHelm(t *testing.T) {
 		"--set=guard.mode=enforce,backup.enabled=true,preemption.enabled=true,gangScheduler.enabled=true")
 	awaitDoctor(t, in.Admin, "", "enforce, and calls reach it", "and may preempt")
 	expect(t, "the authorities", in.authorities(t), authorities)
+	in.testGangScheduler(t)
 
 	etcd := harness.StartEtcd(t, harness.EtcdOptions{})
 	mustHelm(t, in.Admin, "upgrade", "berth", chart,
@@ -122,6 +124,23 @@ func TestHelm(t *testing.T) {
 	}
 	in.Admin.Kubectl(t, "wait", "--for=delete", "namespace/"+harness.Namespace, "--timeout=2m")
 	in.expectNothingLeft(t)
+}
+
+// testGangScheduler runs its Deployment's pod in the image, until that has placed a pod.
+func (in *installed) testGangScheduler(t *testing.T) {
+	deployment := must(in.Client.AppsV1().Deployments(harness.Namespace).Get(t.Context(), "berth-gang-scheduler",
+		metav1.GetOptions{}))(t)
+	scheduler := newInstalledPods(t, in.Cluster, deployment.Name, 1, deployment.Spec.Template)[0]
+	expect(t, "the priority class", scheduler.spec.PriorityClassName, "berth")
+	scheduler.launch(t, nil)
+	defer scheduler.Kill()
+	scheduler.waitForProbes(t, func() []byte { return nil })
+
+	s := &site{plane: &plane{Cluster: in.Cluster}, t: t, ctx: t.Context(), ns: "default", core: in.Client.CoreV1()}
+	s.berth = s.as(in.Admin)
+	node := s.addNode("n", "1")
+	s.addPod("lone", "1", func(p *corev1.Pod) { p.Spec.SchedulerName = "berth-gang" })
+	s.awaitDelivered("lone", node)
 }
 
 // deletedAt gives the revision of the cluster's etcd at the first deletion.

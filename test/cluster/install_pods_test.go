@@ -123,7 +123,8 @@ func (p *installedPod) commandLine(t harness.T, container corev1.Container, peer
 	}
 	changes := []string{"0.0.0.0", p.ip}
 	for inside, outside := range p.ports {
-		changes = append(changes, fmt.Sprint("--secure-port=", inside), fmt.Sprint("--secure-port=", outside))
+		changes = append(changes, fmt.Sprint("--secure-port=", inside), fmt.Sprint("--secure-port=", outside),
+			fmt.Sprint("--health-address=:", inside), fmt.Sprint("--health-address=", p.ip, ":", outside))
 	}
 	for name, value := range p.environment(t, container) {
 		args, changes = append(args, "--setenv", name, value), append(changes, "$("+name+")", value)
@@ -206,6 +207,9 @@ func (p *installedPod) waitForProbes(t harness.T, bundle func() []byte) {
 	t.Helper()
 	container := p.spec.Containers[0]
 	for _, probe := range []*corev1.Probe{container.StartupProbe, container.ReadinessProbe, container.LivenessProbe} {
+		if probe == nil {
+			continue
+		}
 		harness.Eventually(t, p.name+" to pass "+probe.HTTPGet.Path, func() error {
 			if !p.Running() {
 				t.Fatalf("%s has exited", p.name)

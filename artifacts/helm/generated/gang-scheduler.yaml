@@ -190,6 +190,7 @@ spec:
             - ALL
           readOnlyRootFilesystem: true
       enableServiceLinks: false
+      priorityClassName: berth
       securityContext:
         runAsGroup: 65532
         runAsNonRoot: true
