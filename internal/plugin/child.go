@@ -2,7 +2,6 @@ package plugin
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,8 +14,6 @@ import (
 	"sync"
 	"syscall"
 	"time"
-
-	"berth.dev/berth/pkg/client/scheduling"
 )
 
 const (
@@ -24,11 +21,13 @@ const (
 	hangUpTime   = time.Second
 )
 
-// child is the command that runs under a claim.
+// child is the command that runs under a claim, or works on a member.
 type child struct {
 	cmd    *exec.Cmd
 	grace  time.Duration
 	screen *screen
+	// stopLine is shown when the command is told to stop.
+	stopLine string
 	// interactive is true at a terminal. There the command stays in our process group, so that it
 	// can read the keyboard and job control works. Elsewhere it leads a group that is stopped whole.
 	interactive bool
@@ -39,22 +38,27 @@ type child struct {
 	cutOff chan struct{}
 }
 
-func newChild(command []string, grace time.Duration, screen *screen) (*child, error) {
+// findCommand lets a mistyped command fail before anything is claimed or taken for it.
+func findCommand(command []string) error {
 	if _, err := exec.LookPath(command[0]); err != nil {
-		return nil, &exitError{code: startCode(err), err: err}
+		return &exitError{code: startCode(err), err: err}
 	}
-	c := &child{
-		cmd: exec.Command(command[0], command[1:]...), grace: grace, screen: screen, descendants: map[int]*os.Process{},
-		interactive: isTerminal(os.Stdin) || isTerminal(os.Stdout) || isTerminal(os.Stderr), cutOff: make(chan struct{}),
-	}
-	c.cmd.Stdin, c.cmd.Stdout, c.cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	c.cmd.SysProcAttr = processAttributes(!c.interactive)
-	return c, nil
+	return nil
 }
 
-// run returns the command's exit code once it has ended. It passes signals on, and stops the
-// command when the context ends.
-func (c *child) run(ctx context.Context, env []string, signals <-chan os.Signal) int {
+// newChild leaves it to the caller to connect the command's streams.
+func newChild(command []string, grace time.Duration, screen *screen, interactive bool) *child {
+	c := &child{
+		cmd: exec.Command(command[0], command[1:]...), grace: grace, screen: screen, descendants: map[int]*os.Process{},
+		stopLine: "stopping the command", interactive: interactive, cutOff: make(chan struct{}),
+	}
+	c.cmd.SysProcAttr = processAttributes(!interactive)
+	return c
+}
+
+// run returns the command's exit code once it has ended. It passes signals on. When stop is closed
+// the command has its grace period to end, and when kill is, none.
+func (c *child) run(env []string, signals <-chan os.Signal, stop, kill <-chan struct{}) int {
 	select {
 	case s := <-signals:
 		return signalCode(s)
@@ -75,29 +79,19 @@ func (c *child) run(ctx context.Context, env []string, signals <-chan os.Signal)
 	}()
 	over := make(chan struct{})
 	defer close(over)
-	go c.killBeforeLeaseEnds(ctx, over)
-	c.supervise(ctx.Done(), signals, exited)
+	go c.killOn(kill, over)
+	c.supervise(stop, signals, exited)
 	if status, ok := c.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		return signalCode(status.Signal())
 	}
 	return c.cmd.ProcessState.ExitCode()
 }
 
-// killBeforeLeaseEnds cuts any grace short if renewal fails, at half of what is left of the lease. It
-// runs apart from supervise, which may be waiting for something else, or for a full stderr.
-func (c *child) killBeforeLeaseEnds(held context.Context, over <-chan struct{}) {
+// killOn runs apart from supervise, which may be waiting for something else, or for a full stderr.
+func (c *child) killOn(kill, over <-chan struct{}) {
 	select {
 	case <-over:
-		return
-	case <-held.Done():
-	}
-	lease, ok := errors.AsType[*scheduling.LeaseError](context.Cause(held))
-	if !ok {
-		return
-	}
-	select {
-	case <-over:
-	case <-time.After(time.Until(lease.Ends) / 2):
+	case <-kill:
 		c.signal(os.Kill)
 		close(c.cutOff)
 	}
@@ -115,7 +109,7 @@ func (c *child) supervise(lost <-chan struct{}, signals <-chan os.Signal, exited
 		select {
 		case <-lost:
 			lost = nil
-			c.screen.line("the claim is lost; stopping the command")
+			c.screen.line(c.stopLine)
 			stop(syscall.SIGTERM)
 		case s := <-signals:
 			// A terminal sends these to the command itself, which may well carry on, as a shell does.

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/util/wait"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/client/scheduling"
@@ -39,10 +39,11 @@ type claimCommand struct {
 func (p *plugin) claimCommand() *cobra.Command {
 	c := &claimCommand{plugin: p}
 	cmd := &cobra.Command{
-		Use:                   "claim POOL [flags] [-- COMMAND [ARG...]]",
+		Use:                   "claim POOL[:COUNT]... [flags] [-- COMMAND [ARG...]]",
 		DisableFlagsInUseLine: true,
-		Short:                 "Borrow a member of a pool, or run a command while holding one",
+		Short:                 "Borrow members of pools, or run a command while holding them",
 		Long: `Claim a member of a pool. Without a command the claim stays until it is released or expires.
+Several members are claimed as one set: all of them at once, or none.
 
 With a command, the claim is held and renewed while the command runs, and released when it ends.
 The command is stopped if the claim is lost. It finds the member in its environment:
@@ -51,26 +52,31 @@ The command is stopped if the claim is lost. It finds the member in its environm
   BERTH_DETAILS       the member's details, as JSON
   BERTH_DETAIL_<KEY>  each detail; the key api-url becomes BERTH_DETAIL_API_URL
 
+Those describe the first member. BERTH_MEMBERS names them all, and each has the same variables
+under its number: BERTH_0_MEMBER, BERTH_1_DETAIL_API_URL, and so on.
+
 The exit code is the command's, or 125 if there was no member or the claim was lost.`,
 		Example: `  kubectl berth claim ci --wait -- make e2e
+  kubectl berth claim clusters phones:2 --wait -- make e2e
   kubectl berth claim ci -l os=linux -- sh -c 'ssh "$BERTH_DETAIL_HOST"'
   kubectl berth claim ci --name debugging --lifetime 2h`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			own, command := splitAtDash(cmd, args)
 			switch dash := cmd.ArgsLenAtDash() >= 0; {
-			case !dash && len(own) > 1:
-				return misuse(cmd, errors.New("expected one POOL; put -- before a command"))
+			case len(own) == 0:
+				return expect("POOL")(cmd, own)
 			case dash && len(command) == 0:
 				return misuse(cmd, errors.New("expected a command after --"))
 			case dash && c.output.wanted():
 				return misuse(cmd, errors.New("--output cannot go with a command, because stdout is the command's"))
 			}
-			return expect("POOL")(cmd, own)
+			return nil
 		},
 		ValidArgsFunction: func(
 			cmd *cobra.Command, args []string, typed string,
 		) ([]cobra.Completion, cobra.ShellCompDirective) {
-			if len(args) > 0 {
+			// cobra parses a line once more with -- added, so ArgsLenAtDash cannot tell.
+			if slices.Contains(os.Args, "--") {
 				return nil, cobra.ShellCompDirectiveDefault
 			}
 			return p.names(poolNames)(cmd, args, typed)
@@ -80,7 +86,10 @@ The exit code is the command's, or 125 if there was no member or the claim was l
 			if len(command) > 0 && !cmd.Flags().Changed("lease") {
 				c.lease = defaultLease
 			}
-			err := c.run(cmd.Context(), bareName(own[0], "pool"), command)
+			err := c.run(cmd.Context(), own, command)
+			if len(own) > 1 && len(command) == 0 && (apierrors.IsInvalid(err) || apierrors.IsNotFound(err)) {
+				return fmt.Errorf("%w\nEach argument is a pool; put -- before a command", err)
+			}
 			if _, coded := errors.AsType[*exitError](err); err == nil || coded || len(command) == 0 {
 				return err
 			}
@@ -104,18 +113,17 @@ func splitAtDash(cmd *cobra.Command, args []string) (own, command []string) {
 	return args, nil
 }
 
-func (c *claimCommand) run(ctx context.Context, pool string, command []string) error {
-	wanted, err := c.claim(pool)
+func (c *claimCommand) run(ctx context.Context, pools, command []string) error {
+	wanted, err := c.set(pools)
 	if err != nil {
 		return err
 	}
 	if c.timeout < 0 || c.grace < 0 {
 		return errors.New("--timeout and --grace-period cannot be negative")
 	}
-	var job *child
 	if len(command) > 0 {
 		// A mistyped command should not cost a wait in the queue, and a member that needs cleaning.
-		if job, err = newChild(command, c.grace, c.err); err != nil {
+		if err := findCommand(command); err != nil {
 			return err
 		}
 	}
@@ -130,16 +138,16 @@ func (c *claimCommand) run(ctx context.Context, pool string, command []string) e
 	catch(c.signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	catch(c.interrupts, os.Interrupt)
 	catch(make(chan os.Signal, 1), syscall.SIGPIPE)
-	claim, err := c.acquire(ctx, berth, wanted)
+	claims, err := c.acquire(ctx, berth, wanted)
 	if err != nil {
 		return err
 	}
-	if job != nil {
-		return c.hold(ctx, berth, claim, job)
+	if len(command) > 0 {
+		return c.hold(ctx, berth, claims, command)
 	}
-	if err := c.describe(claim); err != nil {
-		// Nobody has learned the claim's name, so nobody would release it.
-		return errors.Join(err, berth.scheduling.Release(ctx, claim))
+	if err := c.describe(claims); err != nil {
+		// Nobody has learned the claims' names, so nobody would release them.
+		return errors.Join(err, releaseAll(ctx, berth, claims))
 	}
 	return nil
 }
@@ -153,90 +161,18 @@ func catch(channel chan os.Signal, signals ...os.Signal) {
 	}
 }
 
-func (c *claimCommand) acquire(
-	ctx context.Context, berth *connection, wanted *v1alpha1.Claim,
-) (*v1alpha1.Claim, error) {
-	pool := wanted.Spec.Pool
-	waiting, cancel := context.WithCancelCause(ctx)
-	if c.timeout > 0 {
-		defer time.AfterFunc(c.timeout, func() { cancel(fmt.Errorf("gave up on pool %q after %v", pool, c.timeout)) }).Stop()
+func (c *claimCommand) hold(ctx context.Context, berth *connection, claims []*v1alpha1.Claim, command []string) error {
+	for _, claim := range claims {
+		c.err.line(boundLine(claim))
 	}
-	caught := make(chan os.Signal, 1)
-	go func() {
-		defer close(caught)
-		select {
-		case s := <-c.signals:
-			caught <- s
-			cancel(fmt.Errorf("gave up on pool %q: %v", pool, s))
-		case <-waiting.Done():
-		}
-	}()
-	progress := c.err.startProgress(fmt.Sprintf("claiming from pool %q", pool))
-	claim, err := c.queue(waiting, berth, wanted, progress, cancel)
-	progress.stop()
-	cancel(nil)
-
-	if s := <-caught; s != nil {
-		if err == nil {
-			err = berth.scheduling.Release(ctx, claim)
-		}
-		return nil, &exitError{code: signalCode(s), err: err}
-	}
-	if refusal, ok := errors.AsType[*scheduling.Refusal](err); ok && refusal.Has(v1alpha1.CauseNoMemberAvailable) {
-		return nil, fmt.Errorf("%s: %s; --wait queues for one", v1alpha1.CauseNoMemberAvailable, refusal.Causes[0].Message)
-	}
-	return claim, err
-}
-
-// queue claims again if the server is away for so long that the waiting claim's lease runs out.
-func (c *claimCommand) queue(
-	ctx context.Context, berth *connection, wanted *v1alpha1.Claim, progress *progress, giveUp func(error),
-) (*v1alpha1.Claim, error) {
-	for {
-		var queued *v1alpha1.Claim
-		claim, err := berth.scheduling.Acquire(ctx, wanted,
-			scheduling.AcquireOptions{Ready: c.ready, Waiting: func(claim *v1alpha1.Claim) {
-				queued = claim
-				progress.update("waiting: "+waitingFor(claim), "")
-				if claim.Status.Phase == v1alpha1.ClaimPending && !c.wait {
-					giveUp(fmt.Errorf("no member yet: %s; --wait waits for one", waitingFor(claim)))
-				}
-			}})
-		if _, lapsed := errors.AsType[*scheduling.LeaseError](err); !lapsed || !c.wait || queued == nil {
-			return claim, err
-		}
-		progress.update("waiting: the lease ran out; claiming again once the server answers", "")
-		// The old claim may have the name that the next one needs.
-		if wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
-			err = berth.scheduling.Release(ctx, queued)
-			return !errors.Is(err, scheduling.ErrOutcomeUnknown), nil
-		}) != nil {
-			return nil, context.Cause(ctx)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-}
-
-func waitingFor(claim *v1alpha1.Claim) string {
-	if ready := meta.FindStatusCondition(claim.Status.Conditions, v1alpha1.ConditionReady); ready != nil &&
-		claim.Status.Member != "" {
-		return fmt.Sprintf("member %q is not Running yet (%s)", claim.Status.Member, ready.Reason)
-	}
-	if assigned := meta.FindStatusCondition(claim.Status.Conditions, v1alpha1.ConditionAssigned); assigned != nil {
-		return assigned.Message
-	}
-	return "the claim is " + string(claim.Status.Phase)
-}
-
-func (c *claimCommand) hold(ctx context.Context, berth *connection, claim *v1alpha1.Claim, job *child) error {
-	c.err.line(boundLine(claim))
+	job := newChild(command, c.grace, c.err, isTerminal(os.Stdin) || isTerminal(os.Stdout) || isTerminal(os.Stderr))
+	job.cmd.Stdin, job.cmd.Stdout, job.cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	job.stopLine = "the claim is lost; stopping the command"
 	ran, code := false, 0
 	var releasing *progress
-	err := berth.scheduling.Hold(ctx, claim, func(ctx context.Context) error {
-		ran, code = true, job.run(ctx, environment(os.Environ(), claim), c.signals)
-		releasing = c.err.startProgress(fmt.Sprintf("releasing claim %q", claim.Name))
+	err := berth.scheduling.HoldSet(ctx, claims, func(ctx context.Context) error {
+		ran, code = true, job.run(claimEnvironment(os.Environ(), claims), c.signals, ctx.Done(), leaseEnding(ctx))
+		releasing = c.err.startProgress("releasing " + count(len(claims), "claim"))
 		return nil
 	})
 	if releasing != nil {
@@ -246,30 +182,56 @@ func (c *claimCommand) hold(ctx context.Context, berth *connection, claim *v1alp
 	case !ran || errors.Is(err, scheduling.ErrClaimLost):
 		return err
 	case err != nil:
-		c.err.lines(fmt.Sprintf("Warning: %v\nTo try again: kubectl berth release -n %s %s", err,
-			claim.Namespace, claim.Name))
+		c.err.lines(fmt.Sprintf("Warning: %v\nTo try again: %s", err, releaseCommandLine(claims)))
 	default:
-		c.err.line(releasedLine(claim))
+		for _, claim := range claims {
+			c.err.line(releasedLine(claim))
+		}
 	}
 	return &exitError{code: code}
+}
+
+// leaseEnding is closed if renewal fails, at half of what is then left of the lease.
+func leaseEnding(held context.Context) <-chan struct{} {
+	ending := make(chan struct{})
+	context.AfterFunc(held, func() {
+		if lease, ok := errors.AsType[*scheduling.LeaseError](context.Cause(held)); ok {
+			time.AfterFunc(time.Until(lease.Ends)/2, func() { close(ending) })
+		}
+	})
+	return ending
 }
 
 func boundLine(claim *v1alpha1.Claim) string {
 	return fmt.Sprintf("claim %q holds member %q", claim.Name, claim.Status.Member)
 }
 
-func (c *claimCommand) describe(claim *v1alpha1.Claim) error {
+func releaseCommandLine(claims []*v1alpha1.Claim) string {
+	line := "kubectl berth release -n " + claims[0].Namespace
+	for _, claim := range claims {
+		line += " " + claim.Name
+	}
+	return line
+}
+
+func (c *claimCommand) describe(claims []*v1alpha1.Claim) error {
 	if c.output.wanted() {
-		return c.output.print(claim)
+		objects := make([]runtime.Object, len(claims))
+		for i, claim := range claims {
+			objects[i] = claim
+		}
+		return c.output.printAsked(len(objects), objects)
 	}
-	c.out.line(boundLine(claim))
-	for _, key := range slices.Sorted(maps.Keys(claim.Status.Details)) {
-		c.out.linef("  %s: %s", key, claim.Status.Details[key])
+	for _, claim := range claims {
+		c.out.line(boundLine(claim))
+		for _, key := range slices.Sorted(maps.Keys(claim.Status.Details)) {
+			c.out.linef("  %s: %s", key, claim.Status.Details[key])
+		}
+		c.out.linef("  fencing token: %d", claim.Status.FencingToken)
+		if at := claim.Status.ExpiresAt; at != nil {
+			c.out.line("  expires: " + at.UTC().Format(time.RFC3339))
+		}
 	}
-	c.out.linef("  fencing token: %d", claim.Status.FencingToken)
-	if at := claim.Status.ExpiresAt; at != nil {
-		c.out.line("  expires: " + at.UTC().Format(time.RFC3339))
-	}
-	c.err.linef("To give it back: kubectl berth release -n %s %s", claim.Namespace, claim.Name)
+	c.err.line("To give it back: " + releaseCommandLine(claims))
 	return nil
 }

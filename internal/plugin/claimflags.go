@@ -3,6 +3,8 @@ package plugin
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -29,10 +31,16 @@ type claimFlags struct {
 	wait                             bool
 	lease, lifetime                  time.Duration
 	selectors, requests, annotations []string
+	members                          []string
+	priority                         int32
 }
 
 func (f *claimFlags) addTo(flags *pflag.FlagSet) {
-	flags.StringVar(&f.name, "name", "", "Name of the claim (default: the pool's, with a random suffix)")
+	flags.StringVar(&f.name, "name", "",
+		"Name of the claim, or of a set, whose claims add -0, -1, ... (default: the pool's, with a random suffix)")
+	flags.Int32Var(&f.priority, "priority", 0, "Queue before claims of lower priority; at most the pool's maxPriority")
+	flags.StringArrayVar(&f.members, "member", nil,
+		"Take the member of this `NAME`, even if it is cordoned; if repeated, one for each claim in turn")
 	flags.BoolVar(&f.wait, "wait", false, "Queue for a member if none is free")
 	flags.DurationVar(&f.lease, "lease", 0,
 		"Expire the claim this long after its last renewal (default: 1m with a command, else none)")
@@ -45,25 +53,61 @@ func (f *claimFlags) addTo(flags *pflag.FlagSet) {
 		"Annotate the member while it is held, as claim.berth.dev/`KEY=VALUE`; may be repeated")
 }
 
-func (f *claimFlags) claim(pool string) (*v1alpha1.Claim, error) {
-	claim := &v1alpha1.Claim{
-		ObjectMeta: metav1.ObjectMeta{Name: f.name},
-		Spec:       v1alpha1.ClaimSpec{Pool: pool, WhenEmpty: v1alpha1.WhenEmptyRefuse},
+// set has an entry for each member that the arguments ask for.
+func (f *claimFlags) set(args []string) (*v1alpha1.ClaimSet, error) {
+	pools, err := poolsOf(args)
+	if err != nil {
+		return nil, err
 	}
+	if len(f.members) > len(pools) {
+		return nil, fmt.Errorf("--member names %d members, for %s", len(f.members), count(len(pools), "claim"))
+	}
+	spec, err := f.spec()
+	set := &v1alpha1.ClaimSet{ObjectMeta: metav1.ObjectMeta{Name: f.name}, WhenEmpty: spec.WhenEmpty}
 	if f.name == "" {
-		claim.GenerateName = strings.TrimSuffix(pool[:min(len(pool), maxNamePrefix)], ".") + "-"
+		set.GenerateName = strings.TrimSuffix(pools[0][:min(len(pools[0]), maxNamePrefix)], ".") + "-"
 	}
+	for i, pool := range pools {
+		if spec.Pool, spec.Member = pool, ""; i < len(f.members) {
+			spec.Member = bareName(f.members[i], "member")
+		}
+		set.Claims = append(set.Claims, v1alpha1.ClaimSetEntry{Spec: spec})
+	}
+	return set, err
+}
+
+// poolsOf repeats the pool of each POOL[:COUNT].
+func poolsOf(args []string) ([]string, error) {
+	var pools []string
+	for _, arg := range args {
+		pool, number, counted := strings.Cut(arg, ":")
+		if !counted {
+			number = "1"
+		}
+		n, err := strconv.Atoi(number)
+		if err != nil || n < 1 || pool == "" {
+			return nil, fmt.Errorf("%q is not POOL or POOL:COUNT, with a count of 1 or more", arg)
+		}
+		if n > v1alpha1.MaxClaimSetSize-len(pools) {
+			return nil, fmt.Errorf("%q is too many: at most %d members are claimed together", arg, v1alpha1.MaxClaimSetSize)
+		}
+		pools = append(pools, slices.Repeat([]string{bareName(pool, "pool")}, n)...)
+	}
+	return pools, nil
+}
+
+func (f *claimFlags) spec() (v1alpha1.ClaimSpec, error) {
+	spec := v1alpha1.ClaimSpec{Priority: f.priority, WhenEmpty: v1alpha1.WhenEmptyRefuse}
 	if f.wait {
-		claim.Spec.WhenEmpty = v1alpha1.WhenEmptyWait
+		spec.WhenEmpty = v1alpha1.WhenEmptyWait
 	}
-	spec := &claim.Spec
 	var errs [5]error
 	spec.LeaseDuration, errs[0] = optionalDuration("--lease", f.lease)
 	spec.Lifetime, errs[1] = optionalDuration("--lifetime", f.lifetime)
 	spec.Selectors, errs[2] = selectors(f.selectors)
 	spec.Requests, errs[3] = requests(f.requests)
 	spec.MemberAnnotations, errs[4] = pairs("--member-annotation", f.annotations)
-	return claim, errors.Join(errs[:]...)
+	return spec, errors.Join(errs[:]...)
 }
 
 func optionalDuration(flag string, d time.Duration) (*metav1.Duration, error) {

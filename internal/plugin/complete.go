@@ -27,6 +27,7 @@ type source struct {
 var (
 	hostNames   = source{resource: v1alpha1.SchemeGroupVersion.WithResource("hosts")}
 	poolNames   = source{resource: v1alpha1.SchemeGroupVersion.WithResource("pools")}
+	memberNames = source{resource: v1alpha1.SchemeGroupVersion.WithResource("members")}
 	claimNames  = source{resource: v1alpha1.SchemeGroupVersion.WithResource("claims"), namespaced: true}
 	pendingPods = source{
 		resource: v1alpha1.SchemeGroupVersion.WithResource("pods"), namespaced: true, fields: "status.phase=Pending",

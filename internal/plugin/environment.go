@@ -3,34 +3,66 @@ package plugin
 import (
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/resource"
+
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-const detailPrefix = "BERTH_DETAIL_"
+// optionalVariable matches what an enclosing claim may have set, and this command might not overwrite.
+var optionalVariable = regexp.MustCompile(`^BERTH_(DETAIL|\d+)_`)
 
-// environment describes the claim to the command. The prefix keeps a member's owner from setting
-// the likes of PATH, and details inherited from an enclosing claim are dropped.
-func environment(inherited []string, claim *v1alpha1.Claim) []string {
-	details := map[string]string{}
-	maps.Copy(details, claim.Status.Details)
-	encoded, _ := json.Marshal(details) // Strings always encode.
-	env := append(slices.DeleteFunc(slices.Clone(inherited), func(entry string) bool {
-		return strings.HasPrefix(entry, detailPrefix)
-	}),
-		"BERTH_CLAIM="+claim.Name,
-		"BERTH_NAMESPACE="+claim.Namespace,
-		"BERTH_POOL="+claim.Spec.Pool,
-		"BERTH_MEMBER="+claim.Status.Member,
-		"BERTH_FENCING_TOKEN="+strconv.FormatInt(claim.Status.FencingToken, 10),
-		"BERTH_DETAILS="+string(encoded),
-	)
+// claimEnvironment describes each claim under its number, and the first without one too.
+func claimEnvironment(inherited []string, claims []*v1alpha1.Claim) []string {
+	env := append(slices.DeleteFunc(slices.Clone(inherited), optionalVariable.MatchString),
+		"BERTH_NAMESPACE="+claims[0].Namespace)
+	var members []string
+	for i, claim := range claims {
+		env = append(env, claimVariables("BERTH_"+strconv.Itoa(i)+"_", claim)...)
+		members = append(members, claim.Status.Member)
+	}
+	return append(append(env, claimVariables("BERTH_", claims[0])...), "BERTH_MEMBERS="+strings.Join(members, " "))
+}
+
+func claimVariables(prefix string, claim *v1alpha1.Claim) []string {
+	status := &claim.Status
+	return append(memberVariables(prefix, claim.Spec.Pool, status.Member, status.FencingToken, status.Details),
+		prefix+"CLAIM="+claim.Name)
+}
+
+// memberEnvironment describes a member to the commands of its owner.
+func memberEnvironment(inherited []string, member *v1alpha1.Member) []string {
+	return slices.Concat(slices.DeleteFunc(slices.Clone(inherited), optionalVariable.MatchString),
+		memberVariables("BERTH_", member.Spec.Pool, member.Name, member.Status.FencingToken, member.Spec.Details),
+		[]string{
+			"BERTH_LABELS=" + jsonObject(member.Labels), "BERTH_CAPACITY=" + jsonObject(member.Spec.Capacity),
+			"BERTH_HOST=" + member.Spec.Host,
+		})
+}
+
+func jsonObject[K ~string, V string | resource.Quantity](entries map[K]V) string {
+	if entries == nil {
+		return "{}"
+	}
+	encoded, _ := json.Marshal(entries) // Strings and quantities always encode.
+	return string(encoded)
+}
+
+// memberVariables gives each detail a prefix, which keeps a member's owner from setting the likes of PATH.
+func memberVariables(prefix, pool, member string, token int64, details map[string]string) []string {
+	env := []string{
+		prefix + "POOL=" + pool,
+		prefix + "MEMBER=" + member,
+		prefix + "FENCING_TOKEN=" + strconv.FormatInt(token, 10),
+		prefix + "DETAILS=" + jsonObject(details),
+	}
 	keys := map[string][]string{}
 	for key := range details {
-		name := detailPrefix + strings.Map(variableRune, key)
+		name := prefix + "DETAIL_" + strings.Map(variableRune, key)
 		keys[name] = append(keys[name], key)
 	}
 	for _, name := range slices.Sorted(maps.Keys(keys)) {

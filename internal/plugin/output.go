@@ -58,6 +58,17 @@ func (o *output) print(object runtime.Object) error {
 	return err
 }
 
+// printAsked prints one object if one was asked for, and otherwise a list, as kubectl does.
+func (o *output) printAsked(asked int, objects []runtime.Object) error {
+	switch {
+	case len(objects) == 0:
+		return nil
+	case asked == 1:
+		return o.print(objects[0])
+	}
+	return o.printList(objects)
+}
+
 func (o *output) printList(objects []runtime.Object) error {
 	list := &metav1.List{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"}, Items: []runtime.RawExtension{}}
 	for _, object := range objects {

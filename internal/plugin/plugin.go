@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
@@ -86,7 +87,7 @@ func (p *plugin) command() *cobra.Command {
 	root := &cobra.Command{
 		Use:               "kubectl-berth",
 		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl berth"},
-		Short:             "Bind pods to hosts, and borrow the members of pools",
+		Short:             "Bind pods to hosts, and borrow and look after the members of pools",
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
@@ -107,6 +108,7 @@ func (p *plugin) command() *cobra.Command {
 		`kubectl's own flags, such as --namespace and --context, work too. "kubectl berth --help" lists them.`, 1))
 	root.SetFlagErrorFunc(misuse)
 	root.AddCommand(p.bindCommand(), p.whyCommand(), p.topCommand(), p.claimCommand(), p.releaseCommand())
+	root.AddCommand(p.tendCommand(), p.cordonCommand(true), p.cordonCommand(false))
 	root.AddCommand(p.doctorCommand(), p.versionCommand())
 	p.completeGlobalFlags(root)
 	return root
@@ -142,6 +144,7 @@ type connection struct {
 	typed.BerthV1alpha1Interface
 	scheduling *scheduling.Client
 	namespace  string
+	config     *rest.Config
 }
 
 func (p *plugin) connect(ctx context.Context) (*connection, error) {
@@ -165,6 +168,7 @@ func (p *plugin) connect(ctx context.Context) (*connection, error) {
 	}
 	c := &connection{
 		BerthV1alpha1Interface: berth.BerthV1alpha1(), scheduling: scheduling.New(berth), namespace: namespace,
+		config: config,
 	}
 
 	// The wrong server is better reported at once than retried like an outage.

@@ -30,8 +30,10 @@ func TestEnvironment(t *testing.T) {
 		"api-url": "u", "a.b": "1", "a-b": "2", "nul": "\x00", "x=y é": "z",
 	}}}
 	var got []string
-	for _, entry := range environment([]string{"HOME=/h", "BERTH_DETAIL_OUTER=stale"}, claim) {
-		if !strings.HasPrefix(entry, "BERTH_") || strings.HasPrefix(entry, detailPrefix) {
+	for _, entry := range claimEnvironment([]string{"HOME=/h", "BERTH_DETAIL_OUTER=stale", "BERTH_1_MEMBER=stale"},
+		[]*v1alpha1.Claim{claim}) {
+		if !strings.HasPrefix(entry, "BERTH_") || strings.HasPrefix(entry, "BERTH_DETAIL_") ||
+			strings.HasPrefix(entry, "BERTH_1") {
 			got = append(got, entry)
 		}
 	}

@@ -62,13 +62,7 @@ func (r *releaseCommand) run(ctx context.Context, names []string) error {
 			r.out.line(releasedLine(claim))
 		}
 	}
-	switch {
-	case len(names) == 1 && len(released) == 1:
-		failures = append(failures, r.output.print(released[0]))
-	case len(released) > 0:
-		failures = append(failures, r.output.printList(released))
-	}
-	return errors.Join(failures...)
+	return errors.Join(append(failures, r.output.printAsked(len(names), released))...)
 }
 
 func (r *releaseCommand) release(ctx context.Context, c *connection, name string) (*v1alpha1.Claim, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -31,6 +32,7 @@ func (p *plugin) topCommand() *cobra.Command {
 		Use:   "top [hosts|pools] [NAME...]",
 		Short: "Show how full hosts and pools are",
 		Long: `Show how much of each host its live pods request, and how many of each pool's members are claimed.
+With names, also list who holds them.
 
 The figures are reservations, not measured use, and may trail by two seconds.`,
 		Example: `  kubectl berth top
@@ -84,6 +86,8 @@ type section struct {
 	kind   string
 	header []string
 	read   func(context.Context, *connection) ([]gauge, error)
+	// holders lists who holds those that were asked for by name. Its first row is the header.
+	holders func(context.Context, *connection, []gauge) ([]row, error)
 }
 
 func (t *topCommand) run(ctx context.Context, kind string, names []string) error {
@@ -92,8 +96,8 @@ func (t *topCommand) run(ctx context.Context, kind string, names []string) error
 		return err
 	}
 	sections := slices.DeleteFunc([]section{
-		{"host", []string{"HOST", "RESOURCE", "USED", "TOTAL"}, t.hosts},
-		{"pool", []string{"POOL", "MEMBERS", "CLAIMED", "READY", "OTHER", "WAITING"}, t.pools},
+		{"host", []string{"HOST", "RESOURCE", "USED", "TOTAL"}, t.hosts, t.hostHolders},
+		{"pool", []string{"POOL", "MEMBERS", "CLAIMED", "READY", "OTHER", "WAITING"}, t.pools, poolHolders},
 	}, func(s section) bool { return kind != "" && s.kind != kind })
 	var objects []runtime.Object
 	var forbidden int
@@ -112,6 +116,11 @@ func (t *topCommand) run(ctx context.Context, kind string, names []string) error
 			return err
 		}
 		t.describe(s, gauges, len(objects) > 0)
+		if len(names) > 0 && !t.output.wanted() {
+			if err := t.describeHolders(s.holders(ctx, c, gauges)); err != nil {
+				return err
+			}
+		}
 		for _, g := range gauges {
 			objects = append(objects, g.object)
 		}
@@ -225,8 +234,11 @@ func (t *topCommand) pools(ctx context.Context, c *connection) ([]gauge, error) 
 			cells = append(cells, strconv.Itoa(int(n)))
 		}
 		share := float64(status.Claimed) / float64(max(status.Members, 1))
-		gauges = append(gauges,
-			gauge{name: pool.Name, object: pool, fullest: share, rows: []meter{{cells: cells, share: &share}}})
+		m := meter{cells: cells, share: &share}
+		if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled) {
+			m.note = "  stalled"
+		}
+		gauges = append(gauges, gauge{name: pool.Name, object: pool, fullest: share, rows: []meter{m}})
 	}
 	return gauges, nil
 }

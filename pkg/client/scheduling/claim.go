@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,7 +34,8 @@ const (
 type AcquireOptions struct {
 	// Ready also waits until the member is Running.
 	Ready bool
-	// Waiting, if set, is called with each version of the claim that is not good enough yet.
+	// Waiting, if set, is called with each version of the claim that is not good enough yet. For a set
+	// it is called for each claim, one call at a time.
 	Waiting func(*v1alpha1.Claim)
 }
 
@@ -46,14 +50,11 @@ func (c *Client) Acquire(ctx context.Context, claim *v1alpha1.Claim, options Acq
 	if err != nil {
 		return nil, err
 	}
-	if options.satisfiedBy(claim) {
-		return claim, nil
-	}
-	bound, err := c.await(ctx, claim, repeated, options)
+	bound, err := c.await(ctx, []*v1alpha1.Claim{claim}, repeated, options)
 	if err != nil {
-		return nil, errors.Join(err, c.cleanUp(ctx, claim))
+		return nil, err
 	}
-	return bound, nil
+	return bound[0], nil
 }
 
 func (o AcquireOptions) satisfiedBy(claim *v1alpha1.Claim) bool {
@@ -116,29 +117,48 @@ func (c *Client) withdraw(ctx context.Context, sent *v1alpha1.Claim) {
 	}
 }
 
+// await returns new claims once all are good enough, or else releases them.
 func (c *Client) await(
-	ctx context.Context, claim *v1alpha1.Claim, repeated bool, options AcquireOptions,
-) (*v1alpha1.Claim, error) {
-	// Nobody acts on the claim yet, so a lease that is dated a little late does no harm.
-	created := renewal{sent: time.Now()}
-	if lease := claim.Spec.LeaseDuration; repeated && lease != nil {
-		// Any of the attempts may have started it, so the first renewal is due now.
-		created.sent = created.sent.Add(-lease.Duration / 3)
+	ctx context.Context, claims []*v1alpha1.Claim, repeated bool, options AcquireOptions,
+) ([]*v1alpha1.Claim, error) {
+	if !slices.ContainsFunc(claims, func(claim *v1alpha1.Claim) bool { return !options.satisfiedBy(claim) }) {
+		return claims, nil
 	}
-	ctx, stop := context.WithCancelCause(ctx)
+	waiting, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	go func() { stop(c.keepRenewed(ctx, claim, created, func(time.Duration) {})) }()
-	current := claim
-	err := c.follow(ctx, claim, func(latest *v1alpha1.Claim) bool {
-		if current = latest; options.satisfiedBy(latest) {
-			return true
-		}
-		if options.Waiting != nil {
-			options.Waiting(latest.DeepCopy())
-		}
-		return false
-	})
-	return current, err
+	current := slices.Clone(claims)
+	var reporting sync.Mutex
+	followers, following := errgroup.WithContext(waiting)
+	for i, claim := range claims {
+		go func() { stop(c.keepRenewed(waiting, claim, firstRenewal(claim, repeated), func(time.Duration) {})) }()
+		followers.Go(func() error {
+			return c.follow(following, claim, func(latest *v1alpha1.Claim) bool {
+				if current[i] = latest; options.satisfiedBy(latest) {
+					return true
+				}
+				if options.Waiting != nil {
+					reporting.Lock()
+					defer reporting.Unlock()
+					options.Waiting(latest.DeepCopy())
+				}
+				return false
+			})
+		})
+	}
+	if err := followers.Wait(); err != nil {
+		stop(nil)
+		return nil, errors.Join(err, c.cleanUp(ctx, claims))
+	}
+	return current, nil
+}
+
+// firstRenewal dates a new claim's lease. Nobody acts on the claim yet, so a date that is a little late does no harm.
+func firstRenewal(claim *v1alpha1.Claim, repeated bool) renewal {
+	if lease := claim.Spec.LeaseDuration; repeated && lease != nil {
+		// Any of the attempts may have started it, so the next renewal is due now.
+		return renewal{sent: time.Now().Add(-lease.Duration / 3)}
+	}
+	return renewal{sent: time.Now()}
 }
 
 // Release deletes this very claim, never a later one of the same name, and so frees its member as
@@ -156,10 +176,21 @@ func (c *Client) Release(ctx context.Context, claim *v1alpha1.Claim) error {
 	return nil
 }
 
-func (c *Client) cleanUp(ctx context.Context, claim *v1alpha1.Claim) error {
+func (c *Client) cleanUp(ctx context.Context, claims []*v1alpha1.Claim) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer cancel()
-	return c.Release(ctx, claim)
+	return forEach(claims, func(_ int, claim *v1alpha1.Claim) error { return c.Release(ctx, claim) })
+}
+
+// forEach makes its calls at once, so that an outage costs a set no more time than one claim.
+func forEach(claims []*v1alpha1.Claim, call func(int, *v1alpha1.Claim) error) error {
+	errs := make([]error, len(claims))
+	var calls sync.WaitGroup
+	for i, claim := range claims {
+		calls.Go(func() { errs[i] = call(i, claim) })
+	}
+	calls.Wait()
+	return errors.Join(errs...)
 }
 
 func lost(claim *v1alpha1.Claim, why string) error {

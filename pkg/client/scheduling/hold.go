@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,33 +21,45 @@ import (
 // Any lease is renewed each third of its duration until work returns, also after ctx has ended.
 // If the server cannot be reached the claim counts as lost a tenth before the lease runs out, and
 // the cause is a *LeaseError, which says how long work has left to stop.
-func (c *Client) Hold(ctx context.Context, claim *v1alpha1.Claim, work func(context.Context) error) (err error) {
-	if claim.UID == "" || claim.Status.Phase != v1alpha1.ClaimBound {
-		return fmt.Errorf("claim %q is not bound: pass the claim that Acquire returned", claim.Name)
+func (c *Client) Hold(ctx context.Context, claim *v1alpha1.Claim, work func(context.Context) error) error {
+	return c.HoldSet(ctx, []*v1alpha1.Claim{claim}, work)
+}
+
+// HoldSet is Hold for several claims, such as those from AcquireSet. The loss of one ends work's context. The
+// others are renewed until work returns.
+func (c *Client) HoldSet(ctx context.Context, claims []*v1alpha1.Claim, work func(context.Context) error) (err error) {
+	claims = slices.Clone(claims)
+	for i, claim := range claims {
+		if claim.UID == "" || claim.Status.Phase != v1alpha1.ClaimBound {
+			return fmt.Errorf("claim %q is not bound: pass the claim that Acquire returned", claim.Name)
+		}
+		claims[i] = claim.DeepCopy()
 	}
-	claim = claim.DeepCopy()
 	defer func() {
-		if unreleased := c.cleanUp(ctx, claim); unreleased != nil {
+		if unreleased := c.cleanUp(ctx, claims); unreleased != nil {
 			err = errors.Join(err, unreleased)
 		}
 	}()
 
 	// Only a renewal of our own tells, by our own clock, how long the lease has left.
-	var renewed renewal
-	if err := retry(ctx, func(ctx context.Context) (err error) {
-		renewed, err = c.renew(ctx, claim)
-		return err
+	renewed := make([]renewal, len(claims))
+	if err := forEach(claims, func(i int, claim *v1alpha1.Claim) error {
+		return retry(ctx, func(ctx context.Context) (err error) {
+			renewed[i], err = c.renew(ctx, claim)
+			return err
+		})
 	}); err != nil {
 		return err
 	}
-	held, lose := context.WithCancelCause(context.WithoutCancel(ctx))
-	lifetime := time.AfterFunc(lifetimeLeft(claim), func() { lose(lost(claim, "it expired at the end of its lifetime")) })
-	defer lifetime.Stop()
+	working, done := context.WithCancel(context.WithoutCancel(ctx))
+	held, lose := context.WithCancelCause(working)
+	defer lose(nil)
 	var keepers sync.WaitGroup
 	defer keepers.Wait()
-	defer lose(nil)
-	keepers.Go(func() { lose(c.keepRenewed(held, claim, renewed, func(left time.Duration) { lifetime.Reset(left) })) })
-	keepers.Go(func() { c.watchForLoss(held, claim, lifetime, lose) })
+	defer done()
+	for i, claim := range claims {
+		keepers.Go(func() { c.keep(working, claim, renewed[i], lose) })
+	}
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -61,6 +74,20 @@ func (c *Client) Hold(ctx context.Context, claim *v1alpha1.Claim, work func(cont
 	default:
 		return errors.Join(loss, err)
 	}
+}
+
+// keep renews and watches a claim until the context ends, or until the claim is lost and it has told onLoss.
+func (c *Client) keep(ctx context.Context, claim *v1alpha1.Claim, renewed renewal, onLoss func(error)) {
+	held, lose := context.WithCancelCause(ctx)
+	defer lose(nil)
+	lifetime := time.AfterFunc(lifetimeLeft(claim), func() { lose(lost(claim, "it expired at the end of its lifetime")) })
+	defer lifetime.Stop()
+	var keepers sync.WaitGroup
+	defer keepers.Wait()
+	keepers.Go(func() { lose(c.keepRenewed(held, claim, renewed, func(left time.Duration) { lifetime.Reset(left) })) })
+	keepers.Go(func() { c.watchForLoss(held, claim, lifetime, lose) })
+	<-held.Done()
+	onLoss(context.Cause(held))
 }
 
 // watchForLoss calls lose when the claim ends, and keeps the lifetime's timer set. Being unable to

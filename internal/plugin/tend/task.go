@@ -1,0 +1,72 @@
+package tend
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// Task is a kind of work on a member. With "Failed" added, it is the reason of a member that it left Broken.
+type Task string
+
+// The tasks.
+const (
+	Install  Task = "Install"
+	Clean    Task = "Clean"
+	Teardown Task = "Teardown"
+)
+
+// taskOf is empty for a member that needs nothing. finalizers are those that a teardown removes.
+func taskOf(member *v1alpha1.Member, finalizers []string) Task {
+	switch state, free := member.Status.State, member.Status.ClaimRef == nil; {
+	case free && member.DeletionTimestamp != nil:
+		if slices.ContainsFunc(member.Finalizers, func(f string) bool { return slices.Contains(finalizers, f) }) {
+			return Teardown
+		}
+	case state == v1alpha1.MemberInstalling:
+		return Install
+	case free && state == v1alpha1.MemberDirty:
+		return Clean
+	// One that is Cleaning without a lease was taken by a cleaner of another kind.
+	case free && state == v1alpha1.MemberCleaning && member.Annotations[leaseAnnotation] != "":
+		return Clean
+	}
+	return ""
+}
+
+func waitingSince(member *v1alpha1.Member) time.Time {
+	switch {
+	case member.DeletionTimestamp != nil:
+		return member.DeletionTimestamp.Time
+	case member.Status.StateTime != nil:
+		return member.Status.StateTime.Time
+	}
+	return member.CreationTimestamp.Time
+}
+
+const leaseAnnotation = "tend.berth.dev/lease"
+
+// lease is the value of leaseAnnotation. Others look only at whether it changes, so no two clocks need agree.
+type lease struct {
+	Runner    string           `json:"runner"`
+	Heartbeat metav1.MicroTime `json:"heartbeat"`
+	Duration  metav1.Duration  `json:"duration"`
+}
+
+// parseLease gives the zero lease, which is nobody's, for text that no runner wrote.
+func parseLease(text string) (l lease) {
+	_ = json.Unmarshal([]byte(text), &l)
+	return l
+}
+
+// durationOf goes by the lease's holder, who may have been given another duration than the observer.
+func durationOf(text string, otherwise time.Duration) time.Duration {
+	if d := parseLease(text).Duration.Duration; d > 0 {
+		return d
+	}
+	return otherwise
+}

@@ -1,0 +1,148 @@
+package plugin
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/duration"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	resourcehelpers "k8s.io/component-helpers/resource"
+
+	"berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+func (t *topCommand) describeHolders(rows []row, err error) error {
+	if len(rows) > 1 {
+		t.out.line("")
+		t.out.table(rows)
+	}
+	return t.unlessForbidden(err)
+}
+
+// unlessForbidden only warns of holders that the caller may not list, since the figures stand without them.
+func (t *topCommand) unlessForbidden(err error) error {
+	if !apierrors.IsForbidden(err) {
+		return err
+	}
+	t.err.line("Warning: not every holder is listed: " + err.Error())
+	return nil
+}
+
+// poolHolders lists the claimed members, and the Broken ones with whoever had them last.
+func poolHolders(ctx context.Context, c *connection, pools []gauge) ([]row, error) {
+	rows := []row{{[]string{"MEMBER", "STATE", "CLAIM", "USER"}, "HELD"}}
+	for _, pool := range pools {
+		members, err := c.Members().List(ctx,
+			metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.pool", pool.name).String()})
+		if err != nil {
+			return nil, err
+		}
+		for _, member := range members.Items {
+			status := &member.Status
+			var last v1alpha1.MemberHolder
+			if n := len(status.History); n > 0 {
+				last = status.History[n-1]
+			}
+			held := "-"
+			switch ref := status.ClaimRef; {
+			case ref != nil && last.From != nil && last.Until == nil:
+				held = "for " + duration.HumanDuration(time.Since(last.From.Time))
+			case ref != nil:
+				last = v1alpha1.MemberHolder{Claim: ref.Namespace + "/" + ref.Name}
+			case status.State == v1alpha1.MemberBroken && last.Until != nil:
+				held = "until " + duration.HumanDuration(time.Since(last.Until.Time)) + " ago"
+			default:
+				continue
+			}
+			rows = append(rows, row{[]string{member.Name, string(status.State), last.Claim, cmp.Or(last.User, "-")}, held})
+		}
+	}
+	return rows, nil
+}
+
+// hostHolders lists what counts on each host. A cluster pod that has a record there is listed once, as the record.
+func (t *topCommand) hostHolders(ctx context.Context, c *connection, hosts []gauge) ([]row, error) {
+	// No field selector finds the holds of a record whose own host is another.
+	own, err := c.Pods("").List(ctx, metav1.ListOptions{})
+	if err := t.unlessForbidden(err); err != nil {
+		return nil, err
+	}
+	rows := []row{{[]string{"HOST", "POD", "STATE"}, "REQUESTS"}}
+	for _, host := range hosts {
+		add := func(namespace, name, state string, requests corev1.ResourceList) {
+			rows = append(rows, row{[]string{host.name, namespace + "/" + name, state}, describeRequests(requests)})
+		}
+		recorded := map[types.UID]bool{}
+		for i := range own.Items {
+			pod := &own.Items[i]
+			switch state, record := stateOn(pod, host.name), pod.Status.ClusterPod; {
+			case state == "":
+			case record == nil:
+				add(pod.Namespace, pod.Name, state, pod.Spec.Requests)
+			default:
+				recorded[record.UID] = true
+				add(pod.Namespace, record.Name, state, pod.Spec.Requests)
+			}
+		}
+		seen, err := clusterPodsOn(ctx, c, host.name)
+		if err := t.unlessForbidden(err); err != nil {
+			return nil, err
+		}
+		for i := range seen {
+			if pod := &seen[i]; !recorded[pod.UID] {
+				add(pod.Namespace, pod.Name, "OnNode",
+					resourcehelpers.PodRequests(pod, resourcehelpers.PodResourcesOptions{UseStatusResources: true}))
+			}
+		}
+	}
+	return rows, nil
+}
+
+// stateOn says how a berth pod or a record holds room on a host. It is empty if it holds none.
+func stateOn(pod *v1alpha1.Pod, host string) string {
+	record, phase := pod.Status.ClusterPod, pod.Status.Phase
+	switch there := pod.Spec.Host == host && phase != v1alpha1.PodSucceeded && phase != v1alpha1.PodFailed; {
+	case there && record == nil:
+		return string(phase)
+	case there && record.Delivery == v1alpha1.DeliveryPending:
+		return "Committed"
+	case there && record.Delivery != v1alpha1.DeliveryReleased:
+		return string(record.Delivery)
+	case record != nil && slices.ContainsFunc(record.Holds, func(h v1alpha1.Hold) bool { return h.Host == host }):
+		return string(v1alpha1.DeliveryHeld)
+	}
+	return ""
+}
+
+func clusterPodsOn(ctx context.Context, c *connection, node string) ([]corev1.Pod, error) {
+	core, err := coreclient.NewForConfig(c.config)
+	if err != nil {
+		return nil, err
+	}
+	pods, err := core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: fields.AndSelectors(
+		fields.OneTermEqualSelector("spec.nodeName", node),
+		fields.OneTermNotEqualSelector("status.phase", string(corev1.PodSucceeded)),
+		fields.OneTermNotEqualSelector("status.phase", string(corev1.PodFailed)),
+	).String()})
+	if apierrors.IsNotFound(err) {
+		return nil, nil // The server is standalone.
+	}
+	return pods.Items, err
+}
+
+func describeRequests(requests corev1.ResourceList) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(requests)) {
+		parts = append(parts, string(name)+"="+amount(requests[name]))
+	}
+	return plain(cmp.Or(strings.Join(parts, ","), "-"), "")
+}
