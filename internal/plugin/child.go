@@ -72,6 +72,10 @@ func (c *child) run(env []string, signals <-chan os.Signal, stop, kill <-chan st
 		c.screen.line("error: " + err.Error())
 		return startCode(err)
 	}
+	if !c.interactive {
+		dismiss := killGroupIfWeDie(c.cmd.Process)
+		defer dismiss()
+	}
 	exited := make(chan struct{})
 	go func() {
 		_ = c.cmd.Wait() // ProcessState has the outcome.

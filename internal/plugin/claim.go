@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -87,7 +88,7 @@ The exit code is the command's, or 125 if there was no member or the claim was l
 				c.lease = defaultLease
 			}
 			err := c.run(cmd.Context(), own, command)
-			if len(own) > 1 && len(command) == 0 && (apierrors.IsInvalid(err) || apierrors.IsNotFound(err)) {
+			if len(own) > 1 && len(command) == 0 && apierrors.HasStatusCause(err, metav1.CauseTypeFieldValueNotFound) {
 				return fmt.Errorf("%w\nEach argument is a pool; put -- before a command", err)
 			}
 			if _, coded := errors.AsType[*exitError](err); err == nil || coded || len(command) == 0 {

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/mattn/go-shellwords"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/rand"
 
@@ -37,8 +38,8 @@ Any number may run at once. No two work on one member, and the work of one that 
 again, so the commands must be safe to repeat.
 
 What --install prints, a JSON object, becomes the member's details. A failure makes the member
-Broken, with the end of stderr. A command is split into words, with quotes and backslashes as in a
-shell, and nothing is expanded. It finds the member in its environment:
+Broken, with the end of stderr. Without --shell a command is split into words, which may be quoted,
+and nothing is expanded. It finds the member in its environment:
 
   BERTH_MEMBER, BERTH_POOL, BERTH_FENCING_TOKEN, BERTH_HOST
   BERTH_LABELS, BERTH_CAPACITY, BERTH_DETAILS  as JSON
@@ -122,7 +123,18 @@ func (t *tendCommand) words(line string) ([]string, error) {
 	if t.shell {
 		return []string{"sh", "-c", line}, nil
 	}
-	return splitWords(line)
+	parser := shellwords.NewParser()
+	words, err := parser.Parse(line)
+	switch {
+	case err != nil:
+		return nil, errors.New("a quote is not closed, or a bracket is not quoted")
+	case parser.Position >= 0:
+		// As arguments, the second half of "wipe && check" would be skipped without a word.
+		return nil, errors.New("the operators ; & | < > need --shell, or quotes")
+	case len(words) == 0:
+		return nil, errors.New("there is no command")
+	}
+	return words, nil
 }
 
 func (t *tendCommand) execute(

@@ -75,6 +75,7 @@ func (w *whyCommand) claim(ctx context.Context, c *connection, name string) erro
 	}
 	w.out.line(why.Summary)
 	for _, cause := range why.Causes {
+		cause.Examples = nil // The summary has them.
 		w.describeCause(cause, "")
 	}
 	return nil

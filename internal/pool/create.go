@@ -119,7 +119,7 @@ func lacking(book offerBook, w *waiter, n *need) []*api.Claim {
 
 func noMember(w *world.World, pool *api.Pool, namespace string, wanted int) []world.Cause {
 	if allowance(w, pool, namespace) < wanted {
-		return world.Because(api.CauseNoMemberAvailable, "%s", limitMessage(w, pool, namespace))
+		return world.Because(api.CauseNoMemberAvailable, "%s", limitMessage(w, pool, namespace, wanted))
 	}
 	return world.Because(api.CauseNoMemberAvailable, "pool %q has no free member that satisfies the claim", pool.Name)
 }

@@ -57,7 +57,7 @@ func planClaims(tx *world.Tx, pod *api.Pod, host *api.Host) ([]grant, []world.Ca
 	for _, g := range match(tx.World, grants) {
 		if g.overLimit {
 			causes = append(causes, world.Because(api.CauseNoMemberAvailable, "claim %q cannot have a member: %s",
-				g.claim.Name, limitMessage(tx.World, g.pool, pod.Namespace))...)
+				g.claim.Name, limitMessage(tx.World, g.pool, pod.Namespace, 1))...)
 			continue
 		}
 		causes = append(causes,

@@ -59,7 +59,11 @@ func explainWait(tx *world.Tx, e *api.Explanation, claim *api.Claim, w *waiter) 
 	case own.shortage == closedPool:
 		add(why.Reason, 1, false, why.Message)
 	case allowance(tx.World, pool, claim.Namespace) < len(own.wants):
-		add("NamespaceLimitReached", 1, own.shortage != tooManyForNamespace, limitMessage(tx.World, pool, claim.Namespace))
+		add("NamespaceLimitReached", 1, own.shortage != tooManyForNamespace,
+			limitMessage(tx.World, pool, claim.Namespace, len(own.wants)))
+	case own.shortage != noShortage && len(own.wants) == 1 && claim.Spec.Member != "":
+		add(string(api.CauseNoMemberAvailable), 1, false,
+			fmt.Sprintf("pool %q has no usable member %q that suits the claim", pool.Name, claim.Spec.Member))
 	case own.shortage != noShortage:
 		add(string(api.CauseNoMemberAvailable), 1, false, shortageMessage(pool, own.shortage))
 	case pool.Spec.BindingMode == api.BindWaitForHost:
@@ -86,7 +90,10 @@ func explainWait(tx *world.Tx, e *api.Explanation, claim *api.Claim, w *waiter) 
 	}
 }
 
-func limitMessage(w *world.World, pool *api.Pool, namespace string) string {
+func limitMessage(w *world.World, pool *api.Pool, namespace string, wanted int) string {
+	if limit := *pool.Spec.MaxPerNamespace; wanted > max(1, int(limit)) {
+		return fmt.Sprintf("the set asks for %d members of pool %q, whose maxPerNamespace is %d", wanted, pool.Name, limit)
+	}
 	return fmt.Sprintf("namespace %q holds %d members of pool %q, whose maxPerNamespace is %d", namespace,
 		indexOf(w, pool.Name).held[namespace], pool.Name, *pool.Spec.MaxPerNamespace)
 }

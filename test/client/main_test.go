@@ -4,6 +4,7 @@ package client_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -30,6 +31,10 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	// The tests mostly wait for leases and timeouts. A -parallel on the command line still wins.
+	if err := flag.Set("test.parallel", "4"); err != nil {
+		panic(err)
+	}
 	os.Exit(harness.Run(func(t harness.T) int {
 		harness.Build(t, "./cmd/kubectl-berth")
 		shared = harness.StartBerth(t, harness.BerthOptions{})

@@ -23,11 +23,11 @@ func TestCIFleetPage(t *testing.T) {
 
 	// One shell runs them all, because later steps use the variables of earlier ones.
 	const separator = "--- next step ---\n"
-	script := "set -eu; exec 2>&1\n"
+	script := `set -eu; exec 2>&1; cd "$0"; trap 'kill ${tend:-} 2>/dev/null || :' EXIT` + "\n"
 	for _, s := range steps {
 		script += s[1] + "printf %s '" + separator + "'\n"
 	}
-	result := w.server.Exec(t, "", "sh", "-c", script)
+	result := w.server.Exec(t, "", "sh", "-c", script, t.TempDir())
 	if result.Code != 0 {
 		t.Fatalf("exit code %d:\n%s", result.Code, result.Stdout)
 	}

@@ -17,12 +17,27 @@ import (
 	"berth.dev/berth/test/internal/harness"
 )
 
+// launchPlugin leaves out kubectl, which would double the cost of a start.
+func (w *world) launchPlugin(args ...string) *harness.Process {
+	w.t.Helper()
+	p := harness.NewProcess(w.t, "kubectl berth "+args[0], harness.Build(w.t, "./cmd/kubectl-berth"),
+		w.pluginArgs(args)[1:], nil)
+	p.Env = w.server.Environ(w.t)
+	p.Start(w.t)
+	return p
+}
+
 // startPlugin returns once the plugin has printed some text.
 func (w *world) startPlugin(text string, args ...string) *harness.Process {
 	w.t.Helper()
 	p := w.server.StartKubectl(w.t, w.pluginArgs(args)...)
-	w.until(fmt.Sprintf("the plugin to print %q", text), func() bool { return strings.Contains(p.Log(), text) })
+	w.awaitLog(p, text)
 	return p
+}
+
+func (w *world) awaitLog(p *harness.Process, text string) {
+	w.t.Helper()
+	w.until(fmt.Sprintf("the plugin to print %q", text), func() bool { return strings.Contains(p.Log(), text) })
 }
 
 // heldPipe returns a named pipe for a command to keep open, and a function that waits until no
@@ -172,6 +187,16 @@ func TestPluginStopsTheCommandWhenTheClaimIsLost(t *testing.T) {
 			awaitClosed()
 		})
 	}
+}
+
+func TestAKilledPluginLeavesNothingRunning(t *testing.T) {
+	w := newWorld(t)
+	w.pool()
+	w.member("m")
+	pipe, awaitClosed := heldPipe(w)
+	w.startPlugin("started\n", "claim", w.name, "--", "sh", "-c",
+		`exec 3>"$0"; sleep 300 & sleep 1; echo started; wait`, pipe).Kill()
+	awaitClosed()
 }
 
 func TestPluginCutsTheGraceShortWhenRenewalsFail(t *testing.T) {

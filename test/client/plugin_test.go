@@ -79,7 +79,7 @@ func TestPluginWhy(t *testing.T) {
 2 of 4 hosts would take pod "web"
   @-a @-b
 
-InsufficientResource: 2 hosts (may pass later)
+InsufficientResource: 2 hosts (waiting will not help)
   host "@-small" has too little cpu: requested 2, free 1
   host "@-unfit" has too little cpu: requested 2, free 1
 
@@ -155,6 +155,18 @@ func TestPluginNamesTheMistake(t *testing.T) {
 		"claim @ -l a>1":                        "--selector",
 		"claim @ --member-annotation a=b":       "spec.memberAnnotations",
 		"claim missing":                         `"missing"`,
+		"claim @:0":                             "POOL:COUNT",
+		"claim @:60 @:5":                        "at most 64",
+		"claim @ --member=a --member=b":         "--member names 2 members",
+		"claim @ --priority=1":                  "maxPriority",
+		"cordon":                                "expected the name of a member",
+		"cordon missing":                        `"missing" not found`,
+		"why claim/missing":                     `"missing" not found`,
+		"tend @":                                "expected --install, --clean or --teardown",
+		"tend @ --clean=true --parallel=0":      "--parallel",
+		"tend @ --clean=true&&false":            `--clean "true&&false": the operators`,
+		"tend @ --install='true":                `--install "'true": a quote`,
+		"tend missing --clean=true":             `"missing" not found`,
 		"release":                               "expected the name of a claim",
 		fmt.Sprintf("top --server=https://127.0.0.1:%d", harness.FreePort(t)): "cannot reach",
 	} {
