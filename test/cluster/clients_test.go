@@ -37,6 +37,7 @@ func TestThePluginExplainsAndBindsRealPods(t *testing.T) {
 	s.Admin.Kubectl(t, "berth", "bind", "pod/web", "node/"+large, "--annotation=task=17", "--namespace="+s.ns)
 	s.awaitDelivered("web", large)
 	expect(t, "the annotation", s.pod("web").Annotations["task"], "17")
+	s.awaitOutput(s.Admin, "", s.ns+"/web   OnNode   cpu=2\n", "berth", "top", "hosts", large)
 
 	twin := s.addPod("twin", "2")
 	s.apply(object("Pod", "metadata: {name: twin}"))

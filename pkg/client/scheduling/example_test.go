@@ -121,3 +121,28 @@ func ExampleClient_Hold() {
 	}
 	// Output: testing on https://m1.example.com
 }
+
+// Borrow a cluster and a phone, both or neither.
+func ExampleClient_AcquireSet() {
+	ctx, client := context.Background(), scheduling.New(connect())
+
+	lease := &metav1.Duration{Duration: time.Minute}
+	claims, err := client.AcquireSet(ctx, &v1alpha1.ClaimSet{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", GenerateName: "job-"},
+		Claims: []v1alpha1.ClaimSetEntry{
+			{Spec: v1alpha1.ClaimSpec{Pool: "ci", LeaseDuration: lease}},
+			{Spec: v1alpha1.ClaimSpec{Pool: "phones", LeaseDuration: lease}},
+		},
+	}, scheduling.AcquireOptions{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	err = client.HoldSet(ctx, claims, func(ctx context.Context) error {
+		fmt.Println("testing on", claims[0].Status.Member, "and", claims[1].Status.Member)
+		return ctx.Err()
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output: testing on m1 and pixel
+}

@@ -12,3 +12,5 @@ items:
 - {apiVersion: berth.dev/v1alpha1, kind: Pod, metadata: {name: worker-1}, spec: {requests: {example.com/gpu: "1"}}}
 - {apiVersion: berth.dev/v1alpha1, kind: Pool, metadata: {name: ci}, spec: {namespaces: ["*"], reclaimPolicy: Reuse}}
 - {apiVersion: berth.dev/v1alpha1, kind: Member, metadata: {name: m1}, spec: {pool: ci, details: {url: "https://m1.example.com"}}}
+- {apiVersion: berth.dev/v1alpha1, kind: Pool, metadata: {name: phones}, spec: {namespaces: ["*"]}}
+- {apiVersion: berth.dev/v1alpha1, kind: Member, metadata: {name: pixel}, spec: {pool: phones}}
