@@ -107,7 +107,7 @@ func (c checker) ignored() []*world.Holding {
 
 // take stores pod, which is the caller's own copy, as bound, with all that the constraints found for it.
 func (p placement) take(tx *world.Tx, pod *api.Pod) Verdict {
-	pod.Spec.Host, pod.Spec.Requests = p.host, tx.World.Share(pod.Spec.Requests)
+	pod.Spec.Host, pod.Spec.Requests = p.host, world.Share(pod.Spec.Requests)
 	pod.Status.Phase, pod.Status.Reason, pod.Status.Message = api.PodBound, "", ""
 	tx.SetCondition(&pod.Status.Conditions, api.ConditionScheduled, true, string(api.PodBound), "")
 	for _, take := range p.takes {

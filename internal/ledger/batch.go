@@ -1,8 +1,11 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/storage"
@@ -23,16 +26,31 @@ type entry struct {
 	bytes   int
 }
 
+// encodeChunk is how many edits are worth another goroutine.
+const encodeChunk = 16
+
+// encode spreads a large request over the cores, because encoding is half of the committer's own work.
 func (l *Ledger) encode(ctx context.Context, r *request, tx *world.Tx, edits []world.Edit) (entry, error) {
 	e := entry{request: r, tx: tx, edits: edits, writes: make([]storage.Write, len(edits))}
-	for i, edit := range edits {
-		var err error
-		if edit.New == nil {
-			e.writes[i] = l.store.Delete(storage.Key(edit.Key))
-		} else if e.writes[i], err = l.store.Put(ctx, storage.Key(edit.Key), edit.New); err != nil {
-			return entry{}, err
+	encodeFrom := func(first int) (err error) {
+		for i := first; i < min(first+encodeChunk, len(edits)) && err == nil; i++ {
+			if key := storage.Key(edits[i].Key); edits[i].New == nil {
+				e.writes[i] = l.store.Delete(key)
+			} else {
+				e.writes[i], err = l.store.Put(ctx, key, edits[i].New)
+			}
 		}
-		e.bytes += e.writes[i].Size()
+		return err
+	}
+	var others errgroup.Group
+	for first := encodeChunk; first < len(edits); first += encodeChunk {
+		others.Go(func() error { return encodeFrom(first) })
+	}
+	if err := cmp.Or(encodeFrom(0), others.Wait()); err != nil {
+		return entry{}, err
+	}
+	for _, write := range e.writes {
+		e.bytes += write.Size()
 	}
 	return e, nil
 }

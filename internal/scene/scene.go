@@ -207,7 +207,7 @@ func ExpectNoTrace(t *testing.T, w *world.World) {
 	fresh := world.New()
 	fresh.SetRevision(w.Revision())
 	everyField := cmp.Exporter(func(reflect.Type) bool { return true })
-	memo := cmp.FilterPath(func(p cmp.Path) bool { return p.String() == "lists" || p.String() == "issued" }, cmp.Ignore())
+	memo := cmp.FilterPath(func(p cmp.Path) bool { return p.String() == "issued" }, cmp.Ignore())
 	if diff := cmp.Diff(fresh, w, everyField, memo); diff != "" {
 		t.Fatalf("-fresh +emptied:\n%s", diff)
 	}

@@ -35,6 +35,7 @@ func (s *server) configureAggregated() error {
 	}
 	if proxy := config.Authentication.RequestHeaderConfig; proxy != nil {
 		config.AddReadyzChecks(frontProxyCheck(proxy.CAContentProvider))
+		config.Authentication.Authenticator = rememberingFrontProxy(proxy, config.Authentication.Authenticator)
 	}
 	if err := generic.Authorization.ApplyTo(&config.Authorization); err != nil {
 		return err

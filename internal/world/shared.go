@@ -3,21 +3,25 @@ package world
 import (
 	"hash/maphash"
 	"maps"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// sharedLists lets objects with equal resource lists, such as the pods of one job, hold one map between
-// them. A list takes more memory than any other part of a pod. It remembers one list in each slot.
-type sharedLists struct {
-	seed  maphash.Seed
-	slots [1024]corev1.ResourceList
-}
+// Objects with equal resource lists, such as the pods of one job, hold one map between them, because a list takes more
+// memory than any other part of a pod. Each slot remembers one list.
+var (
+	listSeed  = maphash.MakeSeed()
+	listSlots [1024]atomic.Pointer[corev1.ResourceList]
+)
 
 // Share returns list, or an earlier one that is the same in every byte. Nobody may change either afterwards.
-func (w *World) Share(list corev1.ResourceList) corev1.ResourceList {
-	s := &w.lists
+// It is safe for concurrent use.
+func Share(list corev1.ResourceList) corev1.ResourceList {
 	if len(list) == 0 {
 		return list
 	}
@@ -27,11 +31,26 @@ func (w *World) Share(list corev1.ResourceList) corev1.ResourceList {
 	}
 	var hash uint64
 	for name, amount := range list {
-		hash += maphash.Comparable(s.seed, entry{name, amount})
+		hash += maphash.Comparable(listSeed, entry{name, amount})
 	}
-	slot := &s.slots[hash%uint64(len(s.slots))]
-	if !maps.Equal(*slot, list) {
-		*slot = list
+	slot := &listSlots[hash%uint64(len(listSlots))]
+	if earlier := slot.Load(); earlier != nil && maps.Equal(*earlier, list) {
+		return *earlier
 	}
-	return *slot
+	slot.Store(new(list))
+	return list
+}
+
+// ShareLists applies Share to an object that has just been decoded.
+func ShareLists(obj runtime.Object) {
+	switch obj := obj.(type) {
+	case *api.Pod:
+		obj.Spec.Requests = Share(obj.Spec.Requests)
+	case *api.Host:
+		obj.Spec.Allocatable, obj.Status.Allocated = Share(obj.Spec.Allocatable), Share(obj.Status.Allocated)
+	case *api.Member:
+		obj.Spec.Capacity = Share(obj.Spec.Capacity)
+	case *api.Claim:
+		obj.Spec.Requests = Share(obj.Spec.Requests)
+	}
 }

@@ -10,11 +10,10 @@ import (
 )
 
 func TestOnlyEqualListsAreShared(t *testing.T) {
-	w := New()
 	// More lists than slots, so that some collide.
-	for i := range int64(3 * len(w.lists.slots)) {
+	for i := range int64(3 * len(listSlots)) {
 		list := corev1.ResourceList{"cpu": *resource.NewQuantity(i, resource.DecimalSI), "memory": resource.MustParse("1Gi")}
-		first, second := w.Share(maps.Clone(list)), w.Share(maps.Clone(list))
+		first, second := Share(maps.Clone(list)), Share(maps.Clone(list))
 		if !maps.Equal(first, list) {
 			t.Fatalf("%v became %v", list, first)
 		}

@@ -3,7 +3,6 @@
 package world
 
 import (
-	"hash/maphash"
 	"iter"
 	"maps"
 
@@ -25,8 +24,6 @@ type World struct {
 	// clusterHoldings has the holdings of those that count, and nominations the others, by host.
 	clusterHoldings MultiMap[string, *Holding]
 	nominations     MultiMap[string, *Holding]
-
-	lists sharedLists
 }
 
 // New returns an empty world.
@@ -37,7 +34,6 @@ func New() *World {
 		clusterPods:     map[types.UID]*clusterPod{},
 		clusterHoldings: MultiMap[string, *Holding]{},
 		nominations:     MultiMap[string, *Holding]{},
-		lists:           sharedLists{seed: maphash.MakeSeed()},
 	}
 	for _, newIndex := range registered {
 		w.indexes = append(w.indexes, newIndex())

@@ -23,6 +23,7 @@ func Resources(transformers value.ResourceTransformers) []storage.Resource {
 			Name:        name,
 			Codec:       scheme.StorageCodec(v1alpha1.SchemeGroupVersion),
 			Transformer: transformers.TransformerForResource(v1alpha1.Resource(name)),
+			Share:       world.ShareLists,
 		}
 		if name == world.Allocations {
 			// Nobody could rewrite them under a new key, since they are not served. They hold little but names.

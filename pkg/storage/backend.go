@@ -54,6 +54,9 @@ type Resource struct {
 	Transformer value.Transformer
 	// Unwatched keeps the resource out of Load and Follow, and gives it no watch cache.
 	Unwatched bool
+	// Share, if set, may replace parts of a newly decoded object by equal ones that other objects hold. It is called
+	// concurrently, for objects that nobody will change.
+	Share func(runtime.Object)
 }
 
 // Backend is a connection to etcd. It is safe for concurrent use.
@@ -129,7 +132,8 @@ func indexResources(list []Resource) (map[string]resource, error) {
 		if _, repeated := resources[r.Name]; repeated || r.Name == "" || r.Name != escape(r.Name) || r.Codec == nil {
 			return nil, fmt.Errorf("resource %q needs a codec and a plain name of its own", r.Name)
 		}
-		resources[r.Name] = resource{coder: coding.New(format.Codec(r.Codec), r.Transformer), unwatched: r.Unwatched}
+		coder := coding.New(format.Codec(r.Codec), r.Transformer, r.Share)
+		resources[r.Name] = resource{coder: coder, unwatched: r.Unwatched}
 	}
 	return resources, nil
 }

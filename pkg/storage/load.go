@@ -17,7 +17,11 @@ import (
 	"berth.dev/berth/pkg/storage/internal/rv"
 )
 
-const loadPageSize = 2500
+const (
+	loadPageSize = 2500
+	// For each page etcd counts all the keys that are left, so a large store is read in larger pages and not in more.
+	loadPages = 32
+)
 
 // ErrCompacted means that etcd no longer has the history that was asked for. Load again.
 var ErrCompacted = errors.New("etcd no longer holds that revision")
@@ -57,8 +61,8 @@ func (b *Backend) isFence(pair *mvccpb.KeyValue) bool {
 // key order, and returns that revision. It stops at the first error from each.
 func (b *Backend) Load(ctx context.Context, each func(Change) error) (revision int64, err error) {
 	start, end := b.followedRange()
-	for {
-		page, err := b.kv.Range(ctx, &pb.RangeRequest{Key: start, RangeEnd: end, Limit: loadPageSize, Revision: revision})
+	for limit := int64(loadPageSize); ; {
+		page, err := b.kv.Range(ctx, &pb.RangeRequest{Key: start, RangeEnd: end, Limit: limit, Revision: revision})
 		if conn.Is(err, rpctypes.ErrCompacted) {
 			return 0, fmt.Errorf("loading revision %d: %w", revision, ErrCompacted)
 		}
@@ -66,7 +70,7 @@ func (b *Backend) Load(ctx context.Context, each func(Change) error) (revision i
 			return 0, fmt.Errorf("loading from etcd: %w", conn.APIError(ctx, err))
 		}
 		if revision == 0 {
-			revision = page.Header.Revision
+			revision, limit = page.Header.Revision, max(limit, page.Count/loadPages)
 		}
 		for _, pair := range page.Kvs {
 			if b.isFence(pair) {

@@ -41,7 +41,7 @@ func Report(tx *world.Tx, name string) {
 		return
 	}
 	next := *tx.Host(name)
-	next.Status.Allocated = tx.World.Share(Allocated(tx.World, name))
+	next.Status.Allocated = world.Share(Allocated(tx.World, name))
 	tx.Put(&next)
 }
 

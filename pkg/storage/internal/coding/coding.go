@@ -18,15 +18,16 @@ import (
 type Coder struct {
 	Codec       runtime.Codec
 	Transformer value.Transformer
+	share       func(runtime.Object)
 	recent      *memo
 }
 
-// New returns a Coder. Without a transformer it stores plain text.
-func New(codec runtime.Codec, transformer value.Transformer) *Coder {
+// New returns a Coder. Without a transformer it stores plain text. share may be nil.
+func New(codec runtime.Codec, transformer value.Transformer, share func(runtime.Object)) *Coder {
 	if transformer == nil {
 		transformer = identity.NewEncryptCheckTransformer()
 	}
-	return &Coder{Codec: codec, Transformer: transformer, recent: newMemo()}
+	return &Coder{Codec: codec, Transformer: transformer, share: share, recent: newMemo()}
 }
 
 // Encoded is an object ready to be stored.
@@ -56,9 +57,7 @@ func (c *Coder) Encode(ctx context.Context, key []byte, obj runtime.Object) (Enc
 
 // Expect says that a value is about to come back through watches, which can
 // then use the object that it was made from.
-func (c *Coder) Expect(e Encoded) {
-	_, _ = c.recent.get(e.plain, func() (runtime.Object, error) { return e.object, nil })
-}
+func (c *Coder) Expect(e Encoded) { c.recent.put(e.plain, e.object) }
 
 // Decode reads a stored value that has no index in front.
 func (c *Coder) Decode(ctx context.Context, key, stored []byte, version int64) (runtime.Object, error) {
@@ -77,7 +76,13 @@ func (c *Coder) Decode(ctx context.Context, key, stored []byte, version int64) (
 }
 
 func (c *Coder) decodeShared(plain []byte) (runtime.Object, error) {
-	obj, err := c.recent.get(plain, func() (runtime.Object, error) { return runtime.Decode(c.Codec, plain) })
+	obj, err := c.recent.get(plain, func() (runtime.Object, error) {
+		obj, err := runtime.Decode(c.Codec, plain)
+		if err == nil && c.share != nil {
+			c.share(obj)
+		}
+		return obj, err
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -6,13 +6,25 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/apiserver/pkg/storage"
+	"k8s.io/utils/ptr"
 )
 
 // behindCache is the etcd store as the watch cache sees it.
 type behindCache struct {
 	storage.Interface
-	codec runtime.Codec
+	codec   runtime.Codec
+	history *history
+}
+
+// Watch tells the cache's own watch from one that bypasses the cache by its asking for times.
+func (s behindCache) Watch(ctx context.Context, key string, opts storage.ListOptions) (watch.Interface, error) {
+	events, err := s.Interface.Watch(ctx, key, opts)
+	if err != nil || !opts.RecordTimestamps {
+		return events, err
+	}
+	return s.history.bound(events, ptr.Deref(opts.SendInitialEvents, false)), nil
 }
 
 // GetList refuses to list inside a transaction. Only the cache's periodic

@@ -45,16 +45,21 @@ func Direct(c Config) (storage.Interface, func(), error) {
 
 // Cached returns a store with a watch cache, and the function that stops it.
 func Cached(c Config) (storage.Interface, func(), error) {
-	trimmer := &snapshotTrimmer{}
-	direct, stop, err := c.etcdStore(c.Coder.SharingCodec(),
-		&translate.Cache{Tombstone: c.tombstone, Delivered: trimmer.delivered})
+	c.Cache.EventsHistoryWindow = max(c.Cache.EventsHistoryWindow, cacher.DefaultEventFreshDuration)
+	trimmer, past := &snapshotTrimmer{}, &history{window: c.Cache.EventsHistoryWindow}
+	direct, stop, err := c.etcdStore(c.Coder.SharingCodec(), &translate.Cache{
+		Tombstone: c.tombstone,
+		Delivered: func(events []*clientv3.Event) {
+			past.measure(events)
+			trimmer.delivered(len(events), events[len(events)-1].Kv.ModRevision)
+		},
+	})
 	if err != nil {
 		return nil, nil, err
 	}
-	c.Cache.Storage = behindCache{direct, c.Coder.Codec}
+	c.Cache.Storage = behindCache{direct, c.Coder.Codec, past}
 	c.Cache.Versioner = direct.Versioner()
 	c.Cache.Codec = c.Coder.Codec
-	c.Cache.EventsHistoryWindow = max(c.Cache.EventsHistoryWindow, cacher.DefaultEventFreshDuration)
 	cache, err := cacher.NewCacherFromConfig(c.Cache)
 	if err != nil {
 		stop()

@@ -62,8 +62,8 @@ func (w *watcher) forward(
 		if response.Canceled {
 			return
 		}
-		if n := len(response.Events); n > 0 && w.cache != nil {
-			w.cache.Delivered(n, response.Events[n-1].Kv.ModRevision)
+		if len(response.Events) > 0 && w.cache != nil {
+			w.cache.Delivered(response.Events)
 		}
 	}
 }
