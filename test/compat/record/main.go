@@ -51,29 +51,51 @@ func main() {
 	}))
 }
 
-// bindInACluster leaves a record that waits for its reserved volume, since no controller runs to bind that.
+// bindInACluster leaves a record that waits for its reserved volume, since no controller runs to bind that; one that
+// waits for its victim; a hold; and an allocation of a device.
 func bindInACluster(t harness.T, etcd *harness.Etcd, flags []string) {
 	cluster := harness.StartCluster(t, harness.ClusterOptions{})
 	berth := cluster.InstallBerth(t, harness.InstallOptions{Etcd: etcd, Flags: flags})
-	objects, binding, _ := strings.Cut(clusterObjects, "--- # once the rest is known to berth\n")
-	cluster.Admin.KubectlIn(t, objects, "create", "-f", "-")
-	cluster.Admin.Kubectl(t, "patch", "pv/volume", "--subresource=status", "--patch", `{"status":{"phase":"Available"}}`)
-	harness.Eventually(t, "the binding", func() error {
-		if result := cluster.Admin.TryKubectl(t, binding, "create", "-f", "-"); result.Code != 0 {
+	admin := cluster.Admin
+	objects, rest, _ := strings.Cut(clusterObjects, "--- # once the rest is known to berth\n")
+	sets, webhook, _ := strings.Cut(rest, "--- # under the guard\n")
+	// A pod is refused until admission has seen its PriorityClass.
+	send(t, admin, objects, "apply", "--server-side")
+	admin.Kubectl(t, "patch", "pv/volume", "--subresource=status", "--patch", `{"status":{"phase":"Available"}}`)
+	send(t, admin, sets, "create")
+	admin.Kubectl(t, "wait", "bpod/real", "--for=jsonpath={.status.clusterPod.volumesRequested}=true", "--timeout=2m")
+
+	cluster.InstallGuard(t, "strict")
+	admin.KubectlIn(t, webhook, "create", "-f", "-")
+	const binding = `{"apiVersion":"v1","kind":"Binding","metadata":{"name":"held"},"target":{"name":"busy"}}`
+	harness.Eventually(t, "the other webhook", func() error {
+		if admin.TryKubectl(t, binding, "create", "--dry-run=server", "--validate=false", "-f", "-").Code == 0 {
+			return os.ErrNotExist
+		}
+		return nil
+	})
+	admin.Kubectl(t, "patch", "resourceclaim/gpu", "--subresource=status", "--type=merge", "--patch",
+		"status: {allocation: {devices: {results: [{request: r, driver: d.example.com, pool: p, device: gpu-0}]}}}")
+	admin.TryKubectl(t, binding, "create", "--validate=false", "-f", "-")
+	admin.Kubectl(t, "wait", "bpod/held", "--for=jsonpath={.status.clusterPod.delivery}=Held", "--timeout=10s")
+	berth.Replicas[0].Stop(t)
+}
+
+func send(t harness.T, user *harness.User, objects string, command ...string) {
+	harness.Eventually(t, "kubectl "+command[0], func() error {
+		if result := user.TryKubectl(t, objects, append(command, "-f", "-")...); result.Code != 0 {
 			return fmt.Errorf("%s", result.Stderr)
 		}
 		return nil
 	})
-	cluster.Admin.Kubectl(t, "wait", "bpod/real", "--for=jsonpath={.status.clusterPod.volumesRequested}=true",
-		"--timeout=2m")
-	berth.Replicas[0].Stop(t)
 }
 
 func awaitRest(t harness.T, server *harness.Berth) {
 	for object, state := range map[string]string{
 		"bhost/host": "{.status.allocated.pods}=2", "bhost/node": "{.status.allocated.pods}=1",
 		"bpool/disks": "{.status.claimed}=2", "bpool/clusters": "{.status.waiting}=1",
-		"bpool/spares": "{.status.installing}=1",
+		"bpool/spares": "{.status.installing}=1", "bpool/phones": "{.status.waiting}=2",
+		"bhost/small": "{.status.allocated.pods}=1", "bhost/busy": "{.status.allocated.pods}=2",
 	} {
 		server.Kubectl(t, "wait", object, "--for=jsonpath="+state, "--timeout=2m")
 	}

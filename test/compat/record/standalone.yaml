@@ -93,3 +93,62 @@ apiVersion: berth.dev/v1alpha1
 kind: Pod
 metadata: {name: rejected}
 spec: {host: host}
+---
+apiVersion: berth.dev/v1alpha1
+kind: Pool
+metadata: {name: phones}
+spec:
+  namespaces: ["*"]
+  maxPriority: 5
+  maxPerNamespace: 8
+  choice: LeastRecentlyUsed
+  rollout: Replace
+  timeouts: {Cleaning: 876000h}
+  deleteBrokenAfter: 876000h
+  deleteClaimsAfter: 876000h
+  template: {finalizers: [example.com/teardown]}
+---
+apiVersion: berth.dev/v1alpha1
+kind: Member
+metadata: {name: phone-0}
+spec: {pool: phones}
+---
+apiVersion: berth.dev/v1alpha1
+kind: Member
+metadata: {name: phone-1}
+spec: {pool: phones, unschedulable: true}
+---
+apiVersion: berth.dev/v1alpha1
+kind: ClaimSet
+metadata: {name: served}
+claims:
+- {metadata: {name: served-0}, spec: {pool: phones, priority: 5}}
+- {metadata: {name: served-1}, spec: {pool: phones, member: phone-1}}
+---
+apiVersion: berth.dev/v1alpha1
+kind: ClaimSet
+metadata: {name: waiting}
+claims:
+- {metadata: {name: waiting-0}, spec: {pool: phones}}
+- {metadata: {name: waiting-1}, spec: {pool: phones, member: phone-1}}
+---
+apiVersion: berth.dev/v1alpha1
+kind: Host
+metadata: {name: small}
+spec: {allocatable: {cpu: "1"}}
+---
+apiVersion: berth.dev/v1alpha1
+kind: Pod
+metadata: {name: victim}
+spec: {host: small, requests: {cpu: "1"}}
+---
+apiVersion: berth.dev/v1alpha1
+kind: Pod
+metadata: {name: urgent}
+spec: {priority: 10, requests: {cpu: "1"}}
+---
+apiVersion: berth.dev/v1alpha1
+kind: Binding
+metadata: {name: urgent}
+target: {name: small}
+victims: [{name: victim}]
