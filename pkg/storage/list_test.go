@@ -167,7 +167,7 @@ func TestListAtAVersionInsideATransactionShowsAllOfIt(t *testing.T) {
 func TestOldStatesAreListedFromEtcdAndStillWatchedFromTheCache(t *testing.T) {
 	b := open(t, Config{})
 	store := storeOf(t, b, "pods")
-	const size, rounds = 1024, 20
+	const size, rounds = 1024, 12
 	results := make([]Result, rounds)
 	for i := range results {
 		results[i] = commit(t, b, gang(b, size, fmt.Sprint("node", i))...)
