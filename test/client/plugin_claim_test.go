@@ -189,16 +189,6 @@ func TestPluginStopsTheCommandWhenTheClaimIsLost(t *testing.T) {
 	}
 }
 
-func TestAKilledPluginLeavesNothingRunning(t *testing.T) {
-	w := newWorld(t)
-	w.pool()
-	w.member("m")
-	pipe, awaitClosed := heldPipe(w)
-	w.startPlugin("started\n", "claim", w.name, "--", "sh", "-c",
-		`exec 3>"$0"; sleep 300 & sleep 1; echo started; wait`, pipe).Kill()
-	awaitClosed()
-}
-
 func TestPluginCutsTheGraceShortWhenRenewalsFail(t *testing.T) {
 	t.Parallel()
 	w := worldOn(t, harness.StartBerth(t, harness.BerthOptions{}))

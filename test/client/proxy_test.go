@@ -26,6 +26,7 @@ type fault func(w http.ResponseWriter, r *http.Request, server http.Handler)
 // proxy stands between a client and the server, and applies a fault to the next requests that match.
 type proxy struct {
 	client      *scheduling.Client
+	url         string
 	left, fired atomic.Int64
 }
 
@@ -59,6 +60,7 @@ func (w *world) proxy(method, suffix string, times int64, inject fault) *proxy {
 			w.t.Errorf("the fault on %s %s never fired", method, suffix)
 		}
 	})
+	p.url = front.URL
 	p.client = scheduling.New(
 		clientset.NewForConfigOrDie(&rest.Config{Host: front.URL, Transport: front.Client().Transport, QPS: -1}))
 	return p

@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -135,6 +136,16 @@ func TestTendRepeatsAFailedTeardown(t *testing.T) {
 	harness.Must(t, os.WriteFile(mended, nil, 0o600))
 	w.awaitLog(p, "teardown done")
 	equal(t, "finalizers", w.storedMember(member).Finalizers, []string{others})
+}
+
+func TestTendRecognisesAReportWhoseReplyWasLost(t *testing.T) {
+	w := newWorld(t)
+	w.pool(tended)
+	w.member("m", installing)
+	lossy := w.proxy(http.MethodPut, "/status", 1, afterCommit(hangUp))
+	p := w.startPlugin("install done", "tend", w.name, "--install=true",
+		"--server="+lossy.url, "--insecure-skip-tls-verify")
+	equal(t, "the log", p.Log(), w.expand("@-m: install started\n@-m: install done\n"))
 }
 
 func TestTendThatIsCutOffKillsItsCommandAndCarriesOn(t *testing.T) {

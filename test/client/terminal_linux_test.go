@@ -94,7 +94,7 @@ func TestKilledPluginTakesTheCommandAlong(t *testing.T) {
 	member := w.member("m")
 	pipe, awaitClosed := heldPipe(w)
 	w.startPlugin("started\n", "claim", w.name, "--lease="+shortLease.String(), "--", "sh", "-c",
-		`exec 3>"$0"; echo started; exec sleep 300`, pipe).Kill()
+		`exec 3>"$0"; sleep 300 & sleep 1; echo started; wait`, pipe).Kill()
 	awaitClosed()
 	w.until("the lease to free the member", func() bool { return w.storedMember(member).Status.ClaimRef == nil })
 }

@@ -19,7 +19,8 @@ import (
 const retryPause = 250 * time.Millisecond
 
 var (
-	errLost    = errors.New("the member is gone, or another runner has taken it")
+	errLost    = errors.New("lost the member")
+	errGone    = fmt.Errorf("%w: it is gone", errLost)
 	errChanged = errors.New("the member has changed")
 )
 
@@ -174,7 +175,7 @@ func (j *job) write(ctx context.Context, send update, change func(*v1alpha1.Memb
 		var member *v1alpha1.Member
 		if member, last = j.runner.API.Members().Get(ctx, j.member.Name, metav1.GetOptions{}); last == nil {
 			if !j.owns(member) {
-				return false, errLost
+				return false, fmt.Errorf("%w: its lease was taken over", errLost)
 			}
 			if err := change(member); err != nil {
 				return false, err
@@ -183,7 +184,7 @@ func (j *job) write(ctx context.Context, send update, change func(*v1alpha1.Memb
 		}
 		switch {
 		case apierrors.IsNotFound(last) && !apierrors.IsUnexpectedServerError(last):
-			return false, errLost
+			return false, errGone
 		case apierrors.IsInvalid(last) || apierrors.IsForbidden(last) || apierrors.IsBadRequest(last):
 			return false, last
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -68,14 +69,19 @@ func (j *job) reportFailure(ctx context.Context, failure error) error {
 	return err
 }
 
+// writeResult also succeeds if it finds the result stored, as it does after a reply was lost.
 func (j *job) writeResult(ctx context.Context, send update, change func(*v1alpha1.Member)) error {
-	return j.write(ctx, send, func(member *v1alpha1.Member) error {
-		if !j.applies(member) {
-			return changed(member)
+	err := j.write(ctx, send, func(member *v1alpha1.Member) error {
+		before := member.DeepCopy()
+		if change(member); j.applies(before) || equality.Semantic.DeepEqual(before, member) {
+			return nil
 		}
-		change(member)
-		return nil
+		return changed(before)
 	})
+	if j.task == Teardown && errors.Is(err, errGone) {
+		return nil
+	}
+	return err
 }
 
 // giveBack ends the lease. A member whose cleaning was cut short turns Dirty first.
