@@ -68,7 +68,9 @@ func TestPluginBind(t *testing.T) {
 }
 
 func TestPluginWhy(t *testing.T) {
-	w := newWorld(t)
+	t.Parallel()
+	// Whether a cause may pass depends on all of a server's hosts.
+	w := worldOn(t, harness.StartBerth(t, harness.BerthOptions{}))
 	w.host("a", "4")
 	w.host("b", "2")
 	w.host("small", "1")
