@@ -37,7 +37,9 @@ func TestThePluginExplainsAndBindsRealPods(t *testing.T) {
 	s.Admin.Kubectl(t, "berth", "bind", "pod/web", "node/"+large, "--annotation=task=17", "--namespace="+s.ns)
 	s.awaitDelivered("web", large)
 	expect(t, "the annotation", s.pod("web").Annotations["task"], "17")
-	s.awaitOutput(s.Admin, "", s.ns+"/web   OnNode   cpu=2\n", "berth", "top", "hosts", large)
+	s.addPod("own", "1", func(p *corev1.Pod) { p.Spec.NodeName = large })
+	s.awaitOutput(s.Admin, "", "/web   Delivered   cpu=2\n"+large+"   "+s.ns+"/own   OnNode      cpu=1\n",
+		"berth", "top", "hosts", large)
 
 	twin := s.addPod("twin", "2")
 	s.apply(object("Pod", "metadata: {name: twin}"))
