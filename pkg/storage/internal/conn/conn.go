@@ -25,6 +25,7 @@ func Remote(t storagebackend.TransportConfig) (clientv3.Config, error) {
 		return clientv3.Config{}, errors.New("no etcd server is configured")
 	}
 	config := baseConfig(t.ServerList)
+	config.DialOptions = append(config.DialOptions, grpc.WithChainUnaryInterceptor(skipLeaderless))
 	if t.CertFile != "" || t.KeyFile != "" || t.TrustedCAFile != "" {
 		files := transport.TLSInfo{CertFile: t.CertFile, KeyFile: t.KeyFile, TrustedCAFile: t.TrustedCAFile}
 		tls, err := files.ClientConfig()

@@ -62,7 +62,7 @@ func (kv KV) RangeStream(ctx context.Context, request *pb.RangeRequest) (pb.KV_R
 	return kv.remote.RangeStream(ctx, request, append(CallOptions(), grpc.WaitForReady(false))...)
 }
 
-// Txn sends a transaction once.
+// Txn never repeats a transaction that etcd may have applied.
 func (kv KV) Txn(ctx context.Context, request *pb.TxnRequest) (*pb.TxnResponse, error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout+time.Duration(proto.Size(request))*timePerByte)
 	defer cancel()
