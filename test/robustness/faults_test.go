@@ -1,22 +1,9 @@
 package robustness_test
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
-	"time"
-
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-	clientv3 "go.etcd.io/etcd/client/v3"
-
-	"berth.dev/berth/test/internal/harness"
-	"berth.dev/berth/test/robustness/internal/network"
-	"berth.dev/berth/test/robustness/internal/traffic"
 )
 
 // fault breaks something and mends it. It fails the test unless it sees that the fault happened, and says what it saw.
@@ -25,17 +12,65 @@ type fault struct {
 	inject func(*testing.T, *round) (evidence string)
 	// resetsCaches is set if the fault restarts a replica, or may cut its watches of etcd for good.
 	resetsCaches bool
+	movesClock   bool
 }
 
-var faults = []fault{
-	{name: "berth killed", inject: killReplica, resetsCaches: true},
-	{name: "berth paused", inject: pauseReplica},
-	{name: "reply lost", inject: loseReply},
-	{name: "commit lands late", inject: landLate},
-	{name: "compaction under a lagging view", inject: compactUnderLag, resetsCaches: true},
-	{name: "etcd leader killed", inject: killLeader, resetsCaches: true},
-	{name: "quorum lost", inject: loseQuorum, resetsCaches: true},
-	{name: "quota full", inject: fillQuota, resetsCaches: true},
+var (
+	replicaKilled = fault{name: "berth killed", inject: killReplica, resetsCaches: true}
+	replicaPaused = fault{name: "berth paused", inject: pauseReplica}
+	viewCompacted = fault{name: "compaction under a lagging view", inject: compactUnderLag, resetsCaches: true}
+	clockMoved    = fault{name: "clock off", inject: moveClock, movesClock: true}
+
+	leaderKilled = fault{name: "etcd leader killed", inject: killLeader, resetsCaches: true}
+	quorumLost   = fault{name: "quorum lost", inject: loseQuorum, resetsCaches: true}
+	quotaFull    = fault{name: "quota full", inject: fillQuota, resetsCaches: true}
+	leaderCutOff = fault{name: "etcd partitioned", inject: partition, resetsCaches: true}
+	diskFull     = fault{name: "disk full", inject: fillDisks, resetsCaches: true}
+)
+
+// faults are played in every run, and slowFaults only in a soak.
+var (
+	faults = []fault{
+		replicaKilled, replicaPaused, {name: "reply lost", inject: loseReply}, {name: "commit lands late", inject: landLate},
+		viewCompacted, leaderKilled, quorumLost, quotaFull,
+	}
+	slowFaults = []fault{leaderCutOff, diskFull, clockMoved, both(replicaPaused, leaderKilled)}
+)
+
+// pairs has each lasting fault of a replica with each fault of etcd.
+func pairs() (all []fault) {
+	for _, first := range []fault{replicaKilled, replicaPaused, viewCompacted, clockMoved} {
+		for _, second := range []fault{leaderKilled, quorumLost, quotaFull, leaderCutOff, diskFull} {
+			all = append(all, both(first, second))
+		}
+	}
+	return all
+}
+
+// both injects the second fault, and mends it, while the first lasts.
+func both(first, second fault) fault {
+	return fault{
+		name: first.name + " and " + second.name, resetsCaches: first.resetsCaches || second.resetsCaches,
+		movesClock: first.movesClock,
+		inject: func(t *testing.T, r *round) string {
+			var during string
+			r.second = func() { during = second.inject(t, r) }
+			evidence := first.inject(t, r)
+			if during == "" {
+				t.Fatalf("%q gave %q no turn", first.name, second.name)
+			}
+			return fmt.Sprintf("%s; meanwhile %s", evidence, during)
+		},
+	}
+}
+
+// meanwhile is called by a fault that is in force, and that leaves only these replicas serving.
+func (r *round) meanwhile(serving []int) {
+	if second, before := r.second, r.serving; second != nil {
+		r.second, r.serving = nil, serving
+		second()
+		r.serving = before
+	}
 }
 
 var everyReplica = []int{0, 1, 2}
@@ -43,269 +78,4 @@ var everyReplica = []int{0, 1, 2}
 func (r *round) victim() (victim int, others []int) {
 	victim = r.random.IntN(replicaCount)
 	return victim, slices.Delete(slices.Clone(everyReplica), victim, victim+1)
-}
-
-// catch hands a replica's commits of bindings to an interceptor until it returns true for caught, and returns that
-// commit.
-func (r *round) catch(t *testing.T, replica int, intercept func(network.Commit) (caught, reply bool)) network.Commit {
-	t.Helper()
-	path, result := r.paths[replica], make(chan network.Commit, 1)
-	var done atomic.Bool
-	path.Intercept(func(commit network.Commit) bool {
-		if done.Load() || !traffic.HasBinding(commit.Values) {
-			commit.Send()
-			return true
-		}
-		caught, reply := intercept(commit)
-		if caught && !done.Swap(true) {
-			result <- commit
-		}
-		return reply
-	})
-	defer path.Intercept(nil)
-	select {
-	case commit := <-result:
-		return commit
-	case <-time.After(harness.Patience):
-		t.Fatalf("replica %d committed no binding", replica)
-		return network.Commit{}
-	}
-}
-
-func (r *round) awaitUnknown(t *testing.T, commit network.Commit) {
-	t.Helper()
-	harness.Eventually(t, "a client to be left without the outcome of its binding", func() error {
-		return unless(r.run.LeftUnknown(commit.Values), "none was")
-	})
-}
-
-func unless(holds bool, complaint string) error {
-	if holds {
-		return nil
-	}
-	return errors.New(complaint)
-}
-
-// killReplica strikes between a commit and its reply.
-func killReplica(t *testing.T, r *round) string {
-	victim, others := r.victim()
-	replica := r.replicas[victim]
-	commit := r.catch(t, victim, func(commit network.Commit) (caught, reply bool) {
-		if caught = commit.Send(); caught {
-			replica.Kill()
-		}
-		return caught, true
-	})
-	if code := replica.Wait(t); code != -1 {
-		t.Fatalf("berth ended by itself, with %d", code)
-	}
-	r.awaitUnknown(t, commit)
-	r.run.Progress(t, 40, others...)
-	replica.Start(t)
-	return fmt.Sprintf("replica %d died of SIGKILL after a commit that it never acknowledged", victim)
-}
-
-// pauseReplica freezes a replica with a decision in hand, which reaches etcd only after the others have moved on.
-func pauseReplica(t *testing.T, r *round) string {
-	victim, others := r.victim()
-	replica, thawed, applied := r.replicas[victim], make(chan struct{}), make(chan bool, 1)
-	var first sync.Once
-	frozen := make(chan struct{})
-	r.paths[victim].Intercept(func(commit network.Commit) bool {
-		held := false
-		if traffic.HasBinding(commit.Values) {
-			first.Do(func() { held = true })
-		}
-		if !held {
-			commit.Send()
-			return true
-		}
-		replica.Pause()
-		close(frozen)
-		select {
-		case <-thawed:
-			applied <- commit.Send()
-		case <-t.Context().Done():
-		}
-		return true
-	})
-	defer r.paths[victim].Intercept(nil)
-	receive(t, "a binding to pause at", frozen)
-	r.run.Progress(t, 100, others...)
-	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-	defer cancel()
-	if err := r.clients[victim].Get().AbsPath("/livez").Do(ctx).Error(); err == nil {
-		t.Fatal("the paused replica answered")
-	}
-	replica.Resume()
-	close(thawed)
-	if receive(t, "the old commit's fate", applied) {
-		t.Fatal("etcd applied a decision that other replicas' commits had overtaken")
-	}
-	return fmt.Sprintf("replica %d was silent while the others gave 200 answers, and its overtaken commit failed", victim)
-}
-
-func receive[T any](t *testing.T, what string, from <-chan T) (value T) {
-	t.Helper()
-	select {
-	case value = <-from:
-	case <-time.After(harness.Patience):
-		t.Fatalf("still waiting for %s", what)
-	}
-	return value
-}
-
-func loseReply(t *testing.T, r *round) string {
-	for _, replica := range everyReplica {
-		r.awaitUnknown(t, r.catch(t, replica, func(commit network.Commit) (caught, reply bool) {
-			applied := commit.Send()
-			return applied, !applied
-		}))
-	}
-	return "on each replica, etcd applied a binding whose client was not told so"
-}
-
-// landLate sends a commit after its client has had an error. All other commits are held back meanwhile, or they
-// would overtake it; they were decided without it, and reach etcd just after it.
-func landLate(t *testing.T, r *round) string {
-	const maxAttempts = 100
-	for attempt := 1; attempt <= maxAttempts; attempt++ {
-		if victim, _ := r.victim(); r.sendLate(t, victim) {
-			return fmt.Sprintf("at attempt %d, etcd applied a binding after its client had been given an error", attempt)
-		}
-	}
-	t.Fatalf("each of %d late commits was stale", maxAttempts)
-	return ""
-}
-
-func (r *round) sendLate(t *testing.T, victim int) (applied bool) {
-	late, landed := make(chan network.Commit, 1), make(chan struct{})
-	defer close(landed)
-	var holding atomic.Bool
-	for replica, path := range r.paths {
-		defer path.Intercept(nil)
-		path.Intercept(func(commit network.Commit) bool {
-			if replica == victim && traffic.HasBinding(commit.Values) && !holding.Swap(true) {
-				late <- commit
-				return false
-			}
-			if holding.Load() {
-				<-landed
-			}
-			commit.Send()
-			return true
-		})
-	}
-	commit := receive(t, "a binding to hold back", late)
-	r.awaitUnknown(t, commit)
-	return commit.Send()
-}
-
-func compactUnderLag(t *testing.T, r *round) string {
-	victim, others := r.victim()
-	path := r.paths[victim]
-	before := path.ViewsCompacted()
-	path.LagWatches()
-	r.run.Progress(t, 80, others...)
-	revision := r.run.CatchUp(t)
-	r.compact(t, revision)
-	path.BreakWatches()
-	harness.Eventually(t, "etcd to refuse the lagging watch", func() error {
-		return unless(path.ViewsCompacted() > before, "it has not")
-	})
-	return fmt.Sprintf("etcd told replica %d's ledger that its history before revision %d was gone", victim, revision)
-}
-
-// leader returns the member that says that it leads, and its term.
-func (r *round) leader(t *testing.T) (leader *harness.EtcdMember, term uint64) {
-	t.Helper()
-	call(t, "a leader", func(ctx context.Context) error {
-		for _, member := range r.etcd.Members {
-			if !member.Running() {
-				continue
-			}
-			if status, err := r.direct.Status(ctx, member.URL); err == nil && status.Leader == status.Header.MemberId {
-				leader, term = member, status.RaftTerm
-				return nil
-			}
-		}
-		return errors.New("no member leads")
-	})
-	return leader, term
-}
-
-// killLeader tries again if it finds that an election had already deposed its victim, as happens on a busy machine.
-func killLeader(t *testing.T, r *round) string {
-	const maxAttempts = 5
-	for range maxAttempts {
-		old, oldTerm := r.leader(t)
-		old.Kill()
-		successor, term := r.leader(t)
-		r.run.Progress(t, 40, everyReplica...)
-		r.etcd.Start(t)
-		if term > oldTerm {
-			return fmt.Sprintf("%s died in term %d, and %s led in term %d", old.Name, oldTerm, successor.Name, term)
-		}
-	}
-	t.Fatalf("none of %d kills caused an election", maxAttempts)
-	return ""
-}
-
-func loseQuorum(t *testing.T, r *round) string {
-	spared, killed := r.victim()
-	for _, n := range killed {
-		r.etcd.Members[n].Kill()
-	}
-	survivor := r.etcd.Members[spared]
-	call(t, "the last member to have no leader", func(ctx context.Context) error {
-		status, err := r.direct.Status(ctx, survivor.URL)
-		return errors.Join(err, unless(err == nil && status.Leader == 0, "it has one"))
-	})
-	failed := r.awaitFailures(t)
-	r.etcd.Start(t)
-	return fmt.Sprintf("%s was alone and leaderless, and %d calls failed", survivor.Name, failed)
-}
-
-func (r *round) awaitFailures(t *testing.T) int {
-	t.Helper()
-	before := r.run.Unknown()
-	harness.Eventually(t, "writes to fail", func() error { return unless(r.run.Unknown() >= before+5, "too few have") })
-	return r.run.Unknown() - before
-}
-
-// fillQuota mends etcd as an operator would: delete, compact, defragment, and clear the alarm.
-func fillQuota(t *testing.T, r *round) string {
-	const fillerKey = "/filler"
-	filler := strings.Repeat("x", 1<<20)
-	call(t, "etcd to be full", func(ctx context.Context) error {
-		for range 2 * quotaBytes / len(filler) {
-			if _, err := r.direct.Put(ctx, fillerKey, filler); errors.Is(err, rpctypes.ErrNoSpace) {
-				return nil
-			} else if err != nil {
-				return err
-			}
-		}
-		return errors.New("it took twice its quota")
-	})
-	failed := r.awaitFailures(t)
-
-	call(t, "the filler to be deleted", func(ctx context.Context) error {
-		_, err := r.direct.Delete(ctx, fillerKey)
-		return err
-	})
-	r.compact(t, r.run.CatchUp(t))
-	for _, member := range r.etcd.Members {
-		call(t, "defragmentation", func(ctx context.Context) error {
-			_, err := r.direct.Defragment(ctx, member.URL)
-			return err
-		})
-	}
-	call(t, "the alarm to be cleared", func(ctx context.Context) error {
-		if _, err := r.direct.AlarmDisarm(ctx, &clientv3.AlarmMember{}); err != nil {
-			return err
-		}
-		_, err := r.direct.Put(ctx, fillerKey, "")
-		return err
-	})
-	return fmt.Sprintf("etcd raised its alarm, and %d calls failed", failed)
 }

@@ -46,8 +46,9 @@ func expectStoppedByFormat(t *testing.T, replica *harness.Berth) {
 // One old replica is paused all through the raising of the format, with a binding on its way to etcd.
 func TestARollingUpgradeFromFormat1LosesNothing(t *testing.T) {
 	current := harness.Build(t, "./cmd/berth")
-	s := startSite(t, format1(t))
-	r := &round{site: s, run: traffic.Start(t, "upgrade", *seed, s.clients, s.direct)}
+	s := startSite(t, siteOptions{program: format1(t)})
+	options := traffic.Options{Name: "upgrade", Seed: *seed, Format1: true}
+	r := &round{site: s, run: traffic.Start(t, options, s.clients, s.direct)}
 	first, awake, paused := s.replicas[0], s.replicas[1], s.replicas[2]
 	t.Cleanup(paused.Resume)
 	r.run.AllowExpiry()
@@ -79,7 +80,7 @@ func TestARollingUpgradeFromFormat1LosesNothing(t *testing.T) {
 	recorded.Surprises = slices.DeleteFunc(recorded.Surprises,
 		func(surprise string) bool { return strings.Contains(surprise, undecodable) })
 	harness.Must(t, recorded.Check(harness.Patience, t.TempDir()))
-	t.Log(recorded.Tally())
+	report(t, recorded.Tally())
 }
 
 // The old replica never learns of the new format, as in the second before it looks or just after a pause.

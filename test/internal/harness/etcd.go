@@ -16,6 +16,8 @@ type EtcdOptions struct {
 	DefaultLimits bool
 	// Flags are added to each member's command line.
 	Flags []string
+	// Advertise, if set, gives the URL at which the others are to reach a member that listens at this one.
+	Advertise func(peerURL string) string
 }
 
 // Etcd is a running etcd cluster, with fsync on and without TLS.
@@ -27,6 +29,7 @@ type Etcd struct {
 type EtcdMember struct {
 	*Process
 	Name, URL, PeerURL, DataDir string
+	listenPeerURL               string
 }
 
 // StartEtcd starts an etcd cluster and waits until every member is healthy.
@@ -40,6 +43,9 @@ func StartEtcd(t T, options EtcdOptions) *Etcd {
 			URL:     "http://" + loopback(FreePort(t)),
 			PeerURL: "http://" + loopback(FreePort(t)),
 			DataDir: filepath.Join(t.TempDir(), "data"),
+		}
+		if m.listenPeerURL = m.PeerURL; options.Advertise != nil {
+			m.PeerURL = options.Advertise(m.listenPeerURL)
 		}
 		etcd.Members = append(etcd.Members, m)
 		peers = append(peers, m.Name+"="+m.PeerURL)
@@ -58,7 +64,7 @@ func (m *EtcdMember) flags(peers []string, options EtcdOptions) []string {
 		"--data-dir=" + m.DataDir,
 		"--listen-client-urls=" + m.URL,
 		"--advertise-client-urls=" + m.URL,
-		"--listen-peer-urls=" + m.PeerURL,
+		"--listen-peer-urls=" + m.listenPeerURL,
 		"--initial-advertise-peer-urls=" + m.PeerURL,
 		"--initial-cluster=" + strings.Join(peers, ","),
 		"--log-level=warn",

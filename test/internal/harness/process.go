@@ -34,6 +34,7 @@ type run struct {
 func NewProcess(t T, name, program string, args []string, ready func() error) *Process {
 	t.Helper()
 	p := &Process{Args: args, name: name, Program: program, logFile: WriteFile(t, "log", nil), ready: ready}
+	t.Cleanup(func() { p.expectNoRace(t) })
 	t.Cleanup(p.Kill)
 	p.ShowLogOnFailure(t)
 	return p
@@ -155,6 +156,14 @@ func (p *Process) ShowLogOnFailure(t T) {
 			t.Logf("--- the log of %s ends:\n%s", p.name, p.logTail())
 		}
 	})
+}
+
+// expectNoRace fails t with the first report of the race detector in the log.
+func (p *Process) expectNoRace(t T) {
+	if _, rest, found := strings.Cut(p.Log(), "WARNING: DATA RACE"); found {
+		report, _, _ := strings.Cut(rest, "==================")
+		t.Fatalf("%s has a data race:%s", p.name, report)
+	}
 }
 
 func (p *Process) logTail() string {

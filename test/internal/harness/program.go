@@ -32,13 +32,16 @@ func Path(t T, relative string) string {
 // Go does not link a program that is up to date, so test packages and make share the work.
 func Build(t T, pkg string) string {
 	t.Helper()
-	program := Path(t, filepath.Join("bin", path.Base(pkg)))
+	program, flag := Path(t, filepath.Join("bin", path.Base(pkg))), "-race=false"
+	if pkg == "./cmd/berth" {
+		program, flag = Path(t, filepath.Join(serverDir, "berth")), raceFlag
+	}
 	return provide(t, program, func() string {
 		// go test reuses a result until a directory that the test has read changes.
 		for _, dir := range []string{pkg, "internal", "pkg"} {
 			Must(t, filepath.WalkDir(Path(t, dir), func(string, fs.DirEntry, error) error { return nil }))
 		}
-		output(t, "go", "build", "-ldflags", LinkerFlags(t), "-o", program, pkg)
+		output(t, "go", "build", flag, "-ldflags", LinkerFlags(t), "-o", program, pkg)
 		return program
 	})
 }
@@ -120,7 +123,7 @@ func BuildAt(t T, commit string) (program string, found bool) {
 // BuildWith returns a berth in which one file stands in for all of a package. Both are paths from the root.
 func BuildWith(t T, pkg, file string) string {
 	t.Helper()
-	program := Path(t, filepath.Join("bin", "berth-"+strings.TrimSuffix(path.Base(file), ".go")))
+	program := Path(t, filepath.Join(serverDir, "berth-"+strings.TrimSuffix(path.Base(file), ".go")))
 	return provide(t, program, func() string {
 		sources, err := filepath.Glob(Path(t, pkg+"/*.go"))
 		Must(t, err)
@@ -129,12 +132,30 @@ func BuildWith(t T, pkg, file string) string {
 			replacements[source] = ""
 		}
 		replacements[sources[0]] = Path(t, file)
-		overlay, err := json.Marshal(struct{ Replace map[string]string }{replacements})
-		Must(t, err)
-		output(t, "go", "build", "-overlay", WriteFile(t, "overlay.json", overlay), "-ldflags=-w", "-o", program,
-			"./cmd/berth")
-		return program
+		return buildOverlaid(t, program, replacements)
 	})
+}
+
+// BuildEdited returns a berth, of this name, in which files have other contents. Their paths are from the root.
+func BuildEdited(t T, name string, contents map[string]string) string {
+	t.Helper()
+	program := Path(t, filepath.Join(serverDir, name))
+	return provide(t, program, func() string {
+		replacements := map[string]string{}
+		for file, content := range contents {
+			replacements[Path(t, file)] = WriteFile(t, path.Base(file), []byte(content))
+		}
+		return buildOverlaid(t, program, replacements)
+	})
+}
+
+func buildOverlaid(t T, program string, replacements map[string]string) string {
+	t.Helper()
+	overlay, err := json.Marshal(struct{ Replace map[string]string }{replacements})
+	Must(t, err)
+	output(t, "go", "build", raceFlag, "-overlay", WriteFile(t, "overlay.json", overlay), "-ldflags=-w", "-o", program,
+		"./cmd/berth")
+	return program
 }
 
 // Go runs the go command at the root of the repository, and returns what it prints.

@@ -12,11 +12,13 @@ import (
 	"berth.dev/berth/test/robustness/internal/model"
 )
 
-// flaws tells each story twice: as it should go, which the checker must accept, and with one flaw.
-var flaws = map[string]struct {
+// flaw tells a story twice: as it should go, which the checker must accept, and with one flaw.
+type flaw struct {
 	story func(s *script, flawed bool)
 	want  []error
-}{
+}
+
+var flaws = map[string]flaw{
 	"a host overfilled": {func(s *script, flawed bool) {
 		s.grant(bind(1, 1, 3))
 		s.grant(bind(2, either(flawed, 2, 1), 4))
@@ -30,13 +32,13 @@ var flaws = map[string]struct {
 		s.grant(bind(2, 2, either(flawed, 2, 1)))
 	}, []error{ErrNotLinearizable}},
 	"a member given to two claims": {func(s *script, flawed bool) {
-		s.assign(1, 1, 7)
-		s.assign(2, either(flawed, 2, 1), 8)
+		s.assign(1, 2, 7)
+		s.assign(2, either(flawed, 3, 2), 8)
 	}, []error{ErrBrokenCommit, ErrNotLinearizable}},
 	"a fencing token used twice": {func(s *script, flawed bool) {
-		s.assign(1, 1, 7)
-		s.release(1, 1, 7)
-		s.assign(2, 1, either[int64](flawed, 8, 7))
+		s.assign(1, 2, 7)
+		s.release(1, 2, 7)
+		s.assign(5, 2, either[int64](flawed, 8, 7))
 	}, []error{ErrBrokenCommit}},
 
 	"half a gang stored": {func(s *script, flawed bool) {
@@ -90,10 +92,10 @@ var flaws = map[string]struct {
 			either(flawed, refused("InsufficientResource", "HostPortConflict"), refused("HostPortConflict")))
 	}, []error{ErrNotLinearizable}},
 	"a claim refused while a member is free": {func(s *script, flawed bool) {
-		for n := 1; n <= either(flawed, 2, 1); n++ {
-			s.assign(n, n, 7)
-		}
-		s.call(model.Request{Verb: model.CreateClaim, Number: 3, Refuse: true}, refused("NoMemberAvailable"))
+		s.assign(either(flawed, 4, 1), either(flawed, 1, 2), 7)
+		large := create(model.Ask{Claim: 3})
+		large.Refuse = true
+		s.call(large, refused("NoMemberAvailable"))
 	}, []error{ErrNotLinearizable}},
 	"a retry refused": {func(s *script, flawed bool) {
 		s.call(bind(1, 1, 3), unknown)
@@ -150,7 +152,10 @@ func failures(err error) []error {
 }
 
 func TestCheckRejectsEachFlaw(t *testing.T) {
-	for name, test := range flaws {
+	all := maps.Clone(flaws)
+	maps.Copy(all, podFlaws)
+	maps.Copy(all, claimFlaws)
+	for name, test := range all {
 		t.Run(name, func(t *testing.T) {
 			for _, flawed := range []bool{false, true} {
 				s := newScript()

@@ -35,6 +35,9 @@ type Object struct {
 	Holder string
 	// Token is the fencing token of a claim or a member.
 	Token int64
+	// Sequence is a claim's place by age, and Ends is when its term ends, or 0.
+	Sequence int64
+	Ends     time.Duration
 }
 
 // Show puts an object's state into a view.
@@ -138,28 +141,4 @@ func (h *History) checkSurprises() error {
 		return nil
 	}
 	return fmt.Errorf("%w (%d in all): %s", ErrSurprise, len(h.Surprises), h.Surprises[0])
-}
-
-// Store is the objects as of some commit.
-type Store map[Key]Object
-
-// Apply moves the store past a commit.
-func (s Store) Apply(commit Commit) {
-	for _, event := range commit.Events {
-		if event.Type == Deleted {
-			delete(s, event.Key)
-		} else {
-			s[event.Key] = event.Object
-		}
-	}
-}
-
-// View shows one world.
-func (s Store) View(world int) (view model.View) {
-	for key, object := range s {
-		if key.World == world {
-			object.Show(&view)
-		}
-	}
-	return view
 }

@@ -27,7 +27,9 @@ func (h *History) checkOrder(timeout time.Duration, drawings string) error {
 		err := fmt.Errorf("%w: world %d, %+v", failure, n, world.Rules)
 		if drawings != "" {
 			file := filepath.Join(drawings, fmt.Sprintf("world-%d.html", n))
-			err = errors.Join(fmt.Errorf("%w: see %s", err, file), os.MkdirAll(drawings, 0o700), draw(file))
+			made := os.MkdirAll(drawings, 0o700)
+			impasse, drawn := draw(file)
+			err = errors.Join(fmt.Errorf("%w: see %s\n%s", err, file, impasse), made, drawn)
 		}
 		errs = append(errs, err)
 	}
@@ -43,6 +45,9 @@ func (h *History) bounded(world int) []model.Call {
 		if call.Answer.Result == model.Unknown {
 			lastEffect[i] = -1
 		}
+	}
+	if len(lastEffect) == 0 {
+		return calls
 	}
 	store := Store{}
 	for _, commit := range h.Commits {
@@ -61,17 +66,24 @@ func (h *History) bounded(world int) []model.Call {
 }
 
 func mayCause(r model.Request, old Object, e Event) bool {
-	if r.Tag != 0 {
+	switch {
+	case r.DryRun || e.Resource != r.Resource && r.Placements == nil:
+		return false
+	case r.Placements != nil:
 		failed := e.Pod.Phase == model.Failed && old.Pod.Phase != model.Failed
-		return e.Pod.Tag == r.Tag && old.Pod.Tag != r.Tag ||
-			r.Verb == model.Bind && r.Policy != model.Never && failed && e.Number == r.Placements[0].Pod
-	}
-	if e.Resource != r.Resource || e.Number != r.Number {
+		return e.Pod.Tag == r.Tag && old.Pod.Tag != r.Tag || r.Verb != model.BindGang && r.Policy != model.Never &&
+			failed && slices.ContainsFunc(r.Placements, func(p model.Placement) bool { return p.Pod == e.Number })
+	case r.Asks != nil:
+		ask := model.Ask{Claim: e.Number, Priority: e.Claim.Priority, Term: e.Claim.Term}
+		return e.Type == Added && e.Claim.Set == r.Tag && ask == r.Asks[0]
+	case e.Number != r.Number:
 		return false
 	}
 	switch r.Verb {
-	case model.CreatePod, model.CreateClaim:
+	case model.CreatePod:
 		return e.Type == Added
+	case model.RenewClaim:
+		return e.Type == Modified && e.Ends != 0
 	case model.DeletePod:
 		return e.Type == Deleted
 	case model.FinishPod:

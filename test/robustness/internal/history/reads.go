@@ -82,14 +82,7 @@ func (h *History) checkLists() error {
 		for ; len(commits) > 0 && commits[0].Revision <= list.Version>>IndexBits; commits = commits[1:] {
 			store.Apply(commits[0])
 		}
-		var want []Object
-		for key, object := range store {
-			if key.Resource == list.Resource && key.World == list.World {
-				want = append(want, object)
-			}
-		}
-		slices.SortFunc(want, func(a, b Object) int { return cmp.Compare(a.Number, b.Number) })
-		if !slices.Equal(list.Items, want) {
+		if want := store.List(list.Resource, list.World); !slices.Equal(list.Items, want) {
 			return fmt.Errorf("%w: at version %d it has\n%+v\nand etcd had\n%+v", ErrList, list.Version, list.Items, want)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // script writes the history of one world, one call after another. It starts with pods 1 to 4 Pending.
-// Their CPUs are 1, 1, 2 and 2, of a host's 3, and pods 2 and 3 want the same port.
+// Their CPUs are 1, 1, 2 and 2, of a host's 3, and pods 2 and 3 want the same port. Their priorities are 0, 0, 1 and 2.
 type script struct {
 	History
 	now time.Duration
@@ -60,17 +60,14 @@ func endOf(revision int64) int64 { return revision<<IndexBits + LastIndex }
 func (s *script) version() int64 { return endOf(int64(len(s.Commits))) }
 
 // pods lists the pods as they are stored.
-func (s *script) pods() List {
-	store, list := Store{}, List{Resource: model.PodResource, Version: s.version()}
+func (s *script) pods() List { return s.list(model.PodResource) }
+
+func (s *script) list(resource model.Resource) List {
+	store := Store{}
 	for _, commit := range s.Commits {
 		store.Apply(commit)
 	}
-	for n := 1; n <= model.Pods; n++ {
-		if object, exists := store[Key{Resource: model.PodResource, Number: n}]; exists {
-			list.Items = append(list.Items, object)
-		}
-	}
-	return list
+	return List{Resource: resource, Version: s.version(), Items: store.List(resource, 0)}
 }
 
 // read records a consistent list.
@@ -116,36 +113,43 @@ func (s *script) grant(r model.Request) []Event {
 	return s.commit(bound(r)...)
 }
 
+func create(asks ...model.Ask) model.Request {
+	return model.Request{Verb: model.CreateClaim, Resource: model.ClaimResource, Asks: asks}
+}
+
+func got(members ...int) model.Answer {
+	answer := done
+	copy(answer.Members[:], members)
+	return answer
+}
+
 // assign acknowledges a new claim and stores it with its member.
 func (s *script) assign(claim, member int, token int64) {
-	uid := fmt.Sprint("uid-", token, "-", claim)
-	s.call(model.Request{Verb: model.CreateClaim, Resource: model.ClaimResource, Number: claim},
-		model.Answer{Result: model.Done, Member: member})
-	s.commit(
-		Event{
-			Added,
-			Object{
-				Key: Key{Resource: model.ClaimResource, Number: claim}, UID: uid, Token: token,
-				Claim: model.Claim{Exists: true, Member: member},
-			},
-		},
-		Event{
-			Modified,
-			Object{
-				Key: Key{Resource: model.MemberResource, Number: member}, Holder: uid, Token: token,
-				Member: model.Member{Claim: claim},
-			},
-		},
-	)
+	s.call(create(model.Ask{Claim: claim}), got(member))
+	s.commit(holding(Added, claim, model.Claim{Member: member}, token)...)
+}
+
+func claim(n int, state model.Claim) Object {
+	state.Exists = true
+	return Object{Key: Key{Resource: model.ClaimResource, Number: n}, Claim: state}
+}
+
+// holding is the events that give a claim its member.
+func holding(event EventType, n int, state model.Claim, token int64) []Event {
+	holder, held := claim(n, state), freed(state.Member, token)
+	holder.UID, holder.Token = fmt.Sprint("uid-", token, "-", n), token
+	held.Holder, held.Member.Claim = holder.UID, n
+	return []Event{{event, holder}, held}
+}
+
+func freed(member int, token int64) Event {
+	return Event{Modified, Object{Key: Key{Resource: model.MemberResource, Number: member}, Token: token}}
 }
 
 // release deletes a claim and frees its member.
-func (s *script) release(claim, member int, token int64) {
-	s.call(model.Request{Verb: model.DeleteClaim, Resource: model.ClaimResource, Number: claim}, done)
-	s.commit(
-		Event{Deleted, Object{Key: Key{Resource: model.ClaimResource, Number: claim}}},
-		Event{Modified, Object{Key: Key{Resource: model.MemberResource, Number: member}, Token: token}},
-	)
+func (s *script) release(n, member int, token int64) {
+	s.call(model.Request{Verb: model.DeleteClaim, Resource: model.ClaimResource, Number: n}, done)
+	s.commit(Event{Deleted, claim(n, model.Claim{})}, freed(member, token))
 }
 
 func either[T any](flawed bool, right, wrong T) T {

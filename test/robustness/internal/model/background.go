@@ -1,63 +1,56 @@
 package model
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // steps lists the worlds one step of the server's own loops away. These steps are asynchronous by design,
-// so each may come at any later time: an eviction, the end of a deleted claim, and serving the queue.
-func (r Rules) steps(s State) []State {
-	var next []State
-	for n, pod := range s.Pods {
-		if pod.Phase == Bound && s.Hosts[pod.Host] == NoExecute && !Shapes[n].Tolerant {
-			evicted := s
-			evicted.Pods[n].Phase = Failed
-			next = append(next, evicted)
-		}
+// so each may come at any later time: an eviction, the end of a claim, and serving the queue.
+func (r Rules) steps(s *State, now time.Duration) []State {
+	next := r.endings(s, func(claim int) bool { return s.mayBeOverdue(claim, now) })
+	if s.Queue[0] == 0 {
+		return next
 	}
-	for n, claim := range s.Claims {
-		if !claim.Deleting || s.inUse(n) {
-			continue
-		}
-		released := s
-		released.Claims[n] = Claim{}
-		if claim.Member != 0 {
-			released.Members[claim.Member] = Member{Dirty: r.Clean}
-		}
-		next = append(next, released)
-	}
-	if oldest := s.Queue[0]; oldest != 0 {
-		for _, member := range s.free(1) {
-			served := s
-			served.assign(oldest, member)
-			next = append(next, served)
+	for t := range r.turns(s, now, now) {
+		for _, o := range t.offers() {
+			if o.complete() {
+				next = append(next, *s)
+				next[len(next)-1].give(o)
+			}
 		}
 	}
 	return next
 }
 
-// reachable lists s and all that the server's loops can make of it.
-func (r Rules) reachable(s State) []State {
-	states := []State{s}
-	for i := 0; i < len(states); i++ {
-		for _, next := range r.steps(states[i]) {
-			if !slices.Contains(states, next) {
-				states = append(states, next)
-			}
+func (r Rules) endings(s *State, overdue func(claim int) bool) (next []State) {
+	for n, pod := range s.Pods {
+		if pod.Phase == Bound && s.Hosts[pod.Host] == NoExecute && !Shapes[n].Tolerant {
+			next = append(next, *s)
+			next[len(next)-1].Pods[n].Phase = Failed
 		}
 	}
-	return states
-}
-
-// Guess makes a state of a view, with the queue in an arbitrary order.
-func (r Rules) Guess(v View) State {
-	s, waiting := State{View: v}, 0
-	for n, claim := range v.Claims {
-		if claim == (Claim{Exists: true}) && !r.WaitForHost {
-			s.Queue[waiting] = n
-			waiting++
+	for n, claim := range s.Claims {
+		if (claim.Deleting || overdue(n) || claim.Waits() && s.peers(n) == nil) && !s.inUse(n) {
+			next = append(next, *s)
+			r.end(&next[len(next)-1], n)
 		}
 	}
-	return s
+	return next
 }
 
-// Settled reports whether the server's loops have nothing left to do.
-func (r Rules) Settled(v View) bool { return r.steps(r.Guess(v)) == nil }
+// Settled reports whether the server's loops have nothing left to do. Where clocks differ, a term may end late.
+func (r Rules) Settled(s *State) bool {
+	due := func(n int) bool { return r.Skew == 0 && s.Claims[n].Term != LongLease && s.mayBeOverdue(n, 0) }
+	if r.endings(s, due) != nil {
+		return false
+	}
+	// Objects do not show the order of release, so any choice that a waiting set may have made will do.
+	r.Clean = r.Clean || r.ByUse
+	for t := range r.turns(s, 0, 0) {
+		if !slices.ContainsFunc(t.offers(), offer.complete) {
+			return true
+		}
+	}
+	return false
+}

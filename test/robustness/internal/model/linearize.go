@@ -3,6 +3,9 @@ package model
 import (
 	"fmt"
 	"hash/maphash"
+	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/anishathalye/porcupine"
@@ -10,13 +13,26 @@ import (
 
 // Call is a request, its answer and the time between them.
 type Call struct {
-	Client     int
-	Request    Request
-	Answer     Answer
-	Start, End time.Duration
+	Client, Replica int
+	Request         Request
+	Answer          Answer
+	Start, End      time.Duration
 }
 
 func (c Call) String() string { return fmt.Sprintf("%v -> %v", c.Request, c.Answer) }
+
+// storesRefusal reports whether the call is known to have stored something, and not got all that it wanted.
+func (c *Call) storesRefusal() bool {
+	result := c.Answer.Result
+	return !c.Request.DryRun && (result == PodFailed || result == Waiting ||
+		c.Request.Verb == BindEach && result == Done &&
+			slices.ContainsFunc(c.Answer.Entries[:], func(entry Result) bool { return entry != Done && entry != "" }))
+}
+
+func (c *Call) storesNothing() bool {
+	return c.Request.DryRun || c.Request.Verb == List ||
+		!slices.Contains([]Result{Done, Unknown, PodFailed, Waiting}, c.Answer.Result)
+}
 
 // part is how much of a call happens in one instant. A refusal need only have been true at some moment
 // during the call, so one that is stored has two instants.
@@ -29,61 +45,184 @@ const (
 )
 
 type instant struct {
-	Call
+	*Call
 	part part
+	// companions of a decision are the calls that may have been committed in the same transaction.
+	companions []*Call
 }
 
-// Linearize looks for an order of the calls that explains every answer. The result is porcupine.Unknown
-// if time runs out. If there is no such order, draw writes a web page that shows how far the search got.
-func (r Rules) Linearize(
-	calls []Call, timeout time.Duration,
-) (result porcupine.CheckResult, draw func(file string) error) {
-	var operations []porcupine.Operation
-	for _, call := range calls {
-		parts := []part{whole}
-		if call.Answer.Result == PodFailed || call.Answer.Result == Waiting {
-			parts = []part{decision, write}
+func operationsOf(calls []Call) (operations []porcupine.Operation) {
+	for n := range calls {
+		call := &calls[n]
+		instants := []instant{{Call: call}}
+		if call.storesRefusal() {
+			instants = []instant{{call, decision, companionsOf(call, calls)}, {call, write, nil}}
 		}
-		for i, p := range parts {
+		for i, input := range instants {
 			operations = append(operations, porcupine.Operation{
-				ClientId: 2*call.Client + i, Input: instant{call, p}, Call: int64(call.Start), Return: int64(call.End),
+				ClientId: 2*call.Client + i, Input: input, Call: int64(call.Start), Return: int64(call.End),
 			})
 		}
 	}
-	seed := maphash.MakeSeed()
-	model := (&porcupine.NondeterministicModel{
-		Init:              func() []any { return []any{State{}} },
-		Step:              func(state, input, _ any) []any { return r.step(state.(State), input.(instant)) },
-		Hash:              func(state any) uint64 { return maphash.Comparable(seed, state.(State)) },
+	return operations
+}
+
+func companionsOf(call *Call, calls []Call) (companions []*Call) {
+	for n := range calls {
+		other, r := &calls[n], &calls[n].Request
+		if other != call && other.Start <= call.End && call.Start <= other.End && other.Replica == call.Replica &&
+			!other.storesNothing() && (r.Placements != nil || r.Asks != nil || r.Host != 0) {
+			companions = append(companions, other)
+		}
+	}
+	return companions
+}
+
+// Linearize looks for an order of the calls that explains every answer. The result is porcupine.Unknown
+// if time runs out. If there is no such order, draw says how far the search got, and shows it in a web page.
+func (r Rules) Linearize(
+	calls []Call, timeout time.Duration,
+) (result porcupine.CheckResult, draw func(file string) (string, error)) {
+	operations, seed := operationsOf(calls), maphash.MakeSeed()
+	// Porcupine's state is all the worlds that the calls so far may have left.
+	model := porcupine.Model{
+		Init: func() any { return []State{{}} },
+		Step: func(state, input, _ any) (bool, any) {
+			next := r.step(state.([]State), input.(instant))
+			return next != nil, next
+		},
+		Equal: func(a, b any) bool {
+			these, those := a.([]State), b.([]State)
+			return len(these) == len(those) &&
+				!slices.ContainsFunc(these, func(s State) bool { return !slices.Contains(those, s) })
+		},
+		Hash: func(state any) (sum uint64) {
+			for _, s := range state.([]State) {
+				sum += maphash.Comparable(seed, s)
+			}
+			return sum
+		},
 		DescribeOperation: func(input, _ any) string { return input.(instant).String() + string(input.(instant).part) },
-	}).ToModel()
-	return porcupine.CheckOperationsTimeout(model, operations, timeout), func(file string) error {
+		DescribeState:     func(state any) string { return fmt.Sprintf("%+v", state) },
+	}
+	return porcupine.CheckOperationsTimeout(model, operations, timeout), func(file string) (string, error) {
 		_, info := porcupine.CheckOperationsVerbose(model, operations, timeout)
-		return porcupine.VisualizePath(model, info, file)
+		return r.impasse(operations, info), porcupine.VisualizePath(model, info, file)
 	}
 }
 
-func (r Rules) step(from State, i instant) (next []any) {
-	unknown := i.Answer.Result == Unknown
-	if unknown {
-		next = append(next, from)
+// impasse tells of the longest order that was found: how it ends, what it leaves, and the calls that could come next.
+func (r Rules) impasse(operations []porcupine.Operation, info porcupine.LinearizationInfo) string {
+	const lastShown = 12
+	orders := slices.Concat(slices.Concat(info.PartialLinearizations()...), [][]int{nil})
+	longest := slices.MaxFunc(orders, func(a, b []int) int { return len(a) - len(b) })
+	var text strings.Builder
+	show := func(what string, i instant) {
+		fmt.Fprintf(&text, "%s %v to %v, replica %d: %v%s\n", what, i.Start, i.End, i.Replica, i.Call, i.part)
 	}
-	for _, s := range r.reachable(from) {
-		if t := (turn{Rules: r, State: s}); (unknown || i.part == write) && t.storeRefusal(i.Request) {
-			next = append(next, t.State)
+	states, ordered := []State{{}}, map[int]bool{}
+	for at, n := range longest {
+		i := operations[n].Input.(instant)
+		if states, ordered[n] = r.step(states, i), true; at >= len(longest)-lastShown {
+			show("ordered", i)
 		}
-		if i.part == write {
+	}
+	fmt.Fprintf(&text, "which leaves %+v\n", states)
+	firstEnd := int64(math.MaxInt64)
+	for n, operation := range operations {
+		if !ordered[n] {
+			firstEnd = min(firstEnd, operation.Return)
+		}
+	}
+	for n, operation := range operations {
+		if !ordered[n] && operation.Call <= firstEnd {
+			show("unexplained", operation.Input.(instant))
+		}
+	}
+	return text.String()
+}
+
+// worlds is a set.
+type worlds []State
+
+func (w *worlds) add(s *State) {
+	for i := range *w {
+		if (*w)[i] == *s {
+			return
+		}
+	}
+	*w = append(*w, *s)
+}
+
+// explore visits some worlds and what the server's loops can make of them, but goes no further where visit says stop.
+func (r Rules) explore(from []State, now time.Duration, visit func(*State) (stop bool)) {
+	for all, i := worlds(slices.Clip(from)), 0; i < len(all); i++ {
+		if visit(&all[i]) {
 			continue
 		}
-		for _, outcome := range r.Outcomes(s, i.Request) {
-			switch {
-			case outcome.Answer != i.Answer && !unknown:
-			case i.part == decision:
-				next = append(next, s)
-			default:
-				next = append(next, outcome.State)
-			}
+		next := r.steps(&all[i], now)
+		for n := range next {
+			all.add(&next[n])
 		}
 	}
+}
+
+func (r Rules) step(from []State, i instant) []State {
+	var next worlds
+	if i.part == decision {
+		for n := range from {
+			if r.explains(from[n:n+1], i.Call, i.companions, maxCompanions) {
+				next = append(next, from[n])
+			}
+		}
+		return next
+	}
+	if i.Answer.Result == Unknown {
+		next = slices.Clone(from)
+	}
+	r.explore(from, i.End, func(s *State) bool {
+		// After a call that changes nothing, the loops can still do all that they could before it.
+		return r.apply(s, i.Call, &next) && i.storesNothing()
+	})
 	return next
+}
+
+// apply adds the worlds that a call with its answer can leave, and reports whether it fits as a whole.
+func (r Rules) apply(s *State, call *Call, next *worlds) (fits bool) {
+	unknown := call.Answer.Result == Unknown
+	if unknown && !call.Request.DryRun || call.storesRefusal() {
+		for t := range r.turns(s, call.Start, call.End) {
+			if t.store(call.Request, call.Answer) {
+				next.add(&t.State)
+			}
+		}
+		if !unknown {
+			return false
+		}
+	}
+	for answer, left := range r.Outcomes(s, call) {
+		if unknown || answer == call.Answer {
+			fits = true
+			next.add(left)
+		}
+	}
+	return fits
+}
+
+// maxCompanions is how many other calls a stored refusal may count before they are committed with it.
+const maxCompanions = 2
+
+// explains reports whether a call's answer is true of these worlds, perhaps with what its own transaction adds.
+func (r Rules) explains(from []State, call *Call, companions []*Call, most int) (found bool) {
+	r.explore(from, call.End, func(s *State) bool {
+		for answer := range r.Outcomes(s, call) {
+			found = found || answer == call.Answer
+		}
+		return found
+	})
+	for i := 0; i < len(companions) && most > 0 && !found; i++ {
+		with := r.step(from, instant{Call: companions[i]})
+		found = r.explains(with, call, slices.Delete(slices.Clone(companions), i, i+1), most-1)
+	}
+	return found
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -14,10 +15,13 @@ const (
 	CreatePod   Verb = "create pod"
 	Bind        Verb = "bind"
 	BindGang    Verb = "bind gang"
+	BindEach    Verb = "bind independently"
 	FinishPod   Verb = "finish pod"
 	DeletePod   Verb = "delete pod"
 	SetTaint    Verb = "set taint"
 	CreateClaim Verb = "create claim"
+	CreateSet   Verb = "create claim set"
+	RenewClaim  Verb = "renew claim"
 	DeleteClaim Verb = "delete claim"
 	CleanMember Verb = "clean member"
 	List        Verb = "list"
@@ -50,31 +54,46 @@ const (
 // Placement is a pod and the host that is wanted for it.
 type Placement struct{ Pod, Host int }
 
+// Ask is a claim to be made.
+type Ask struct {
+	Claim, Priority int
+	Term            Term
+}
+
 // Request is one call. Each verb reads only some of the fields.
 type Request struct {
 	Verb     Verb
 	Resource Resource
-	// Number is the object, for all but bindings and lists.
+	// Number is the object, for all but bindings, new claims and lists.
 	Number int
 	// Host is for CreatePod.
 	Host       int
 	Placements []Placement
-	// Tag is a binding's annotation. Only a retry repeats one.
+	Victims    []int
+	Asks       []Ask
+	// Tag is a binding's annotation, or the name of a claim set. Only a retry repeats one.
 	Tag    int
 	Policy Policy
 	Taint  Taint
 	// Refuse makes a claim fail instead of waiting.
 	Refuse bool
+	DryRun bool
+	// Retry is set if the same request was sent before.
+	Retry bool
 }
 
 func (r Request) String() string {
+	if r.DryRun {
+		r.DryRun = false
+		return "dry run of " + r.String()
+	}
 	switch r.Verb {
-	case Bind, BindGang:
-		return fmt.Sprintf("%s %+v tag %d %s", r.Verb, r.Placements, r.Tag, r.Policy)
+	case Bind, BindGang, BindEach:
+		return fmt.Sprintf("%s %+v tag %d %s, victims %v", r.Verb, r.Placements, r.Tag, r.Policy, r.Victims)
 	case CreatePod:
 		return fmt.Sprintf("%s %d on host %d", r.Verb, r.Number, r.Host)
-	case CreateClaim:
-		return fmt.Sprintf("%s %d, refuse %t", r.Verb, r.Number, r.Refuse)
+	case CreateClaim, CreateSet:
+		return fmt.Sprintf("%s %+v tag %d, refuse %t", r.Verb, r.Asks, r.Tag, r.Refuse)
 	case List:
 		return fmt.Sprintf("%s %s", r.Verb, r.Resource)
 	}
@@ -106,8 +125,10 @@ type Answer struct {
 	Result Result
 	// Causes is made by JoinCauses.
 	Causes string
-	// Member is what a new claim got.
-	Member int
+	// Members are what new claims got.
+	Members [MaxEntries]int
+	// Entries are the results of an Independent set, which is Done if any of them stored something, or else Refused.
+	Entries [MaxEntries]Result
 	// Listed has the listed resource, and is otherwise zero.
 	Listed View
 }
@@ -116,8 +137,10 @@ func (a Answer) String() string {
 	switch {
 	case a.Listed != View{}:
 		return fmt.Sprint(a.Listed)
-	case a.Member != 0:
-		return fmt.Sprintf("member %d", a.Member)
+	case a.Members != [MaxEntries]int{}:
+		return fmt.Sprint(a.Result, " members ", a.Members)
+	case a.Entries[0] != "":
+		return fmt.Sprint(a.Entries, " ", a.Causes)
 	}
 	return strings.TrimSpace(string(a.Result) + " " + a.Causes)
 }
@@ -127,8 +150,18 @@ func JoinCauses(causes ...string) string {
 	return strings.Join(slices.Sorted(slices.Values(causes)), ",")
 }
 
-// EntryCause is a cause of one entry of a gang.
-func EntryCause(entry int, cause string) string { return fmt.Sprintf("bindings[%d]:%s", entry, cause) }
+// EntryCause is a cause of one entry of a list in the request.
+func EntryCause(list string, entry int, cause string) string {
+	return list + "[" + strconv.Itoa(entry) + "]:" + cause
+}
+
+// Summary is the result of an Independent set with these entries.
+func Summary(entries [MaxEntries]Result) Result {
+	if slices.Contains(entries[:], Done) || slices.Contains(entries[:], PodFailed) {
+		return Done
+	}
+	return Refused
+}
 
 // Only is the part of a view that a list of one resource shows.
 func (v *View) Only(resource Resource) (part View) {

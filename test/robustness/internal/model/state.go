@@ -1,49 +1,13 @@
-// Package model says what berth may answer in one little world: two hosts, a pool of two members, and a
+// Package model says what berth may answer in one little world: two hosts, a pool of three members, and a
 // few pods and claims. It restates the manual, and shares no code with the server.
 //
 // Objects are numbered from 1, so that 0 means none. Their names are used again after a delete.
 package model
 
-import "fmt"
-
-// The size of a world.
-const (
-	Hosts   = 2
-	Members = 2
-	Pods    = 6
-	Claims  = 4
-
-	// HostCPU is what each host offers.
-	HostCPU = 3
+import (
+	"fmt"
+	"time"
 )
-
-// Shape is the part of a pod's spec that the rules read.
-type Shape struct {
-	CPU int
-	// Port is set for the pods that all want the same host port.
-	Port bool
-	// Tolerant pods tolerate every taint.
-	Tolerant bool
-	Claim    int
-}
-
-// Shapes has the spec of each pod.
-var Shapes = [Pods + 1]Shape{
-	1: {CPU: 1},
-	2: {CPU: 1, Port: true},
-	3: {CPU: 2, Port: true, Tolerant: true},
-	4: {CPU: 2},
-	5: {CPU: 1, Claim: 1},
-	6: {CPU: 1, Claim: 2, Tolerant: true},
-}
-
-// Rules are the settings of a world's pool.
-type Rules struct {
-	// WaitForHost gives a claim its member only with a pod's binding.
-	WaitForHost bool
-	// Clean makes a released member Dirty.
-	Clean bool
-}
 
 // Phase is a pod's phase. It is empty if there is no such pod.
 type Phase string
@@ -71,13 +35,21 @@ type Pod struct {
 	Phase Phase
 	Host  int
 	Tag   int
+	// Preempted is set if it failed as a victim.
+	Preempted bool
 }
 
 // Claim is a claim's state.
 type Claim struct {
-	Exists, Deleting bool
-	Member           int
+	Exists, Deleting, Expired bool
+	Member, Priority          int
+	// Set is the tag of the set that made it.
+	Set  int
+	Term Term
 }
+
+// Waits reports whether the claim is still to get a member.
+func (c Claim) Waits() bool { return c.Exists && !c.Deleting && !c.Expired && c.Member == 0 }
 
 // Member is a member's state.
 type Member struct {
@@ -97,8 +69,15 @@ type View struct {
 type State struct {
 	View
 	// Queue has the claims that wait for the next free member, oldest first, and then zeros.
+	// One that is being deleted stays until it is gone.
 	Queue [Claims]int
+	// Used has the members that were released, the earliest first, if the pool goes by that.
+	Used [Members]int
+	// Ends has the times between which each claim's term ends.
+	Ends [Claims + 1]span
 }
+
+type span struct{ earliest, latest time.Duration }
 
 func (v *View) usage(host int) (cpu, ports int) {
 	for n, pod := range v.Pods {
@@ -122,19 +101,17 @@ func (v *View) inUse(claim int) bool {
 	return false
 }
 
-// free lists the members that can be chosen, starting from a preferred one.
-func (v *View) free(preferred int) []int {
-	var members []int
-	for i := range Members {
-		if n := (preferred-1+i)%Members + 1; v.Members[n] == (Member{}) {
-			members = append(members, n)
+func (v *View) held(namespace int) (members int) {
+	for n, claim := range v.Claims {
+		if claim.Member != 0 && Wants[n].Namespace == namespace {
+			members++
 		}
 	}
 	return members
 }
 
-// Broken names a promise that this view breaks, or returns nil.
-func (v *View) Broken() error {
+// Broken names a promise that a view breaks, or returns nil.
+func (r Rules) Broken(v *View) error {
 	for host := 1; host <= Hosts; host++ {
 		if cpu, ports := v.usage(host); cpu > HostCPU || ports > 1 {
 			return fmt.Errorf("host %d is overfilled: its pods hold %d of %d CPUs, and the port %d times", host, cpu,
@@ -144,6 +121,12 @@ func (v *View) Broken() error {
 	for n, claim := range v.Claims {
 		if holder := v.Members[claim.Member].Claim; claim.Member != 0 && holder != n {
 			return fmt.Errorf("claim %d has member %d, which names claim %d", n, claim.Member, holder)
+		}
+		if claim.Member != 0 && (claim.Expired || !suits(n, claim.Member)) {
+			return fmt.Errorf("claim %d is %+v, and may not have that member", n, claim)
+		}
+		if held := v.held(Wants[n].Namespace); r.Limit != 0 && held > r.Limit {
+			return fmt.Errorf("a namespace holds %d members, and may hold %d", held, r.Limit)
 		}
 		if n != 0 && claim.Member == 0 && v.inUse(n) {
 			return fmt.Errorf("a live pod uses claim %d, which has no member", n)

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
-	"syscall"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
 
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -31,26 +30,60 @@ var errNotSent = errors.New("the request was not served")
 type caller struct {
 	world
 	replica rest.Interface
+	began   time.Time
 }
 
 // request never retries by itself: each attempt must be in the history.
-func (c caller) request(method string, resource model.Resource, n int) *rest.Request {
-	r := c.replica.Verb(method).MaxRetries(0).Resource(string(resource))
-	if !slices.Contains([]model.Resource{model.HostResource, model.MemberResource, "pools"}, resource) {
-		r = r.Namespace(c.name())
-	}
-	if n != 0 {
-		r = r.Name(c.nameOf(n))
-	}
-	return r
+func (c caller) request(method string, resource model.Resource) *rest.Request {
+	return c.replica.Verb(method).MaxRetries(0).Resource(string(resource))
 }
 
 func (c caller) create(ctx context.Context, resource model.Resource, object runtime.Object) error {
-	return c.request(http.MethodPost, resource, 0).Body(object).Do(ctx).Into(object)
+	return c.request(http.MethodPost, resource).Body(object).Do(ctx).Into(object)
+}
+
+// requestFor is in the namespace of what r is about, and is a dry run if r is.
+func (c caller) requestFor(r model.Request, method string, resource model.Resource) *rest.Request {
+	request := c.request(method, resource)
+	switch {
+	case r.Asks != nil:
+		request.Namespace(c.namespaces()[model.Wants[r.Asks[0].Claim].Namespace])
+	case r.Resource == model.ClaimResource:
+		request.Namespace(c.namespaces()[model.Wants[r.Number].Namespace])
+	case r.Resource == model.PodResource:
+		request.Namespace(c.name())
+	}
+	if r.DryRun {
+		request.Param("dryRun", metav1.DryRunAll)
+	}
+	return request
+}
+
+func (c caller) post(ctx context.Context, r model.Request, resource model.Resource, object runtime.Object) error {
+	return into(c.requestFor(r, http.MethodPost, resource).Body(object).Do(ctx), object)
+}
+
+// into is Result.Into, which parses a reply twice.
+func into(result rest.Result, object runtime.Object) error {
+	if err := result.Error(); err != nil {
+		return err
+	}
+	body, _ := result.Raw()
+	return json.Unmarshal(body, object)
+}
+
+var blankLists = map[model.Resource]runtime.Object{
+	model.HostResource: &api.HostList{}, model.PodResource: &api.PodList{}, model.ClaimResource: &api.ClaimList{},
+	model.MemberResource: &api.MemberList{},
+}
+
+// about is a request for the one object that r names.
+func (c caller) about(r model.Request, method string) *rest.Request {
+	return c.requestFor(r, method, r.Resource).Name(c.nameOf(r.Number))
 }
 
 func (c caller) patch(ctx context.Context, r model.Request, body string, subresource ...string) error {
-	return c.request(http.MethodPatch, r.Resource, r.Number).SubResource(subresource...).
+	return c.about(r, http.MethodPatch).SubResource(subresource...).
 		SetHeader("Content-Type", string(types.MergePatchType)).Body([]byte(body)).Do(ctx).Error()
 }
 
@@ -60,19 +93,18 @@ func (c caller) write(ctx context.Context, r model.Request) (model.Answer, error
 	switch r.Verb {
 	case model.CreatePod:
 		pod := c.pod(r.Number, r.Host)
-		if err = c.create(ctx, r.Resource, pod); pod.Status.Phase == api.PodFailed {
+		if err = c.post(ctx, r, r.Resource, pod); pod.Status.Phase == api.PodFailed {
 			answer = model.Answer{Result: model.PodFailed, Causes: pod.Status.Reason}
 		}
-	case model.CreateClaim:
-		claim := c.claim(r.Number, r.Refuse)
-		err = c.create(ctx, r.Resource, claim)
-		if answer.Member = numberOf(claim.Status.Member); answer.Member == 0 {
-			answer.Result = model.Waiting
-		}
-	case model.Bind, model.BindGang:
-		answer.Result, err = c.bind(ctx, r)
+	case model.CreateClaim, model.CreateSet:
+		answer, err = c.createClaims(ctx, r)
+	case model.RenewClaim:
+		renewal := &api.ClaimRenewal{ObjectMeta: metav1.ObjectMeta{Name: c.nameOf(r.Number)}}
+		err = c.about(r, http.MethodPost).SubResource("renew").Body(renewal).Do(ctx).Error()
+	case model.Bind, model.BindGang, model.BindEach:
+		answer, err = c.bind(ctx, r)
 	case model.DeletePod, model.DeleteClaim:
-		err = c.request(http.MethodDelete, r.Resource, r.Number).Do(ctx).Error()
+		err = c.about(r, http.MethodDelete).Do(ctx).Error()
 	case model.FinishPod:
 		err = c.patch(ctx, r, `{"status":{"phase":"Succeeded"}}`, "status")
 	case model.SetTaint:
@@ -93,32 +125,65 @@ func taintPatch(taint model.Taint) string {
 	return fmt.Sprintf(`{"spec":{"taints":[{"key":"trouble","effect":%q}]}}`, taint)
 }
 
-func (c caller) bind(ctx context.Context, r model.Request) (model.Result, error) {
+func (c caller) bind(ctx context.Context, r model.Request) (model.Answer, error) {
 	set := &api.BindingSet{ObjectMeta: metav1.ObjectMeta{Name: c.name()}}
 	for _, placement := range r.Placements {
-		set.Bindings = append(set.Bindings, c.entry(placement, r.Tag))
+		entry := c.entry(placement, r.Tag)
+		entry.FailurePolicy = api.FailurePolicy(r.Policy)
+		set.Bindings = append(set.Bindings, entry)
+	}
+	for _, n := range r.Victims {
+		set.Victims = append(set.Victims, api.Victim{Name: c.nameOf(n)})
+	}
+	if r.Verb == model.BindEach {
+		set.Mode = api.ModeIndependent
 	}
 	var err error
-	if r.Verb == model.BindGang {
-		err = c.create(ctx, "bindingsets", set)
-	} else {
-		only := &set.Bindings[0]
-		binding := &api.Binding{ObjectMeta: only.ObjectMeta, Target: only.Target, FailurePolicy: api.FailurePolicy(r.Policy)}
-		err = c.create(ctx, "bindings", binding)
+	if only := &set.Bindings[0]; r.Verb == model.Bind {
+		binding := &api.Binding{
+			ObjectMeta: only.ObjectMeta, Target: only.Target, FailurePolicy: only.FailurePolicy, Victims: set.Victims,
+		}
+		err = c.post(ctx, r, "bindings", binding)
 		only.Status = binding.Status
+	} else {
+		err = c.post(ctx, r, "bindingsets", set)
 	}
-	if slices.ContainsFunc(set.Bindings, func(e api.BindingSetEntry) bool {
-		return e.Status != nil && e.Status.Result == api.ResultBound
-	}) {
-		return model.Done, err
+	if err != nil {
+		return model.Answer{}, err
 	}
-	return model.AlreadyBound, err
+	return answerOfSet(set), nil
+}
+
+func (c caller) createClaims(ctx context.Context, r model.Request) (model.Answer, error) {
+	set := &api.ClaimSet{ObjectMeta: metav1.ObjectMeta{Name: c.nameOf(r.Tag)}}
+	for _, ask := range r.Asks {
+		set.Claims = append(set.Claims, c.claim(ask))
+	}
+	if r.Refuse {
+		set.WhenEmpty = api.WhenEmptyRefuse
+	}
+	var err error
+	if only := &set.Claims[0]; r.Verb == model.CreateClaim {
+		claim := &api.Claim{ObjectMeta: only.ObjectMeta, Spec: only.Spec}
+		claim.Spec.WhenEmpty = set.WhenEmpty
+		err = c.post(ctx, r, r.Resource, claim)
+		only.Status = claim.Status
+	} else {
+		err = c.post(ctx, r, "claimsets", set)
+	}
+	answer := model.Answer{Result: model.Done}
+	for i := range set.Claims {
+		if answer.Members[i] = numberOf(set.Claims[i].Status.Member); answer.Members[i] == 0 {
+			answer.Result = model.Waiting
+		}
+	}
+	return answer, err
 }
 
 // clean reports a Dirty member as clean, unless it has changed since it was read.
 func (c caller) clean(ctx context.Context, r model.Request) error {
 	var member api.Member
-	if err := c.request(http.MethodGet, r.Resource, r.Number).Do(ctx).Into(&member); err != nil {
+	if err := c.about(r, http.MethodGet).Do(ctx).Into(&member); err != nil {
 		return errNotSent
 	}
 	if member.Status.State != api.MemberDirty {
@@ -133,62 +198,28 @@ func (c caller) clean(ctx context.Context, r model.Request) error {
 	return err
 }
 
-func answerOf(err error) (model.Answer, error) {
-	refusal, replied := errors.AsType[*apierrors.StatusError](err)
-	if errors.Is(err, errNotSent) || errors.Is(err, syscall.ECONNREFUSED) || apierrors.IsTooManyRequests(err) {
-		return model.Answer{}, errNotSent
-	}
-	if !replied {
-		return model.Answer{Result: model.Unknown}, nil
-	}
-	switch status := refusal.ErrStatus; {
-	case status.Code == http.StatusServiceUnavailable || status.Code == http.StatusGatewayTimeout:
-		return model.Answer{Result: model.Unknown}, nil
-	case status.Code == http.StatusNotFound:
-		return model.Answer{Result: model.NotFound}, nil
-	case status.Code == http.StatusUnprocessableEntity:
-		return model.Answer{Result: model.Invalid}, nil
-	case status.Reason == metav1.StatusReasonAlreadyExists:
-		return model.Answer{Result: model.AlreadyExists}, nil
-	case status.Code == http.StatusConflict && status.Details != nil:
-		return refusalOf(status), nil
-	}
-	return model.Answer{Result: model.Unknown}, fmt.Errorf("status %d: %w", refusal.ErrStatus.Code, err)
-}
-
-func refusalOf(status metav1.Status) model.Answer {
-	var causes []string
-	for _, cause := range status.Details.Causes {
-		name, entry := string(cause.Type), 0
-		if _, err := fmt.Sscanf(cause.Field, "bindings[%d]", &entry); err == nil {
-			name = model.EntryCause(entry, name)
-		}
-		causes = append(causes, name)
-	}
-	answer := model.Answer{Result: model.Refused, Causes: model.JoinCauses(causes...)}
-	if strings.HasSuffix(status.Message, "the pod was failed") {
-		answer.Result = model.PodFailed
-	}
-	return answer
-}
-
 // list reads consistently, or else whatever the replica has cached.
 func (c caller) list(ctx context.Context, resource model.Resource, cached bool) (history.List, error) {
-	request := c.request(http.MethodGet, resource, 0).Param("labelSelector", worldLabel+"="+c.name())
+	request := c.request(http.MethodGet, resource).Param("labelSelector", worldLabel+"="+c.name())
+	if resource == model.PodResource {
+		request = request.Namespace(c.name())
+	}
 	if cached {
 		request = request.Param("resourceVersion", "0")
 	}
-	reply, err := request.Do(ctx).Get()
-	if err != nil {
+	reply := blankLists[resource].DeepCopyObject()
+	if err := into(request.Do(ctx), reply); err != nil {
 		return history.List{}, err
 	}
 	list := history.List{
 		Resource: resource, World: c.number, Version: versionOf(reply.(metav1.ListInterface).GetResourceVersion()),
 	}
-	err = meta.EachListItem(reply, func(item runtime.Object) error {
-		object, _ := summarize(item)
+	err := meta.EachListItem(reply, func(item runtime.Object) error {
+		object, _ := summarize(item, c.began)
 		list.Items = append(list.Items, object)
 		return nil
 	})
+	// Across namespaces, the order of a list is that of etcd's keys.
+	slices.SortFunc(list.Items, func(a, b history.Object) int { return a.Number - b.Number })
 	return list, err
 }

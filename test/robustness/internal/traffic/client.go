@@ -43,10 +43,10 @@ func (c *client) work(ctx context.Context) {
 	for n := 0; n < maxCallsPerClient && ctx.Err() == nil; n++ {
 		var answered bool
 		if !retry && c.random.IntN(4) == 0 {
-			answered = c.list(c.replica(), pick(c.random, model.PodResource, pick(c.random, model.Resources...)),
-				c.random.IntN(3) == 0)
+			resource := pick(c.random, model.PodResource, model.ClaimResource, pick(c.random, model.Resources...))
+			answered = c.list(c.replica(), resource, c.random.IntN(3) == 0)
 		} else {
-			if !retry {
+			if last.Retry = true; !retry {
 				last = c.next()
 			}
 			answered = c.write(c.replica(), last)
@@ -56,15 +56,17 @@ func (c *client) work(ctx context.Context) {
 		if !answered {
 			pause(ctx, failurePause)
 		}
-		pause(ctx, time.Duration(c.random.Int64N(int64(2*thinkTime))))
+		if !c.run.options.FullSpeed {
+			pause(ctx, time.Duration(c.random.Int64N(int64(2*thinkTime))))
+		}
 	}
 }
 
 func (c *client) next() model.Request {
-	var seen model.View
-	c.run.locked(func() { seen = c.run.store.View(c.world.number) })
-	request := choose(c.random, c.world.rules, seen)
-	if request.Placements != nil {
+	var seen *model.State
+	c.run.locked(func() { seen = c.run.store.State(c.world.number, c.world.rules) })
+	request := chooser{c.random, c.world}.choose(seen)
+	if request.Placements != nil || request.Verb == model.CreateSet {
 		request.Tag = int(c.run.tags.Add(1))
 	}
 	return request
@@ -74,7 +76,7 @@ func (c *client) write(replica int, request model.Request) (answered bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
 	start := c.run.now()
-	answer, err := caller{c.world, c.run.replicas[replica]}.write(ctx, request)
+	answer, err := c.run.caller(c.world, replica).write(ctx, request)
 	if errors.Is(err, errNotSent) {
 		return false
 	}
@@ -89,7 +91,7 @@ func (c *client) list(replica int, resource model.Resource, cached bool) (answer
 	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
 	start := c.run.now()
-	list, err := caller{c.world, c.run.replicas[replica]}.list(ctx, resource, cached)
+	list, err := c.run.caller(c.world, replica).list(ctx, resource, cached)
 	if err != nil {
 		c.run.readFailed(err)
 		return false
@@ -107,7 +109,9 @@ func (c *client) list(replica int, resource model.Resource, cached bool) (answer
 }
 
 func (c *client) record(replica int, start time.Duration, request model.Request, answer model.Answer) {
-	call := model.Call{Client: c.number, Request: request, Answer: answer, Start: start, End: c.run.now()}
+	call := model.Call{
+		Client: c.number, Replica: replica, Request: request, Answer: answer, Start: start, End: c.run.now(),
+	}
 	c.run.locked(func() {
 		world := &c.run.history.Worlds[c.world.number]
 		world.Calls = append(world.Calls, call)

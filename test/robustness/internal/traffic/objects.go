@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -18,17 +19,24 @@ import (
 const (
 	runLabel      = "run"
 	worldLabel    = "world"
+	hostLabel     = "number"
+	osLabel       = "os"
 	tagAnnotation = "tag"
+	maxPriority   = 1
 )
 
-// world names the objects of one model world. Its name is also its namespace and its pool.
+// world names the objects of one model world. Its name is also its pool, and the namespace of its pods.
 type world struct {
-	run    string
-	number int
-	rules  model.Rules
+	run     string
+	number  int
+	rules   model.Rules
+	mix     []model.Verb
+	format1 bool
 }
 
 func (w world) name() string { return fmt.Sprintf("%s-%d", w.run, w.number) }
+
+func (w world) namespaces() []string { return []string{w.name(), w.name() + "-other"} }
 
 func (w world) nameOf(n int) string {
 	if n == 0 {
@@ -55,13 +63,19 @@ func cpus(n int) corev1.ResourceList {
 }
 
 func (w world) host(n int) *api.Host {
-	return &api.Host{ObjectMeta: w.meta(n), Spec: api.HostSpec{Allocatable: cpus(model.HostCPU)}}
+	host := &api.Host{ObjectMeta: w.meta(n), Spec: api.HostSpec{Allocatable: cpus(model.HostCPU)}}
+	host.Labels[hostLabel] = strconv.Itoa(n)
+	return host
+}
+
+func selector(label, value string) metav1.LabelSelector {
+	return metav1.LabelSelector{MatchLabels: map[string]string{label: value}}
 }
 
 func (w world) pool() *api.Pool {
 	pool := &api.Pool{
 		ObjectMeta: metav1.ObjectMeta{Name: w.name()},
-		Spec:       api.PoolSpec{Namespaces: []string{w.name()}, ReclaimPolicy: api.ReclaimReuse},
+		Spec:       api.PoolSpec{Namespaces: w.namespaces(), ReclaimPolicy: api.ReclaimReuse},
 	}
 	if w.rules.Clean {
 		pool.Spec.ReclaimPolicy = api.ReclaimClean
@@ -69,16 +83,34 @@ func (w world) pool() *api.Pool {
 	if w.rules.WaitForHost {
 		pool.Spec.BindingMode = api.BindWaitForHost
 	}
+	if w.rules.ByUse {
+		pool.Spec.Choice = api.ChooseLeastRecentlyUsed
+	}
+	if w.rules.Limit != 0 {
+		pool.Spec.MaxPerNamespace = new(int32(w.rules.Limit))
+	}
+	if !w.format1 {
+		pool.Spec.MaxPriority = maxPriority
+	}
 	return pool
 }
 
 func (w world) member(n int) *api.Member {
-	return &api.Member{ObjectMeta: w.meta(n), Spec: api.MemberSpec{Pool: w.name()}}
+	stock := model.Stocks[n]
+	member := &api.Member{ObjectMeta: w.meta(n), Spec: api.MemberSpec{Pool: w.name(), Capacity: cpus(stock.Size)}}
+	member.Labels[osLabel] = stock.OS
+	return member
 }
 
 func (w world) pod(n, host int) *api.Pod {
 	shape := model.Shapes[n]
 	pod := &api.Pod{ObjectMeta: w.meta(n), Spec: api.PodSpec{Requests: cpus(shape.CPU), Host: w.nameOf(host)}}
+	if !w.format1 {
+		pod.Spec.Priority = int32(shape.Priority)
+	}
+	if shape.Host != 0 {
+		pod.Spec.HostSelector = new(selector(hostLabel, strconv.Itoa(shape.Host)))
+	}
 	if shape.Port {
 		pod.Spec.HostPorts = []api.HostPort{{Port: 8080}}
 	}
@@ -91,12 +123,34 @@ func (w world) pod(n, host int) *api.Pod {
 	return pod
 }
 
-func (w world) claim(n int, refuse bool) *api.Claim {
-	claim := &api.Claim{ObjectMeta: w.meta(n), Spec: api.ClaimSpec{Pool: w.name()}}
-	if refuse {
-		claim.Spec.WhenEmpty = api.WhenEmptyRefuse
+func (w world) claim(ask model.Ask) api.ClaimSetEntry {
+	want := model.Wants[ask.Claim]
+	spec := api.ClaimSpec{Pool: w.name(), Member: w.nameOf(want.Member), Priority: int32(ask.Priority)}
+	if want.Size != 0 {
+		spec.Requests = cpus(want.Size)
 	}
-	return claim
+	for _, value := range want.OS {
+		spec.Selectors = append(spec.Selectors, selector(osLabel, value))
+	}
+	switch length := (&metav1.Duration{Duration: ask.Term.Duration()}); ask.Term {
+	case model.ShortLease, model.LongLease:
+		spec.LeaseDuration = length
+	case model.Lifetime:
+		spec.Lifetime = length
+	}
+	return api.ClaimSetEntry{ObjectMeta: w.meta(ask.Claim), Spec: spec}
+}
+
+func termOf(spec *api.ClaimSpec) model.Term {
+	switch {
+	case spec.Lifetime != nil:
+		return model.Lifetime
+	case spec.LeaseDuration == nil:
+		return ""
+	case spec.LeaseDuration.Duration == model.LongLease.Duration():
+		return model.LongLease
+	}
+	return model.ShortLease
 }
 
 func (w world) entry(p model.Placement, tag int) api.BindingSetEntry {
@@ -108,8 +162,8 @@ func (w world) entry(p model.Placement, tag int) api.BindingSetEntry {
 	}
 }
 
-// summarize keeps what the checks read of an object, and gives the run that made it.
-func summarize(object runtime.Object) (summary history.Object, run string) {
+// summarize keeps what the checks read of an object, and gives the run that made it. Times count from began.
+func summarize(object runtime.Object, began time.Time) (summary history.Object, run string) {
 	meta := object.(metav1.Object)
 	summary.World, summary.Number, summary.UID = numberOf(meta.GetLabels()[worldLabel]), numberOf(meta.GetName()),
 		string(meta.GetUID())
@@ -124,10 +178,18 @@ func summarize(object runtime.Object) (summary history.Object, run string) {
 		summary.Resource = model.PodResource
 		summary.Pod = model.Pod{
 			Phase: model.Phase(o.Status.Phase), Host: numberOf(o.Spec.Host), Tag: numberOf(o.Annotations[tagAnnotation]),
+			Preempted: o.Status.Reason == "Preempted",
 		}
 	case *api.Claim:
-		summary.Resource, summary.Token = model.ClaimResource, o.Status.FencingToken
-		summary.Claim = model.Claim{Exists: true, Deleting: o.DeletionTimestamp != nil, Member: numberOf(o.Status.Member)}
+		summary.Resource, summary.Token, summary.Sequence = model.ClaimResource, o.Status.FencingToken, o.Status.Sequence
+		summary.Claim = model.Claim{
+			Exists: true, Deleting: o.DeletionTimestamp != nil, Expired: o.Status.Phase == api.ClaimExpired,
+			Member: numberOf(o.Status.Member), Priority: int(o.Spec.Priority), Set: numberOf(o.Status.ClaimSet),
+			Term: termOf(&o.Spec),
+		}
+		if o.Status.ExpiresAt != nil {
+			summary.Ends = o.Status.ExpiresAt.Sub(began)
+		}
 	case *api.Member:
 		summary.Resource, summary.Token = model.MemberResource, o.Status.FencingToken
 		summary.Member.Dirty = o.Status.State == api.MemberDirty

@@ -25,7 +25,7 @@ const roamingClients = 2
 
 // Run is traffic in progress, in worlds of its own.
 type Run struct {
-	name     string
+	options  Options
 	replicas []rest.Interface
 	etcd     *clientv3.Client
 	worlds   []world
@@ -66,19 +66,18 @@ func (g *group) stop() {
 	g.running.Wait()
 }
 
-// Start makes the worlds, whose names begin with name, and starts the traffic. The seed settles each
-// client's dice; what they meet depends on timing.
-func Start(t harness.T, name string, seed uint64, replicas []rest.Interface, etcd *clientv3.Client) *Run {
+// Start makes the worlds and starts the traffic.
+func Start(t harness.T, options Options, replicas []rest.Interface, etcd *clientv3.Client) *Run {
 	t.Helper()
 	r := &Run{
-		name: name, replicas: replicas, etcd: etcd, began: time.Now(), store: history.Store{},
+		options: options, replicas: replicas, etcd: etcd, began: time.Now(), store: history.Store{},
 		answers: make([]int, len(replicas)),
 	}
-	random := rand.New(rand.NewPCG(seed, 0))
+	random := rand.New(rand.NewPCG(options.Seed, 0))
 	dice := func() *rand.Rand { return rand.New(rand.NewPCG(random.Uint64(), 0)) }
-	for n, rules := range []model.Rules{{}, {Clean: true}, {WaitForHost: true, Clean: seed%2 == 0}} {
-		r.worlds = append(r.worlds, world{run: name, number: n, rules: rules})
-		r.history.Worlds = append(r.history.Worlds, history.World{Rules: rules})
+	r.worlds = options.worlds(random)
+	for _, w := range r.worlds {
+		r.history.Worlds = append(r.history.Worlds, history.World{Rules: w.rules})
 	}
 	start := r.revision(t)
 	r.witnessed = start
@@ -89,7 +88,7 @@ func Start(t harness.T, name string, seed uint64, replicas []rest.Interface, etc
 		r.watching.start(t, w.follow)
 	}
 	for _, w := range r.worlds {
-		furnish(t, caller{w, replicas[w.number%len(replicas)]})
+		furnish(t, r.caller(w, w.number%len(replicas)))
 	}
 	for _, w := range r.worlds {
 		for n := range len(replicas) + roamingClients {
@@ -118,6 +117,8 @@ func furnish(t harness.T, c caller) {
 		create(model.MemberResource, c.member(n+1))
 	}
 }
+
+func (r *Run) caller(w world, replica int) caller { return caller{w, r.replicas[replica], r.began} }
 
 func (r *Run) now() time.Duration { return time.Since(r.began) }
 
@@ -155,6 +156,16 @@ func (r *Run) Progress(t harness.T, n int, replicas ...int) {
 	})
 }
 
+// Answers counts the calls so far whose clients were told the outcome.
+func (r *Run) Answers() (n int) {
+	r.locked(func() {
+		for _, answers := range r.answers {
+			n += answers
+		}
+	})
+	return n
+}
+
 // AllowExpiry excuses the watches of this run that end with 410.
 func (r *Run) AllowExpiry() { r.locked(func() { r.history.MayExpire = true }) }
 
@@ -174,7 +185,7 @@ func (r *Run) Unknown() (n int) {
 func (r *Run) LeftUnknown(values [][]byte) (found bool) {
 	r.locked(func() {
 		found = slices.ContainsFunc(r.unknown, func(request model.Request) bool {
-			return binds(values, tagText(r.name, request.Tag))
+			return !request.DryRun && binds(values, tagText(r.options.Name, request.Tag))
 		})
 	})
 	return found
@@ -220,8 +231,8 @@ func (r *Run) Finish(t harness.T) *history.History {
 
 func (r *Run) settled() error {
 	for _, w := range r.worlds {
-		if view := r.store.View(w.number); !w.rules.Settled(view) {
-			return fmt.Errorf("world %d, %+v, is %+v", w.number, w.rules, view)
+		if state := r.store.State(w.number, w.rules); !w.rules.Settled(state) {
+			return fmt.Errorf("world %d, %+v, is %+v", w.number, w.rules, state)
 		}
 	}
 	return nil

@@ -52,7 +52,7 @@ func (w *watcher) follow(ctx context.Context) {
 func (w *watcher) relist(ctx context.Context, replica rest.Interface, position int64) int64 {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	list, _ := caller{w.run.worlds[0], replica}.list(ctx, w.resource, false)
+	list, _ := caller{w.run.worlds[0], replica, w.run.began}.list(ctx, w.resource, false)
 	return max(position, list.Version)
 }
 
@@ -62,7 +62,8 @@ func (w *watcher) watch(ctx context.Context, replica rest.Interface, from int64)
 	session := history.Watch{Resource: w.resource, From: from}
 	stream, err := replica.Get().MaxRetries(0).Resource(string(w.resource)).
 		Param("watch", "true").Param("allowWatchBookmarks", "true").Param("timeoutSeconds", strconv.Itoa(watchSeconds)).
-		Param("labelSelector", runLabel+"="+w.run.name).Param("resourceVersion", strconv.FormatInt(from, 10)).Watch(ctx)
+		Param("labelSelector", runLabel+"="+w.run.options.Name).
+		Param("resourceVersion", strconv.FormatInt(from, 10)).Watch(ctx)
 	if err != nil {
 		return session, err
 	}
@@ -71,10 +72,11 @@ func (w *watcher) watch(ctx context.Context, replica rest.Interface, from int64)
 		if event.Type == watch.Error {
 			return session, apierrors.FromObject(event.Object)
 		}
-		object, _ := summarize(event.Object)
+		object, _ := summarize(event.Object, w.run.began)
 		session.Events = append(session.Events, history.Event{Type: history.EventType(event.Type), Object: object})
 		insideCommit := object.Version&history.LastIndex != history.LastIndex
-		if w.random.IntN(16) == 0 || insideCommit && w.random.IntN(2) == 0 || w.run.draining.Load() {
+		hangUp := w.random.IntN(16) == 0 || insideCommit && w.random.IntN(2) == 0
+		if hangUp && (!w.run.options.FullSpeed || w.random.IntN(32) == 0) || w.run.draining.Load() {
 			break
 		}
 	}

@@ -94,8 +94,8 @@ func (r *Run) decode(resource model.Resource, value []byte) (history.Object, boo
 	if err := json.Unmarshal(bytes.TrimPrefix(value, []byte("berth:json:")), object); err != nil {
 		r.surprise(fmt.Errorf("etcd holds %q: %w", value, err))
 	}
-	summary, run := summarize(object)
-	return summary, run == r.name
+	summary, run := summarize(object, r.began)
+	return summary, run == r.options.Name
 }
 
 // revision reads etcd's revision.

@@ -1,0 +1,8 @@
+//go:build !race
+
+package harness
+
+const (
+	raceFlag  = "-race=false"
+	serverDir = "bin"
+)

@@ -1,0 +1,110 @@
+package model
+
+import "slices"
+
+// offer is the free members that the pool keeps for a waiting claim, or for a waiting set.
+type offer struct {
+	claims  []int
+	members matching
+}
+
+func (o offer) complete() bool { return count(o.members) == len(o.claims) }
+
+func (s *State) give(o offer) {
+	for i, claim := range o.claims {
+		s.assign(claim, o.members[i])
+	}
+}
+
+// SetSize is how many claims each set has.
+const SetSize = 2
+
+// peers lists a waiting claim and those that wait with it. It is nil if one of its set has ended.
+func (s *State) peers(n int) (claims []int) {
+	if s.Claims[n].Set == 0 {
+		return []int{n}
+	}
+	for other, claim := range s.Claims {
+		if claim.Set == s.Claims[n].Set && claim.Waits() {
+			claims = append(claims, other)
+		}
+	}
+	if len(claims) < SetSize {
+		return nil
+	}
+	return claims
+}
+
+// waiters are in the order of service: by priority, which for a set is its lowest, and then by age.
+func (s *State) waiters() (waiters [][]int) {
+	for _, n := range s.Queue {
+		if !s.Claims[n].Waits() {
+			continue
+		}
+		if claims := s.peers(n); claims != nil && claims[0] == n {
+			waiters = append(waiters, claims)
+		}
+	}
+	priority := func(claims []int) int {
+		return min(s.Claims[claims[0]].Priority, s.Claims[claims[len(claims)-1]].Priority)
+	}
+	slices.SortStableFunc(waiters, func(a, b []int) int { return priority(b) - priority(a) })
+	return waiters
+}
+
+// allowance is how many more members the namespace of a claim may take.
+func (t *turn) allowance(claim int) int {
+	if t.Limit == 0 {
+		return Claims
+	}
+	return t.Limit - t.held(Wants[claim].Namespace)
+}
+
+// satisfiable reports whether the pool could serve these claims together if nobody held anything.
+func (t *turn) satisfiable(claims []int) bool {
+	return len(claims) == 1 ||
+		(t.Limit == 0 || len(claims) <= t.Limit) && count(largestMatchings(claims, []int{1, 2, 3})[0]) == len(claims)
+}
+
+// offers shares the free members out. Each waiter also keeps its share of the limit from the later ones.
+func (t *turn) offers() (offers []offer) {
+	free := t.free()
+	if free == nil {
+		return nil
+	}
+	var kept [2]int
+	for _, claims := range t.waiters() {
+		if !t.satisfiable(claims) {
+			continue
+		}
+		namespace := Wants[claims[0]].Namespace
+		if kept[namespace] += len(claims); kept[namespace] > t.allowance(claims[0]) {
+			continue
+		}
+		o := offer{claims, t.match(claims, free)}
+		free = slices.DeleteFunc(free, func(member int) bool { return slices.Contains(o.members[:], member) })
+		offers = append(offers, o)
+	}
+	return offers
+}
+
+// offerTo is what the pool has for new claims. Those that take no turn in the queue are held against all that is free.
+func (t *turn) offerTo(claims []int) matching {
+	if t.allowance(claims[0]) < len(claims) {
+		return matching{}
+	}
+	if t.WaitForHost || !t.satisfiable(claims) {
+		return t.match(claims, t.free())
+	}
+	for _, o := range t.offers() {
+		if o.claims[0] == claims[0] {
+			return o.members
+		}
+	}
+	return matching{}
+}
+
+// AtLimit reports whether the namespace of a claim holds all that it may.
+func (r Rules) AtLimit(v *View, claim int) bool {
+	return r.Limit != 0 && v.held(Wants[claim].Namespace) >= r.Limit
+}
