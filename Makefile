@@ -7,7 +7,7 @@ MINUTES ?= 10
 ARCH ?= amd64
 CORE_TESTS ?= ^Test(Install|Doctor|TheGuardChecks|Extender|StaticAndDynamicVolumes|RecordFollows|SchedulersFillNodes)
 
-.PHONY: help build install image run test test-cluster test-image test-oldest soak lint generate verify bench demo clean
+.PHONY: help build install image run test test-cluster test-image test-oldest soak race lint generate verify bench demo clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -42,8 +42,11 @@ test-image: ## Install from the image as "make image" builds it, and check that 
 test-oldest: ## Run the core of the cluster tests on the oldest Kubernetes that berth supports
 	BERTH_KUBERNETES_VERSION=1.33.4 $(MAKE) test-cluster ARGS="-count 1 -run '$(CORE_TESTS)'"
 
-soak: build ## Run the property tests, the fuzz targets and the faults for longer (MINUTES, SEED)
-	@hack/soak.sh "$(MINUTES)" "$(SEED)"
+soak: build ## Run the property tests, the fuzz targets and the faults for longer (MINUTES, SEED, ANSWERS)
+	@hack/soak.sh "$(MINUTES)" "$(SEED)" "$(ANSWERS)"
+
+race: ## Run "make test" under the race detector, which also watches the servers that it starts (PACKAGES, ARGS)
+	$(MAKE) test ARGS="-race -timeout 60m $(ARGS)"
 
 lint: ## Run golangci-lint, which includes go vet (PACKAGES, ARGS)
 	@linter=$$(hack/tool.sh golangci-lint) && "$$linter" run $(ARGS) $(PACKAGES)

@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Runs the randomized tests for longer than make test does, and stops at the first failure.
 #
-#   hack/soak.sh MINUTES [SEED]
+#   hack/soak.sh MINUTES [SEED] [ANSWERS]
 #
-# The faults get MINUTES, the fuzz targets share half as long, and the property tests get 200 seeds a minute.
-# The comparison with kube-scheduler gets one generated cluster a minute.
+# The faults get MINUTES after a round of each, and the fuzz targets share half as long. For each minute the property
+# tests get 200 seeds, the comparison with kube-scheduler one generated cluster, and the churn 600 cycles. The run at
+# full speed checks ANSWERS, by default 100,000 for each minute.
 set -euo pipefail
 cd -P "$(dirname "$0")/.."
 
@@ -13,11 +14,17 @@ if [[ ! $minutes =~ ^[1-9][0-9]{0,3}$ || ! $seed =~ ^[1-9][0-9]{0,17}$ ]]; then
   echo "MINUTES must be a whole number from 1 to 9999, and SEED one from 1 with at most 18 digits" >&2
   exit 2
 fi
+answers=${3:-$((100000 * minutes))}
+if [[ ! $answers =~ ^[1-9][0-9]{0,9}$ ]]; then
+  echo "ANSWERS must be a whole number from 1 with at most 10 digits" >&2
+  exit 2
+fi
 
 step() {
   printf '\n== [%dm%02ds] %s\n' $((SECONDS / 60)) $((SECONDS % 60)) "$*"
   if ! "$@"; then
-    printf '\nThis failed:\n  %s\nTo repeat all of it:\n  make soak MINUTES=%s SEED=%s\n' "$*" "$minutes" "$seed" >&2
+    printf '\nThis failed:\n  %s\nTo repeat all of it:\n  make soak MINUTES=%s SEED=%s ANSWERS=%s\n' \
+      "$*" "$minutes" "$seed" "$answers" >&2
     exit 1
   fi
 }
@@ -42,10 +49,22 @@ limit=$((2 * minutes + 20))m
 targets=$(fuzz_targets)
 seconds_each=$((30 * minutes / $(wc -l <<<"$targets") + 1))
 
-step go test ./internal/fit ./internal/pool -count=1 -timeout="$limit" -run=^TestProperty -seed="$seed" -seeds=$((200 * minutes))
-step go test ./test/robustness -v -count=1 -timeout="$limit" -seed="$seed" -soak="${minutes}m"
+log=$(mktemp)
+trap 'rm -f "$log"' EXIT
+
+# Each wait in these tests has a limit of its own.
+robustness() { go test ./test/robustness -v -count=1 -timeout=0 -seed="$seed" "$@" | tee -a "$log"; }
+
+# Only the packages that draw their seeds in this way know the flags.
+seeded=$(grep -rl --include='*_test.go' 'EachSeed(' internal pkg | sed 's|^|./|; s|/[^/]*$||' | sort -u)
+
+# shellcheck disable=SC2086 # Go's package paths have no spaces.
+step go test $seeded -count=1 -timeout="$limit" -run=^TestProperty -seed="$seed" -seeds=$((200 * minutes))
+step robustness -run='UnderFaults|RollingUpgrade' -soak="${minutes}m"
+step robustness -run=FullSpeed -answers="$answers"
+step robustness -run=ChurnLevelsOff -churn=$((600 * (minutes < 5 ? 5 : minutes)))
 step go test ./test/cluster -count=1 -timeout="$limit" -run=^TestBerthAcceptsWhatKubeSchedulerDoes -seed="$seed" -seeds="$minutes"
 while read -r package target <&3; do
   step go test "$package" -run='^$' -fuzz="^$target\$" -fuzztime="${seconds_each}s"
 done 3<<<"$targets"
-step echo passed
+step echo "passed, with $(awk '/: checked [0-9]+ answers$/ { n += $3 } END { print n }' "$log") answers checked"
