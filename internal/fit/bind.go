@@ -126,6 +126,8 @@ func (b binder) bind(i int) Verdict {
 	}
 	verdict, settled := settle(s, r)
 	switch {
+	case b.set.Guard != nil && verdict.Result == api.ResultAlreadyBound && s.undelivered(api.DeliveryPending):
+		verdict = b.holdCommitted(s, r)
 	case settled:
 	case b.set.Guard != nil:
 		s.Route = b.set.Guard.Route

@@ -23,15 +23,21 @@ type Guarded struct {
 	Audit bool
 	// By says who writes, for events.
 	By string
+	// NodeUnread says that the cluster was not asked for the node, so a missing host may only be late.
+	NodeUnread bool
+}
+
+func tooManyHolds(r *Request) Verdict {
+	return refusal(world.Because(api.CauseReleasePending,
+		"pod %q holds %d other nodes, for bindings that may still land", r.Pod, record.MaxHolds))
 }
 
 func (b binder) hold(s *subject, r *Request) Verdict {
 	if !record.MayHold(b.tx.World.Record(s.Pod.UID), r.Host) {
-		return refusal(world.Because(api.CauseReleasePending,
-			"pod %q holds %d other nodes, for bindings that may still land", r.Pod, record.MaxHolds))
+		return tooManyHolds(r)
 	}
 	p := newChecker(b.tx, &s.Candidate).place(r.Host)
-	if s.Route == constraint.ByCreation && b.tx.Host(r.Host) == nil {
+	if s.Route == constraint.ByCreation && b.tx.Host(r.Host) == nil && !b.set.Guard.NodeUnread {
 		p.causes = nil // Static manifests and autoscalers name nodes that are yet to join.
 	}
 	if p.causes != nil && !b.set.Guard.Audit {
@@ -42,6 +48,24 @@ func (b binder) hold(s *subject, r *Request) Verdict {
 	verdict := p.take(b.tx, record.Hold(b.tx, s.recordName, s.Cluster, r.Host))
 	if p.causes != nil {
 		verdict.Result, verdict.Causes = api.ResultRefused, p.causes
+	}
+	return verdict
+}
+
+// holdCommitted is hold for a write that agrees with the pod's Pending record. That write does not wait for victims,
+// and a release does not stop it. So the pod must fit beside any victims, and needs a hold of its own.
+func (b binder) holdCommitted(s *subject, r *Request) Verdict {
+	if !record.MayHold(s.stored, r.Host) {
+		return tooManyHolds(r)
+	}
+	verdict := Verdict{Result: api.ResultAlreadyBound}
+	if status := s.stored.Status.ClusterPod; len(status.Victims) > 0 || status.Barrier != "" {
+		if causes := newChecker(b.tx, &s.Candidate).place(r.Host).causes; causes != nil {
+			verdict = refusal(causes)
+		}
+	}
+	if verdict.Causes == nil || b.set.Guard.Audit {
+		verdict.Pod = record.HoldOwnHost(b.tx, s.stored)
 	}
 	return verdict
 }

@@ -89,10 +89,10 @@ func (s *subject) overlayRecord(tx *world.Tx) {
 	}
 }
 
-// releasing reports whether the pod's only tie to its host is a binding that is being withdrawn.
-func (s *subject) releasing() bool {
+// undelivered reports whether the pod's only tie to its host is a binding in that state.
+func (s *subject) undelivered(state api.DeliveryState) bool {
 	return s.Cluster != nil && s.Cluster.Pod.Spec.Host == "" &&
-		s.stored != nil && s.stored.Status.ClusterPod.Delivery == api.DeliveryReleasing
+		s.stored != nil && s.stored.Status.ClusterPod.Delivery == state
 }
 
 func (s *subject) reference() *corev1.ObjectReference {

@@ -33,11 +33,23 @@ func Hold(tx *world.Tx, name string, pod *constraint.ClusterPod, host string) *a
 	}
 	status := record.Status.ClusterPod
 	status.Delivery = api.DeliveryHeld
-	status.Holds = append(without(status.Holds, func(h api.Hold) bool { return h.Host == host }),
-		api.Hold{Host: host, RenewTime: *tx.MicroStamp()})
+	status.Holds = renewed(tx, status.Holds, host)
 	tx.ShowSynced(&record.Status.Conditions,
 		&world.Problem{Reason: "Held", Message: "the guard has let a write through, and the pod is not yet seen on its node"})
 	return record
+}
+
+// HoldOwnHost takes or renews a hold on the host of a stored record, which stays as it is otherwise.
+func HoldOwnHost(tx *world.Tx, stored *api.Pod) *api.Pod {
+	next := reread(tx, stored)
+	next.Status.ClusterPod.Holds = renewed(tx, next.Status.ClusterPod.Holds, next.Spec.Host)
+	tx.Put(next)
+	return next
+}
+
+func renewed(tx *world.Tx, holds []api.Hold, host string) []api.Hold {
+	return append(without(holds, func(h api.Hold) bool { return h.Host == host }),
+		api.Hold{Host: host, RenewTime: *tx.MicroStamp()})
 }
 
 func without(holds []api.Hold, drop func(api.Hold) bool) []api.Hold {

@@ -84,7 +84,6 @@ func TestHoldsOutlastABindingOfTheSamePod(t *testing.T) {
 	hold(s, pod, "n1")
 	Expect(t, s.Bind(AClusterRequest(pod, "n1")).Result, api.ResultBound)
 	Expect(t, hold(s, pod, "n1"), "AlreadyBound[]")
-	Expect(t, s.Edited, 0)
 	Expect(t, hold(s, pod, "n0"), "Refused[HostMismatch]")
 	Expect(t, held(), "11000")
 
@@ -94,6 +93,36 @@ func TestHoldsOutlastABindingOfTheSamePod(t *testing.T) {
 		Expect(t, held()[0], '1')
 	}
 	Expect(t, s.RecordState("a")+" "+held(), "Delivered Bound, True Synced 10000")
+}
+
+func TestAWriteThatAgreesWithABindingKeepsItsRoomAfterTheRelease(t *testing.T) {
+	s, held := fiveNodes(t)
+	pod := AClusterPod("a", "cpu=1")
+	s.Bind(AClusterRequest(pod, "n0"))
+	Expect(t, hold(s, pod, "n0"), "AlreadyBound[]")
+	Expect(t, s.Pod("a").Status.ClusterPod.Delivery, api.DeliveryPending)
+	s.Step(s.Pod("a"), ReleaseStep)
+	Expect(t, held(), "10000")
+	s.Step(s.Pod("a"), landOn("n0"))
+	Expect(t, s.RecordState("a"), "Delivered Bound, True Synced")
+	Expect(t, hold(s, pod, "n0"), "AlreadyBound[]")
+	Expect(t, s.Edited, 0)
+}
+
+func TestAWriteThatAgreesWithABindingDoesNotOvertakeItsVictims(t *testing.T) {
+	s, _ := fiveNodes(t)
+	low := AClusterPod("low", "cpu=1", func(p *constraint.ClusterPod) { p.Pod.Spec.Host, p.Pod.Spec.Priority = "n0", -1 })
+	seen := world.HoldingOf(low.Pod)
+	seen.Source = world.Seen
+	s.World.SeePod(seen.UID, seen)
+	a, b := AClusterPod("a", "cpu=500m"), AClusterPod("b", "cpu=500m")
+	s.BindSet(fit.Set{
+		Atomic: true, Requests: []fit.Request{AClusterRequest(a, "n0"), AClusterRequest(b, "n0")},
+		Victims: []fit.Victim{{Namespace: NS, Name: "low", Cluster: low}},
+	})
+	Expect(t, hold(s, a, "n0")+hold(s, b, "n0"), "Refused[InsufficientResource]Refused[InsufficientResource]")
+	s.World.SeePod(seen.UID, nil)
+	Expect(t, hold(s, a, "n0")+hold(s, b, "n0"), "AlreadyBound[]AlreadyBound[]")
 }
 
 func TestAPodYetToBeCreatedSharesItsNameWithAnyOther(t *testing.T) {

@@ -186,6 +186,7 @@ func TestLaggingWatchesNeitherOverfillNorRefuse(t *testing.T) {
 	expect(t, "room that was just freed", s.coreBind("new", node), "ok")
 	expect(t, "room that was just taken", s.coreBind("late", node), "InsufficientResource")
 	expect(t, "a node that has just joined", s.coreBind("late", s.addNode("joined", "1")), "ok")
+	expect(t, "too large for such a node", s.createOn("pinned", "2", s.addNode("small", "1")), "InsufficientResource")
 }
 
 func TestANamespaceCanBeAuditedOrExempt(t *testing.T) {

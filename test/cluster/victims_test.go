@@ -102,6 +102,25 @@ func TestAnotherReplicaFinishesTheEvictions(t *testing.T) {
 	s.awaitDelivered("web", node)
 }
 
+func TestALaggingReplicaEvictsNobodyForAPodThatIsGone(t *testing.T) {
+	s := gangSite(t)
+	node, high := s.addNode("n", "1"), s.addPriority(10)
+	s.addPod("web", "1", high)
+	s.addPod("victim", "1")
+	s.bind("victim", node)
+	s.awaitDelivered("victim", node)
+	// A record follows its pod by the watch, so a replica that shows this phase has the earlier pod in its cache too.
+	s.patchPod("victim", `{"status":{"phase":"Running"}}`, "status")
+	s.awaitState("victim", "Delivered Running Synced")
+	s.proxy.freeze(t, "pods")
+	s.deletePod("web")
+	for _, berth := range s.replicas {
+		_, err := s.as(berth.User).Bindings(s.ns).Create(s.ctx, aBinding("web", node, evicting("victim")),
+			metav1.CreateOptions{})
+		expect(t, "the outcome", outcome(0, err), "NotFound")
+	}
+}
+
 func TestVictimsNeedTheRightToDelete(t *testing.T) {
 	s := parallelGangSite(t)
 	node := s.addNode("n", "1")

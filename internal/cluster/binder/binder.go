@@ -72,7 +72,8 @@ func (b *Binder) bind(ctx context.Context, set fit.Set, dryRun bool) ([]fit.Verd
 		if err := b.lookUp(ctx, core.FromCache, items[i]); err != nil {
 			return nil, err
 		}
-		if needsFreshRead(&items[i].Request) {
+		// An eviction cannot be undone, so it must not be for a pod that has gone or has been bound since it was cached.
+		if needsFreshRead(&items[i].Request) || len(set.Victims) > 0 && items[i].Cluster != nil {
 			// Once the pod is read afresh a refusal gets no second round, so the node is read too.
 			items[i].stale, items[i].staleHost = true, true
 		}

@@ -54,7 +54,7 @@ func (b *Binder) Hold(ctx context.Context, w Write) (fit.Verdict, error) {
 				Result: api.ResultRefused, Causes: world.UIDCauses(it.Cluster.Pod, metav1.Preconditions{UID: &w.UID}),
 			}, nil
 		}
-		it.Preconditions.UID = &it.Cluster.Pod.UID
+		it.Preconditions.UID, guard.NodeUnread = &it.Cluster.Pod.UID, !final
 		return b.attempt(ctx, fit.Set{Requests: []fit.Request{it.Request}, Guard: guard}, w.DryRun, final)
 	}
 	verdict, err := b.patiently(ctx, func() (fit.Verdict, error) { return try(false) })

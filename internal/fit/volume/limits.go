@@ -75,7 +75,9 @@ func attachmentsOf(pod *constraint.ClusterPod) []api.AttachedVolume {
 // handle names a volume among all drivers.
 type handle struct{ driver, name string }
 
-// limitCauses counts each volume once. It judges only the drivers of which the pod brings a new one.
+// limitCauses counts each volume once. A pod that brings no new one may join a node that is seen to be over its limit.
+// It may not join one that is over only with pods that are yet to be seen there. Those were placed because others are
+// going or gone, and the pod could keep their volumes on the node.
 func (c *catalogue) limitCauses(
 	w *world.World, namespace string, own []api.AttachedVolume, host *api.Host,
 ) (causes []world.Cause) {
@@ -83,10 +85,11 @@ func (c *catalogue) limitCauses(
 	if node == nil || len(own) == 0 {
 		return nil
 	}
-	present := c.attachedTo(w, host.Name, namespace, own)
-	have, added := world.Counts[string]{}, world.Counts[string]{}
-	for h := range present {
-		have.Count(h.driver, true)
+	present := c.attachedTo(w, host.Name, namespace, own, false)
+	have, added := byDriver(present), world.Counts[string]{}
+	inTransit := func(driver string, limit int) bool {
+		return slices.ContainsFunc(own, func(a api.AttachedVolume) bool { return a.Driver == driver }) &&
+			byDriver(c.attachedTo(w, host.Name, namespace, own, true))[driver] <= limit
 	}
 	for _, a := range own {
 		if h := (handle{a.Driver, a.Handle}); !present.Has(h) {
@@ -98,7 +101,8 @@ func (c *catalogue) limitCauses(
 		if driver.Allocatable == nil || driver.Allocatable.Count == nil {
 			continue
 		}
-		if limit, more := int(*driver.Allocatable.Count), added[driver.Name]; more > 0 && have[driver.Name]+more > limit {
+		limit, more := int(*driver.Allocatable.Count), added[driver.Name]
+		if have[driver.Name]+more > limit && (more > 0 || inTransit(driver.Name, limit)) {
 			causes = append(causes, world.Cause{
 				Type: api.CauseVolumeLimitExceeded, Subject: driver.Name, Inherent: more > limit,
 				Message: fmt.Sprintf("host %q takes %d volumes of driver %s: it has %d, and the pod adds %d", host.Name, limit,
@@ -109,10 +113,23 @@ func (c *catalogue) limitCauses(
 	return causes
 }
 
+func byDriver(volumes sets.Set[handle]) world.Counts[string] {
+	counts := world.Counts[string]{}
+	for h := range volumes {
+		counts.Count(h.driver, true)
+	}
+	return counts
+}
+
 // attachedTo takes a claim to be as the candidate has it, else as it is seen, else as its user's record has it.
-func (c *catalogue) attachedTo(w *world.World, node, namespace string, own []api.AttachedVolume) sets.Set[handle] {
+func (c *catalogue) attachedTo(
+	w *world.World, node, namespace string, own []api.AttachedVolume, seenOnly bool,
+) sets.Set[handle] {
 	present := sets.New[handle]()
 	for h := range c.attachments.users[node] {
+		if seenOnly && h.Source != world.Seen {
+			continue
+		}
 		for _, a := range h.Attachments {
 			if a.Claim == "" {
 				present.Insert(handle{a.Driver, a.Handle})
