@@ -25,6 +25,8 @@ type InstallOptions struct {
 	// Through, if set, is the URL at which the replicas reach kube-apiserver: a proxy that injects
 	// faults, with a certificate from the cluster's CA.
 	Through string
+	// ThroughEach is the same with a URL for each replica.
+	ThroughEach []string
 }
 
 // Installation is berth behind a cluster's aggregator.
@@ -51,7 +53,10 @@ func (c *Cluster) InstallBerth(t T, options InstallOptions) *Installation {
 	}
 	installation := &Installation{Etcd: options.Etcd}
 	var ports []int
-	for range max(1, options.Replicas) {
+	for i := range max(1, options.Replicas) {
+		if options.ThroughEach != nil {
+			account = account.At(t, options.ThroughEach[i])
+		}
 		replica := c.newReplica(t, account, options)
 		replica.Launch(t)
 		installation.Replicas = append(installation.Replicas, replica)

@@ -28,12 +28,18 @@ func Path(t T, relative string) string {
 	return ""
 }
 
+// StandIn is the environment variable that names a program to be tested in the place of this checkout's berth.
+const StandIn = "BERTH_TEST_PROGRAM"
+
 // Build builds a main package, such as "./cmd/berth", into bin/ and returns the program's path.
 // Go does not link a program that is up to date, so test packages and make share the work.
 func Build(t T, pkg string) string {
 	t.Helper()
 	program, flag := Path(t, filepath.Join("bin", path.Base(pkg))), "-race=false"
 	if pkg == "./cmd/berth" {
+		if other := os.Getenv(StandIn); other != "" {
+			return other
+		}
 		program, flag = Path(t, filepath.Join(serverDir, "berth")), raceFlag
 	}
 	return provide(t, program, func() string {

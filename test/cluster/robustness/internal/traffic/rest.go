@@ -1,0 +1,67 @@
+package traffic
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+	"berth.dev/berth/test/cluster/robustness/internal/history"
+	"berth.dev/berth/test/cluster/robustness/internal/witness"
+	"berth.dev/berth/test/internal/harness"
+)
+
+// Settle waits, after Stop, until berth is at rest and every replica counts what the cluster has. It goes on as the
+// kubelets. To be quick it can delete the pods and claims whose writes failed, so that their holds need not expire.
+func (all *Traffic) Settle(t harness.T, quick bool) {
+	t.Helper()
+	ctx := context.Background()
+	all.witness.Await(t, "berth to come to rest", func() error {
+		all.witness.CatchUp(t)
+		state := all.witness.State()
+		for _, pod := range state.Pods {
+			record := state.RecordOf(pod.UID)
+			if pod.Terminating || quick && pod.Node == "" && record != nil && record.Holds != nil {
+				all.deletePod(ctx, pod, 0)
+			}
+		}
+		for name, claim := range state.Claims {
+			if quick && claim.Devices == nil {
+				_ = all.admin.ResourceV1().ResourceClaims(witness.Namespace).Delete(ctx, name, metav1.DeleteOptions{})
+			}
+		}
+		if history.Where(state.Pods, func(p *history.Pod) bool { return p.Terminating }) != nil {
+			return fmt.Errorf("pods are still terminating at revision %d", state.Revision)
+		}
+		return state.AtRest()
+	})
+	state := all.witness.State()
+	for name, node := range state.Nodes {
+		all.cordon(ctx, name, false)
+		free := max(0, node.CPU-history.UsageOf(state.LiveOn(name)).CPU)
+		all.probe(t, name, free, true)
+		all.probe(t, name, free+1, false)
+	}
+}
+
+// probe asks at each door whether a pod would fit. A host's status shows the usage of only the replica that wrote it.
+func (all *Traffic) probe(t harness.T, node string, milliCPU int64, fits bool) {
+	t.Helper()
+	ctx, name := context.Background(), fmt.Sprint("probe-", all.serial.Add(1))
+	_, err := all.admin.CoreV1().Pods(witness.Namespace).Create(ctx, aPod(name, milliCPU), metav1.CreateOptions{})
+	harness.Must(t, err)
+	binding := &api.Binding{ObjectMeta: metav1.ObjectMeta{Name: name}, Target: corev1.ObjectReference{Name: node}}
+	for i, door := range all.doors {
+		all.witness.Await(t, "a dry run at rest", func() error {
+			_, err := door.Bindings(witness.Namespace).Create(ctx, binding,
+				metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+			if fits && err == nil || !fits && apierrors.HasStatusCause(err, api.CauseInsufficientResource) {
+				return nil
+			}
+			return fmt.Errorf("%w: at door %d, %dm on %s gives: %s", history.ErrUsage, i, milliCPU, node, fmt.Sprint(err))
+		})
+	}
+}
