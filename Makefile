@@ -7,7 +7,8 @@ MINUTES ?= 10
 ARCH ?= amd64
 CORE_TESTS ?= ^Test(Install|Doctor|TheGuardChecks|Extender|StaticAndDynamicVolumes|RecordFollows|SchedulersFillNodes)
 
-.PHONY: help build install image run test test-cluster test-image test-oldest soak race lint generate verify bench demo clean
+.PHONY: help build install image run test test-cluster test-image test-oldest soak race mutants lint generate verify
+.PHONY: bench demo clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -47,6 +48,10 @@ soak: build ## Run the property tests, the fuzz targets and the faults for longe
 
 race: ## Run "make test" under the race detector, which also watches the servers that it starts (PACKAGES, ARGS)
 	$(MAKE) test ARGS="-race -timeout 60m $(ARGS)"
+
+mutants: ## Break berth on purpose, and see the robustness runs catch each breakage (ARGS=-help)
+	@for program in kubectl kube-apiserver; do hack/tool.sh $$program >/dev/null || exit; done
+	go run ./test/mutants $(ARGS)
 
 lint: ## Run golangci-lint, which includes go vet (PACKAGES, ARGS)
 	@linter=$$(hack/tool.sh golangci-lint) && "$$linter" run $(ARGS) $(PACKAGES)
