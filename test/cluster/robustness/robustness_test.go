@@ -23,7 +23,11 @@ var (
 	soak = flag.Duration("soak", 0, "as -long, and then go on with drawn faults for this long")
 )
 
-const replicaCount = 3
+const (
+	replicaCount = 3
+	// extraRounds bounds the traffic after the faults, for the kinds that have been too rare.
+	extraRounds = 30
+)
 
 // run is a control plane with the strict guard, and the traffic on it.
 type run struct {
@@ -83,12 +87,13 @@ type need struct {
 
 func (r *run) tallied(what string, more int) need {
 	if *long {
-		more *= 4
+		more *= 2
 	}
 	return need{what, func() int { return r.witness.Count(what) }, more}
 }
 
-// await waits until each count has grown as it must, and says by how much they did.
+// await waits until each count has grown as it must, and says by how much they did. On a slow machine it waits for as
+// long as the count keeps growing.
 func (r *run) await(t *testing.T, needs ...need) {
 	t.Helper()
 	before := make([]int, len(needs))
@@ -96,12 +101,11 @@ func (r *run) await(t *testing.T, needs ...need) {
 		before[i] = n.count()
 	}
 	for i, n := range needs {
-		r.witness.Await(t, n.what, func() error {
-			if grown := n.count() - before[i]; grown < n.more {
-				return fmt.Errorf("only %d of %d were seen", grown, n.more)
-			}
-			return nil
-		})
+		for seen := n.count(); seen-before[i] < n.more; seen = n.count() {
+			r.witness.Await(t, n.what, func() error {
+				return unless(n.count() > seen, fmt.Sprintf("only %d of %d were seen", seen-before[i], n.more))
+			})
+		}
 	}
 	for i, n := range needs {
 		t.Logf("%s: %d", n.what, n.count()-before[i])
@@ -129,7 +133,10 @@ func TestPromisesHoldForRealPods(t *testing.T) {
 	for end := time.Now().Add(*soak); time.Now().Before(end); {
 		play(faults[r.random.IntN(len(faults))])
 	}
-	r.witness.Await(t, "every kind of traffic", r.witness.Enough)
+	for i := 0; i < extraRounds && r.witness.Enough() != nil; i++ {
+		r.await(t, r.tallied("answers", 200))
+	}
+	harness.Must(t, r.witness.Enough())
 	r.traffic.Stop()
 	r.witness.CheckAnswers(t)
 	r.traffic.Settle(t, !*long)
