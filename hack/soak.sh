@@ -3,9 +3,9 @@
 #
 #   hack/soak.sh MINUTES [SEED] [ANSWERS]
 #
-# The faults get MINUTES after a round of each, and the fuzz targets share half as long. For each minute the property
-# tests get 200 seeds, the comparison with kube-scheduler one generated cluster, and the churn 600 cycles. The run at
-# full speed checks ANSWERS, by default 100,000 for each minute.
+# The faults get MINUTES after a round of each, those of the run for real pods half as long, and the fuzz targets
+# share half as long. For each minute the property tests get 200 seeds, the comparison with kube-scheduler one generated
+# cluster, and the churn 600 cycles. The run at full speed checks ANSWERS, by default 100,000 for each minute.
 set -euo pipefail
 cd -P "$(dirname "$0")/.."
 
@@ -53,16 +53,17 @@ log=$(mktemp)
 trap 'rm -f "$log"' EXIT
 
 # Each wait in these tests has a limit of its own.
-robustness() { go test ./test/robustness -v -count=1 -timeout=0 -seed="$seed" "$@" | tee -a "$log"; }
+robustness() { go test "$@" -v -count=1 -timeout=0 -seed="$seed" | tee -a "$log"; }
 
 # Only the packages that draw their seeds in this way know the flags.
 seeded=$(grep -rl --include='*_test.go' 'EachSeed(' internal pkg | sed 's|^|./|; s|/[^/]*$||' | sort -u)
 
 # shellcheck disable=SC2086 # Go's package paths have no spaces.
 step go test $seeded -count=1 -timeout="$limit" -run=^TestProperty -seed="$seed" -seeds=$((200 * minutes))
-step robustness -run='UnderFaults|RollingUpgrade' -soak="${minutes}m"
-step robustness -run=FullSpeed -answers="$answers"
-step robustness -run=ChurnLevelsOff -churn=$((600 * (minutes < 5 ? 5 : minutes)))
+step robustness ./test/robustness -run='UnderFaults|RollingUpgrade' -soak="${minutes}m"
+step robustness ./test/robustness -run=FullSpeed -answers="$answers"
+step robustness ./test/robustness -run=ChurnLevelsOff -churn=$((600 * (minutes < 5 ? 5 : minutes)))
+step robustness ./test/cluster/robustness -soak="$((30 * minutes))s"
 step go test ./test/cluster -count=1 -timeout="$limit" -run=^TestBerthAcceptsWhatKubeSchedulerDoes -seed="$seed" -seeds="$minutes"
 while read -r package target <&3; do
   step go test "$package" -run='^$' -fuzz="^$target\$" -fuzztime="${seconds_each}s"

@@ -142,5 +142,5 @@ func TestPromisesHoldForRealPods(t *testing.T) {
 	r.traffic.Settle(t, !*long)
 	r.witness.CheckAnswers(t)
 	t.Log(r.witness.Tally())
-	fmt.Printf("Checked %d answers and %d revisions.\n", r.witness.Count("answers"), r.witness.Count("revisions"))
+	fmt.Printf("%s: checked %d answers\n", t.Name(), r.witness.Count("answers"))
 }
