@@ -11,6 +11,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -58,7 +60,7 @@ type gang struct {
 	id
 	// placed have a node or a committed binding, and waiting have neither. None of them is on its way out.
 	placed, waiting []*member
-	succeeded       int
+	succeeded       []*member
 	priority        int32
 	born            time.Time
 }
@@ -68,6 +70,17 @@ type member struct {
 	*corev1.Pod
 	needs amounts
 	node  *node
+	// record is berth's, if the pod has ever been committed.
+	record *api.Pod
+}
+
+func (m *member) undelivered() bool { return m.Spec.NodeName == "" }
+
+func (m *member) delivery() api.DeliveryState {
+	if m.record == nil {
+		return ""
+	}
+	return m.record.Status.ClusterPod.Delivery
 }
 
 func (g *gang) members() []*member { return slices.Concat(g.placed, g.waiting) }
@@ -89,15 +102,12 @@ func (g *gang) missing(job *batchv1.Job) (int, error) {
 		if have > size {
 			return 0, fmt.Errorf("the gang has %d pods, which is more than the %d of its annotation %s", have, size, key)
 		}
-		// An earlier run of the same name has pods that succeeded too, and none that is placed.
-		if len(g.placed) > 0 {
-			have += g.succeeded
-		}
+		have += g.succeededInThisRun()
 	case g.source == string(members[0].UID):
 	case job == nil:
 		return 1, nil
 	default:
-		size = jobSize(job, g.succeeded)
+		size = jobSize(job, len(g.succeeded))
 	}
 	if size > api.MaxBindingSetSize {
 		return 0, fmt.Errorf("the gang's size is %d, and one transaction binds at most %d pods", size, api.MaxBindingSetSize)
@@ -106,6 +116,22 @@ func (g *gang) missing(job *batchv1.Job) (int, error) {
 		return 0, err
 	}
 	return max(size-have, 0), nil
+}
+
+// succeededInThisRun leaves out an earlier run of the same name, which has no pod that is placed, and other owners.
+func (g *gang) succeededInThisRun() (count int) {
+	owners := sets.New[types.UID]()
+	for _, m := range g.waiting {
+		if owner := metav1.GetControllerOfNoCopy(m); owner != nil {
+			owners.Insert(owner.UID)
+		}
+	}
+	for _, m := range g.succeeded {
+		if owner := metav1.GetControllerOfNoCopy(m); len(g.placed) > 0 || owner != nil && owners.Has(owner.UID) {
+			count++
+		}
+	}
+	return count
 }
 
 // agreed gives an annotation that all members must have alike.

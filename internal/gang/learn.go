@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/component-helpers/storage/volume"
 
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/client/scheduling"
@@ -40,6 +41,7 @@ func (s *scheduler) learn(ctx context.Context, search *search, p *plan, refusal 
 			if slices.Contains(causes[m.Name], api.CauseClaimHostMismatch) ||
 				slices.Contains(causes[m.Name], api.CauseNoMemberAvailable) {
 				search.bar(m, n)
+				s.barByVolumes(ctx, search, each, m)
 			} else {
 				search.most[n] = accepted[n]
 			}
@@ -59,6 +61,27 @@ func (s *search) bar(m *member, n *node) {
 		s.barred[m] = sets.New[*node]()
 	}
 	s.barred[m].Insert(n)
+}
+
+// barByVolumes keeps a pod from the nodes that cannot reach its bound volumes, full nodes included.
+// What cannot be read is left to further refusals.
+func (s *scheduler) barByVolumes(ctx context.Context, search *search, each *shape, m *member) {
+	for _, v := range m.Spec.Volumes {
+		if v.PersistentVolumeClaim == nil {
+			continue
+		}
+		claim, err := s.cluster.CoreV1().PersistentVolumeClaims(m.Namespace).Get(ctx, v.PersistentVolumeClaim.ClaimName,
+			metav1.GetOptions{})
+		if err != nil || claim.Spec.VolumeName == "" {
+			continue
+		}
+		bound, err := s.cluster.CoreV1().PersistentVolumes().Get(ctx, claim.Spec.VolumeName, metav1.GetOptions{})
+		for _, n := range each.nodes {
+			if err == nil && volume.CheckNodeAffinity(bound, n.Labels) != nil {
+				search.bar(m, n)
+			}
+		}
+	}
 }
 
 // hostsFor asks berth which nodes would take a pod by itself. It gives nil if that says nothing of the pod in its

@@ -86,17 +86,19 @@ func (p *plan) charge(n *node, needs amounts, times int) {
 	p.changed[n].add(needs, -times)
 }
 
-func (p *plan) count(s *shape, n *node) {
-	for _, key := range slices.Concat(s.apart, s.spread) {
-		p.inDomain[s][n.domain(key)]++
+func (p *plan) count(s *shape, m *member, n *node) {
+	for _, r := range slices.Concat(s.apart, s.spread) {
+		if r.selects(m) {
+			p.inDomain[s][n.domain(r.key)]++
+		}
 	}
 }
 
-// pack returns the plan for the tightest domain that fits, or nil. With an evictor it is the one with fewest victims.
+// pack returns the plan for the tightest domain that fits, or nil. With an evictor it is the one that costs least.
 func (s *search) pack(r room, e *evictor) (best *plan) {
 	for _, nodes := range s.domains(r) {
 		p := s.packInto(nodes, r, e)
-		if p != nil && (best == nil || podsOf(p.victims) < podsOf(best.victims)) {
+		if p != nil && (best == nil || e.costOf(p.victims) < e.costOf(best.victims)) {
 			best = p
 		}
 		if best != nil && best.victims == nil {
@@ -158,7 +160,7 @@ func (s *search) packInto(nodes map[*shape][]*node, r room, e *evictor) *plan {
 		p.inDomain[each] = map[domain]int{}
 		for _, m := range s.gang.placed {
 			if m.node != nil {
-				p.count(each, m.node)
+				p.count(each, m, m.node)
 			}
 		}
 		open, evictions := nodes[each], e.forShape(p, each)
@@ -178,25 +180,25 @@ func (s *search) packInto(nodes map[*shape][]*node, r room, e *evictor) *plan {
 			p.nodes[m] = n
 			p.onNode[n]++
 			p.charge(n, m.needs, 1)
-			p.count(each, n)
+			p.count(each, m, n)
 		}
 	}
 	p.spareVictims()
 	return p
 }
 
-// choose takes the node that is best for the spread, then the one with fewest victims, and then the first.
+// choose takes the node that is best for the spread, then the one whose victims cost least, and then the first.
 func (s *search) choose(p *plan, each *shape, m *member, nodes []*node, evictions *evictions) (best *node) {
 	var bestCrowd, bestCost int
 	for _, n := range nodes {
 		most, limited := s.most[n]
 		if limited && p.onNode[n] >= most || s.barred[m].Has(n) || s.allowed[m] != nil && !s.allowed[m].Has(n.Name) ||
-			slices.ContainsFunc(each.apart, func(key string) bool { return p.inDomain[each][n.domain(key)] > 0 }) {
+			slices.ContainsFunc(each.apart, func(r rule) bool { return p.inDomain[each][n.domain(r.key)] > 0 }) {
 			continue
 		}
 		crowd := 0
-		for _, key := range each.spread {
-			crowd += p.inDomain[each][n.domain(key)]
+		for _, r := range each.spread {
+			crowd += p.inDomain[each][n.domain(r.key)]
 		}
 		if best != nil && crowd > bestCrowd {
 			continue

@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	. "berth.dev/berth/internal/scene"
 )
@@ -38,7 +40,10 @@ func asMirror(pod *corev1.Pod) { pod.Annotations[corev1.MirrorPodAnnotationKey] 
 
 // onTwoNodes is a cluster of the nodes a and b, with two CPUs each.
 func onTwoNodes(pods ...[]*corev1.Pod) *snapshot {
-	o := observation{pods: slices.Concat(pods...)}
+	return withTwoNodes(observation{pods: slices.Concat(pods...)})
+}
+
+func withTwoNodes(o observation) *snapshot {
 	for _, name := range []string{"a", "b"} {
 		o.nodes = append(o.nodes,
 			&corev1.Node{ObjectMeta: Named("", name), Status: corev1.NodeStatus{Allocatable: Amounts("cpu=2")}})
@@ -70,6 +75,9 @@ func TestTheFewestAndLowestArePreempted(t *testing.T) {
 			pods:      [][]*corev1.Pod{running("low", "2", 1, "a"), running("peer", "2", 5, "b")},
 			protected: "low", want: []string{"low"},
 		},
+		"another gang whole": {
+			pods: [][]*corev1.Pod{running("pair", "1", 1, "a", "b"), running("peer", "1", 5, "b")}, want: []string{"pair"},
+		},
 		"no static pod": {
 			pods: [][]*corev1.Pod{edited(running("static", "2", 1, "a"), asMirror), running("middle", "2", 2, "b")},
 			want: []string{"middle"},
@@ -91,6 +99,44 @@ func TestTheFewestAndLowestArePreempted(t *testing.T) {
 			}
 			Expect(t, got, c.want)
 		})
+	}
+}
+
+func TestAsFewProtectedPodsArePreemptedAsCanBe(t *testing.T) {
+	snap := onTwoNodes(running("x", "1", 1, "a"), running("y", "1", 1, "a"), running("middle", "2", 2, "b"),
+		running("new", "1", 5, "", "", ""))
+	g, protected := snap.gangs[id{NS, "new", gangLabel}], sets.New[*gang]()
+	protected.Insert(snap.gangs[id{NS, "x", gangLabel}], snap.gangs[id{NS, "y", gangLabel}])
+	victims := sets.New(newSearch(g, g.waiting, snap.nodes).preempt(snap.gangs, protected).victims...)
+	Expect(t, []int{len(victims), len(victims.Intersection(protected))}, []int{2, 1})
+}
+
+func TestAReplacementAvoidsOnlyThePeersThatItsTermSelects(t *testing.T) {
+	pods := running("g", "1", 0, "a", "b", "")
+	edited(pods[1:], func(worker *corev1.Pod) {
+		worker.Labels["role"] = "worker"
+		worker.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{
+				{LabelSelector: Selecting("role=worker"), TopologyKey: corev1.LabelHostname},
+			},
+		}}
+	})
+	snap := onTwoNodes(pods)
+	g := snap.gangs[id{NS, "g", gangLabel}]
+	p := newSearch(g, g.waiting, snap.nodes).pack(freeNow, nil)
+	Expect(t, p != nil && p.nodes[g.waiting[0]].Name == "a", true)
+}
+
+func TestPodsThatSucceededCountOnlyForTheirOwnRun(t *testing.T) {
+	for owner, want := range map[types.UID]int{"job": 0, "later job": 2} {
+		pods := edited(running("g", "1", 0, "a", "a", ""), func(pod *corev1.Pod) {
+			pod.OwnerReferences = []metav1.OwnerReference{{UID: "job", Controller: new(true)}}
+		})
+		edited(pods[:2], func(pod *corev1.Pod) { pod.Status.Phase = corev1.PodSucceeded })
+		pods[2].OwnerReferences[0].UID = owner
+		missing, err := onTwoNodes(pods).gangs[id{NS, "g", gangLabel}].missing(nil)
+		Expect(t, err, nil)
+		Expect(t, missing, want)
 	}
 }
 

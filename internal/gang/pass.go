@@ -34,6 +34,16 @@ type memory struct {
 	wait    *wait
 	backoff time.Duration
 	retryAt time.Time
+	// committed is true from a commit until its delivery, or until its release has been counted as a failure.
+	committed bool
+}
+
+// note takes the outcome of an attempt, which is nil for a commit.
+func (m *memory) note(w *wait) {
+	if m.wait, m.committed = w, w == nil; w != nil && w.failed {
+		m.backoff = min(max(2*m.backoff, firstBackoff), maxBackoff)
+		m.retryAt = time.Now().Add(m.backoff)
+	}
 }
 
 // pass gives each gang that waits its turn, and reports whether any has to be looked at again.
@@ -60,6 +70,8 @@ func (s *scheduler) pass(ctx context.Context) bool {
 		if w := s.turn(ctx, snap, g, m); w != nil {
 			memories[g.id], waiting = m, waiting+min(len(g.waiting), 1)
 			s.reporter.report(g, w, m.since)
+		} else if slices.ContainsFunc(g.members(), (*member).undelivered) {
+			memories[g.id] = m
 		}
 	}
 	s.memories = memories
@@ -101,11 +113,15 @@ func (s *scheduler) turn(ctx context.Context, snap *snapshot, g *gang, m *memory
 			return &wait{reason: reasonIncomplete, message: fmt.Sprintf("pod %s of the gang has scheduling gates", pod.Name)}
 		}
 	}
+	if w := givenUp(g); w != nil && m.committed {
+		m.note(w)
+	}
+	// Pods whose bindings are being withdrawn only look placed. The others must not go ahead as replacements.
+	if slices.ContainsFunc(g.placed, func(pod *member) bool { return pod.delivery() == api.DeliveryReleasing }) {
+		return cmp.Or(m.wait, &wait{reason: reasonIncomplete, message: "an earlier binding of the gang is being withdrawn"})
+	}
 	if !time.Now().Before(m.retryAt) {
-		if m.wait = s.place(ctx, snap, g); m.wait != nil && m.wait.failed {
-			m.backoff = min(max(2*m.backoff, firstBackoff), maxBackoff)
-			m.retryAt = time.Now().Add(m.backoff)
-		}
+		m.note(s.place(ctx, snap, g))
 	}
 	if m.wait != nil && m.wait.keepsRoom {
 		newSearch(g, g.waiting, snap.nodes).keep()
@@ -115,6 +131,19 @@ func (s *scheduler) turn(ctx context.Context, snap *snapshot, g *gang, m *memory
 		keepForReplacements(snap, g, missing)
 	}
 	return m.wait
+}
+
+// givenUp says why berth has released a binding of the gang, if it has. The peers of the pod at fault say less.
+func givenUp(g *gang) (w *wait) {
+	for _, m := range g.waiting {
+		if m.delivery() != api.DeliveryReleased || w != nil && m.record.Status.Reason == api.ReasonGangBroken {
+			continue
+		}
+		w = &wait{reason: reasonRefused, failed: true, message: fmt.Sprintf(
+			"berth gave the gang up: pod %s: %s: %s", m.Name, m.record.Status.Reason, m.record.Status.Message)}
+		w.keepsRoom = m.record.Status.Reason == api.ReasonHostChanged
+	}
+	return w
 }
 
 // keepForReplacements takes the pods that are yet to be made to be like one that runs.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -95,4 +96,30 @@ func TestWhenAGangKeepsALaterOneWaiting(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAGangThatWasGivenUpStartsAgainWholeAndAfterAPause(t *testing.T) {
+	s, pods, m := refusingLarge(t, ""), running("g", "1", 0, "", ""), &memory{}
+	turn := func(deliveries ...api.DeliveryState) *wait {
+		o := observation{pods: pods}
+		for i, delivery := range deliveries {
+			stored := APod(pods[i].Name, "", On("a"))
+			stored.Status.ClusterPod = &api.ClusterPodStatus{UID: pods[i].UID, Delivery: delivery}
+			if delivery == api.DeliveryReleased {
+				stored.Status.Phase, stored.Status.Reason = api.PodFailed, api.ReasonDeliveryRefused
+			}
+			o.berth = append(o.berth, stored)
+		}
+		snap := withTwoNodes(o)
+		return s.turn(t.Context(), snap, snap.gangs[id{NS, "g", gangLabel}], m)
+	}
+	for _, backoff := range []time.Duration{firstBackoff, 2 * firstBackoff} {
+		Expect(t, turn(), nil)
+		w := turn(api.DeliveryReleased, api.DeliveryReleasing)
+		Expect(t, w.reason == reasonRefused && strings.Contains(w.message, api.ReasonDeliveryRefused), true)
+		Expect(t, m.backoff, backoff)
+		m.retryAt = time.Time{}
+		Expect(t, turn(api.DeliveryReleased, api.DeliveryReleasing) != nil, true)
+	}
+	Expect(t, turn(api.DeliveryReleased, api.DeliveryReleased), nil)
 }

@@ -20,8 +20,21 @@ import (
 // evictor says which gangs may be taken for victims. A gang goes whole or not at all.
 type evictor struct {
 	// upTo is the highest priority that may go.
-	upTo   int32
-	spared sets.Set[*gang]
+	upTo      int32
+	protected sets.Set[*gang]
+}
+
+// protectedCost is more than that of all the victims that one set may have.
+const protectedCost = api.MaxBindingSetSize + 1
+
+// costOf counts the pods of some victims, and far more for those that are protected.
+func (e *evictor) costOf(victims []*gang) (cost int) {
+	for _, g := range victims {
+		if cost += len(g.placed); e.protected.Has(g) {
+			cost += protectedCost
+		}
+	}
+	return cost
 }
 
 func podsOf(gangs []*gang) (pods int) {
@@ -31,9 +44,8 @@ func podsOf(gangs []*gang) (pods int) {
 	return pods
 }
 
-// preempt returns the plan whose victims have the lowest priority, or nil.
-// It touches what is protected only if it must.
-func (s *search) preempt(all map[id]*gang, protected sets.Set[*gang]) *plan {
+// preempt returns the plan with the fewest protected victims, and then with those of the lowest priority, or nil.
+func (s *search) preempt(all map[id]*gang, protected sets.Set[*gang]) (best *plan) {
 	below := int32(math.MaxInt32)
 	for _, m := range s.gang.waiting {
 		if below = min(below, corev1helpers.PodPriority(m.Pod)); ptr.Deref(m.Spec.PreemptionPolicy,
@@ -47,17 +59,18 @@ func (s *search) preempt(all map[id]*gang, protected sets.Set[*gang]) *plan {
 			priorities.Insert(g.priority)
 		}
 	}
-	for _, spared := range []sets.Set[*gang]{protected, nil} {
-		for _, upTo := range sets.List(priorities) {
-			if p := s.pack(freeWith(leaving), &evictor{upTo, spared}); p != nil && podsOf(p.victims) <= api.MaxBindingSetSize {
-				return p
-			}
+	fewest := math.MaxInt
+	for _, upTo := range sets.List(priorities) {
+		e := &evictor{upTo, protected}
+		if p := s.pack(freeWith(leaving), e); p != nil && podsOf(p.victims) <= api.MaxBindingSetSize &&
+			e.costOf(p.victims)/protectedCost < fewest {
+			best, fewest = p, e.costOf(p.victims)/protectedCost
 		}
-		if len(protected) == 0 {
+		if fewest == 0 {
 			break
 		}
 	}
-	return nil
+	return best
 }
 
 func leaving(n *node) amounts { return n.leaving }
@@ -76,7 +89,7 @@ func (e *evictor) forShape(p *plan, s *shape) *evictions {
 	return &evictions{e, p, s.needs, map[*node][]*gang{}}
 }
 
-func (e *evictions) cost(n *node) (victims int, possible bool) {
+func (e *evictions) cost(n *node) (cost int, possible bool) {
 	if _, ok := e.known[n]; !ok {
 		if e.plan.free(n).holds(e.needs) > 0 {
 			return 0, true
@@ -86,15 +99,15 @@ func (e *evictions) cost(n *node) (victims int, possible bool) {
 		}
 		e.known[n] = e.choose(n)
 	}
-	return podsOf(e.known[n]), e.known[n] != nil
+	return e.costOf(e.known[n]), e.known[n] != nil
 }
 
-// choose takes all that it may from a node, and then gives back each that the pod can do without: first those with
-// more pods and then the smaller, so that few pods go, and of equals the more important.
+// choose takes all that it may from a node, and then gives back each that the pod can do without: first those that
+// cost more and then the smaller, so that few pods go, and of equals the more important.
 func (e *evictions) choose(n *node) (victims []*gang) {
 	free, shares := maps.Clone(e.plan.free(n)), map[*gang]amounts{}
 	for _, g := range n.gangs {
-		if g.priority <= e.upTo && !e.spared.Has(g) && !slices.Contains(e.plan.victims, g) {
+		if g.priority <= e.upTo && !slices.Contains(e.plan.victims, g) {
 			shares[g] = g.shareOf(n)
 			free.add(shares[g], 1)
 		}
@@ -109,7 +122,7 @@ func (e *evictions) choose(n *node) (victims []*gang) {
 		return sum
 	}
 	for _, g := range slices.SortedFunc(maps.Keys(shares), func(a, b *gang) int {
-		return cmp.Or(len(b.placed)-len(a.placed), cmp.Compare(weight(a), weight(b)), a.compare(b))
+		return cmp.Or(e.costOf([]*gang{b})-e.costOf([]*gang{a}), cmp.Compare(weight(a), weight(b)), a.compare(b))
 	}) {
 		if free.add(shares[g], -1); free.holds(e.needs) == 0 {
 			free.add(shares[g], 1)

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
@@ -19,9 +20,38 @@ type shape struct {
 	needs   amounts
 	// nodes has those that the members' selectors and tolerations allow.
 	nodes []*node
-	// together has the node labels whose value the members must share, apart those whose value no two may share, and
-	// spread those over whose values they go evenly. They are guesses at what the members ask of each other.
-	together, apart, spread []string
+	// together has the node labels whose value the members must share. No member may share a domain of a rule in apart
+	// with a pod that it selects, and they go evenly over those of a rule in spread. All three are guesses at what the
+	// members ask of each other.
+	together      []string
+	apart, spread []rule
+}
+
+// rule is about the pods that it selects, in the domains of a node label.
+type rule struct {
+	key     string
+	selects func(*member) bool
+}
+
+// ruleFor gives a list of one rule, or of none if the selector does not select the member itself.
+func ruleFor(m *member, key string, selector *metav1.LabelSelector) []rule {
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	selects := func(other *member) bool { return parsed.Matches(labels.Set(other.Labels)) }
+	if err != nil || !selects(m) {
+		return nil
+	}
+	return []rule{{key, selects}}
+}
+
+func (m *member) hostPorts() (ports []int32) {
+	for _, container := range m.Spec.Containers {
+		for _, port := range container.Ports {
+			if port.HostPort > 0 {
+				ports = append(ports, port.HostPort)
+			}
+		}
+	}
+	return ports
 }
 
 // shapesOf puts the largest first, which packs best.
@@ -33,7 +63,7 @@ func shapesOf(members []*member, nodes []*node) (shapes []*shape) {
 			TopologySpreadConstraints: m.Spec.TopologySpreadConstraints,
 		}
 		encoded, _ := spec.Marshal() // It cannot fail.
-		key := fmt.Sprint(m.needs, string(encoded))
+		key := fmt.Sprint(m.needs, m.hostPorts(), string(encoded))
 		if known[key] == nil {
 			known[key] = newShape(m, nodes)
 			shapes = append(shapes, known[key])
@@ -50,37 +80,29 @@ func shapesOf(members []*member, nodes []*node) (shapes []*shape) {
 
 func newShape(m *member, nodes []*node) *shape {
 	s := &shape{needs: m.needs}
-	selectsSelf := func(selector *metav1.LabelSelector) bool {
-		parsed, err := metav1.LabelSelectorAsSelector(selector)
-		return err == nil && parsed.Matches(labels.Set(m.Labels))
-	}
-	keysOf := func(terms []corev1.PodAffinityTerm) (keys []string) {
-		for _, t := range terms {
-			if selectsSelf(t.LabelSelector) {
-				keys = append(keys, t.TopologyKey)
+	if a := m.Spec.Affinity; a != nil && a.PodAffinity != nil {
+		for _, t := range a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
+			if ruleFor(m, t.TopologyKey, t.LabelSelector) != nil {
+				s.together = append(s.together, t.TopologyKey)
 			}
 		}
-		return keys
-	}
-	if a := m.Spec.Affinity; a != nil && a.PodAffinity != nil {
-		s.together = keysOf(a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
 	}
 	if a := m.Spec.Affinity; a != nil && a.PodAntiAffinity != nil {
-		s.apart = keysOf(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
+		for _, t := range a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
+			s.apart = append(s.apart, ruleFor(m, t.TopologyKey, t.LabelSelector)...)
+		}
 	}
-	if slices.ContainsFunc(m.Spec.Containers, func(c corev1.Container) bool {
-		return slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort > 0 })
-	}) {
-		s.apart = append(s.apart, nodeItself)
+	if ports := sets.New(m.hostPorts()...); len(ports) > 0 {
+		s.apart = append(s.apart, rule{nodeItself, func(other *member) bool { return ports.HasAny(other.hostPorts()...) }})
 	}
 	for _, c := range m.Spec.TopologySpreadConstraints {
-		if c.WhenUnsatisfiable == corev1.DoNotSchedule && selectsSelf(c.LabelSelector) {
-			s.spread = append(s.spread, c.TopologyKey)
+		if c.WhenUnsatisfiable == corev1.DoNotSchedule {
+			s.spread = append(s.spread, ruleFor(m, c.TopologyKey, c.LabelSelector)...)
 		}
 	}
 	required := nodeaffinity.GetRequiredNodeAffinity(m.Pod)
 	for _, n := range nodes {
-		lacks := func(key string) bool { return !metav1.HasLabel(n.ObjectMeta, key) }
+		lacks := func(r rule) bool { return !metav1.HasLabel(n.ObjectMeta, r.key) }
 		if selected, _ := required.Match(n.Node); selected && n.admits(m.Pod) && n.all.holds(m.needs) > 0 &&
 			!slices.ContainsFunc(s.spread, lacks) {
 			s.nodes = append(s.nodes, n)

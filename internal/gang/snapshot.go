@@ -64,9 +64,15 @@ func newSnapshot(o observation) *snapshot {
 	}
 	slices.SortFunc(s.nodes, func(a, b *node) int { return cmp.Compare(a.Name, b.Name) })
 	committed, victims := s.addBerthPods(o)
+	records := map[types.UID]*api.Pod{}
+	for _, pod := range o.berth {
+		if of := pod.Status.ClusterPod; of != nil {
+			records[of.UID] = pod
+		}
+	}
 	for _, pod := range o.pods {
 		m := &member{
-			Pod:   pod,
+			Pod: pod, record: records[pod.UID],
 			needs: needsOf(resourcehelpers.PodRequests(pod, resourcehelpers.PodResourcesOptions{UseStatusResources: true})),
 		}
 		s.addPod(m, cmp.Or(pod.Spec.NodeName, committed[pod.UID]), victims.Has(pod.UID))
@@ -107,7 +113,7 @@ func (s *snapshot) addPod(m *member, nodeName string, victim bool) {
 		s.gangs[g.id] = g
 	}
 	if m.Status.Phase == corev1.PodSucceeded {
-		g.succeeded++
+		g.succeeded = append(g.succeeded, m)
 	}
 	if m.Status.Phase == corev1.PodSucceeded || m.Status.Phase == corev1.PodFailed {
 		return

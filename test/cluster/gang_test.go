@@ -137,6 +137,29 @@ func TestAGangPreemptsOnlyIfItThenFits(t *testing.T) {
 	expect(t, "further victims", s.terminating(), nil)
 }
 
+func TestAGangPreemptsWhereItsVolumeIs(t *testing.T) {
+	s := parallelGangSite(t)
+	s.addNodes(30, "1")
+	node := s.global("n7")
+	s.fill("low", node)
+	s.apply(fmt.Sprintf(`
+{apiVersion: v1, kind: PersistentVolume, metadata: {name: SITE}, spec: {capacity: {storage: 1Gi},
+  accessModes: [ReadWriteOnce], local: {path: /data}, claimRef: {namespace: SITE, name: data}, nodeAffinity: {required:
+    {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [%s]}]}]}}}}
+---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: SITE,
+  annotations: {pv.kubernetes.io/bind-completed: "yes"}},
+  spec: {volumeName: SITE, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`, node))
+	s.addMember("db", "db", "1", s.addPriority(10), func(p *corev1.Pod) {
+		p.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"},
+		}}}
+	})
+	s.awaitTerminating("low")
+	s.deletePod("low")
+	s.awaitDelivered("db", node)
+}
+
 func TestSmallGangsDoNotStarveALargeOne(t *testing.T) {
 	s := parallelGangSite(t)
 	s.addNodes(2, "4")
