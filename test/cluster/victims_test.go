@@ -166,6 +166,37 @@ func TestNoPodOfASetStartsBeforeAllItsVolumesAreReady(t *testing.T) {
 	s.awaitDelivered("mounting", node)
 }
 
+func TestACordonBehindTheBarrierBreaksTheWholeGang(t *testing.T) {
+	s := parallelSite(t)
+	s.addClasses()
+	node, other := s.addNode("n", "1"), s.addNode("other", "1")
+	s.addPod("plain", "1")
+	s.addUser("mounting", dynamic)
+	eventually(t, "the set", func() string {
+		return s.trySet(aSet(api.ModeAtomic, "plain", other, "mounting", node))
+	}, "ok")
+	s.awaitState("plain", "Pending Bound WaitingForGang")
+	s.patchNode(other, `{"spec":{"unschedulable":true}}`)
+	s.awaitState("plain", "Released Failed HostChanged")
+	s.awaitState("mounting", "Released Failed GangBroken")
+}
+
+func TestPreflightSparesAllVictimsIfOneMayNotBeDeleted(t *testing.T) {
+	s := parallelGangSite(t)
+	node := s.addNode("n", "2")
+	s.fill("victim", node)
+	s.fill("kept", node)
+	s.addPod("web", "2", s.addPriority(10))
+	s.apply(strings.Replace(policy("", "pods", "oldObject.metadata.name != 'kept'"), "CREATE", "DELETE", 1))
+	eventually(t, "the policy to deny", func() bool {
+		return s.core.Pods(s.ns).Delete(s.ctx, "kept", metav1.DeleteOptions{DryRun: dryRun.DryRun}) != nil
+	}, true)
+	expect(t, "the outcome", s.trySet(aSet(api.ModeAtomic, "web", node), func(set *api.BindingSet) {
+		set.Preflight, set.Victims = true, []api.Victim{{Name: "victim"}, {Name: "kept"}}
+	}), "DeliveryRefused")
+	expect(t, "the victims", s.terminating(), nil)
+}
+
 func TestPreflightAndWhenBroken(t *testing.T) {
 	s := parallelGangSite(t)
 	node := s.addNode("n", "2")

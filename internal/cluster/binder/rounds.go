@@ -27,7 +27,7 @@ func (b *Binder) decide(ctx context.Context, set fit.Set, items []*item, dryRun 
 			}
 		}
 		if items = undecided; set.Preflight && passes(outcome.Verdicts) {
-			if err := b.preflight(ctx, items); err != nil {
+			if err := b.preflight(ctx, items, set.Victims); err != nil {
 				return err
 			}
 			set.Preflight = false

@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	applyv1 "k8s.io/client-go/applyconfigurations/core/v1"
+
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // Patcher is the Patch method of a typed client.
@@ -55,11 +57,11 @@ func (c *Cluster) MarkDisrupted(ctx context.Context, pod *Pod, reason, message s
 }
 
 // Delete deletes that very pod, gracefully.
-func (c *Cluster) Delete(ctx context.Context, pod *Pod) error {
+func (c *Cluster) Delete(ctx context.Context, pod *api.Pod, dryRun ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
 	defer cancel()
 	return c.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name,
-		*metav1.NewPreconditionDeleteOptions(string(pod.UID)))
+		metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID)), DryRun: dryRun})
 }
 
 // Failure is what an error from a write says about trying again.

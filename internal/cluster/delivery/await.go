@@ -25,14 +25,14 @@ func (c *Controller) Await(ctx context.Context, pod types.UID, node string) erro
 	return c.Abandon(ctx, pod, node)
 }
 
-// Abandon withdraws a pod's undelivered binding, if it has one, whether or not ctx has ended.
+// Abandon withdraws a pod's undelivered binding to a node, if it has one, whether or not ctx has ended.
 // It returns nil if the binding turns out to be delivered all the same.
 func (c *Controller) Abandon(ctx context.Context, pod types.UID, node string) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), withdrawalTime)
 	defer cancel()
 	err := c.commit(ctx, func(tx *world.Tx) {
 		tx.NeedCurrent()
-		if stored := tx.World.Record(pod); stored != nil {
+		if stored := tx.World.Record(pod); stored != nil && stored.Spec.Host == node {
 			record.Withdraw(tx, stored, api.ReasonDeliveryTimeout, "the binding was not delivered while its scheduler waited")
 		}
 	})

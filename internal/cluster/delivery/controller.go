@@ -19,6 +19,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"berth.dev/berth/internal/cluster/core"
+	"berth.dev/berth/internal/fit/host"
 	"berth.dev/berth/internal/ledger"
 	"berth.dev/berth/internal/record"
 	"berth.dev/berth/internal/work"
@@ -75,6 +76,12 @@ func New(cluster *core.Cluster, l *ledger.Ledger, volumeTimeout time.Duration) *
 	})
 	cluster.Volumes.OnChange(func(change core.Change[corev1.PersistentVolume]) {
 		c.wake(awaited{volume: change.Latest().Name})
+	})
+	// A record that waits behind its gang's barrier must be given up before that opens, or its peers would land.
+	cluster.Nodes.OnChange(func(change core.Change[api.Host]) {
+		if change.New == nil || !host.Mirrors(change.Old, change.New) {
+			c.wake(awaited{node: change.Latest().Name})
+		}
 	})
 	return c
 }

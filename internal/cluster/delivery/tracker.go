@@ -73,7 +73,8 @@ func (t *tracker) put(stored *api.Pod, now time.Time) bool {
 		return !record.Undelivered(stored) || record.Ending(stored) || len(stored.Status.ClusterPod.Holds) > 0
 	}
 	before, after := e.record.Status.ClusterPod, stored.Status.ClusterPod
-	if t.open.Has(uid) && !slices.Equal(before.Reservations, after.Reservations) {
+	if t.open.Has(uid) &&
+		(e.record.Spec.Host != stored.Spec.Host || !slices.Equal(before.Reservations, after.Reservations)) {
 		t.index(e.record, false)
 		t.index(stored, true)
 	}
@@ -168,15 +169,17 @@ func (t *tracker) adopt(choose func(backlogs) []podRef) []podRef {
 	return adopted
 }
 
-// awaited is one of a claim, a volume or a victim.
+// awaited is one of a claim, a volume, a victim or a node.
 type awaited struct {
 	claim  types.NamespacedName
 	volume string
 	victim types.UID
+	node   string
 }
 
 func (t *tracker) index(stored *api.Pod, present bool) {
 	status := stored.Status.ClusterPod
+	t.waiting.Set(awaited{node: stored.Spec.Host}, status.UID, present)
 	for _, r := range status.Reservations {
 		t.waiting.Set(awaited{claim: types.NamespacedName{Namespace: stored.Namespace, Name: r.Claim}}, status.UID, present)
 		if r.Volume != "" {

@@ -72,7 +72,7 @@ var errUnwanted = errors.New("the eviction is no longer wanted")
 func (t *task) evict(ctx context.Context, pod *core.Pod, reason, message string, wanted func() (bool, error)) error {
 	for _, step := range []func() error{
 		func() error { return t.cluster.MarkDisrupted(ctx, pod, reason, message) },
-		func() error { return t.cluster.Delete(ctx, pod) },
+		func() error { return t.cluster.Delete(ctx, &pod.Pod) },
 	} {
 		if yes, err := wanted(); !yes {
 			return cmp.Or(err, errUnwanted)
