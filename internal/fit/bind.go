@@ -79,9 +79,19 @@ func (b binder) bindEach() []Verdict {
 		verdicts[i] = b.bind(i)
 	}
 	if b.together() && !slices.ContainsFunc(verdicts, func(v Verdict) bool { return v.Result == api.ResultRefused }) {
-		b.verify(verdicts)
+		b.tx.World.Without(b.ownHolds(verdicts), func() { b.verify(verdicts) })
 	}
 	return verdicts
+}
+
+// ownHolds are those of the pods that have just been placed, which would otherwise count twice.
+func (b binder) ownHolds(verdicts []Verdict) (holds []*world.Holding) {
+	for i := range verdicts {
+		if c := verdicts[i].candidate; c != nil && c.Cluster != nil {
+			holds = append(holds, b.tx.World.HoldingsOf(c.Pod.UID)...)
+		}
+	}
+	return slices.DeleteFunc(holds, func(h *world.Holding) bool { return h.Source != world.Held })
 }
 
 // together reports whether the set is judged by the state that it leaves.

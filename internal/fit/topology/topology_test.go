@@ -115,3 +115,15 @@ func TestATermThatCannotBeParsedHarmsOnlyItsPod(t *testing.T) {
 	s.World.SeePod("around", aHolding("around", "a1", "web", broken.AntiAffinity))
 	Expect(t, s.Bind(AClusterRequest(aPod("web", "web"), "a1")).Causes, nil)
 }
+
+func TestAPodsOwnHoldDoesNotSkewItsSet(t *testing.T) {
+	s := twoZones(t)
+	s.Add(ANode("c1", "cpu=8", func(h *api.Host) { h.Labels["zone"] = "c" }))
+	held, peer := aPod("held", "web", spreading("web")), aPod("peer", "web", spreading("web"))
+	guarded := AClusterRequest(held, "a1", func(r *fit.Request) { r.Preconditions.UID = &held.Pod.UID })
+	Expect(t, s.BindSet(fit.Set{Requests: []fit.Request{guarded}, Guard: &fit.Guarded{}})[0].Causes, nil)
+	set := fit.Set{Atomic: true, Requests: []fit.Request{AClusterRequest(held, "a2"), AClusterRequest(peer, "b1")}}
+	for _, v := range s.BindSet(set) {
+		Expect(t, v.Result, api.ResultBound)
+	}
+}
