@@ -246,7 +246,9 @@ func TestOnlyKubeAPIServerHoldsRoomThroughTheGuard(t *testing.T) {
 	eventually(t, "a caller who could not bind", func() bool {
 		return strings.Contains(send(s.User(t, s.ns), review), "cannot create pods/binding")
 	}, true)
+	errorsBefore := s.guardMetrics()[guardErrors]
 	contains(t, send(s.Admin, review[:50]), "BadRequest")
+	expect(t, "that it was counted", s.guardMetrics()[guardErrors] > errorsBefore, true)
 	contains(t, send(s.Admin, strings.Replace(review, `"web"`, `"a/b"`, 1)), "request.object.metadata.name")
 	contains(t, send(s.Admin, review+strings.Repeat(" ", 9<<20)), "RequestEntityTooLarge")
 	expect(t, "the record", s.state("web"), noRecord)
@@ -262,10 +264,13 @@ func TestBerthsOwnDeliveriesMakeNoCall(t *testing.T) {
 	expect(t, "the guard's answers", s.guardMetrics()[allowed], before)
 }
 
+const guardErrors = `berth_guard_decisions_total{mode="enforce",result="Error"}`
+
 func TestTheGuardWhileBerthIsDown(t *testing.T) {
 	t.Parallel()
 	cluster := harness.StartCluster(t, harness.ClusterOptions{})
-	replica := cluster.InstallBerth(t, harness.InstallOptions{}).Replicas[0]
+	installed := cluster.InstallBerth(t, harness.InstallOptions{})
+	replica := installed.Replicas[0]
 	s := newSiteOn(t, &plane{Cluster: cluster, replicas: []*harness.Berth{replica, replica}})
 	node := s.addNode("n", "100", func(n *corev1.Node) {
 		n.Status.Allocatable[corev1.ResourcePods] = resource.MustParse("110")
@@ -278,6 +283,13 @@ func TestTheGuardWhileBerthIsDown(t *testing.T) {
 			node)
 	}
 	cluster.InstallGuard(t, "enforce")
+	for _, webhook := range must(cluster.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(s.ctx,
+		"berth-guard", metav1.GetOptions{}))(t).Webhooks {
+		expect(t, "the longest delay of "+webhook.Name, *webhook.TimeoutSeconds, 4)
+	}
+	installed.Etcd.Kill()
+	expect(t, "enforce, while berth's etcd is down", bindAnother(), "ok")
+	eventually(t, "the error to be counted", func() bool { return replica.Metrics(t)[guardErrors] > 0 }, true)
 	replica.Pause()
 	expect(t, "enforce, while berth hangs", bindAnother(), "ok")
 	replica.Kill()

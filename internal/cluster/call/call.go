@@ -20,11 +20,18 @@ import (
 const Prefix = "/apis/berth.dev/v1alpha1/"
 
 // Handler decodes a POST, and answers with the verb's result or with the status of its error.
+// It calls unread for a call that does not reach the verb.
 func Handler[Args, Result any](
-	budget bodies.Budget, maxBytes int64, verb func(context.Context, *Args) (*Result, error),
+	budget bodies.Budget, maxBytes int64, verb func(context.Context, *Args) (*Result, error), unread func(),
 ) http.Handler {
 	limit := bodies.Limit{Bytes: maxBytes}
 	serve := func(r *http.Request) (*Result, error) {
+		read := false
+		defer func() {
+			if !read {
+				unread()
+			}
+		}()
 		if r.Method != http.MethodPost {
 			info, _ := request.RequestInfoFrom(r.Context())
 			return nil, apierrors.NewMethodNotSupported(api.Resource(info.Resource), info.Verb)
@@ -42,6 +49,7 @@ func Handler[Args, Result any](
 		if err := json.Unmarshal(body, &args); err != nil {
 			return nil, Malformed(err.Error())
 		}
+		read = true
 		return verb(r.Context(), &args)
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

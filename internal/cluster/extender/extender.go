@@ -27,10 +27,11 @@ type Extender struct{ Binder *binder.Binder }
 func (e Extender) Routes() map[string]http.Handler {
 	registerMetrics()
 	budget := bodies.NewBudget(2*maxFilterBytes, smallBytes)
+	unread := func(verb string) func() { return decisions.WithLabelValues(verb, "Error").Inc }
 	return map[string]http.Handler{
-		call.Prefix + "extender/filter":  call.Handler(budget, maxFilterBytes, e.filter),
-		call.Prefix + "extender/preempt": call.Handler(budget, maxFilterBytes, e.preempt),
-		call.Prefix + "extender/bind":    call.Handler(budget, maxBindBytes, e.bind),
+		call.Prefix + "extender/filter":  call.Handler(budget, maxFilterBytes, e.filter, unread("filter")),
+		call.Prefix + "extender/preempt": call.Handler(budget, maxFilterBytes, e.preempt, unread("preempt")),
+		call.Prefix + "extender/bind":    call.Handler(budget, maxBindBytes, e.bind, unread("bind")),
 	}
 }
 

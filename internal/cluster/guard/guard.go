@@ -54,7 +54,7 @@ func (g *Guard) Routes() map[string]http.Handler {
 		routes[call.Prefix+"guard/"+string(m)] = call.Handler(budget, maxReviewBytes,
 			func(ctx context.Context, review *admissionv1.AdmissionReview) (*admissionv1.AdmissionReview, error) {
 				return g.review(ctx, m, review)
-			})
+			}, decisions.WithLabelValues(string(m), resultError).Inc)
 	}
 	return routes
 }
