@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -51,8 +52,11 @@ func (d *Doctor) deliveries(ctx context.Context) (Finding, error) {
 
 func (d *Doctor) hosts(ctx context.Context) (Finding, error) {
 	overfilled, err := survey(ctx, d.berth.Hosts().List, func(host *api.Host) (lines []string) {
-		for _, name := range slices.Sorted(maps.Keys(host.Spec.Allocatable)) {
-			if total, used := host.Spec.Allocatable[name], host.Status.Allocated[name]; used.Cmp(total) > 0 {
+		for _, name := range slices.Sorted(maps.Keys(host.Status.Allocated)) {
+			total, listed := host.Spec.Allocatable[name]
+			// What a node does not list may be one of the resources that berth leaves out.
+			unlimited := !listed && (name == corev1.ResourcePods || host.Status.NodeUID != "")
+			if used := host.Status.Allocated[name]; !unlimited && used.Cmp(total) > 0 {
 				lines = append(lines, fmt.Sprintf("%s has %s %s, and its pods request %s", host.Name, &total, name, &used))
 			}
 		}

@@ -18,7 +18,7 @@ func (d *Doctor) rights(ctx context.Context) (Finding, error) {
 	if apierrors.IsNotFound(err) {
 		return Finding{Verdict: Skipped, Summary: "there is no ServiceAccount " + namespace + "/" + account}, nil
 	}
-	needed := neededRights()
+	needed := append(neededRights(), d.secretRights(ctx)...)
 	allowed := make([]bool, len(needed))
 	var reviews errgroup.Group
 	reviews.SetLimit(8)
@@ -60,6 +60,22 @@ func neededRights() []authorizationv1.ResourceAttributes {
 				Verb: single.Verbs[0], Group: single.APIGroups[0], Resource: resource, Subresource: subresource,
 				Name: strings.Join(single.ResourceNames, ""),
 			})
+		}
+	}
+	return rights
+}
+
+// secretRights are for the authorities that are installed. It reads no more of a Secret than that it exists.
+func (d *Doctor) secretRights(ctx context.Context) (rights []authorizationv1.ResourceAttributes) {
+	for _, name := range []string{"berth-serving-ca", "berth-etcd-ca"} {
+		exists := d.core.CoreV1().RESTClient().Get().Namespace(namespace).Resource("secrets").Name(name).
+			SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1").Do(ctx).Error() == nil
+		if !exists {
+			continue
+		}
+		for _, verb := range []string{"get", "update"} {
+			rights = append(rights,
+				authorizationv1.ResourceAttributes{Verb: verb, Resource: "secrets", Namespace: namespace, Name: name})
 		}
 	}
 	return rights

@@ -53,7 +53,8 @@ func TestDoctor(t *testing.T) {
 
 	admin.Kubectl(t, "delete", "rolebinding", "berth:authentication-reader", "--namespace=kube-system")
 	admin.Kubectl(t, "patch", "clusterrole", "berth:server", "--type=json", `--patch=[{"op":"remove","path":"/rules/0"}]`)
-	awaitDoctor(t, admin, "rights", "get configmaps", "create tokenreviews.authentication.k8s.io")
+	admin.Kubectl(t, "delete", "rolebinding", "berth:serving-ca", "--namespace="+harness.Namespace)
+	awaitDoctor(t, admin, "rights", "get configmaps", "update secrets", "create tokenreviews.authentication.k8s.io")
 	admin.Kubectl(t, "apply", "-f", harness.Path(t, "artifacts/base/rbac"))
 
 	admin.KubectlIn(t, unreadyMember, "create", "-f", "-")
@@ -66,6 +67,11 @@ func TestDoctor(t *testing.T) {
 	s.bindAround(s.addPod("large", "2").Name, node)
 	awaitDoctor(t, admin, "hosts", node+" has 1 cpu, and its pods request 2")
 	s.deletePod("large")
+
+	admin.KubectlIn(t, gpuHost, "create", "-f", "-")
+	admin.Kubectl(t, "patch", "bhost", "gpu", "--type=merge", `--patch={"spec":{"allocatable":null}}`)
+	awaitDoctor(t, admin, "hosts", "gpu has 0 example.com/gpu, and its pods request 1")
+	admin.KubectlIn(t, gpuHost, "delete", "-f", "-")
 
 	s.addClasses()
 	s.addUser("web", dynamic)
@@ -119,4 +125,10 @@ apiVersion: berth.dev/v1alpha1
 kind: Claim
 metadata: {name: second}
 spec: {pool: full}
+`
+
+const gpuHost = `
+{apiVersion: berth.dev/v1alpha1, kind: Host, metadata: {name: gpu}, spec: {allocatable: {example.com/gpu: 1}}}
+---
+{apiVersion: berth.dev/v1alpha1, kind: Pod, metadata: {name: gpu}, spec: {host: gpu, requests: {example.com/gpu: 1}}}
 `
