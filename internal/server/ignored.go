@@ -23,7 +23,12 @@ func (o *Options) ignoredFlags() (warnings []string) {
 		{!o.standalone, "in a cluster", []string{"event-ttl"}},
 		{!o.standalone && !o.embedded(), "in a cluster with --etcd-servers", []string{"data-dir"}},
 		{o.embedded(), "without --etcd-servers", []string{"etcd-*file", "etcd-maintenance"}},
-		{ownCertificate, "with --tls-cert-file", []string{"cert-dir", "serving-cert-hosts"}},
+		{ownCertificate, "with --tls-cert-file", []string{"cert-dir"}},
+		// On every address, a standalone server also takes the first host for its users' kubeconfigs.
+		{
+			ownCertificate && (!o.standalone || !serving.BindAddress.IsUnspecified()), "with --tls-cert-file",
+			[]string{"serving-cert-hosts"},
+		},
 		{o.certs.Enabled(), "with --serving-ca-secret", []string{"cert-dir"}},
 		{
 			!o.standalone && !o.certs.Enabled(), "in a cluster without --serving-ca-secret",

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -26,14 +27,31 @@ type Endpoint struct {
 // Kubeconfig returns one for a token.
 func (e Endpoint) Kubeconfig(user, token, namespace string) ([]byte, error) {
 	const name = "berth"
+	serverName, err := e.serverName()
+	if err != nil {
+		return nil, err
+	}
 	return clientcmd.Write(clientcmdapi.Config{
 		Clusters: map[string]*clientcmdapi.Cluster{
-			name: {Server: e.URL, CertificateAuthorityData: []byte(e.Certificate)},
+			name: {Server: e.URL, TLSServerName: serverName, CertificateAuthorityData: []byte(e.Certificate)},
 		},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{user: {Token: token}},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: user, Namespace: namespace}},
 		CurrentContext: name,
 	})
+}
+
+// serverName is empty if the certificate names the URL's host. An operator's own may have only a public name.
+func (e Endpoint) serverName() (string, error) {
+	chain, err := certutil.ParseCertsPEM([]byte(e.Certificate))
+	if err != nil {
+		return "", err
+	}
+	parsed, err := url.Parse(e.URL)
+	if err != nil || chain[0].VerifyHostname(parsed.Hostname()) == nil || len(chain[0].DNSNames) == 0 {
+		return "", err
+	}
+	return strings.Replace(chain[0].DNSNames[0], "*", "berth", 1), nil
 }
 
 // At gives the same server by another URL, which its certificate must name.

@@ -56,6 +56,15 @@ func TestAStandaloneCertificateNamesTheGivenHosts(t *testing.T) {
 		"--serving-cert-hosts", `"a b"`)
 }
 
+func TestTheKubeconfigSuitsACertificateWithOnlyAPublicName(t *testing.T) {
+	t.Parallel()
+	pair := harness.NewAuthority(t, "public").Named(t, "*.berth.example")
+	s := start(t, harness.BerthOptions{
+		Flags: []string{"--tls-cert-file=" + pair.CertFile, "--tls-private-key-file=" + pair.KeyFile},
+	})
+	s.Kubectl(t, "get", "bhost")
+}
+
 func TestAFlagWithoutEffectIsNamedAndAccepted(t *testing.T) {
 	t.Parallel()
 	s := start(t, harness.BerthOptions{Flags: []string{"--volume-binding-timeout=1m"}})

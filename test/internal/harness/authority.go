@@ -60,6 +60,14 @@ func (a *Authority) Server(t T, names ...string) KeyPair {
 	})
 }
 
+// Named issues a serving certificate for one DNS name, and not for loopback.
+func (a *Authority) Named(t T, name string) KeyPair {
+	t.Helper()
+	return a.issue(t, &x509.Certificate{
+		DNSNames: []string{name}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	})
+}
+
 func (a *Authority) issue(t T, template *x509.Certificate) KeyPair {
 	t.Helper()
 	template.NotBefore, template.NotAfter = a.cert.NotBefore, a.cert.NotBefore.Add(365*24*time.Hour)
