@@ -3,6 +3,8 @@ kind: PersistentVolumeClaim
 metadata:
   name: berth-backups
   namespace: berth-system
+  # An upgrade of the chart that turns backups off must not delete those that were made.
+  annotations: {helm.sh/resource-policy: keep}
 spec:
   accessModes: [ReadWriteOnce]
   resources:

@@ -106,6 +106,8 @@ func TestHelm(t *testing.T) {
 	etcd := harness.StartEtcd(t, harness.EtcdOptions{})
 	mustHelm(t, in.Admin, "upgrade", "berth", chart,
 		"--set=guard.mode=strict,etcd.external.servers={"+etcd.Endpoints()[0]+"}")
+	expect(t, "the deletion of the backups", must(in.Client.CoreV1().PersistentVolumeClaims(harness.Namespace).Get(
+		t.Context(), "berth-backups", metav1.GetOptions{}))(t).DeletionTimestamp, nil)
 	replica.Kill()
 	in.etcds[0].Kill()
 	in.etcds = nil
