@@ -46,8 +46,9 @@ test-oldest: ## Run the core of the cluster tests on the oldest Kubernetes that 
 soak: build ## Run the property tests, the fuzz targets and the faults for longer (MINUTES, SEED, ANSWERS)
 	@hack/soak.sh "$(MINUTES)" "$(SEED)" "$(ANSWERS)"
 
-race: ## Run "make test" under the race detector, which also watches the servers that it starts (PACKAGES, ARGS)
+race: ## Run "make test" and the run for real pods under the race detector, which also watches their servers
 	$(MAKE) test ARGS="-race -timeout 60m $(ARGS)"
+	go test -vet=off -race -timeout 60m ./test/cluster/robustness -long
 
 mutants: ## Break berth on purpose, and see the robustness runs catch each breakage (ARGS=-help)
 	@for program in kubectl kube-apiserver; do hack/tool.sh $$program >/dev/null || exit; done
