@@ -53,6 +53,7 @@ func TestDoctor(t *testing.T) {
 
 	admin.Kubectl(t, "delete", "rolebinding", "berth:authentication-reader", "--namespace=kube-system")
 	admin.Kubectl(t, "patch", "clusterrole", "berth:server", "--type=json", `--patch=[{"op":"remove","path":"/rules/0"}]`)
+	admin.Kubectl(t, "create", "secret", "generic", "berth-serving-ca", "--namespace="+harness.Namespace)
 	admin.Kubectl(t, "delete", "rolebinding", "berth:serving-ca", "--namespace="+harness.Namespace)
 	awaitDoctor(t, admin, "rights", "get configmaps", "update secrets", "create tokenreviews.authentication.k8s.io")
 	admin.Kubectl(t, "apply", "-f", harness.Path(t, "artifacts/base/rbac"))

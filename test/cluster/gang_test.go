@@ -147,8 +147,7 @@ func TestAGangPreemptsWhereItsVolumeIs(t *testing.T) {
   accessModes: [ReadWriteOnce], local: {path: /data}, claimRef: {namespace: SITE, name: data}, nodeAffinity: {required:
     {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [%s]}]}]}}}}
 ---
-{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: SITE,
-  annotations: {pv.kubernetes.io/bind-completed: "yes"}},
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: SITE},
   spec: {volumeName: SITE, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`, node))
 	s.addMember("db", "db", "1", s.addPriority(10), func(p *corev1.Pod) {
 		p.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{

@@ -70,7 +70,7 @@ func TestTheChartEqualsTheKustomizations(t *testing.T) {
 	contains(t, external, "secretName: tls")
 	expect(t, "mentions of the shipped etcd", strings.Count(external, "berth-etcd"), 0)
 	for values, named := range map[string]string{
-		"guard.mode=on": "mode", "gaurd.mode=audit": "gaurd", "etcd.external.tlsSecret=tls": "etcd.external.servers",
+		"guard.mode=on": "mode", "guards.mode=audit": "guards", "etcd.external.tlsSecret=tls": "etcd.external.servers",
 	} {
 		contains(t, helm(t, offline, append(template, values)...).Stderr, named)
 	}

@@ -16,6 +16,7 @@ type SchedulerOptions struct {
 	WholeNodes bool
 	// Unthrottled lifts the limit of 50 calls a second.
 	Unthrottled bool
+	Flags       []string
 }
 
 // StartExampleScheduler starts a kube-scheduler as the configuration in artifacts/ describes.
@@ -42,5 +43,5 @@ func (c *Cluster) StartExampleScheduler(t T, options SchedulerOptions) *Process 
 		"/etc/kubernetes/pki/ca.crt", c.CA.File,
 		"/etc/kubernetes/pki/scheduler.crt", pair.CertFile,
 		"/etc/kubernetes/pki/scheduler.key", pair.KeyFile,
-	).Replace(config))
+	).Replace(config), options.Flags...)
 }
