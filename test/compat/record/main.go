@@ -57,6 +57,7 @@ func bindInACluster(t harness.T, etcd *harness.Etcd, flags []string) {
 	cluster := harness.StartCluster(t, harness.ClusterOptions{})
 	berth := cluster.InstallBerth(t, harness.InstallOptions{Etcd: etcd, Flags: flags})
 	admin := cluster.Admin
+	admin.Kubectl(t, "apply", "-k", harness.Path(t, "artifacts/preemption"))
 	objects, rest, _ := strings.Cut(clusterObjects, "--- # once the rest is known to berth\n")
 	sets, webhook, _ := strings.Cut(rest, "--- # under the guard\n")
 	// A pod is refused until admission has seen its PriorityClass.
