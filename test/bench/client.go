@@ -83,7 +83,7 @@ func (c *client) post(path string, body []byte) error {
 // object holds the fields that the checks read, of pods of both kinds, claims and members.
 type object struct {
 	Metadata struct {
-		Name        string
+		Name, UID   string
 		Annotations map[string]string
 	}
 	Spec   struct{ Host, NodeName string }

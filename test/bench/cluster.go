@@ -52,6 +52,7 @@ func (b *bench) ordinaryUser(t harness.T) {
 		p := f.pending(t, id, b.count(4800))
 		l := p.singles(id, "Single bindings through the aggregator, "+who, manyClients, a.servers...)
 		l.send = func(_, i int) error { return p.bind(via, i) }
+		l.profiledCore = a.admin
 		b.then(func() { p.check(t) })
 		return b.enter(l)
 	}
@@ -92,7 +93,7 @@ func (b *bench) delivery(t harness.T) {
 				t.Fatalf("%d of %d pods were seen to get a node", seen, sets*setSize)
 			}
 		},
-		servers: a.servers, profiled: a.replica,
+		servers: a.servers, profiled: a.replica, profiledCore: a.admin,
 	})
 	b.then(func() {
 		p.check(t)

@@ -71,6 +71,8 @@ type pods struct {
 	*fleet
 	prefix string
 	count  int
+	// uids is set if the bindings are to name them, as those of a scheduler do.
+	uids map[string]object
 }
 
 func (p pods) name(i int) string { return p.prefix + "-" + strconv.Itoa(i) }
@@ -93,8 +95,11 @@ func (f *fleet) bound(t harness.T, prefix string, count int) pods {
 }
 
 func (p pods) appendEntry(body []byte, i int) []byte {
-	return fmt.Appendf(body, `"metadata":{"name":%q,"annotations":`+annotations+`},"target":{"name":%q}}`, p.name(i),
-		p.name(i), p.hostOf(i))
+	body = fmt.Appendf(body, `"metadata":{"name":%q,`, p.name(i))
+	if p.uids != nil {
+		body = fmt.Appendf(body, `"uid":%q,`, p.uids[p.name(i)].Metadata.UID)
+	}
+	return fmt.Appendf(body, `"annotations":`+annotations+`},"target":{"name":%q}}`, p.name(i), p.hostOf(i))
 }
 
 // bind sends pod i's binding to pods/binding.

@@ -15,20 +15,28 @@ import (
 // guard compares core's bindings under the guard with those under a webhook that does nothing, and under none.
 func (b *bench) guard(t harness.T) {
 	core, coreOne := b.core(t)
-	enter := func(id, title string, c *harness.Cluster, answered func() int, servers ...*harness.Process) (
+	enter := func(id, title string, c *harness.Cluster, answered func() int, replicas ...*harness.Berth) (
 		many, one *measurement,
 	) {
 		f := newFleet(t, newClient(t, c.Admin.Config), coreAPI, b.hosts(500))
 		together, alone := f.pending(t, "many", b.count(4800)), f.pending(t, "one", b.count(1000))
+		together.uids = f.list(t, f.podsPath)
+		alone.uids = together.uids
 		b.then(func() {
 			// A webhook that times out lets the binding through, and would look fast.
 			if together.check(t, alone); answered() < together.count+alone.count {
 				t.Fatalf("%s: only %d bindings were allowed by the webhook", id, answered())
 			}
 		})
-		servers = append(servers, c.APIServer)
-		return b.enter(together.singles(id, title, manyClients, servers...)),
-			b.enter(alone.singles(id+"-one", title, 1, servers...))
+		loads := []load{together.singles(id, title, manyClients, c.APIServer), alone.singles(id+"-one", title, 1, c.APIServer)}
+		for i := range loads {
+			for _, replica := range replicas {
+				l := &loads[i]
+				l.subject, l.servers = ofRealPods, append(l.servers, replica.Process)
+				l.profiled, l.profiledCore = newClient(t, replica.Config), f.client
+			}
+		}
+		return b.enter(loads[0]), b.enter(loads[1])
 	}
 	idle := harness.StartCluster(t, harness.ClusterOptions{})
 	floor, _ := enter("webhook", "Core pods/binding, under a webhook that does nothing", idle, installIdleWebhook(t, idle))
@@ -38,8 +46,7 @@ func (b *bench) guard(t harness.T) {
 	cluster.InstallGuard(t, "enforce")
 	many, one := enter("guard", "Core pods/binding, under the guard", cluster, func() int {
 		return int(replica.Metrics(t)[`berth_guard_decisions_total{mode="enforce",result="Allowed"}`])
-	}, replica.Process)
-	many.subject, one.subject = ofRealPods, ofRealPods
+	}, replica)
 	b.then(func() {
 		b.atLeast("Guarded bindings: rate against a webhook that does nothing", many.rate/floor.rate, 0.8)
 		b.note("Guarded bindings: rate against unguarded core", times(many.rate/core.rate))

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"berth.dev/berth/test/internal/harness"
 )
 
@@ -26,8 +28,8 @@ type load struct {
 	finish func(requests int)
 	// servers are the processes whose CPU time is reported. They run only during the load's turns.
 	servers []*harness.Process
-	// profiled, if set, reaches the berth to profile.
-	profiled *client
+	// profiled, if set, reaches the berth to profile, and profiledCore the kube-apiserver in front of it.
+	profiled, profiledCore *client
 }
 
 // drive sends the requests numbered from first up to end and returns their latencies. Any error is fatal.
@@ -62,14 +64,18 @@ func (b *bench) profile(t harness.T, l load) (saved func()) {
 	if b.profileDir == "" || l.profiled == nil {
 		return func() {}
 	}
-	save := func(kind, path string) error {
-		profile, err := l.profiled.do(http.MethodGet, "/debug/pprof/"+path, nil)
+	var saving errgroup.Group
+	save := func(from *client, kind, path string) error {
+		profile, err := from.do(http.MethodGet, "/debug/pprof/"+path, nil)
 		if err != nil {
 			return err
 		}
 		return os.WriteFile(filepath.Join(b.profileDir, l.id+"."+kind+".prof"), profile, 0o644)
 	}
-	cpu := make(chan error, 1)
-	go func() { cpu <- save("cpu", fmt.Sprintf("profile?seconds=%d", b.profileTime/time.Second)) }()
-	return func() { harness.Must(t, errors.Join(<-cpu, save("heap", "heap"))) }
+	for kind, from := range map[string]*client{"cpu": l.profiled, "core": l.profiledCore} {
+		if from != nil {
+			saving.Go(func() error { return save(from, kind, fmt.Sprintf("profile?seconds=%d", b.profileTime/time.Second)) })
+		}
+	}
+	return func() { harness.Must(t, errors.Join(saving.Wait(), save(l.profiled, "heap", "heap"))) }
 }
