@@ -2,12 +2,8 @@ package server
 
 import (
 	"context"
-	"errors"
-	"net/http"
 
 	"k8s.io/apiserver/pkg/authorization/authorizer"
-	"k8s.io/apiserver/pkg/server/dynamiccertificates"
-	"k8s.io/apiserver/pkg/server/healthz"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 )
@@ -48,16 +44,6 @@ func (s *server) configureAggregated() error {
 	}
 	shared := withoutParams{s.config.SharedInformerFactory}
 	return generic.Admission.ApplyTo(config, shared, s.cluster, dynamicClient, config.FeatureGate, config.EffectiveVersion)
-}
-
-// frontProxyCheck covers the moments after the start, in which every caller would count as anonymous and get 403.
-func frontProxyCheck(authority dynamiccertificates.CAContentProvider) healthz.HealthChecker {
-	return healthz.NamedCheck("front-proxy", func(*http.Request) error {
-		if len(authority.CurrentCABundleContent()) == 0 {
-			return errors.New("the CA of kube-apiserver's --requestheader-client-ca-file has not been read")
-		}
-		return nil
-	})
 }
 
 // askingUnnamedFirst asks about all objects before it asks about one. Answers are cached by name and reviews

@@ -173,7 +173,11 @@ func (s *server) installAPI(context.Context) error {
 		for _, mount := range s.mounts {
 			handler = mount(handler)
 		}
-		return genericserver.DefaultBuildHandlerChain(handler, config)
+		handler = genericserver.DefaultBuildHandlerChain(handler, config)
+		if proxy := config.Authentication.RequestHeaderConfig; proxy != nil {
+			return puttingOffUntil(frontProxyCheck(proxy.CAContentProvider), handler)
+		}
+		return handler
 	}
 	if s.generic, err = s.config.Complete().New("berth", genericserver.NewEmptyDelegate()); err != nil {
 		return err
