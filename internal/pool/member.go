@@ -57,6 +57,9 @@ func release(tx *world.Tx, member *api.Member) {
 		next.Status.CleanedToken = next.Status.FencingToken
 	case broken:
 		next.Status.CleanedToken = 0
+	case member.Status.State == api.MemberInstalling:
+		next.Status.CleanedToken = 0
+		setState(tx, &next, api.MemberDirty, api.ReasonNotInstalled, "")
 	default:
 		next.Status.CleanedToken = 0
 		setState(tx, &next, api.MemberDirty, "", "")

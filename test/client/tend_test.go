@@ -109,6 +109,24 @@ func TestAnInterruptedTendGivesItsMembersBack(t *testing.T) {
 	w.awaitState(fresh, v1alpha1.MemberRunning)
 }
 
+func TestTendInstallsAMemberThatWasReleasedHalfInstalled(t *testing.T) {
+	w := newWorld(t)
+	w.pool(tended)
+	name := w.member("m")
+	claim, member := w.acquire(w.claim("short")), w.storedMember(name)
+	member.Status.State = v1alpha1.MemberInstalling
+	_, err := w.api.Members().UpdateStatus(w.ctx, member, metav1.UpdateOptions{})
+	harness.Must(t, err)
+	harness.Must(t, w.client.Release(w.ctx, claim))
+
+	// The member must not forget it over a cleaning that was cut short.
+	equal(t, "exit code", w.startPlugin("clean started", "tend", w.name, "--clean=sleep 300").Stop(t), 0)
+	w.launchPlugin("tend", w.name, "--clean=true", `--install=echo '{"url": "https://a"}'`)
+	member = w.awaitState(name, v1alpha1.MemberRunning)
+	equal(t, "details", member.Spec.Details, map[string]string{"url": "https://a"})
+	equal(t, "reason", member.Status.Reason, "")
+}
+
 func TestTendStopsACleanerThatOverstays(t *testing.T) {
 	w := newWorld(t)
 	w.pool(tended, func(p *v1alpha1.Pool) {

@@ -32,7 +32,7 @@ func (j *job) report(ctx context.Context, details map[string]string, failure err
 	if failure != nil {
 		return j.reportFailure(ctx, failure)
 	}
-	send, change := update(members.UpdateStatus), j.markRunning
+	send, change := update(members.UpdateStatus), j.markDone
 	if j.task == Teardown {
 		send, change = members.Update, j.dropFinalizers
 	}
@@ -43,9 +43,13 @@ func (j *job) report(ctx context.Context, details map[string]string, failure err
 	return err
 }
 
-func (j *job) markRunning(member *v1alpha1.Member) {
+func (j *job) markDone(member *v1alpha1.Member) {
+	member.Status.State = v1alpha1.MemberRunning
+	if j.task == Clean && j.member.Status.Reason == v1alpha1.ReasonNotInstalled {
+		member.Status.State = v1alpha1.MemberInstalling
+	}
 	// A member that was provisioned for a claim is installed while it is held.
-	if member.Status.State = v1alpha1.MemberRunning; member.Status.ClaimRef == nil {
+	if member.Status.ClaimRef == nil {
 		member.Status.CleanedToken = j.member.Status.FencingToken
 	}
 }

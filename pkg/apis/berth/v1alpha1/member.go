@@ -94,6 +94,10 @@ type MemberStatus struct {
 // ReasonTimedOut is the reason of a member that is Broken because it overstayed one of its pool's timeouts.
 const ReasonTimedOut = "TimedOut"
 
+// ReasonNotInstalled is the reason of a Dirty or Cleaning member that was released while Installing. Its cleaner
+// should report it as Installing, not Running.
+const ReasonNotInstalled = "NotInstalled"
+
 // MemberHolder is one assignment of a member.
 type MemberHolder struct {
 	// Claim is the claim, as NAMESPACE/NAME.

@@ -75,7 +75,8 @@ func keepMemberStatus(k *keeper, member, old *v1alpha1.Member) {
 	}
 	status.StateTime = &metav1.MicroTime{Time: time.Now().Truncate(time.Microsecond)}
 	// A patch of the state alone carries the words for the last state along.
-	if status.Reason == before.Reason {
+	uncleaned := status.State == v1alpha1.MemberDirty || status.State == v1alpha1.MemberCleaning
+	if status.Reason == before.Reason && (status.Reason != v1alpha1.ReasonNotInstalled || !uncleaned) {
 		status.Reason = ""
 	}
 	if status.Message == before.Message {
