@@ -104,7 +104,7 @@ func lacking(book offerBook, w *waiter, n *need) []*api.Claim {
 	}
 	Constraint.In(tx.World).judgeShapes(tx.World)
 	o, made := book.offerTo(w, n.pool)
-	if !w.shape.satisfiable || overLimit(tx.World, w.shape) != nil {
+	if !w.shape.satisfiable || allowedWaiters(tx.World, w.shape) == 0 || book.heldBack(w, n.pool) {
 		// It gets no offers, though the fault may lie with another pool or another claim.
 		o.members, made = orderedFor(tx.World, pool).match(n.wants), true
 	}

@@ -13,9 +13,12 @@ import (
 // offer is what a pool keeps for a waiter: free members, or only a part of its namespace's limit.
 type offer struct {
 	waiter *waiter
+	need   *need
 	claims []*api.Claim
 	// members has one for each of the claims, or nil for a claim that has none yet.
 	members []*api.Member
+	// heldBack says that another pool's limit keeps members from this set, and from the rest of its group.
+	heldBack bool
 }
 
 func (o offer) complete() bool { return !slices.Contains(o.members, nil) }
@@ -29,7 +32,7 @@ func offersOf(w *world.World, pool *api.Pool, enough int) []offer {
 	}
 	Constraint.In(w).judgeShapes(w)
 	k := &queueWalk{
-		world: w, pool: pool, x: x, promised: map[string]int{}, stopped: map[*group]bool{},
+		world: w, pool: pool, x: x, promised: map[share]int{}, stopped: map[*group]bool{},
 		turns: newTree(func(a, b turn) bool { return a.waiter.before(b.waiter) }),
 	}
 	defer k.putBack()
@@ -55,14 +58,17 @@ type queueWalk struct {
 
 	// turns has the next need of each group, and the next waiter of each need that has had an offer.
 	turns *btree.BTreeG[turn]
-	// promised is how much of each namespace's limit the offers take, and stopped has the groups that met a limit.
-	promised map[string]int
+	// promised is how much of each limit the offers take, and stopped has the groups that met a limit.
+	promised map[share]int
 	stopped  map[*group]bool
 
 	offers  []offer
 	singles int
 	taken   []*spareMember
 }
+
+// share is a namespace's part of a pool.
+type share struct{ pool, namespace string }
 
 type turn struct {
 	waiter *waiter
@@ -82,31 +88,31 @@ func (k *queueWalk) queueNextNeed(q *group, last *need) {
 
 func (k *queueWalk) take(t turn) {
 	n, q := t.need, t.queue
-	o := offer{waiter: t.waiter, claims: n.claimsOf(t.waiter), members: make([]*api.Member, len(n.wants))}
+	o := offer{waiter: t.waiter, need: n, claims: n.claimsOf(t.waiter), members: make([]*api.Member, len(n.wants))}
 	isSet := n.shape.size > 1
 	// A waiter keeps its part of the limit, or else its namespace's later claims could hold it back for ever.
 	keepsLimit := k.pool.Spec.MaxPerNamespace != nil
-	if left := allowance(k.world, k.pool, q.namespace) - k.promised[q.namespace]; left < len(n.wants) {
+	if left := k.left(n); left < len(n.wants) {
 		if k.stopped[q] = true; keepsLimit && left > 0 {
-			k.keep(o, q)
+			k.keep(o)
 		}
 		return
 	}
-	heldBack := isSet && overLimit(k.world, n.shape) != nil
-	if heldBack && !keepsLimit {
-		k.stopped[q] = true
+	o.heldBack = isSet && slices.ContainsFunc(n.shape.needs, func(n *need) bool { return k.left(n) < len(n.wants) })
+	if o.heldBack && !keepsLimit {
+		k.stopped[q], k.offers = true, append(k.offers, o)
 		return
 	}
-	got := !heldBack && (q.unsettled.Has(n) || k.suitsNewlyFreed(n, q)) && k.reserve(n, o)
+	got := !o.heldBack && (q.unsettled.Has(n) || k.suitsNewlyFreed(n, q)) && k.reserve(n, o)
 	if t.waiter == n.shape.first {
-		setIn(q.unsettled, n, got || heldBack)
+		setIn(q.unsettled, n, got || o.heldBack)
 		n.settledAt = k.x.clock
 		k.queueNextNeed(q, n)
 	}
 	if !got && !keepsLimit {
 		return
 	}
-	if k.keep(o, q); got && !isSet {
+	if k.keep(o); got && !isSet {
 		k.singles++
 	}
 	if next := after(n.shape.waiters, t.waiter); next != nil {
@@ -114,9 +120,16 @@ func (k *queueWalk) take(t turn) {
 	}
 }
 
-func (k *queueWalk) keep(o offer, q *group) {
+// left is how much of its pool's limit a need may still have, after the offers so far.
+func (k *queueWalk) left(n *need) int {
+	return n.allowance(k.world) - k.promised[share{n.pool, n.shape.namespace}]
+}
+
+func (k *queueWalk) keep(o offer) {
 	k.offers = append(k.offers, o)
-	k.promised[q.namespace] += len(o.claims)
+	for _, n := range o.need.shape.needs {
+		k.promised[share{n.pool, n.shape.namespace}] += len(n.wants)
+	}
 }
 
 func (k *queueWalk) suitsNewlyFreed(n *need, q *group) (suits bool) {
@@ -168,12 +181,15 @@ func allowance(w *world.World, pool *api.Pool, namespace string) int {
 	return max(0, int(*pool.Spec.MaxPerNamespace)-indexOf(w, pool.Name).held[namespace])
 }
 
-// overLimit returns a pool of a satisfiable shape in which its namespace holds too much for it now, or nil.
-func overLimit(w *world.World, s *shape) *api.Pool {
+func (n *need) allowance(w *world.World) int {
+	return allowance(w, world.Get[*api.Pool](w, world.PoolKey(n.pool)), n.shape.namespace)
+}
+
+// allowedWaiters is how many more waiters of a satisfiable shape the limits of all its pools allow.
+func allowedWaiters(w *world.World, s *shape) int {
+	allowed := math.MaxInt32
 	for _, n := range s.needs {
-		if pool := world.Get[*api.Pool](w, world.PoolKey(n.pool)); allowance(w, pool, s.namespace) < len(n.wants) {
-			return pool
-		}
+		allowed = min(allowed, n.allowance(w)/len(n.wants))
 	}
-	return nil
+	return allowed
 }

@@ -180,3 +180,24 @@ func TestSparesThatSuitNobodyDoNotStopCreation(t *testing.T) {
 	Expect(t, []string{install(s), install(s), install(s)}, []string{"1*", "11*", "11"})
 	Expect(t, s.Claim("s2").Status.Phase, api.ClaimBound)
 }
+
+func TestASurplusSpareMakesRoomForAClaimThatItDoesNotSuit(t *testing.T) {
+	s := NewScene(t, APool(reusing, Sized(0), Capped(1), version("1")), AClaim("old", ""))
+	install(s)
+	s.Settle()
+	s.Add(APool(reusing, Sized(0), Capped(1), version("2")), AClaim("new", "", Wanting("v=2")))
+	end(s, "old")
+	Expect(t, []string{install(s), install(s)}, []string{"2*", "2"})
+	Expect(t, s.Claim("new").Status.Phase, api.ClaimBound)
+}
+
+func TestAMemberThatIsKeptForASetIsNoSpare(t *testing.T) {
+	for maxSize, want := range map[int32]string{1: "True MaxSizeReached", 2: "absent"} {
+		s := NewScene(t, APool(Sized(0), Capped(maxSize)), AMember("m", ""), Called("q", APool()),
+			AMember("phone", "", Of("q")), AClaim("holder", "", From("q")))
+		s.CreateSet("s", AClaim("s1", "", Naming("m")), AClaim("s2", "", From("q")))
+		s.Add(AClaim("plain", ""))
+		Expect(t, stalled(s), want)
+		Expect(t, s.Pool().Status.Members, maxSize)
+	}
+}

@@ -215,3 +215,48 @@ func TestPropertyWhatTheIndexRemembersChangesNoDecision(t *testing.T) {
 		ExpectNoTrace(t, f.World)
 	})
 }
+
+// The pools have only members of their own making, and their templates change under the jobs.
+func TestPropertyAPoolMakesWhatItsJobsNeed(t *testing.T) {
+	EachSeed(t, func(t *testing.T, r *rand.Rand) {
+		s, current := NewScene(t), 0
+		limit, maxSize := Pick(r, Limited(3), Limited(4), Sized(0)), Pick[int32](r, 3, 4, 9)
+		rollout := Pick(r, api.RolloutNever, api.RolloutReplace)
+		nextTemplate := func() {
+			current++
+			for _, name := range []string{"p", "q"} {
+				s.Add(Called(name, APool(reusing, Sized(0), limit, Capped(maxSize), version(fmt.Sprint(current)),
+					func(p *api.PoolSpec) { p.Rollout = rollout })))
+			}
+		}
+		nextTemplate()
+		for round := range 120 {
+			if round < 20 {
+				if r.IntN(6) == 0 {
+					nextTemplate()
+				}
+				job, namespace := make([]*api.Claim, Pick(r, 1, 1, 2, 3)), Pick(r, NS, "other")
+				for i := range job {
+					job[i] = In(namespace, AClaim(fmt.Sprintf("j%03d-%d", round, i), "", From(Pick(r, "p", "q")),
+						Pick(r, Wanting(), Wanting(fmt.Sprint("v=", current)))))
+				}
+				submit(s, job)
+			}
+			install(s)
+			if bound := claimsIn(s, api.ClaimBound); bound != nil && (round >= 20 || r.IntN(2) == 0) {
+				finish(s, jobOf(Pick(r, bound...)))
+			}
+		}
+		left := map[string]bool{}
+		for _, claim := range claimsIn(s, api.ClaimPending) {
+			selectors := claim.Spec.Selectors
+			outdated := len(selectors) > 0 && selectors[0].MatchLabels["v"] != fmt.Sprint(current)
+			left[jobOf(claim)] = left[jobOf(claim)] || outdated
+		}
+		for job, outdated := range left {
+			if !outdated {
+				t.Errorf("job %s never ran, though the templates suit it", job)
+			}
+		}
+	})
+}

@@ -42,6 +42,16 @@ func (b offerBook) offerTo(w *waiter, pool string) (offer, bool) {
 	return o, made
 }
 
+// heldBack reports whether a pool keeps nothing for a set because those before it use up another pool's limit.
+func (b offerBook) heldBack(w *waiter, pool string) bool {
+	for _, o := range b.byPool[pool] {
+		if o.heldBack && o.need.shape.group == w.shape.group && !w.before(o.waiter) {
+			return true
+		}
+	}
+	return false
+}
+
 // assignments has a member for each claim of a waiter, or is nil.
 func (b offerBook) assignments(w *waiter) []assignment {
 	var all []assignment

@@ -214,3 +214,18 @@ func TestAMemberFreedWhileANamespaceIsAtItsLimitIsNotForgotten(t *testing.T) {
 	end(s, "holder")
 	Expect(t, s.Holdings("waiting"), []string{"large"})
 }
+
+func TestSetsKeepNoMoreThanAnotherPoolsLimitLetsThemUse(t *testing.T) {
+	s := NewScene(t, APool(reusing, Sized(0)), Called("q", APool(reusing, Limited(1))), AMember("m", ""), AMember("n", ""),
+		AMember("phone", "", Of("q")), In("other", AClaim("holder", "", From("q"))))
+	for _, name := range []string{"a", "b", "c", "d"} {
+		s.CreateSet(name, AClaim(name+"1", ""), AClaim(name+"2", "", From("q")))
+	}
+	s.Settle()
+	Expect(t, s.Pool().Status.Members, int32(2))
+	Expect(t, why(s, "c1").Summary, `number 3 in the queue: set "c" has no member for c2`)
+	Expect(t, s.CreateClaim(In("other", AClaim("later", ""))).Object.Status.Member, "n")
+	s.MarkDeleted(world.ClaimKey("other", "holder"))
+	end(s, "a1", "a2")
+	Expect(t, s.Holdings("b1", "b2", "c1"), []string{"m", "phone", "Pending"})
+}

@@ -47,15 +47,19 @@ func resize(tx *world.Tx, pool *api.Pool, offers []offer) *world.Problem {
 	missing := 0
 	if pool.Spec.Size != nil {
 		x, wanted := orderedFor(tx.World, pool), demand(tx.World, pool)
-		missing = int(*pool.Spec.Size) + wanted - int(x.spare)
+		aside := x.setAside(offers)
+		missing = int(*pool.Spec.Size) + wanted - (int(x.spare) - aside)
 		spares := newTrimmer(x, pool, offers)
 		if replaces(pool) && pool.DeletionTimestamp == nil {
 			missing = rollOut(tx.World, spares, missing)
 		}
 		// Free members that suit no waiting claim count as spares, but must not keep those claims waiting for ever.
 		offered := len(spares.kept)
-		starved := pool.Spec.BindingMode != api.BindWaitForHost && wanted > offered &&
+		starved := pool.Spec.BindingMode != api.BindWaitForHost && wanted > offered-aside &&
 			int(x.ready())-offered > int(*pool.Spec.Size) && !spares.keepOneCurrent()
+		if starved && room(tx.World, pool) <= 0 && x.terminating == 0 {
+			missing = min(missing, -1)
+		}
 		if spares.trim(tx, -missing); starved {
 			missing = max(missing, 1)
 		}
@@ -127,14 +131,28 @@ func demand(w *world.World, pool *api.Pool) int {
 	Constraint.In(w).judgeShapes(w)
 	total, byNamespace := 0, map[string]int{}
 	for _, q := range indexOf(w, pool.Name).groups {
-		if n, found := q.satisfiable.Min(); !found || len(n.shape.needs) == 1 || overLimit(w, n.shape) == nil {
-			byNamespace[q.namespace] += q.demand
+		wanted := q.demand
+		if n, found := q.satisfiable.Min(); found && len(n.shape.needs) > 1 {
+			wanted = min(wanted, allowedWaiters(w, n.shape)*len(n.wants))
 		}
+		byNamespace[q.namespace] += wanted
 	}
 	for namespace, wanted := range byNamespace {
 		total += min(wanted, allowance(w, pool, namespace))
 	}
 	return total
+}
+
+// setAside counts the spares that are kept for claims that add nothing to the demand.
+func (x *poolIndex) setAside(offers []offer) (count int) {
+	for _, o := range offers {
+		for i, member := range o.members {
+			if member != nil && !member.Spec.Unschedulable && !x.templateSuits(o.need.wants[i]) {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 // trimmer picks among the spare members that the server made, beginning with those that a claim would get last.
@@ -149,7 +167,7 @@ func newTrimmer(x *poolIndex, pool *api.Pool, offers []offer) trimmer {
 	t := trimmer{x: x, pool: pool, hash: templateHash(pool), kept: map[*api.Member]bool{}}
 	for _, o := range offers {
 		for _, member := range o.members {
-			if member != nil {
+			if member != nil && !member.Spec.Unschedulable {
 				t.kept[member] = true
 			}
 		}

@@ -165,7 +165,7 @@ func (x *poolIndex) judge(pool *api.Pool, n *need) (_ shortage, demand int) {
 		return tooManyForNamespace, 0
 	}
 	for _, w := range n.wants {
-		if w.member == "" && w.fits(x.template.labels, x.template.capacity) {
+		if x.templateSuits(w) {
 			demand++
 		}
 	}
@@ -178,6 +178,10 @@ func (x *poolIndex) judge(pool *api.Pool, n *need) (_ shortage, demand int) {
 		return noRoom, demand
 	}
 	return tooFewMembers, demand
+}
+
+func (x *poolIndex) templateSuits(w want) bool {
+	return w.member == "" && w.fits(x.template.labels, x.template.capacity)
 }
 
 // couldSupply reports whether each want could have a member of its own, were all members free.
