@@ -102,7 +102,11 @@ func (g *gang) missing(job *batchv1.Job) (int, error) {
 		if have > size {
 			return 0, fmt.Errorf("the gang has %d pods, which is more than the %d of its annotation %s", have, size, key)
 		}
-		have += g.succeededInThisRun()
+		done := g.succeededInThisRun()
+		if len(g.placed) == 0 {
+			done %= size // The rest are earlier waves, and the next one starts whole.
+		}
+		have += done
 	case g.source == string(members[0].UID):
 	case job == nil:
 		return 1, nil

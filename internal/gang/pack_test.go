@@ -45,8 +45,10 @@ func onTwoNodes(pods ...[]*corev1.Pod) *snapshot {
 
 func withTwoNodes(o observation) *snapshot {
 	for _, name := range []string{"a", "b"} {
-		o.nodes = append(o.nodes,
-			&corev1.Node{ObjectMeta: Named("", name), Status: corev1.NodeStatus{Allocatable: Amounts("cpu=2")}})
+		o.nodes = append(o.nodes, &corev1.Node{
+			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name}},
+			Status:     corev1.NodeStatus{Allocatable: Amounts("cpu=2")},
+		})
 	}
 	return newSnapshot(o)
 }
@@ -111,6 +113,19 @@ func TestAsFewProtectedPodsArePreemptedAsCanBe(t *testing.T) {
 	Expect(t, []int{len(victims), len(victims.Intersection(protected))}, []int{2, 1})
 }
 
+func TestSpreadIsNoReasonToPreemptWhatIsProtected(t *testing.T) {
+	snap := onTwoNodes(running("x", "1", 1, "a"), running("y", "1", 1, "a"), running("z", "2", 1, "b"),
+		edited(running("new", "1", 5, "", ""), func(pod *corev1.Pod) {
+			pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
+				MaxSkew: 2, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.DoNotSchedule,
+				LabelSelector: Selecting(gangLabel + "=new"),
+			}}
+		}))
+	g, z := snap.gangs[id{NS, "new", gangLabel}], snap.gangs[id{NS, "z", gangLabel}]
+	victims := newSearch(g, g.waiting, snap.nodes).preempt(snap.gangs, sets.New(z)).victims
+	Expect(t, len(victims) == 2 && !slices.Contains(victims, z), true)
+}
+
 func TestAReplacementAvoidsOnlyThePeersThatItsTermSelects(t *testing.T) {
 	pods := running("g", "1", 0, "a", "b", "")
 	edited(pods[1:], func(worker *corev1.Pod) {
@@ -138,6 +153,17 @@ func TestPodsThatSucceededCountOnlyForTheirOwnRun(t *testing.T) {
 		Expect(t, err, nil)
 		Expect(t, missing, want)
 	}
+}
+
+func TestALabelledGangsNextWaveStartsWhole(t *testing.T) {
+	pods := edited(running("g", "1", 0, "a", "a", ""), func(pod *corev1.Pod) {
+		pod.OwnerReferences = []metav1.OwnerReference{{UID: "job", Controller: new(true)}}
+		pod.Annotations[sizeAnnotation] = "2"
+	})
+	edited(pods[:2], func(pod *corev1.Pod) { pod.Status.Phase = corev1.PodSucceeded })
+	missing, err := onTwoNodes(pods).gangs[id{NS, "g", gangLabel}].missing(nil)
+	Expect(t, err, nil)
+	Expect(t, missing, 1)
 }
 
 func TestTheSizeOfAJobsGang(t *testing.T) {

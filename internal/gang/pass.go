@@ -118,9 +118,9 @@ func (s *scheduler) turn(ctx context.Context, snap *snapshot, g *gang, m *memory
 	}
 	// Pods whose bindings are being withdrawn only look placed. The others must not go ahead as replacements.
 	if slices.ContainsFunc(g.placed, func(pod *member) bool { return pod.delivery() == api.DeliveryReleasing }) {
-		return cmp.Or(m.wait, &wait{reason: reasonIncomplete, message: "an earlier binding of the gang is being withdrawn"})
-	}
-	if !time.Now().Before(m.retryAt) {
+		m.wait = cmp.Or(m.wait,
+			&wait{reason: reasonIncomplete, message: "an earlier binding of the gang is being withdrawn"})
+	} else if !time.Now().Before(m.retryAt) {
 		m.note(s.place(ctx, snap, g))
 	}
 	if m.wait != nil && m.wait.keepsRoom {

@@ -123,3 +123,17 @@ func TestAGangThatWasGivenUpStartsAgainWholeAndAfterAPause(t *testing.T) {
 	}
 	Expect(t, turn(api.DeliveryReleased, api.DeliveryReleased), nil)
 }
+
+func TestAGangThatLostANodeKeepsItsRoomWhileItIsWithdrawn(t *testing.T) {
+	s, o := refusingLarge(t, ""), observation{pods: append(running("g", "2", 0, "", ""), running("small", "2", 0, "")...)}
+	for i, delivery := range []api.DeliveryState{api.DeliveryReleased, api.DeliveryReleasing} {
+		stored := APod(o.pods[i].Name, "", On("a"))
+		stored.Status.ClusterPod = &api.ClusterPodStatus{UID: o.pods[i].UID, Delivery: delivery}
+		o.berth = append(o.berth, stored)
+	}
+	o.berth[0].Status.Phase, o.berth[0].Status.Reason = api.PodFailed, api.ReasonHostChanged
+	snap := withTwoNodes(o)
+	s.turn(t.Context(), snap, snap.gangs[id{NS, "g", gangLabel}], &memory{committed: true})
+	w := s.turn(t.Context(), snap, snap.gangs[id{NS, "small", gangLabel}], &memory{})
+	Expect(t, w != nil && w.reason == reasonQueued, true)
+}

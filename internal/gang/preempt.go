@@ -22,6 +22,8 @@ type evictor struct {
 	// upTo is the highest priority that may go.
 	upTo      int32
 	protected sets.Set[*gang]
+	// spared are not taken at any cost.
+	spared sets.Set[*gang]
 }
 
 // protectedCost is more than that of all the victims that one set may have.
@@ -60,13 +62,19 @@ func (s *search) preempt(all map[id]*gang, protected sets.Set[*gang]) (best *pla
 		}
 	}
 	fewest := math.MaxInt
-	for _, upTo := range sets.List(priorities) {
-		e := &evictor{upTo, protected}
-		if p := s.pack(freeWith(leaving), e); p != nil && podsOf(p.victims) <= api.MaxBindingSetSize &&
-			e.costOf(p.victims)/protectedCost < fewest {
-			best, fewest = p, e.costOf(p.victims)/protectedCost
+	// The packing puts spread before cost, so only a search without the protected is sure to avoid them.
+	for _, spared := range []sets.Set[*gang]{protected, nil} {
+		for _, upTo := range sets.List(priorities) {
+			e := &evictor{upTo, protected, spared}
+			if p := s.pack(freeWith(leaving), e); p != nil && podsOf(p.victims) <= api.MaxBindingSetSize &&
+				e.costOf(p.victims)/protectedCost < fewest {
+				best, fewest = p, e.costOf(p.victims)/protectedCost
+			}
+			if fewest == 0 {
+				return best
+			}
 		}
-		if fewest == 0 {
+		if len(protected) == 0 {
 			break
 		}
 	}
@@ -107,7 +115,7 @@ func (e *evictions) cost(n *node) (cost int, possible bool) {
 func (e *evictions) choose(n *node) (victims []*gang) {
 	free, shares := maps.Clone(e.plan.free(n)), map[*gang]amounts{}
 	for _, g := range n.gangs {
-		if g.priority <= e.upTo && !slices.Contains(e.plan.victims, g) {
+		if g.priority <= e.upTo && !e.spared.Has(g) && !slices.Contains(e.plan.victims, g) {
 			shares[g] = g.shareOf(n)
 			free.add(shares[g], 1)
 		}
