@@ -25,6 +25,7 @@ const (
 //
 // The cache has no setting for this: it keeps up to 102,400 events, of any size, that were recorded within its window.
 // So while events come faster than the bound allows, history dates them ahead, and the window closes on them sooner.
+// It drops events only once its ring is full, so large events may first fill the slots that small ones have added.
 // The one side effect is that the cache's histogram of dispatch times reads too low meanwhile.
 type history struct {
 	window time.Duration
@@ -72,10 +73,6 @@ func (h *history) measure(events []*clientv3.Event) {
 }
 
 func (h *history) date(event watch.Event) watch.Event {
-	timed, ok := event.Object.(storage.WatchEventWithRecordTime)
-	if !ok || event.Type == watch.Bookmark {
-		return event
-	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	switch event.Type {
@@ -83,6 +80,11 @@ func (h *history) date(event watch.Event) watch.Event {
 		h.objects++
 	case watch.Deleted:
 		h.objects--
+	}
+	// The events for the objects that exist at the start have no time.
+	timed, ok := event.Object.(storage.WatchEventWithRecordTime)
+	if !ok || event.Type == watch.Bookmark {
+		return event
 	}
 	kept := min(max(leastHistory, h.objects), historyBytes/max(1, h.eventBytes.Load()))
 	if h.latest = h.latest.Add(h.window / time.Duration(max(1, kept))); h.latest.After(timed.RecordTime()) {
