@@ -191,10 +191,16 @@ func TestPreflightSparesAllVictimsIfOneMayNotBeDeleted(t *testing.T) {
 	eventually(t, "the policy to deny", func() bool {
 		return s.core.Pods(s.ns).Delete(s.ctx, "kept", metav1.DeleteOptions{DryRun: dryRun.DryRun}) != nil
 	}, true)
-	expect(t, "the outcome", s.trySet(aSet(api.ModeAtomic, "web", node), func(set *api.BindingSet) {
-		set.Preflight, set.Victims = true, []api.Victim{{Name: "victim"}, {Name: "kept"}}
-	}), "DeliveryRefused")
+	try := func() string {
+		return s.trySet(aSet(api.ModeAtomic, "web", node), func(set *api.BindingSet) {
+			set.Preflight, set.Victims = true, []api.Victim{{Name: "victim"}, {Name: "kept"}}
+		})
+	}
+	expect(t, "the outcome", try(), "DeliveryRefused")
 	expect(t, "the victims", s.terminating(), nil)
+
+	s.patchPod("kept", `{"status":{"phase":"Succeeded"}}`, "status")
+	eventually(t, "the outcome once it need not be deleted", try, "ok")
 }
 
 func TestPreflightAndWhenBroken(t *testing.T) {

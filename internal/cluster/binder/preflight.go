@@ -12,6 +12,7 @@ import (
 
 	"berth.dev/berth/internal/cluster/core"
 	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -57,7 +58,7 @@ func (b *Binder) denialOfEvictions(ctx context.Context, victims []fit.Victim) (s
 	group.SetLimit(callsAtOnce)
 	denials := make([]string, len(victims))
 	for i, v := range victims {
-		if v.Cluster == nil {
+		if v.Cluster == nil || world.Finished(v.Cluster.Pod) || v.Cluster.Pod.DeletionTimestamp != nil {
 			continue
 		}
 		group.Go(func() error {
