@@ -96,14 +96,26 @@ func aPod(name string, milliCPU int64) *corev1.Pod {
 	}
 }
 
+var hostPorts = []int32{80, 443}
+
+func addPort(pod *corev1.Pod, port int32) {
+	main := &pod.Spec.Containers[0]
+	main.Ports = append(main.Ports, corev1.ContainerPort{ContainerPort: port, HostPort: port})
+}
+
+func addVolume(pod *corev1.Pod, name string) {
+	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{
+		PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name},
+	}})
+}
+
 // drawPod gives a pod that asks for what a kubelet checks, and perhaps to be alone.
 func (c *client) drawPod() *corev1.Pod {
 	pod := aPod(c.drawName(), pick(c, []int64{500, 1000, 1000, 2000}))
 	pod.Annotations = map[string]string{witness.SentKey: fmt.Sprint(c.view.Revision)}
 	pod.Spec.PriorityClassName = pick(c, classes)
 	if c.oneIn(4) {
-		port := pick(c, []int32{80, 443})
-		pod.Spec.Containers[0].Ports = []corev1.ContainerPort{{ContainerPort: port, HostPort: port}}
+		addPort(pod, pick(c, hostPorts))
 	}
 	if c.oneIn(4) {
 		pod.Labels = map[string]string{"app": "noisy"}
@@ -123,9 +135,7 @@ func (c *client) drawPod() *corev1.Pod {
 func (c *client) drawWaitingPod() *corev1.Pod {
 	pod := c.drawPod()
 	for _, i := range c.random.Perm(volumeCount)[:pick(c, []int{0, 0, 0, 0, 1, 1, 1, 2})] {
-		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: volumeName(i), VolumeSource: corev1.VolumeSource{
-			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: volumeName(i)},
-		}})
+		addVolume(pod, volumeName(i))
 	}
 	if c.oneIn(15) {
 		pod.Spec.ResourceClaims = []corev1.PodResourceClaim{

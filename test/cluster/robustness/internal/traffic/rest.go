@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/test/cluster/robustness/internal/history"
@@ -42,16 +43,36 @@ func (all *Traffic) Settle(t harness.T, quick bool) {
 	for name, node := range state.Nodes {
 		all.cordon(ctx, name, false)
 		free := max(0, node.CPU-history.UsageOf(state.LiveOn(name)).CPU)
-		all.probe(t, name, free, true)
-		all.probe(t, name, free+1, false)
+		all.probe(t, name, takingTheRest(aPod("", free), state.LiveOn(name)), true)
+		all.probe(t, name, aPod("", free+1), false)
 	}
 }
 
+// takingTheRest gives a pod every port and attachment that the pods of a node leave.
+func takingTheRest(pod *corev1.Pod, others []*history.Pod) *corev1.Pod {
+	ports, volumes := sets.New(hostPorts...), sets.New[string]()
+	for _, other := range others {
+		ports.Delete(other.Ports...)
+		volumes.Insert(other.Volumes...)
+	}
+	for port := range ports {
+		addPort(pod, port)
+	}
+	for i := 0; volumes.Len() < attachLimit; i++ {
+		if name := volumeName(i); !volumes.Has(name) {
+			volumes.Insert(name)
+			addVolume(pod, name)
+		}
+	}
+	return pod
+}
+
 // probe asks at each door whether a pod would fit. A host's status shows the usage of only the replica that wrote it.
-func (all *Traffic) probe(t harness.T, node string, milliCPU int64, fits bool) {
+func (all *Traffic) probe(t harness.T, node string, pod *corev1.Pod, fits bool) {
 	t.Helper()
 	ctx, name := context.Background(), fmt.Sprint("probe-", all.serial.Add(1))
-	_, err := all.admin.CoreV1().Pods(witness.Namespace).Create(ctx, aPod(name, milliCPU), metav1.CreateOptions{})
+	pod.Name = name
+	_, err := all.admin.CoreV1().Pods(witness.Namespace).Create(ctx, pod, metav1.CreateOptions{})
 	harness.Must(t, err)
 	binding := &api.Binding{ObjectMeta: metav1.ObjectMeta{Name: name}, Target: corev1.ObjectReference{Name: node}}
 	for i, door := range all.doors {
@@ -61,7 +82,7 @@ func (all *Traffic) probe(t harness.T, node string, milliCPU int64, fits bool) {
 			if fits && err == nil || !fits && apierrors.HasStatusCause(err, api.CauseInsufficientResource) {
 				return nil
 			}
-			return fmt.Errorf("%w: at door %d, %dm on %s gives: %s", history.ErrUsage, i, milliCPU, node, fmt.Sprint(err))
+			return fmt.Errorf("%w: at door %d, %s on %s gives: %s", history.ErrUsage, i, name, node, fmt.Sprint(err))
 		})
 	}
 }
