@@ -28,7 +28,9 @@ func (b *bench) guard(t harness.T) {
 				t.Fatalf("%s: only %d bindings were allowed by the webhook", id, answered())
 			}
 		})
-		loads := []load{together.singles(id, title, manyClients, c.APIServer), alone.singles(id+"-one", title, 1, c.APIServer)}
+		loads := []load{
+			together.singles(id, title, manyClients, c.APIServer), alone.singles(id+"-one", title, 1, c.APIServer),
+		}
 		for i := range loads {
 			for _, replica := range replicas {
 				l := &loads[i]

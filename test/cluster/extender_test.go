@@ -44,6 +44,27 @@ func TestExtenderFilter(t *testing.T) {
 	contains(t, s.extenderBind(s.Admin, own, roomy), "PodNotFound")
 }
 
+func TestTheExtenderOffersANodeThatItsWatchHasNotSeenOpen(t *testing.T) {
+	s := newSite(t)
+	cordon := func(n *corev1.Node) { n.Spec.Unschedulable = true }
+	empty, tainted, full := s.addNode("empty", "4", cordon), s.addNode("tainted", "4", withGPUTaint),
+		s.addNode("full", "4", cordon)
+	victim, pod := s.addPod("victim", "4"), s.addPod("web", "1")
+	s.bindAround(victim.Name, full)
+	s.awaitHeld(full, "4")
+	s.proxy.freeze(t, "nodes")
+	for _, node := range []string{empty, tainted, full} {
+		s.patchNode(node, `{"spec":{"unschedulable":false,"taints":null}}`)
+	}
+	for _, node := range []string{empty, tainted} {
+		expect(t, "the nodes that pass", *s.extenderFilter(s.Admin, pod, node).NodeNames, []string{node})
+	}
+	proposed := map[string]*extenderv1.MetaVictims{full: {Pods: []*extenderv1.MetaPod{{UID: string(victim.UID)}}}}
+	kept := must(extend[extenderv1.ExtenderPreemptionResult](s, s.Admin, "preempt",
+		extenderv1.ExtenderPreemptionArgs{Pod: pod, NodeNameToMetaVictims: proposed}))(t)
+	expect(t, "the evictions that are kept", kept.NodeNameToMetaVictims, proposed)
+}
+
 func TestExtenderBindSucceedsOnlyOnceDelivered(t *testing.T) {
 	s := parallelSite(t)
 	node, spare, pod, denied := s.addNode("n", "4"), s.addNode("spare", "4"), s.addPod("web", "1"), s.addPod("denied", "1")

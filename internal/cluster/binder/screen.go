@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"berth.dev/berth/internal/cluster/core"
 	"berth.dev/berth/internal/fit"
 	"berth.dev/berth/internal/ledger"
@@ -28,7 +30,38 @@ func (b *Binder) Screen(ctx context.Context, pod *core.Pod, questions []fit.Ques
 	described.Skipped = append(slices.Clip(described.Skipped), api.CauseDeviceNotAllocated)
 	r := fit.Request{Namespace: pod.Namespace, Pod: pod.Name, Cluster: described}
 	r.Preconditions.UID = &pod.UID
+	answers, err := b.Ledger.Screen(ctx, r, questions)
+	doubted := doubtedHosts(questions, answers)
+	if err != nil || doubted == nil {
+		return answers, err
+	}
+	var group errgroup.Group
+	for _, host := range doubted {
+		group.Go(func() error { return b.Mirror.Refresh(ctx, host) })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, unreadable(err)
+	}
 	return b.Ledger.Screen(ctx, r, questions)
+}
+
+// doubtedHosts lists a few hosts to read afresh if none passes. A scheduler offers no node that excludes the pod by
+// itself, so where berth finds one, the scheduler's watch is probably ahead.
+func doubtedHosts(questions []fit.Question, answers []fit.Screening) (hosts []string) {
+	for i, answer := range answers {
+		if answer.Causes == nil {
+			return nil
+		}
+		if len(hosts) < callsAtOnce && slices.ContainsFunc(answer.Causes, isOfTheNodeAlone) {
+			hosts = append(hosts, questions[i].Host)
+		}
+	}
+	return hosts
+}
+
+func isOfTheNodeAlone(c world.Cause) bool {
+	return c.Type == api.CauseHostNotFound || c.Type == api.CauseHostUnschedulable ||
+		c.Type == api.CauseUntoleratedTaint || c.Type == api.CauseHostSelectorMismatch
 }
 
 // ExplainPod is as the ledger's, and also takes a pod of the cluster that the caller may get.

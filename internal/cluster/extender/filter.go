@@ -4,20 +4,14 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
-	"berth.dev/berth/internal/cluster/core"
 	"berth.dev/berth/internal/fit"
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
-
-// settlePause is the wait before every node is hidden. kube-scheduler may have heard of a freed or new node a moment
-// before berth, and it does not try a rejected pod again until something else happens in the cluster.
-const settlePause = 100 * time.Millisecond
 
 func (e Extender) filter(ctx context.Context, args *extenderv1.ExtenderArgs) (*extenderv1.ExtenderFilterResult, error) {
 	pod, err := e.podOf(args.Pod)
@@ -25,7 +19,11 @@ func (e Extender) filter(ctx context.Context, args *extenderv1.ExtenderArgs) (*e
 		return nil, err
 	}
 	names := candidates(args)
-	answers, err := e.screen(ctx, pod, names)
+	questions := make([]fit.Question, len(names))
+	for i, name := range names {
+		questions[i] = fit.Question{Host: name, Cure: true}
+	}
+	answers, err := e.screen(ctx, pod, questions)
 	count("filter", anyPasses(answers), err)
 	if err != nil {
 		return &extenderv1.ExtenderFilterResult{Error: err.Error()}, nil
@@ -65,27 +63,6 @@ func candidates(args *extenderv1.ExtenderArgs) []string {
 		}
 	}
 	return names
-}
-
-func (e Extender) screen(ctx context.Context, pod *core.Pod, names []string) ([]fit.Screening, error) {
-	questions := make([]fit.Question, len(names))
-	for i, name := range names {
-		questions[i] = fit.Question{Host: name, Cure: true}
-	}
-	answers, err := e.Binder.Screen(ctx, pod, questions)
-	if len(answers) == 0 || anyPasses(answers) {
-		return answers, err
-	}
-	select {
-	case <-ctx.Done():
-		return answers, nil
-	case <-time.After(settlePause):
-		return e.Binder.Screen(ctx, pod, questions)
-	}
-}
-
-func anyPasses(answers []fit.Screening) bool {
-	return slices.ContainsFunc(answers, func(a fit.Screening) bool { return a.Causes == nil })
 }
 
 // brief names no node and no amount, because kube-scheduler adds up the nodes that have the same words.

@@ -29,7 +29,7 @@ func (e Extender) preempt(
 		}
 		questions = append(questions, q)
 	}
-	answers, err := e.Binder.Screen(ctx, pod, questions)
+	answers, err := e.screen(ctx, pod, questions)
 	count("preempt", anyPasses(answers), err)
 	if err != nil {
 		return nil, err
