@@ -92,6 +92,28 @@ var claimFlaws = map[string]flaw{
 		}
 		s.wait(5, 0)
 	}, []error{ErrNotLinearizable}},
+	"a share of the limit kept for a set that is gone": {func(s *script, flawed bool) {
+		s.Worlds[0].Rules.Limit = 2
+		s.assign(4, 1, 7)
+		s.call(set(9, 1, 3), model.Answer{Result: model.Waiting})
+		s.commit(Event{Added, claim(1, model.Claim{Set: 9})}, Event{Added, claim(3, model.Claim{Set: 9})})
+		s.wait(2, 0)
+		s.call(model.Request{Verb: model.DeleteClaim, Resource: model.ClaimResource, Number: 1}, done)
+		s.commit(Event{Modified, claim(1, model.Claim{Set: 9, Deleting: true})})
+		gone := func() {
+			s.commit(Event{Deleted, claim(1, model.Claim{})}, Event{Modified, claim(3, model.Claim{Set: 9, Expired: true})})
+		}
+		if flawed {
+			gone()
+		}
+		s.read(s.list(model.ClaimResource))
+		s.call(set(10, 5, 6), got(3, 2))
+		s.commit(slices.Concat(
+			holding(Added, 5, model.Claim{Member: 3, Set: 10}, 7), holding(Added, 6, model.Claim{Member: 2, Set: 10}, 7))...)
+		if !flawed {
+			gone()
+		}
+	}, []error{ErrNotLinearizable}},
 	"a lease ended early": {func(s *script, flawed bool) {
 		s.lease(either(flawed, time.Second, 0))
 	}, []error{ErrBrokenCommit, ErrNotLinearizable}},

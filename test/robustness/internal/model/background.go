@@ -31,7 +31,7 @@ func (r Rules) endings(s *State, overdue func(claim int) bool) (next []State) {
 		}
 	}
 	for n, claim := range s.Claims {
-		if (claim.Deleting || overdue(n) || claim.Waits() && s.peers(n) == nil) && !s.inUse(n) {
+		if (claim.Deleting || overdue(n) || claim.Waits() && s.peers(n, Claim.Waits) == nil) && !s.inUse(n) {
 			next = append(next, *s)
 			r.end(&next[len(next)-1], n)
 		}

@@ -19,29 +19,30 @@ func (s *State) give(o offer) {
 // SetSize is how many claims each set has.
 const SetSize = 2
 
-// peers lists a waiting claim and those that wait with it. It is nil if one of its set has ended.
-func (s *State) peers(n int) (claims []int) {
+// peers lists a claim and the rest of its set. It is nil unless they all are as the function asks.
+func (s *State) peers(n int, are func(Claim) bool) (claims []int) {
+	size := SetSize
 	if s.Claims[n].Set == 0 {
-		return []int{n}
+		size = 1
 	}
 	for other, claim := range s.Claims {
-		if claim.Set == s.Claims[n].Set && claim.Waits() {
+		if (other == n || size > 1 && claim.Set == s.Claims[n].Set) && are(claim) {
 			claims = append(claims, other)
 		}
 	}
-	if len(claims) < SetSize {
+	if len(claims) < size {
 		return nil
 	}
 	return claims
 }
 
+// queued is also true of a waiting claim that has been deleted and is not gone yet.
+func (c Claim) queued() bool { return c.Exists && !c.Expired && c.Member == 0 }
+
 // waiters are in the order of service: by priority, which for a set is its lowest, and then by age.
 func (s *State) waiters() (waiters [][]int) {
 	for _, n := range s.Queue {
-		if !s.Claims[n].Waits() {
-			continue
-		}
-		if claims := s.peers(n); claims != nil && claims[0] == n {
+		if claims := s.peers(n, Claim.queued); claims != nil && claims[0] == n {
 			waiters = append(waiters, claims)
 		}
 	}
@@ -67,6 +68,7 @@ func (t *turn) satisfiable(claims []int) bool {
 }
 
 // offers shares the free members out. Each waiter also keeps its share of the limit from the later ones.
+// A deletion is a plain write, so a waiter that it strikes gets nothing, but may keep that share until it is gone.
 func (t *turn) offers() (offers []offer) {
 	free := t.free()
 	if free == nil {
@@ -74,11 +76,12 @@ func (t *turn) offers() (offers []offer) {
 	}
 	var kept [2]int
 	for _, claims := range t.waiters() {
-		if !t.satisfiable(claims) {
+		leaving := t.peers(claims[0], Claim.Waits) == nil
+		if !t.satisfiable(claims) || leaving && (t.Limit == 0 || anyOf(t, true, false)) {
 			continue
 		}
 		namespace := Wants[claims[0]].Namespace
-		if kept[namespace] += len(claims); kept[namespace] > t.allowance(claims[0]) {
+		if kept[namespace] += len(claims); leaving || kept[namespace] > t.allowance(claims[0]) {
 			continue
 		}
 		o := offer{claims, t.match(claims, free)}
