@@ -22,6 +22,8 @@ func TestTwoReadersDecodeOnceHoweverFarApart(t *testing.T) {
 					return &metav1.Status{}, nil
 				})
 			}
+			m.mu.Lock()
+			defer m.mu.Unlock()
 			if decoded != wantDecoded || len(m.readOnce) != wantKept {
 				t.Errorf("%d were decoded and %d are kept, want %d and %d", decoded, len(m.readOnce), wantDecoded, wantKept)
 			}
