@@ -114,6 +114,22 @@ var claimFlaws = map[string]flaw{
 			gone()
 		}
 	}, []error{ErrNotLinearizable}},
+	"a dry run that waits for a member which nobody wants": {func(s *script, flawed bool) {
+		s.assign(3, 1, 7)
+		s.assign(2, 3, 7)
+		s.assign(5, 2, 7)
+		if !flawed {
+			s.wait(6, 0)
+		}
+		s.release(5, 2, 7)
+		trial := create(model.Ask{Claim: 5, Priority: 1})
+		trial.DryRun = true
+		s.call(trial, model.Answer{Result: model.Waiting})
+		s.read(s.list(model.ClaimResource))
+		if !flawed {
+			s.commit(holding(Modified, 6, model.Claim{Member: 2}, 8)...)
+		}
+	}, []error{ErrNotLinearizable}},
 	"a lease ended early": {func(s *script, flawed bool) {
 		s.lease(either(flawed, time.Second, 0))
 	}, []error{ErrBrokenCommit, ErrNotLinearizable}},

@@ -169,7 +169,8 @@ func (r Rules) explore(from []State, now time.Duration, visit func(*State) (stop
 
 func (r Rules) step(from []State, i instant) []State {
 	var next worlds
-	if i.part == decision {
+	// A new claim lets the queue be served first, in its own transaction. A dry run takes that back.
+	if i.part == decision || i.Request.DryRun && i.Request.Asks != nil && i.Answer.Result != Unknown {
 		for n := range from {
 			if r.explains(from[n:n+1], i.Call, i.companions, maxCompanions) {
 				next = append(next, from[n])
