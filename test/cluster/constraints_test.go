@@ -144,12 +144,16 @@ func (s *site) allocate(claim, device string) string {
 		"--type=merge", "--patch", status).Stderr
 }
 
-func TestADeviceCountsBeforeAnyWatchShowsIt(t *testing.T) {
-	s := guardedSite(t)
-	for _, name := range []string{"first", "second"} {
+func (s *site) addDeviceClaims(names ...string) {
+	for _, name := range names {
 		s.apply("{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: " + name +
 			"}, spec: {devices: {requests: [{name: r, exactly: {deviceClassName: gpu}}]}}}")
 	}
+}
+
+func TestADeviceCountsBeforeAnyWatchShowsIt(t *testing.T) {
+	s := guardedSite(t)
+	s.addDeviceClaims("first", "second")
 	thaw := s.proxy.freeze(t, "resourceclaims")
 	expect(t, "the first", s.allocate("first", "gpu"), "")
 	refusal := s.allocate("second", "gpu")

@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -187,6 +188,24 @@ func TestLaggingWatchesNeitherOverfillNorRefuse(t *testing.T) {
 	expect(t, "room that was just taken", s.coreBind("late", node), "InsufficientResource")
 	expect(t, "a node that has just joined", s.coreBind("late", s.addNode("joined", "1")), "ok")
 	expect(t, "too large for such a node", s.createOn("pinned", "2", s.addNode("small", "1")), "InsufficientResource")
+}
+
+func TestARefusalStandsWhileTheClusterIsTooSlowToConfirmIt(t *testing.T) {
+	s := guardedSite(t)
+	node := s.addNode("n", "1")
+	expect(t, "the winner", s.coreBind(s.addPod("winner", "1").Name, node), "ok")
+	s.awaitDelivered("winner", node)
+	nodeReads := s.proxy.hold(t, http.MethodGet, "/api/v1/nodes/"+node)
+	claimReads := s.proxy.hold(t, http.MethodGet, "/apis/resource.k8s.io/v1/namespaces/"+s.ns)
+	// Each refusal follows a change, which shows berth that its watch works.
+	expect(t, "a binding", s.coreBind(s.addPod("loser", "1").Name, node), "InsufficientResource")
+	s.addPod("bystander", "1")
+	expect(t, "a pod that names the node", s.createOn("pinned", "1", node), "InsufficientResource")
+	s.addDeviceClaims("first", "second")
+	expect(t, "the first allocation", s.allocate("first", "gpu"), "")
+	contains(t, s.allocate("second", "gpu"), "DeviceConflict")
+	nodeReads.awaitFired(t, 1)
+	claimReads.awaitFired(t, 1)
 }
 
 func TestANamespaceCanBeAuditedOrExempt(t *testing.T) {

@@ -23,10 +23,10 @@ func (s *site) race(options race.Options) race.Result {
 // inMode changes the guard's mode for a test that does not run in parallel.
 func (s *site) inMode(mode string) {
 	s.RemoveGuard(s.t)
-	s.InstallGuard(s.t, mode)
+	s.installPatientGuard(s.t, mode)
 	s.t.Cleanup(func() {
 		s.RemoveGuard(s.t)
-		s.InstallGuard(s.t, "enforce")
+		s.installPatientGuard(s.t, "enforce")
 	})
 }
 

@@ -81,9 +81,18 @@ func startGuardedPlane(t harness.T) *plane {
 	p.proxy = startProxy(t, p.Cluster)
 	installed := p.InstallBerth(t, harness.InstallOptions{Replicas: 3, Through: p.proxy.url})
 	p.replicas, p.store = installed.Replicas, installed.Etcd
-	p.InstallGuard(t, "enforce")
+	p.installPatientGuard(t, "enforce")
 	p.StartControllers(t, []string{"replicaset", "job"})
 	return p
+}
+
+// installPatientGuard gives the webhooks the longest timeout. With the shipped one, a machine that is busy with other
+// tests would let writes through unchecked.
+func (p *plane) installPatientGuard(t harness.T, mode string) {
+	p.InstallGuard(t, mode)
+	p.Admin.Kubectl(t, "patch", "validatingwebhookconfiguration", "berth-guard", "--patch", `webhooks:
+- {name: guard.berth.dev, timeoutSeconds: 30}
+- {name: audit.guard.berth.dev, timeoutSeconds: 30}`)
 }
 
 // crash kills both replicas, runs whileDown, and starts them again.

@@ -40,15 +40,21 @@ func (b *Binder) HoldDevices(
 		return nil, err
 	}
 	vacated := map[types.UID]string{}
-	for uid, name := range first.rivals {
-		switch rival, err := b.Cluster.DeviceClaims.Live(ctx, name.Namespace, name.Name); {
-		case err != nil:
-			return nil, unreadable(err)
-		case rival == nil || rival.UID != uid:
-			vacated[uid] = ""
-		case rival.Status.Allocation == nil:
-			vacated[uid] = rival.ResourceVersion
+	err = secondLook(ctx, b.Cluster.DeviceClaims.HeardAt, func(ctx context.Context) error {
+		for uid, name := range first.rivals {
+			switch rival, err := b.Cluster.DeviceClaims.Live(ctx, name.Namespace, name.Name); {
+			case err != nil:
+				return unreadable(err)
+			case rival == nil || rival.UID != uid:
+				vacated[uid] = ""
+			case rival.Status.Allocation == nil:
+				vacated[uid] = rival.ResourceVersion
+			}
 		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	last, err := try(device.Write{Claim: claim, Vacated: vacated}, true)
 	return last.causes, err

@@ -29,7 +29,7 @@ type Write struct {
 }
 
 // Hold checks a write, and commits it as a hold unless it is refused. Under Audit it is held even then.
-// It holds on what the caches say, and reads the pod, the node and the node's pods before it gives any cause.
+// It holds on what the caches say, and takes a second look at the pod and the node before it gives any cause.
 func (b *Binder) Hold(ctx context.Context, w Write) (fit.Verdict, error) {
 	if err := b.Ready(); err != nil {
 		return fit.Verdict{}, err
@@ -62,16 +62,32 @@ func (b *Binder) Hold(ctx context.Context, w Write) (fit.Verdict, error) {
 		return verdict, err
 	}
 	it.stale, it.staleHost = w.New == nil, true
-	group, reading := errgroup.WithContext(ctx)
-	group.Go(func() error { return b.refresh(reading, []*item{it}) })
-	group.Go(func() (err error) {
-		it.Gone, err = b.departed(reading, w.Node)
-		return err
-	})
-	if err := group.Wait(); err != nil {
+	read := func(ctx context.Context) error { return b.readAfresh(ctx, it) }
+	if slices.ContainsFunc(verdict.Causes, func(c world.Cause) bool { return c.Type == api.CauseHostNotFound }) {
+		err = read(ctx) // Nothing has been checked yet, so there is no refusal that could stand.
+	} else {
+		err = secondLook(ctx, b.Cluster.Pods.HeardAt, read)
+	}
+	if err != nil {
 		return fit.Verdict{}, err
 	}
 	return try(true)
+}
+
+// readAfresh reads what is marked stale, and the node's pods. It leaves the item as it was unless it reads all that.
+func (b *Binder) readAfresh(ctx context.Context, it *item) error {
+	fresh := *it
+	group, reading := errgroup.WithContext(ctx)
+	group.Go(func() error { return b.refresh(reading, []*item{&fresh}) })
+	group.Go(func() (err error) {
+		fresh.Gone, err = b.departed(reading, it.Host)
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	*it = fresh
+	return nil
 }
 
 // departed lists the pods that berth still counts on a node although they have left it. A scheduler often hears of

@@ -3,6 +3,8 @@ package core
 import (
 	"cmp"
 	"context"
+	"sync/atomic"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 )
 
 // Change is an object before and after something happened to it. Either may be nil, and their UIDs may differ.
@@ -28,6 +31,7 @@ type Cache[T any] struct {
 	informer cache.Controller
 	read     func(ctx context.Context, namespace, name string) (*T, error)
 	handlers []func(Change[T])
+	heardAt  atomic.Pointer[time.Time]
 }
 
 // newCache keeps what trim makes of each object. That must have the object's name and namespace.
@@ -84,10 +88,14 @@ func (c *Cache[T]) deleted(object any) {
 }
 
 func (c *Cache[T]) tell(change Change[T]) {
+	c.heardAt.Store(new(time.Now()))
 	for _, handle := range c.handlers {
 		handle(change)
 	}
 }
+
+// HeardAt is when the latest change arrived.
+func (c *Cache[T]) HeardAt() time.Time { return ptr.Deref(c.heardAt.Load(), time.Time{}) }
 
 // OnChange adds a handler, which must be quick. Call it before the cache runs.
 func (c *Cache[T]) OnChange(handler func(Change[T])) { c.handlers = append(c.handlers, handler) }
