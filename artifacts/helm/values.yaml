@@ -15,6 +15,8 @@ extraArgs: []
 resources: {}
 
 etcd:
+  # Replaces the resources of the shipped etcd's container.
+  resources: {}
   # Of the shipped etcd's volumes and of the backups. Empty means the cluster's default.
   storageClassName: ""
   external:

@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,6 +70,15 @@ func TestTheChartEqualsTheKustomizations(t *testing.T) {
 		append(template, "etcd.external.servers={https://etcd:2379},etcd.external.tlsSecret=tls")...)
 	contains(t, external, "secretName: tls")
 	expect(t, "mentions of the shipped etcd", strings.Count(external, "berth-etcd"), 0)
+	adjusted := strings.Join(canonical(t, mustHelm(t, offline, append(template,
+		"resources.requests.memory=640Mi,etcd.resources.requests.memory=256Mi,extraArgs={--v=2},"+
+			"image.pullSecrets={pull},etcd.storageClassName=fast")...)), "\n")
+	for _, line := range []string{
+		`"kind":"Deployment".*"--v=2"\].*"resources":{"requests":{"memory":"640Mi"}}.*"imagePullSecrets":\[{"name":"pull"}`,
+		`"kind":"StatefulSet".*"resources":{"requests":{"memory":"256Mi"}}.*"storageClassName":"fast"`,
+	} {
+		expect(t, "objects that match "+line, len(regexp.MustCompile(line).FindAllString(adjusted, -1)), 1)
+	}
 	for values, named := range map[string]string{
 		"guard.mode=on": "mode", "guards.mode=audit": "guards", "etcd.external.tlsSecret=tls": "etcd.external.servers",
 	} {

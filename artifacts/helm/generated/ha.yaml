@@ -513,7 +513,7 @@ spec:
         resources:
           requests:
             cpu: 250m
-            memory: 512Mi
+            memory: 2560Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -662,7 +662,7 @@ spec:
         resources:
           requests:
             cpu: 250m
-            memory: 512Mi
+            memory: 800Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:

@@ -8,6 +8,8 @@
     {{- include "berth.image" (list . $values.image) }}
     {{- if and (eq $object.kind "Deployment") (eq $object.metadata.name "berth") }}
       {{- include "berth.server" (list . $values) }}
+    {{- else if and (eq $object.kind "StatefulSet") $values.etcd.resources }}
+      {{- $_ := set (first .containers) "resources" $values.etcd.resources }}
     {{- end }}
   {{- end }}
   {{- with $class := $values.etcd.storageClassName }}
