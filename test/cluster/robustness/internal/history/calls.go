@@ -85,6 +85,9 @@ func (r *Replay) CheckAnswers() {
 			r.fail(ErrFalseAnswer, "the tag %d was refused or a dry run, and etcd has %+v", tag, records[0])
 		} else if !whole(call, records) {
 			r.fail(ErrFalseAnswer, "the commit of %+v has %d records, the first %+v", call, len(records), records[0])
+		} else if r.forEnded(call) && slices.ContainsFunc(records, func(r *Record) bool { return r.Victims != nil }) {
+			// Whether the victims then go is only a race with the replicas that know better.
+			r.fail(ErrEvicted, "victims were committed for a pod that had ended before %+v", call)
 		}
 	}
 	for _, l := range r.lives {
@@ -114,10 +117,16 @@ func whole(call Call, records []*Record) bool {
 	})
 }
 
-// mayEvict demands that the call named the victim, and that each of its pods outranked that and could still be bound.
+func (r *Replay) forEnded(call Call) bool {
+	return slices.ContainsFunc(call.Placements, func(p Placement) bool {
+		ended := r.life(p.UID).ended
+		return ended != 0 && ended <= call.Sent
+	})
+}
+
+// mayEvict demands that the call named the victim, and that each of its pods outranked that.
 func (r *Replay) mayEvict(call Call, victim *Pod) bool {
 	return slices.Contains(call.Victims, victim.UID) && !slices.ContainsFunc(call.Placements, func(p Placement) bool {
-		l := r.life(p.UID)
-		return l.first.Priority <= victim.Priority || l.ended != 0 && l.ended <= call.Sent
+		return r.life(p.UID).first.Priority <= victim.Priority
 	})
 }

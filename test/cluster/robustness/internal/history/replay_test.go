@@ -210,6 +210,14 @@ var cases = map[string]struct {
 		}
 		s.preempt(history.Accepted, "low")
 	}},
+	"victims, still running, of a pod that was gone": {history.ErrEvicted, func(s script, flaw bool) {
+		s.lowAndWeb(1)
+		if flaw {
+			s.remove("web")
+		}
+		s.answer(history.Binding, history.Accepted, []string{"low"}, "web")
+		s.record("web", record{Node: "a", Delivery: history.Pending, Tag: 1, Victims: []string{"low"}})
+	}},
 	"an eviction from a gang that is whole": {history.ErrEvicted, func(s script, flaw bool) {
 		s.bind("p", "a", pod{})
 		s.record("p", record{Node: "a", Delivery: history.Delivered, Doomed: !flaw})

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,10 +32,7 @@ func (c *client) drawPlan(route history.Route, size int) plan {
 	pods := c.choosePods(size)
 	p := plan{Call: history.Call{Route: route, Tag: int(c.serial.Add(1)), Placements: c.place(pods)}}
 	if c.oneIn(2) {
-		for _, victim := range c.chooseVictims(pods, p.Placements) {
-			p.Victims = append(p.Victims, victim.UID)
-			p.victims = append(p.victims, api.Victim{Name: victim.Name, UID: types.UID(victim.UID)})
-		}
+		p.name(c.chooseVictims(pods, p.Placements))
 	}
 	if c.oneIn(4) {
 		p.timeout = &metav1.Duration{Duration: time.Duration(1+c.random.IntN(400)) * time.Millisecond}
@@ -43,6 +41,13 @@ func (c *client) drawPlan(route history.Route, size int) plan {
 		p.options.DryRun = []string{metav1.DryRunAll}
 	}
 	return p
+}
+
+func (p *plan) name(victims []*history.Pod) {
+	for _, victim := range victims {
+		p.Victims = append(p.Victims, victim.UID)
+		p.victims = append(p.victims, api.Victim{Name: victim.Name, UID: types.UID(victim.UID)})
+	}
 }
 
 func entryOf(p history.Placement, tag int) api.BindingSetEntry {
@@ -74,19 +79,34 @@ func (c *client) send(p plan, call func(*Door) error) {
 }
 
 func (c *client) bind(ctx context.Context) {
-	p := c.drawPlan(history.Binding, 1)
-	if p.Placements == nil {
-		return
+	if p := c.drawPlan(history.Binding, 1); p.Placements != nil {
+		c.send(p, func(door *Door) error { return p.bindAt(ctx, door) })
 	}
+}
+
+func (p plan) bindAt(ctx context.Context, door *Door) error {
 	entry := entryOf(p.Placements[0], p.Tag)
-	binding := &api.Binding{
+	_, err := door.Bindings(witness.Namespace).Create(ctx, &api.Binding{
 		ObjectMeta: entry.ObjectMeta, Target: entry.Target, Preconditions: entry.Preconditions,
 		Victims: p.victims, DeliveryTimeout: p.timeout,
+	}, p.options)
+	return err
+}
+
+// preemptForGone is a scheduler that has not heard that a waiting pod was deleted. It tries each door, so that it
+// meets a replica that has not heard either.
+func (c *client) preemptForGone(ctx context.Context) {
+	gone := slices.DeleteFunc(c.earlier, func(p *history.Pod) bool { return c.view.Pods[p.Name] != nil })
+	c.earlier = c.waitingPods()
+	for _, pod := range gone {
+		for _, door := range c.doors {
+			pods := []*history.Pod{pod}
+			p := plan{Call: history.Call{Route: history.Binding, Tag: int(c.serial.Add(1)), Placements: c.place(pods)}}
+			if p.name(c.chooseVictims(pods, p.Placements)); p.victims != nil && !door.Closed.Load() {
+				c.answered(p.Call, p.bindAt(ctx, door))
+			}
+		}
 	}
-	c.send(p, func(door *Door) error {
-		_, err := door.Bindings(witness.Namespace).Create(ctx, binding, p.options)
-		return err
-	})
 }
 
 func (c *client) bindSet(ctx context.Context) {

@@ -40,6 +40,7 @@ var roles = []role{
 	{1, 60 * time.Millisecond, (*client).createOnNode},
 	{3, 40 * time.Millisecond, (*client).bind},
 	{3, 40 * time.Millisecond, (*client).bindSet},
+	{1, 40 * time.Millisecond, (*client).preemptForGone},
 	{2, 80 * time.Millisecond, (*client).bindByExtender},
 	{3, 150 * time.Millisecond, (*client).tendClaim},
 	{2, 20 * time.Millisecond, (*client).endPod},
