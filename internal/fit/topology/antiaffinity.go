@@ -48,17 +48,31 @@ func (w *wishes) antiAffinityCauses(node *api.Host) []world.Cause {
 			return conflict(node, l.key, near[0], "a pod that this pod's anti-affinity forbids")
 		}
 	}
+	// kube-scheduler heeds a nominated pod's terms only if the pod has terms itself, or a placed pod's select it.
+	// To refuse more would be to refuse a node that it chooses again and again.
+	var byNominee []world.Cause
+	heeded := len(w.avoids) > 0 || len(w.affinity.lookups) > 0
 	for anchor := range anchorsOf(w.pod.Labels) {
 		for r := range w.repellerBy[anchor] {
 			if !w.selects(r.term, w.pod.Namespace, w.pod.Labels) {
 				continue
 			}
-			if near := w.ownersOf(r).near(node); near != nil {
-				return conflict(node, r.key, near[0], "a pod whose anti-affinity forbids this pod")
+			owners := w.ownersOf(r)
+			near := owners.near(node)
+			if heeded = heeded || owners.total > len(near); near == nil {
+				continue
 			}
+			causes := conflict(node, r.key, near[0], "a pod whose anti-affinity forbids this pod")
+			if near[0].Source != world.Nominated {
+				return causes
+			}
+			byNominee = causes
 		}
 	}
-	return nil
+	if !heeded {
+		return nil
+	}
+	return byNominee
 }
 
 func conflict(node *api.Host, key string, other *world.Holding, what string) []world.Cause {

@@ -12,6 +12,7 @@ import (
 	"berth.dev/berth/internal/constraint"
 	"berth.dev/berth/internal/fit"
 	. "berth.dev/berth/internal/scene"
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -125,5 +126,30 @@ func TestAPodsOwnHoldDoesNotSkewItsSet(t *testing.T) {
 	set := fit.Set{Atomic: true, Requests: []fit.Request{AClusterRequest(held, "a2"), AClusterRequest(peer, "b1")}}
 	for _, v := range s.BindSet(set) {
 		Expect(t, v.Result, api.ResultBound)
+	}
+}
+
+func TestANomineesAntiAffinityCountsWhereKubeSchedulerHeedsIt(t *testing.T) {
+	conflict := CauseTypes{api.CausePodAntiAffinityConflict}
+	for name, c := range map[string]struct {
+		rules        []rule
+		placedAvoids string
+		node         string
+		want         CauseTypes
+	}{
+		"a plain pod":                     {nil, "other", "a1", nil},
+		"a pod with anti-affinity":        {[]rule{avoiding("other", "zone")}, "other", "a1", conflict},
+		"a pod with affinity":             {[]rule{beside("web")}, "other", "a1", conflict},
+		"a pod that a placed one forbids": {nil, "web", "a1", conflict},
+		"on another node of the zone":     {nil, "web", "a2", nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := twoZones(t)
+			nominee := aHolding("nominee", "a1", "db", terms("web", "zone"))
+			nominee.Source = world.Nominated
+			s.World.SeePod(nominee.UID, nominee)
+			s.World.SeePod("placed", aHolding("placed", "b1", "db", terms(c.placedAvoids, "zone")))
+			Expect(t, TypesOf(s.Bind(AClusterRequest(aPod("web", "web", c.rules...), c.node)).Causes), c.want)
+		})
 	}
 }
