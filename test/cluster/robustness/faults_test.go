@@ -119,8 +119,10 @@ func (r *run) lagEachReplica(t *testing.T) {
 	landings := []int{20, 20, 60}
 	for turn, i := range r.random.Perm(replicaCount) {
 		thawPods, thawClaims := r.freeze(t, i, "pods"), r.freeze(t, i, "resourceclaims")
+		r.traffic.Lagging.Store(r.traffic.Door(i))
 		r.await(t, r.tallied("landings", landings[turn]), r.tallied("allocation accepted", 2),
 			counted(fmt.Sprint("bindings decided by the lagging replica ", i), &r.traffic.Door(i).Decided, 10))
+		r.traffic.Lagging.Store(nil)
 		thawPods()
 		thawClaims()
 	}

@@ -93,16 +93,22 @@ func (p plan) bindAt(ctx context.Context, door *Door) error {
 	return err
 }
 
-// preemptForGone is a scheduler that has not heard that a waiting pod was deleted. It tries each door, so that it
-// meets a replica that has not heard either.
+// preemptForGone is a scheduler that has not heard that a waiting pod was deleted. It tries each node at a replica
+// that has not heard either.
 func (c *client) preemptForGone(ctx context.Context) {
 	gone := slices.DeleteFunc(c.earlier, func(p *history.Pod) bool { return c.view.Pods[p.Name] != nil })
 	c.earlier = c.waitingPods()
+	door := c.Lagging.Load()
+	if door == nil {
+		return
+	}
 	for _, pod := range gone {
-		for _, door := range c.doors {
-			pods := []*history.Pod{pod}
-			p := plan{Call: history.Call{Route: history.Binding, Tag: int(c.serial.Add(1)), Placements: c.place(pods)}}
-			if p.name(c.chooseVictims(pods, p.Placements)); p.victims != nil && !door.Closed.Load() {
+		for _, node := range nodes {
+			p := plan{Call: history.Call{
+				Route: history.Binding, Tag: int(c.serial.Add(1)),
+				Placements: []history.Placement{{Name: pod.Name, UID: pod.UID, Node: node}},
+			}}
+			if p.name(c.chooseVictims([]*history.Pod{pod}, p.Placements)); p.victims != nil {
 				c.answered(p.Call, p.bindAt(ctx, door))
 			}
 		}

@@ -57,6 +57,8 @@ type Traffic struct {
 	// Retries counts those whose lost reply was a success.
 	LoseReplies atomic.Bool
 	Retries     atomic.Int64
+	// Lagging is the door of a replica whose watch of pods is held back, or nil.
+	Lagging atomic.Pointer[Door]
 
 	witness          *witness.Witness
 	admin, scheduler kubernetes.Interface
