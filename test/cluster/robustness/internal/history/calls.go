@@ -124,9 +124,10 @@ func (r *Replay) forEnded(call Call) bool {
 	})
 }
 
-// mayEvict demands that the call named the victim, and that each of its pods outranked that.
+// mayEvict demands that the call named the victim, and that each of its pods outranked that and could still be bound.
 func (r *Replay) mayEvict(call Call, victim *Pod) bool {
-	return slices.Contains(call.Victims, victim.UID) && !slices.ContainsFunc(call.Placements, func(p Placement) bool {
+	named := slices.Contains(call.Victims, victim.UID)
+	return named && !r.forEnded(call) && !slices.ContainsFunc(call.Placements, func(p Placement) bool {
 		return r.life(p.UID).first.Priority <= victim.Priority
 	})
 }
