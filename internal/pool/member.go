@@ -134,6 +134,7 @@ func applyTimers(tx *world.Tx, member *api.Member) time.Time {
 	case tx.Now.Before(due):
 		return due
 	case deletes:
+		countFailure(tx, pool)
 		world.Remove(tx, member)
 	default:
 		timeOut(tx, member, fmt.Sprintf("it was %s for longer than the pool's timeout of %s", status.State, limit.Duration))

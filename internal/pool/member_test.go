@@ -80,6 +80,19 @@ func TestAPoolHealsFromAHungInstall(t *testing.T) {
 	Expect(t, s.Pool().Status.Installing, int32(1))
 }
 
+func TestAMemberThatIsDeletedAtOnceStillSlowsCreation(t *testing.T) {
+	s := NewScene(t, APool(Sized(1), func(p *api.PoolSpec) { p.DeleteBrokenAfter = &metav1.Duration{} }))
+	for _, delay := range []time.Duration{2 * time.Second, 4 * time.Second} {
+		s.Settle()
+		s.Report(s.MembersOfPool()[0].Name, api.MemberBroken)
+		pass(s, 0)
+		pass(s, delay-time.Second)
+		Expect(t, len(s.MembersOfPool()), 0)
+		Expect(t, Condition(s.Pool().Status.Conditions, api.ConditionSynced), "False BackingOff")
+		s.Now = s.Now.Add(time.Second)
+	}
+}
+
 func TestAHolderKeepsItsMemberAndTokenThroughATimeout(t *testing.T) {
 	s := NewScene(t, APool(func(p *api.PoolSpec) {
 		p.Timeouts, p.DeleteBrokenAfter = map[api.MemberState]metav1.Duration{api.MemberResuming: minute}, &minute

@@ -36,6 +36,14 @@ func backoff(tx *world.Tx, pool *api.Pool) *api.CreationBackoff {
 	}
 }
 
+// countFailure brings a pool's backoff up to date, for a Broken member that may go before the pool's next sync.
+func countFailure(tx *world.Tx, pool *api.Pool) {
+	next := *pool
+	if next.Status.Backoff = backoff(tx, pool); next.Status.Backoff != pool.Status.Backoff {
+		tx.Put(&next)
+	}
+}
+
 func backingOff(tx *world.Tx, pool *api.Pool) bool {
 	b := pool.Status.Backoff
 	return b != nil && b.Failures > 0 && tx.Now.Before(b.Until.Time)
