@@ -46,7 +46,7 @@ func stateCauses(s *subject) []world.Cause {
 	if s.Cluster != nil && s.Cluster.Spec != nil && len(s.Cluster.Spec.SchedulingGates) > 0 {
 		causes = append(causes, world.Because(api.CauseSchedulingGated, "pod %q has scheduling gates", s.Pod.Name)...)
 	}
-	if s.undelivered(api.DeliveryReleasing) {
+	if s.undelivered(api.DeliveryReleasing) || s.abandoned && s.undelivered(api.DeliveryPending) {
 		causes = append(causes,
 			world.Because(api.CauseReleasePending, "the binding of pod %q to host %q is still being withdrawn", s.Pod.Name,
 				s.Pod.Spec.Host)...)

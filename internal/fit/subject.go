@@ -20,6 +20,8 @@ type subject struct {
 	// stored is the ordinary pod itself or the cluster pod's live record, if any.
 	stored     *api.Pod
 	recordName string
+	// abandoned is true if the record is cancelled or overdue, so that its withdrawal is only a matter of time.
+	abandoned bool
 }
 
 // resolve finds the pod that a request means, or the cause why there is none.
@@ -82,7 +84,8 @@ func (s *subject) overlayRecord(tx *world.Tx) {
 	case world.Finished(stored):
 		pod.Status.Phase = stored.Status.Phase
 	case pod.Spec.Host == "" || pod.Spec.Host == stored.Spec.Host:
-		s.stored = stored
+		reason, _ := record.Abandoned(stored, tx.Now)
+		s.stored, s.abandoned = stored, reason != ""
 		pod.Spec.Host = stored.Spec.Host
 		pod.Annotations, pod.Labels = world.Merged(pod.Annotations, stored.Annotations), world.Merged(pod.Labels,
 			stored.Labels)

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -88,7 +89,9 @@ func markBroken(tx *world.Tx, next *api.Pod, message string) {
 	tx.SetCondition(&next.Status.Conditions, api.ConditionGangBroken, true, api.ReasonGangBroken, message)
 	switch next.Status.ClusterPod.Delivery {
 	case api.DeliveryPending:
-		withdraw(tx, next, api.ReasonGangBroken, message)
+		// The records of a set time out together, and none of them is more to blame than the others.
+		reason, own := Abandoned(next, tx.Now)
+		withdraw(tx, next, cmp.Or(reason, api.ReasonGangBroken), cmp.Or(own, message))
 	case api.DeliveryDelivered:
 		tx.Put(next)
 		tellOfBrokenGang(tx, next, message)

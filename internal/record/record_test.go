@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -204,6 +205,28 @@ func TestWhatBreaksAGang(t *testing.T) {
 			s.Step(s.Pod("culprit"), test.steps...)
 			Expect(t, []string{s.RecordState("first"), s.RecordState("slow")}, test.want)
 			Expect(t, slices.Contains(s.EventReasons(), "first GangBroken"), slices.Equal(test.want, broken))
+		})
+	}
+}
+
+func TestARecordThatIsAsGoodAsWithdrawn(t *testing.T) {
+	for reason, abandon := range map[string]func(*Scene){
+		api.ReasonDeliveryTimeout: func(s *Scene) { s.Now = s.Now.Add(time.Minute) },
+		api.ReasonDeliveryCancelled: func(s *Scene) {
+			Change(s, world.PodKey(NS, "b"), func(p *api.Pod) { p.DeletionTimestamp = &metav1.Time{Time: s.Now} })
+		},
+	} {
+		t.Run(reason, func(t *testing.T) {
+			s := NewScene(t, ANode("n", "cpu=2"))
+			a, b := AClusterRequest(AClusterPod("a", "cpu=1"), "n"), AClusterRequest(AClusterPod("b", "cpu=1"), "n")
+			s.BindSet(fit.Set{Atomic: true, Requests: []fit.Request{a, b}, Deadline: s.Now.Add(time.Minute)})
+			Expect(t, s.Bind(b).Result, api.ResultAlreadyBound)
+			abandon(s)
+			// It does not pass for a binding that will land,
+			Expect(t, TypesOf(s.Bind(b).Causes), CauseTypes{api.CauseReleasePending})
+			// and it keeps its own reason if a peer is released first.
+			s.Step(s.Pod("a"), ReleaseStep)
+			Expect(t, s.RecordState("b"), "Releasing Bound, False "+reason+", True GangBroken")
 		})
 	}
 }
