@@ -49,9 +49,10 @@ func (w *wishes) antiAffinityCauses(node *api.Host) []world.Cause {
 		}
 	}
 	// kube-scheduler heeds a nominated pod's terms only if the pod has terms itself, or a placed pod's select it.
-	// To refuse more would be to refuse a node that it chooses again and again.
+	// To refuse more would be to refuse a node that it chooses again and again. It sends no sets, and there the
+	// verdict must not depend on which of the other entries have been placed.
 	var byNominee []world.Cause
-	heeded := len(w.avoids) > 0 || len(w.affinity.lookups) > 0
+	heeded := w.inSet || len(w.avoids) > 0 || len(w.affinity.lookups) > 0
 	for anchor := range anchorsOf(w.pod.Labels) {
 		for r := range w.repellerBy[anchor] {
 			if !w.selects(r.term, w.pod.Namespace, w.pod.Labels) {

@@ -19,6 +19,7 @@ var Constraint = world.Register(newIndex)
 type wishes struct {
 	*index
 	pod      *api.Pod
+	inSet    bool
 	avoids   []lookup
 	affinity affinity
 	spreads  []spread
@@ -31,7 +32,7 @@ type lookup struct {
 }
 
 func (x *index) wishesOf(c *constraint.Candidate) (w *wishes, invalid *field.Error) {
-	w = &wishes{index: x, pod: c.Pod}
+	w = &wishes{index: x, pod: c.Pod, inSet: c.InSet}
 	spec := c.Cluster.Spec
 	if spec == nil {
 		return w, nil

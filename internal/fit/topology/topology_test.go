@@ -153,3 +153,16 @@ func TestANomineesAntiAffinityCountsWhereKubeSchedulerHeedsIt(t *testing.T) {
 		})
 	}
 }
+
+func TestANomineesAntiAffinityCountsAgainstASetInAnyOrder(t *testing.T) {
+	web := AClusterRequest(aPod("web", "web"), "a1")
+	wary := AClusterRequest(aPod("wary", "db", avoiding("web", "zone")), "b1")
+	for position, requests := range [][]fit.Request{{web, wary}, {wary, web}} {
+		s := twoZones(t)
+		nominee := aHolding("nominee", "a1", "db", terms("web", "zone"))
+		nominee.Source = world.Nominated
+		s.World.SeePod(nominee.UID, nominee)
+		Expect(t, TypesOf(s.BindSet(fit.Set{Atomic: true, Requests: requests})[position].Causes),
+			CauseTypes{api.CausePodAntiAffinityConflict})
+	}
+}
