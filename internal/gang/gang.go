@@ -60,9 +60,10 @@ type gang struct {
 	id
 	// placed have a node or a committed binding, and waiting have neither. None of them is on its way out.
 	placed, waiting []*member
-	succeeded       []*member
-	priority        int32
-	born            time.Time
+	// succeeded and failed are pods that have ended, and still exist.
+	succeeded, failed []*member
+	priority          int32
+	born              time.Time
 }
 
 // member is a pod, with what it needs and where it is.
@@ -81,6 +82,22 @@ func (m *member) delivery() api.DeliveryState {
 		return ""
 	}
 	return m.record.Status.ClusterPod.Delivery
+}
+
+// owner is empty for a pod without a controller.
+func (m *member) owner() types.UID {
+	if owner := metav1.GetControllerOfNoCopy(m); owner != nil {
+		return owner.UID
+	}
+	return ""
+}
+
+// commit names the set in which the pod was last bound, if there is one.
+func (m *member) commit() types.UID {
+	if m.record == nil {
+		return ""
+	}
+	return m.record.Status.ClusterPod.Gang
 }
 
 func (g *gang) members() []*member { return slices.Concat(g.placed, g.waiting) }
@@ -123,15 +140,20 @@ func (g *gang) missing(job *batchv1.Job) (int, error) {
 }
 
 // succeededInThisRun leaves out an earlier run of the same name, which has no pod that is placed, and other owners.
+// Those that were committed together with a pod of a waiting owner are of this run.
 func (g *gang) succeededInThisRun() (count int) {
-	owners := sets.New[types.UID]()
+	owners, commits := sets.New[types.UID](), sets.New[types.UID]()
 	for _, m := range g.waiting {
-		if owner := metav1.GetControllerOfNoCopy(m); owner != nil {
-			owners.Insert(owner.UID)
+		owners.Insert(m.owner())
+	}
+	owners.Delete("")
+	for _, m := range slices.Concat(g.succeeded, g.failed) {
+		if owners.Has(m.owner()) && m.commit() != "" {
+			commits.Insert(m.commit())
 		}
 	}
 	for _, m := range g.succeeded {
-		if owner := metav1.GetControllerOfNoCopy(m); len(g.placed) > 0 || owner != nil && owners.Has(owner.UID) {
+		if len(g.placed) > 0 || owners.Has(m.owner()) || commits.Has(m.commit()) {
 			count++
 		}
 	}

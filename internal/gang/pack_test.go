@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	. "berth.dev/berth/internal/scene"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // running is a gang of pods of one size, each on one of the nodes. Those without a node wait.
@@ -164,6 +165,26 @@ func TestALabelledGangsNextWaveStartsWhole(t *testing.T) {
 	missing, err := onTwoNodes(pods).gangs[id{NS, "g", gangLabel}].missing(nil)
 	Expect(t, err, nil)
 	Expect(t, missing, 1)
+}
+
+func TestAReplacementCountsThePeersOfOtherOwnersThatHaveSucceeded(t *testing.T) {
+	for launchersCommit, want := range map[types.UID]int{"this run": 0, "an earlier run": 1} {
+		o := observation{pods: edited(running("g", "1", 0, "a", "a", ""), func(pod *corev1.Pod) {
+			pod.OwnerReferences = []metav1.OwnerReference{{UID: "workers", Controller: new(true)}}
+			pod.Annotations[sizeAnnotation] = "2"
+		})}
+		launcher, worker := o.pods[0], o.pods[1]
+		launcher.OwnerReferences[0].UID = "launcher"
+		launcher.Status.Phase, worker.Status.Phase = corev1.PodSucceeded, corev1.PodFailed
+		for pod, commit := range map[*corev1.Pod]types.UID{launcher: launchersCommit, worker: "this run"} {
+			stored := APod(pod.Name, "")
+			stored.Status.ClusterPod = &api.ClusterPodStatus{UID: pod.UID, Gang: commit}
+			o.berth = append(o.berth, stored)
+		}
+		missing, err := withTwoNodes(o).gangs[id{NS, "g", gangLabel}].missing(nil)
+		Expect(t, err, nil)
+		Expect(t, missing, want)
+	}
 }
 
 func TestTheSizeOfAJobsGang(t *testing.T) {

@@ -112,10 +112,12 @@ func (s *snapshot) addPod(m *member, nodeName string, victim bool) {
 		g = &gang{id: idOf(m.Pod), priority: math.MinInt32, born: m.CreationTimestamp.Time}
 		s.gangs[g.id] = g
 	}
-	if m.Status.Phase == corev1.PodSucceeded {
+	switch m.Status.Phase {
+	case corev1.PodSucceeded:
 		g.succeeded = append(g.succeeded, m)
-	}
-	if m.Status.Phase == corev1.PodSucceeded || m.Status.Phase == corev1.PodFailed {
+		return
+	case corev1.PodFailed:
+		g.failed = append(g.failed, m)
 		return
 	}
 	if m.node = s.byName[nodeName]; m.node != nil {
