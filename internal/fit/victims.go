@@ -20,8 +20,10 @@ type Victim struct {
 	Namespace, Name string
 	// UID is empty for whichever pod has the name.
 	UID types.UID
-	// Cluster is the cluster's pod that is meant, if there is one. The caller's right to delete it has been checked.
+	// Cluster is the cluster's pod that is meant, if there is one. Unless it has finished, the caller may delete it.
 	Cluster *constraint.ClusterPod
+	// Denial has the cluster's words, if it has denied a dry run of the eviction.
+	Denial string
 	// Departed says that the cluster has no pod with the name and the UID, whether or not the world shows that yet.
 	Departed bool
 	// MayFail says that the caller may delete a pod of berth's own of this name.
@@ -103,6 +105,10 @@ func (b binder) judgeVictims() (p preemption) {
 			p.cluster, causes = append(p.cluster, v.Cluster), taken(v)
 		case v.Cluster.Pod.Spec.Host != "" || b.tx.World.HoldingsOf(v.Cluster.Pod.UID) != nil:
 			p.cluster, causes = append(p.cluster, v.Cluster), by.mayPreempt(v, v.Cluster.Pod)
+			if v.Denial != "" {
+				causes = append(causes,
+					world.Because(api.CauseDeliveryRefused, "the cluster denies the eviction of pod %s: %s", v, v.Denial)...)
+			}
 		}
 		for _, c := range causes {
 			c.Field = field.NewPath("victims").Index(i).String()

@@ -29,6 +29,9 @@ var aboutTheNode = []metav1.CauseType{
 	api.CauseVolumeLimitExceeded,
 }
 
+// deniesVictim reports whether a cause is the cluster's no to an eviction, which another victim might not get.
+func deniesVictim(c scheduling.Cause) bool { return c.Type == api.CauseDeliveryRefused && c.Pod == "" }
+
 // place sends plans until berth takes one. It returns nil then, and otherwise why the gang waits.
 func (s *scheduler) place(ctx context.Context, snap *snapshot, g *gang) *wait {
 	search := newSearch(g, g.waiting, snap.nodes)
@@ -50,9 +53,9 @@ func (s *scheduler) place(ctx context.Context, snap *snapshot, g *gang) *wait {
 				keepsRoom: errors.Is(err, scheduling.ErrOutcomeUnknown) || apierrors.IsTooManyRequests(err),
 			}
 		}
-		short = short || refusal.Has(api.CauseInsufficientResource)
+		short = short || refusal.Has(api.CauseInsufficientResource) || slices.ContainsFunc(refusal.Causes, deniesVictim)
 		for _, c := range refusal.Causes {
-			if !slices.Contains(aboutTheNode, c.Type) {
+			if !slices.Contains(aboutTheNode, c.Type) && !deniesVictim(c) {
 				return &wait{reason: reasonRefused, message: "berth refuses the gang: " + describe(c), failed: true}
 			}
 		}

@@ -2,12 +2,15 @@ package gang
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/component-helpers/storage/volume"
 
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -16,6 +19,7 @@ import (
 
 // learn narrows a search by a refusal of its last plan, so that the next plan differs.
 func (s *scheduler) learn(ctx context.Context, search *search, p *plan, refusal *scheduling.Refusal) {
+	search.spareDenied(p, refusal)
 	causes := map[string][]metav1.CauseType{}
 	for _, c := range refusal.Causes {
 		causes[c.Pod] = append(causes[c.Pod], c.Type)
@@ -52,6 +56,24 @@ func (s *scheduler) learn(ctx context.Context, search *search, p *plan, refusal 
 			if shared != nil {
 				search.allowed[m] = shared
 			}
+		}
+	}
+}
+
+// spareDenied keeps later plans from the victims that a refusal names.
+func (s *search) spareDenied(p *plan, refusal *scheduling.Refusal) {
+	named, i := sets.New[string](), 0
+	if answer, ok := errors.AsType[*apierrors.StatusError](refusal); ok {
+		for _, c := range answer.ErrStatus.Details.Causes {
+			named.Insert(c.Field)
+		}
+	}
+	for _, victim := range p.victims {
+		for range victim.placed {
+			if named.Has(field.NewPath("victims").Index(i).String()) {
+				s.spared.Insert(victim)
+			}
+			i++
 		}
 	}
 }

@@ -63,7 +63,7 @@ func (s *search) preempt(all map[id]*gang, protected sets.Set[*gang]) (best *pla
 	}
 	fewest := math.MaxInt
 	// The packing puts spread before cost, so only a search without the protected is sure to avoid them.
-	for _, spared := range []sets.Set[*gang]{protected, nil} {
+	for _, spared := range []sets.Set[*gang]{protected.Union(s.spared), s.spared} {
 		for _, upTo := range sets.List(priorities) {
 			e := &evictor{upTo, protected, spared}
 			if p := s.pack(freeWith(leaving), e); p != nil && podsOf(p.victims) <= api.MaxBindingSetSize &&

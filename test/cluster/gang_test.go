@@ -137,6 +137,18 @@ func TestAGangPreemptsOnlyIfItThenFits(t *testing.T) {
 	expect(t, "further victims", s.terminating(), nil)
 }
 
+func TestAGangPassesOverAVictimThatMayNotBeEvicted(t *testing.T) {
+	s := parallelGangSite(t)
+	s.addNodes(2, "1")
+	s.fill("kept", s.global("n0"))
+	s.fill("middle", s.global("n1"), s.addPriority(10))
+	s.protectKept("DELETE")
+	s.addJob("one", 1, s.addPriority(20))
+	s.awaitTerminating("middle")
+	s.deletePod("middle")
+	s.awaitStanding("one", "placed", 1)
+}
+
 func TestAGangPreemptsWhereItsVolumeIs(t *testing.T) {
 	s := parallelGangSite(t)
 	s.addNodes(30, "1")

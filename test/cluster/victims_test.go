@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/test/internal/harness"
@@ -148,6 +149,9 @@ func TestBerthSaysThatItMayNotPreempt(t *testing.T) {
 	_, err := s.tryBind("web", node, evicting("victim"))
 	expect(t, "the outcome", outcome(0, err), "Forbidden")
 	contains(t, err.Error(), "artifacts/preemption")
+
+	s.patchPod("victim", `{"status":{"phase":"Succeeded"}}`, "status")
+	expect(t, "the outcome once the victim has finished", outcome(s.tryBind("web", node, evicting("victim"))), "ok")
 }
 
 func TestNoPodOfASetStartsBeforeAllItsVolumesAreReady(t *testing.T) {
@@ -181,26 +185,43 @@ func TestACordonBehindTheBarrierBreaksTheWholeGang(t *testing.T) {
 	s.awaitState("mounting", "Released Failed GangBroken")
 }
 
-func TestPreflightSparesAllVictimsIfOneMayNotBeDeleted(t *testing.T) {
-	s := parallelGangSite(t)
-	node := s.addNode("n", "2")
-	s.fill("victim", node)
-	s.fill("kept", node)
-	s.addPod("web", "2", s.addPriority(10))
-	s.apply(strings.Replace(policy("", "pods", "oldObject.metadata.name != 'kept'"), "CREATE", "DELETE", 1))
-	eventually(t, "the policy to deny", func() bool {
-		return s.core.Pods(s.ns).Delete(s.ctx, "kept", metav1.DeleteOptions{DryRun: dryRun.DryRun}) != nil
+// protectKept denies one step of an eviction of the pod "kept", which must exist: DELETE or UPDATE.
+func (s *site) protectKept(operation string) {
+	s.t.Helper()
+	resource, pods := map[string]string{"DELETE": "pods", "UPDATE": "pods/status"}[operation], s.core.Pods(s.ns)
+	s.apply(strings.Replace(policy("", resource, "oldObject.metadata.name != 'kept'"), "CREATE", operation, 1))
+	eventually(s.t, "the policy to deny", func() bool {
+		_, err := pods.Patch(s.ctx, "kept", types.MergePatchType, []byte("{}"),
+			metav1.PatchOptions{DryRun: dryRun.DryRun}, "status")
+		return err != nil || pods.Delete(s.ctx, "kept", metav1.DeleteOptions{DryRun: dryRun.DryRun}) != nil
 	}, true)
-	try := func() string {
-		return s.trySet(aSet(api.ModeAtomic, "web", node), func(set *api.BindingSet) {
-			set.Preflight, set.Victims = true, []api.Victim{{Name: "victim"}, {Name: "kept"}}
+}
+
+func TestPreflightSparesAllVictimsIfOneMayNotBeEvicted(t *testing.T) {
+	t.Parallel()
+	for _, operation := range []string{"DELETE", "UPDATE"} {
+		t.Run(operation, func(t *testing.T) {
+			s := parallelGangSite(t)
+			node := s.addNode("n", "2")
+			s.fill("victim", node)
+			s.fill("kept", node)
+			s.addPod("web", "2", s.addPriority(10))
+			s.protectKept(operation)
+			try := func() string {
+				return s.trySet(aSet(api.ModeAtomic, "web", node), func(set *api.BindingSet) {
+					set.Preflight, set.Victims = true, []api.Victim{{Name: "victim"}, {Name: "kept"}}
+				})
+			}
+			expect(t, "the outcome", try(), "DeliveryRefused")
+			expect(t, "the victims", s.terminating(), nil)
+			expect(t, "the conditions of the other victim", s.pod("victim").Status.Conditions, nil)
+
+			if operation == "DELETE" {
+				s.patchPod("kept", `{"status":{"phase":"Succeeded"}}`, "status")
+				eventually(t, "the outcome once it need not be deleted", try, "ok")
+			}
 		})
 	}
-	expect(t, "the outcome", try(), "DeliveryRefused")
-	expect(t, "the victims", s.terminating(), nil)
-
-	s.patchPod("kept", `{"status":{"phase":"Succeeded"}}`, "status")
-	eventually(t, "the outcome once it need not be deleted", try, "ok")
 }
 
 func TestPreflightAndWhenBroken(t *testing.T) {

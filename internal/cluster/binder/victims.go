@@ -13,6 +13,7 @@ import (
 
 	"berth.dev/berth/internal/cluster/core"
 	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -41,7 +42,9 @@ func (b *Binder) findVictims(ctx context.Context, set *fit.Set) error {
 	for i, pod := range pods {
 		switch v := &set.Victims[i]; {
 		case pod != nil && (v.UID == "" || v.UID == pod.UID):
-			v.Cluster, doomed, grace = pod.Describe(), append(doomed, &pod.Pod), max(grace, pod.GracePeriod)
+			if v.Cluster = pod.Describe(); !world.Finished(&pod.Pod) {
+				doomed, grace = append(doomed, &pod.Pod), max(grace, pod.GracePeriod)
+			}
 		case v.UID != "":
 			v.Departed = true
 		}

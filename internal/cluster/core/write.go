@@ -24,14 +24,20 @@ type Patcher[T any] func(
 // Patch sends an apply configuration as a strategic merge patch. A uid or resourceVersion in it is a precondition.
 // Server-side apply would create a missing object, and would drop the fields of berth's earlier patches.
 func Patch[T, C any](ctx context.Context, send Patcher[T], name string, change *C, subresources ...string) (*T, error) {
-	patch, err := json.Marshal(change)
+	return patch(ctx, send, name, change, nil, subresources...)
+}
+
+func patch[T, C any](
+	ctx context.Context, send Patcher[T], name string, change *C, dryRun []string, subresources ...string,
+) (*T, error) {
+	body, err := json.Marshal(change)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
 	defer cancel()
-	return send(ctx, name, types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager},
-		subresources...)
+	return send(ctx, name, types.StrategicMergePatchType, body,
+		metav1.PatchOptions{FieldManager: FieldManager, DryRun: dryRun}, subresources...)
 }
 
 // Bind sends one binding to the cluster, once: the client's own retries would hide a lost reply.
@@ -47,12 +53,12 @@ func (c *Cluster) Bind(ctx context.Context, binding *corev1.Binding, dryRun bool
 }
 
 // MarkDisrupted tells a pod's owner that what follows is no failure of the pod's own.
-func (c *Cluster) MarkDisrupted(ctx context.Context, pod *Pod, reason, message string) error {
+func (c *Cluster) MarkDisrupted(ctx context.Context, pod *api.Pod, reason, message string, dryRun ...string) error {
 	condition := applyv1.PodCondition().WithType(corev1.DisruptionTarget).WithStatus(corev1.ConditionTrue).
 		WithReason(reason).WithMessage(message).WithLastTransitionTime(metav1.Now())
 	change := applyv1.Pod(pod.Name, pod.Namespace).WithUID(pod.UID).
 		WithStatus(applyv1.PodStatus().WithConditions(condition))
-	_, err := Patch(ctx, c.Client.CoreV1().Pods(pod.Namespace).Patch, pod.Name, change, "status")
+	_, err := patch(ctx, c.Client.CoreV1().Pods(pod.Namespace).Patch, pod.Name, change, dryRun, "status")
 	return err
 }
 

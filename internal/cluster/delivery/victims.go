@@ -14,6 +14,9 @@ import (
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
+// PreemptedMessage is that of a victim's DisruptionTarget condition.
+const PreemptedMessage = "berth: preempted by a pod of higher priority"
+
 // evictVictims takes the record's victims one step further, and reports whether all of them are gone.
 // It never waits: a change to a victim, or the deadline, brings about the next look.
 func (t *task) evictVictims(ctx context.Context) (gone bool, err error) {
@@ -39,7 +42,7 @@ func (t *task) evictVictims(ctx context.Context) (gone bool, err error) {
 		wanted := func() (bool, error) {
 			return decide(ctx, t.Controller, func(tx *world.Tx) bool { return record.MayEvict(tx, t.record) })
 		}
-		err = t.evict(ctx, pod, corev1.PodReasonPreemptionByScheduler, "berth: preempted by a pod of higher priority", wanted)
+		err = t.evict(ctx, pod, corev1.PodReasonPreemptionByScheduler, PreemptedMessage, wanted)
 		if errors.Is(err, errUnwanted) {
 			return false, nil
 		}
@@ -71,7 +74,7 @@ var errUnwanted = errors.New("the eviction is no longer wanted")
 // evict marks a pod as disrupted and deletes it gracefully, asking before each step whether that is still wanted.
 func (t *task) evict(ctx context.Context, pod *core.Pod, reason, message string, wanted func() (bool, error)) error {
 	for _, step := range []func() error{
-		func() error { return t.cluster.MarkDisrupted(ctx, pod, reason, message) },
+		func() error { return t.cluster.MarkDisrupted(ctx, &pod.Pod, reason, message) },
 		func() error { return t.cluster.Delete(ctx, &pod.Pod) },
 	} {
 		if yes, err := wanted(); !yes {
