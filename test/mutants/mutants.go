@@ -81,7 +81,7 @@ var mutants = []mutant{
 	},
 	{
 		"victim-deleted-before-the-commit", "internal/cluster/binder/victims.go",
-		`v.Cluster, doomed, grace =`, `if MUTANT { _ = b.Cluster.Delete(ctx, &pod.Pod) }; v.Cluster, doomed, grace =`,
+		`doomed, grace = append(`, `if MUTANT { _ = b.Cluster.Delete(ctx, &pod.Pod) }; doomed, grace = append(`,
 		cluster, []string{evicted},
 	},
 	{
