@@ -199,6 +199,9 @@ func TestRetriesAreBounded(t *testing.T) {
 func TestWhatCountsAsUnknown(t *testing.T) {
 	w := newWorld(t)
 	forbidden := answer(apierrors.NewForbidden(v1alpha1.Resource("pods"), "web", errors.New("injected")))
+	conflict := apierrors.NewConflict(v1alpha1.Resource("pods"), "web", errors.New("injected"))
+	conflict.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: v1alpha1.CauseReleasePending}}
+	withdrawn := answer(conflict)
 	ctx, cancel := context.WithCancel(w.ctx)
 	defer cancel()
 	for _, c := range []struct {
@@ -208,6 +211,8 @@ func TestWhatCountsAsUnknown(t *testing.T) {
 	}{
 		{"403", []fault{forbidden}, false},
 		{"403 after a lost reply", []fault{hangUp, forbidden}, true},
+		{"ReleasePending", []fault{withdrawn}, false},
+		{"ReleasePending after a lost reply", []fault{hangUp, withdrawn}, true},
 		{"500", []fault{answer(apierrors.NewInternalError(errors.New("injected")))}, true},
 		{"cancelled on its way", []fault{func(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
 			cancel()

@@ -24,8 +24,8 @@ func FromCore(binding *corev1.Binding) *v1alpha1.Binding {
 // the binding with its status. The result is AlreadyBound if an earlier call or attempt did the
 // work. Give the pod's UID, so that a retry cannot bind a newer pod of the same name.
 //
-// If the request had to be repeated, and the pod has finished, gone or changed by then, the error is
-// ErrOutcomeUnknown and no Refusal: the earlier attempt may have bound it.
+// If the request had to be repeated, and the pod has finished, gone or changed by then, or its binding is
+// being withdrawn, the error is ErrOutcomeUnknown and no Refusal: the earlier attempt may have bound it.
 func (c *Client) Bind(
 	ctx context.Context, binding *v1alpha1.Binding, options metav1.CreateOptions,
 ) (*v1alpha1.Binding, error) {
@@ -86,7 +86,7 @@ func (c *Client) BindSet(
 // hidesCommit lists the causes that a binding can get although it was committed earlier.
 var hidesCommit = []metav1.CauseType{
 	v1alpha1.CausePodFinished, v1alpha1.CausePodTerminating, v1alpha1.CausePodNotFound,
-	v1alpha1.CausePreconditionFailed, v1alpha1.CauseMetadataMismatch,
+	v1alpha1.CausePreconditionFailed, v1alpha1.CauseMetadataMismatch, v1alpha1.CauseReleasePending,
 }
 
 // commit retries a request for these bindings, and returns a *Refusal only if no attempt can have bound them.
