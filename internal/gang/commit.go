@@ -33,11 +33,17 @@ var aboutTheNode = []metav1.CauseType{
 func deniesVictim(c scheduling.Cause) bool { return c.Type == api.CauseDeliveryRefused && c.Pod == "" }
 
 // place sends plans until berth takes one. It returns nil then, and otherwise why the gang waits.
-func (s *scheduler) place(ctx context.Context, snap *snapshot, g *gang) *wait {
+func (s *scheduler) place(ctx context.Context, snap *snapshot, g *gang, m *memory) *wait {
 	search := newSearch(g, g.waiting, snap.nodes)
+	for _, spared := range m.spared {
+		if victim := snap.gangs[spared]; victim != nil {
+			search.spared.Insert(victim)
+		}
+	}
+	m.spared = nil
 	var refusal *scheduling.Refusal
 	short := false
-	for range maxTries {
+	for try := 1; try <= maxTries; try++ {
 		p := s.plan(ctx, snap, search)
 		if p == nil {
 			break
@@ -59,7 +65,11 @@ func (s *scheduler) place(ctx context.Context, snap *snapshot, g *gang) *wait {
 				return &wait{reason: reasonRefused, message: "berth refuses the gang: " + describe(c), failed: true}
 			}
 		}
-		s.learn(ctx, search, p, refusal)
+		if s.learn(ctx, search, p, refusal); try == maxTries {
+			for spared := range search.spared {
+				m.spared = append(m.spared, spared.id)
+			}
+		}
 	}
 	if refusal != nil {
 		return &wait{

@@ -36,6 +36,8 @@ type memory struct {
 	retryAt time.Time
 	// committed is true from a commit until its delivery, or until its release has been counted as a failure.
 	committed bool
+	// spared has the victims that were denied to an attempt that ran out of tries, for the next to go on from.
+	spared []id
 }
 
 // note takes the outcome of an attempt, which is nil for a commit.
@@ -121,7 +123,7 @@ func (s *scheduler) turn(ctx context.Context, snap *snapshot, g *gang, m *memory
 		m.wait = cmp.Or(m.wait,
 			&wait{reason: reasonIncomplete, message: "an earlier binding of the gang is being withdrawn"})
 	} else if !time.Now().Before(m.retryAt) {
-		m.note(s.place(ctx, snap, g))
+		m.note(s.place(ctx, snap, g, m))
 	}
 	if m.wait != nil && m.wait.keepsRoom {
 		newSearch(g, g.waiting, snap.nodes).keep()

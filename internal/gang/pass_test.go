@@ -2,6 +2,7 @@ package gang
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -20,16 +21,21 @@ import (
 
 // refusingLarge is a scheduler whose berth takes every set, except that of the gang "large" if there is a cause.
 func refusingLarge(t *testing.T, cause metav1.CauseType) *scheduler {
+	return refusing(t, metav1.StatusCause{Type: cause, Field: "bindings[0]"},
+		func(set *api.BindingSet) bool { return set.Name == "large" && cause != "" })
+}
+
+func refusing(t *testing.T, cause metav1.StatusCause, refuses func(*api.BindingSet) bool) *scheduler {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var set api.BindingSet
 		switch {
 		case json.NewDecoder(r.Body).Decode(&set) != nil:
 			http.NotFound(w, r)
-		case set.Name == "large" && cause != "":
+		case refuses(&set):
 			responsewriters.WriteRawJSON(http.StatusConflict, metav1.Status{
 				TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"},
 				Status:   metav1.StatusFailure, Code: http.StatusConflict, Reason: metav1.StatusReasonConflict,
-				Details: &metav1.StatusDetails{Causes: []metav1.StatusCause{{Type: cause, Field: "bindings[0]"}}},
+				Details: &metav1.StatusDetails{Causes: []metav1.StatusCause{cause}},
 			}, w)
 		default:
 			responsewriters.WriteRawJSON(http.StatusCreated, set, w)
@@ -136,4 +142,24 @@ func TestAGangThatLostANodeKeepsItsRoomWhileItIsWithdrawn(t *testing.T) {
 	s.turn(t.Context(), snap, snap.gangs[id{NS, "g", gangLabel}], &memory{committed: true})
 	w := s.turn(t.Context(), snap, snap.gangs[id{NS, "small", gangLabel}], &memory{})
 	Expect(t, w != nil && w.reason == reasonQueued, true)
+}
+
+func TestAGangGetsPastMoreProtectedVictimsThanItHasTries(t *testing.T) {
+	s := refusing(t, metav1.StatusCause{Type: api.CauseDeliveryRefused, Field: "victims[0]"},
+		func(set *api.BindingSet) bool { return strings.HasPrefix(set.Victims[0].Name, "kept") })
+	s.preempts, s.preemptsAt = true, time.Now().Add(time.Hour)
+	o := observation{pods: append(running("middle", "2", 2, "a", "b"), running("g", "2", 3, "")...)}
+	for i := range maxTries + 6 {
+		name := fmt.Sprint("kept", i, "-")
+		o.pods = append(o.pods, running(name, "2", 1, name)...)
+		o.nodes = append(o.nodes, &corev1.Node{
+			ObjectMeta: metav1.ObjectMeta{Name: name}, Status: corev1.NodeStatus{Allocatable: Amounts("cpu=2")},
+		})
+	}
+	m := &memory{}
+	for _, placed := range []bool{false, true} {
+		snap := withTwoNodes(o)
+		Expect(t, s.turn(t.Context(), snap, snap.gangs[id{NS, "g", gangLabel}], m) == nil, placed)
+		m.retryAt = time.Time{}
+	}
 }
