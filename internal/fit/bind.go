@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"berth.dev/berth/internal/constraint"
@@ -20,7 +21,7 @@ import (
 func Bind(tx *world.Tx, set Set) []Verdict {
 	b := binder{tx: tx, set: &set}
 	if set.Atomic {
-		b.gang = uuid.NewUUID()
+		b.gang, b.peers = uuid.NewUUID(), clusterPodsOf(set.Requests)
 	}
 	if b.victims = b.judgeVictims(); b.victims.unauthorized != nil {
 		return slices.Repeat([]Verdict{{Result: api.ResultRefused, Unauthorized: b.victims.unauthorized}}, len(set.Requests))
@@ -52,6 +53,17 @@ func Bind(tx *world.Tx, set Set) []Verdict {
 	return verdicts
 }
 
+func clusterPodsOf(requests []Request) sets.Set[types.UID] {
+	uids := sets.New[types.UID]()
+	for i := range requests {
+		r := &requests[i]
+		if uid := r.Preconditions.UID; r.Cluster != nil && (uid == nil || *uid == r.Cluster.Pod.UID) {
+			uids.Insert(r.Cluster.Pod.UID)
+		}
+	}
+	return uids
+}
+
 func newRecords(verdicts []Verdict) (records []*api.Pod) {
 	for i := range verdicts {
 		if v := &verdicts[i]; v.InCluster && v.Result == api.ResultBound {
@@ -68,6 +80,7 @@ type binder struct {
 	tx      *world.Tx
 	set     *Set
 	gang    types.UID
+	peers   sets.Set[types.UID]
 	victims preemption
 	// given is set once the set has been matched as a whole, and has an entry for each request.
 	given []constraint.Given
@@ -134,6 +147,9 @@ func (b binder) bind(i int) Verdict {
 	if b.given != nil {
 		s.Given = b.given[i]
 	}
+	if b.set.Guard != nil {
+		s.abandoned = false // The write does not rest on the record's delivery, and gets a hold of its own.
+	}
 	verdict, settled := settle(s, r)
 	switch {
 	case b.set.Guard != nil && verdict.Result == api.ResultAlreadyBound && s.undelivered(api.DeliveryPending):
@@ -156,7 +172,9 @@ func (b binder) assign(s *subject, r *Request) Verdict {
 	if s.InSet = b.together(); s.Cluster != nil {
 		s.Pod.Labels = world.Merged(s.Pod.Labels, r.Labels)
 	}
-	p := newChecker(b.tx, &s.Candidate).place(r.Host)
+	c := newChecker(b.tx, &s.Candidate)
+	c.peers = b.peers
+	p := c.place(r.Host)
 	if r.Denial != "" {
 		p.causes = append(p.causes,
 			world.Because(api.CauseDeliveryRefused, "the cluster denies the binding: %s", r.Denial)...)

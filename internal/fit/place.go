@@ -3,6 +3,9 @@ package fit
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"berth.dev/berth/internal/constraint"
 	"berth.dev/berth/internal/fit/device"
 	"berth.dev/berth/internal/fit/host"
@@ -29,6 +32,8 @@ type checker struct {
 	tx        *world.Tx
 	candidate *constraint.Candidate
 	checks    []constraint.Check
+	// peers are placed together with the candidate, which overrules their nominations.
+	peers sets.Set[types.UID]
 }
 
 func newChecker(tx *world.Tx, candidate *constraint.Candidate) checker {
@@ -83,7 +88,7 @@ func (c checker) check(target *api.Host) (causes []world.Cause, takes []func(*ap
 func (c checker) nominationCauses(target *api.Host) (causes []world.Cause) {
 	pod := c.candidate.Pod
 	nominated := slices.DeleteFunc(c.tx.World.NominatedOn(target.Name), func(h *world.Holding) bool {
-		return h.UID == pod.UID || h.Priority < pod.Spec.Priority
+		return h.UID == pod.UID || c.peers.Has(h.UID) || h.Priority < pod.Spec.Priority
 	})
 	if len(nominated) == 0 || c.candidate.Route == constraint.ByCreation {
 		return nil

@@ -109,6 +109,16 @@ func TestAWriteThatAgreesWithABindingKeepsItsRoomAfterTheRelease(t *testing.T) {
 	Expect(t, s.Edited, 0)
 }
 
+func TestAWriteThatAgreesWithAnOverdueBindingKeepsItsRoomToo(t *testing.T) {
+	s, held := fiveNodes(t)
+	pod := AClusterPod("a", "cpu=1")
+	s.BindSet(fit.Set{Requests: []fit.Request{AClusterRequest(pod, "n0")}, Deadline: s.Now.Add(time.Second)})
+	s.Now = s.Now.Add(time.Second)
+	Expect(t, hold(s, pod, "n0"), "AlreadyBound[]")
+	s.Step(s.Pod("a"), ReleaseStep)
+	Expect(t, held(), "10000")
+}
+
 func TestAWriteThatAgreesWithABindingDoesNotOvertakeItsVictims(t *testing.T) {
 	s, _ := fiveNodes(t)
 	low := AClusterPod("low", "cpu=1", func(p *constraint.ClusterPod) { p.Pod.Spec.Host, p.Pod.Spec.Priority = "n0", -1 })

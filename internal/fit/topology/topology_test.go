@@ -166,3 +166,17 @@ func TestANomineesAntiAffinityCountsAgainstASetInAnyOrder(t *testing.T) {
 			CauseTypes{api.CausePodAntiAffinityConflict})
 	}
 }
+
+func TestASetOverrulesTheNominationsOfItsOwnPodsInAnyOrder(t *testing.T) {
+	web := AClusterRequest(aPod("web", "web"), "a1")
+	wary := AClusterRequest(aPod("wary", "db", avoiding("web", "zone")), "b1")
+	for _, requests := range [][]fit.Request{{web, wary}, {wary, web}} {
+		s := twoZones(t)
+		nominee := aHolding("wary", "a1", "db", terms("web", "zone"))
+		nominee.Source, nominee.UID = world.Nominated, wary.Cluster.Pod.UID
+		s.World.SeePod(nominee.UID, nominee)
+		for _, verdict := range s.BindSet(fit.Set{Atomic: true, Requests: requests}) {
+			Expect(t, verdict.Result, api.ResultBound)
+		}
+	}
+}
