@@ -3,13 +3,20 @@ package translate
 import (
 	"bytes"
 	"context"
+	"time"
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"k8s.io/klog/v2"
 
+	"berth.dev/berth/pkg/storage/internal/conn"
 	"berth.dev/berth/pkg/storage/internal/rv"
 )
+
+// leaderlessPause holds back the end of a watch that an etcd without a leader has turned away. A watch cache asks again
+// at once, and logs each refusal.
+const leaderlessPause = 250 * time.Millisecond
 
 type watcher struct {
 	clientv3.Watcher
@@ -42,6 +49,9 @@ func (w *watcher) forward(
 	ctx context.Context, asked clientv3.Op, in clientv3.WatchChan, out chan<- clientv3.WatchResponse,
 ) {
 	for response := range in {
+		if conn.Is(response.Err(), rpctypes.ErrNoLeader) {
+			time.Sleep(leaderlessPause)
+		}
 		response.Header = versionHeader(response.Header)
 		response.CompactRevision = rv.Whole(response.CompactRevision)
 		if len(response.Events) > 0 {
