@@ -22,20 +22,22 @@ var needEtcd = map[string]struct{ method, path, body string }{
 	"streamed list": {
 		"GET", pods + "?watch=true&sendInitialEvents=true&allowWatchBookmarks=true&resourceVersionMatch=NotOlderThan", "",
 	},
-	"events":            {"GET", events, ""},
-	"create":            {"POST", hosts, object("new", "{}")},
-	"update":            {"PUT", hosts + "/spare", object("spare", `{"unschedulable":true}`)},
-	"patch":             {"PATCH", pods + "/late", `{"metadata":{"labels":{"a":"b"}}}`},
-	"status":            {"PATCH", pods + "/gang-0/status", `{"status":{"phase":"Running"}}`},
-	"delete":            {"DELETE", hosts + "/spare", ""},
-	"delete collection": {"DELETE", group + "/namespaces/other/pods", ""},
-	"binding":           {"POST", bindings, binding("small")},
-	"refused binding":   {"POST", bindings, binding("late")},
-	"dry run":           {"POST", bindings + "?dryRun=All", binding("late")},
-	"set":               {"POST", sets, set(2)},
-	"pod with a host":   {"POST", pods, object("placed", `{"host":"host"}`)},
-	"claim":             {"POST", claims, object("new", `{"pool":"pool"}`)},
-	"renewal":           {"POST", claims + "/leased/renew", "{}"},
+	"events":              {"GET", events, ""},
+	"create":              {"POST", hosts, object("new", "{}")},
+	"update":              {"PUT", hosts + "/spare", object("spare", `{"unschedulable":true}`)},
+	"patch":               {"PATCH", pods + "/late", `{"metadata":{"labels":{"a":"b"}}}`},
+	"status":              {"PATCH", pods + "/gang-0/status", `{"status":{"phase":"Running"}}`},
+	"delete":              {"DELETE", hosts + "/spare", ""},
+	"delete collection":   {"DELETE", group + "/namespaces/other/pods", ""},
+	"binding":             {"POST", bindings, binding("small")},
+	"refused binding":     {"POST", bindings, binding("late")},
+	"dry run":             {"POST", bindings + "?dryRun=All", binding("late")},
+	"dry run of a create": {"POST", hosts + "?dryRun=All", object("spare", "{}")},
+	"dry run of an event": {"POST", events + "?dryRun=All", `{"metadata":{"name":"new"}}`},
+	"set":                 {"POST", sets, set(2)},
+	"pod with a host":     {"POST", pods, object("placed", `{"host":"host"}`)},
+	"claim":               {"POST", claims, object("new", `{"pool":"pool"}`)},
+	"renewal":             {"POST", claims + "/leased/renew", "{}"},
 }
 
 func TestAnEtcdOutageFailsRequestsClearlyAndPassesByItself(t *testing.T) {
@@ -61,6 +63,7 @@ func TestAnEtcdOutageFailsRequestsClearlyAndPassesByItself(t *testing.T) {
 			harness.Must(t, err)
 			defer watcher.Stop()
 
+			began := time.Now()
 			outage.begin(etcd)
 			s.expectEveryRequestToBlameEtcd()
 			s.expect("GET", "/readyz", "", 500, "[-]etcd failed")
@@ -77,6 +80,9 @@ func TestAnEtcdOutageFailsRequestsClearlyAndPassesByItself(t *testing.T) {
 			s.await("GET", pods, "", 200, "small")
 			s.expectHostFull()
 			expectToSeeABinding(t, watcher)
+			if tries, most := strings.Count(s.Log(), "watch chan error"), 40*time.Since(began).Seconds(); float64(tries) > most {
+				t.Errorf("the watch caches asked etcd %d times, where pauses allow %.0f", tries, most)
+			}
 		})
 	}
 }

@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/tools/record"
 
 	"berth.dev/berth/pkg/registry/internal/scheme"
+	"berth.dev/berth/pkg/registry/internal/stored"
 	"berth.dev/berth/pkg/registry/internal/table"
 )
 
@@ -50,6 +51,13 @@ func NewEvents(options generic.RESTOptionsGetter, ttl time.Duration) (Events, er
 		TableConvertor: eventColumns,
 	}
 	return Events{store}, store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: options, AttrFunc: eventAttributes})
+}
+
+// Create implements rest.Creater.
+func (e Events) Create(
+	ctx context.Context, event runtime.Object, admit rest.ValidateObjectFunc, options *metav1.CreateOptions,
+) (runtime.Object, error) {
+	return stored.CreateIn(ctx, e.Store, event, admit, options)
 }
 
 // ShortNames implements rest.ShortNamesProvider.

@@ -7,6 +7,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/util/dryrun"
 )
@@ -20,7 +21,7 @@ func (s *store[P]) Create(
 ) (runtime.Object, error) {
 	object := given.(P)
 	if s.kind.commit == nil || s.kind.assigns != nil && !s.kind.assigns(object) {
-		return s.Store.Create(ctx, object, admit, options)
+		return CreateIn(ctx, s.Store, object, admit, options)
 	}
 	if object.GetName() != "" || object.GetGenerateName() == "" {
 		return s.commit(ctx, object, admit, options)
@@ -33,6 +34,26 @@ func (s *store[P]) Create(
 			return created, err
 		}
 	}
+}
+
+// CreateIn has a generic registry create an object. Its dry run takes any failure to read the name for a sign that the
+// name is free, so a dry run that succeeds reads it again.
+func CreateIn(
+	ctx context.Context, registry *genericregistry.Store, object runtime.Object, admit rest.ValidateObjectFunc,
+	options *metav1.CreateOptions,
+) (runtime.Object, error) {
+	created, err := registry.Create(ctx, object, admit, options)
+	if err != nil || !dryrun.IsDryRun(options.DryRun) {
+		return created, err
+	}
+	name := created.(metav1.Object).GetName()
+	switch _, err := registry.Get(ctx, name, &metav1.GetOptions{}); {
+	case err == nil:
+		return nil, apierrors.NewAlreadyExists(registry.DefaultQualifiedResource, name)
+	case !apierrors.IsNotFound(err):
+		return nil, err
+	}
+	return created, nil
 }
 
 func (s *store[P]) commit(
