@@ -83,7 +83,7 @@ func companionsOf(call *Call, calls []Call) (companions []*Call) {
 func (r Rules) Linearize(
 	calls []Call, timeout time.Duration,
 ) (result porcupine.CheckResult, draw func(file string) (string, error)) {
-	operations, seed := operationsOf(calls), maphash.MakeSeed()
+	operations := operationsOf(calls)
 	// Porcupine's state is all the worlds that the calls so far may have left.
 	model := porcupine.Model{
 		Init: func() any { return []State{{}} },
@@ -142,25 +142,39 @@ func (r Rules) impasse(operations []porcupine.Operation, info porcupine.Lineariz
 	return text.String()
 }
 
-// worlds is a set.
-type worlds []State
+var seed = maphash.MakeSeed()
+
+// worlds is a set that keeps its order. It can have hundreds of states, which differ only near their ends.
+type worlds struct {
+	states []State
+	hashes []uint64
+}
+
+func worldsOf(states []State) worlds {
+	w := worlds{slices.Clip(states), make([]uint64, len(states))}
+	for i := range states {
+		w.hashes[i] = maphash.Comparable(seed, states[i])
+	}
+	return w
+}
 
 func (w *worlds) add(s *State) {
-	for i := range *w {
-		if (*w)[i] == *s {
+	hash := maphash.Comparable(seed, *s)
+	for i, other := range w.hashes {
+		if other == hash && w.states[i] == *s {
 			return
 		}
 	}
-	*w = append(*w, *s)
+	w.states, w.hashes = append(w.states, *s), append(w.hashes, hash)
 }
 
 // explore visits some worlds and what the server's loops can make of them, but goes no further where visit says stop.
 func (r Rules) explore(from []State, now time.Duration, visit func(*State) (stop bool)) {
-	for all, i := worlds(slices.Clip(from)), 0; i < len(all); i++ {
-		if visit(&all[i]) {
+	for all, i := worldsOf(from), 0; i < len(all.states); i++ {
+		if visit(&all.states[i]) {
 			continue
 		}
-		next := r.steps(&all[i], now)
+		next := r.steps(&all.states[i], now)
 		for n := range next {
 			all.add(&next[n])
 		}
@@ -173,19 +187,19 @@ func (r Rules) step(from []State, i instant) []State {
 	if i.part == decision || i.Request.DryRun && i.Request.Asks != nil && i.Answer.Result != Unknown {
 		for n := range from {
 			if r.explains(from[n:n+1], i.Call, i.companions, maxCompanions) {
-				next = append(next, from[n])
+				next.add(&from[n])
 			}
 		}
-		return next
+		return next.states
 	}
 	if i.Answer.Result == Unknown {
-		next = slices.Clone(from)
+		next = worldsOf(from)
 	}
 	r.explore(from, i.End, func(s *State) bool {
 		// After a call that changes nothing, the loops can still do all that they could before it.
 		return r.apply(s, i.Call, &next) && i.storesNothing()
 	})
-	return next
+	return next.states
 }
 
 // apply adds the worlds that a call with its answer can leave, and reports whether it fits as a whole.
