@@ -35,17 +35,13 @@ func deniesVictim(c scheduling.Cause) bool { return c.Type == api.CauseDeliveryR
 // place sends plans until berth takes one. It returns nil then, and otherwise why the gang waits.
 func (s *scheduler) place(ctx context.Context, snap *snapshot, g *gang, m *memory) *wait {
 	search := newSearch(g, g.waiting, snap.nodes)
-	for _, spared := range m.spared {
-		if victim := snap.gangs[spared]; victim != nil {
-			search.spared.Insert(victim)
-		}
-	}
-	m.spared = nil
+	search.spared, m.spared = m.spared.Clone(), nil
 	var refusal *scheduling.Refusal
 	short := false
-	for try := 1; try <= maxTries; try++ {
+	for range maxTries {
 		p := s.plan(ctx, snap, search)
 		if p == nil {
+			clear(search.spared) // The next attempt starts afresh, since a policy may change.
 			break
 		}
 		err := s.commit(ctx, g, p)
@@ -65,12 +61,9 @@ func (s *scheduler) place(ctx context.Context, snap *snapshot, g *gang, m *memor
 				return &wait{reason: reasonRefused, message: "berth refuses the gang: " + describe(c), failed: true}
 			}
 		}
-		if s.learn(ctx, search, p, refusal); try == maxTries {
-			for spared := range search.spared {
-				m.spared = append(m.spared, spared.id)
-			}
-		}
+		s.learn(ctx, search, p, refusal)
 	}
+	m.spared = search.spared
 	if refusal != nil {
 		return &wait{
 			reason:  corev1.PodReasonUnschedulable,

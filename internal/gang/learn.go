@@ -71,7 +71,7 @@ func (s *search) spareDenied(p *plan, refusal *scheduling.Refusal) {
 	for _, victim := range p.victims {
 		for range victim.placed {
 			if named.Has(field.NewPath("victims").Index(i).String()) {
-				s.spared.Insert(victim)
+				s.spared.Insert(victim.id)
 			}
 			i++
 		}

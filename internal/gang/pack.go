@@ -20,13 +20,13 @@ type search struct {
 	allowed map[*member]sets.Set[string]
 	most    map[*node]int
 	// spared has the gangs with a pod that the cluster will not have evicted.
-	spared sets.Set[*gang]
+	spared sets.Set[id]
 }
 
 func newSearch(g *gang, members []*member, nodes []*node) *search {
 	s := &search{
 		gang: g, shapes: shapesOf(members, nodes), barred: map[*member]sets.Set[*node]{},
-		allowed: map[*member]sets.Set[string]{}, most: map[*node]int{}, spared: sets.New[*gang](),
+		allowed: map[*member]sets.Set[string]{}, most: map[*node]int{}, spared: sets.New[id](),
 	}
 	if key, _ := g.agreed(topologyAnnotation); key != "" {
 		s.keys = []string{key}

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -37,7 +38,7 @@ type memory struct {
 	// committed is true from a commit until its delivery, or until its release has been counted as a failure.
 	committed bool
 	// spared has the victims that were denied to an attempt that ran out of tries, for the next to go on from.
-	spared []id
+	spared sets.Set[id]
 }
 
 // note takes the outcome of an attempt, which is nil for a commit.

@@ -55,15 +55,18 @@ func (s *search) preempt(all map[id]*gang, protected sets.Set[*gang]) (best *pla
 			return nil
 		}
 	}
-	priorities := sets.New[int32]()
+	priorities, denied := sets.New[int32](), sets.New[*gang]()
 	for _, g := range all {
+		if s.spared.Has(g.id) {
+			denied.Insert(g)
+		}
 		if len(g.placed) > 0 && g.priority < below {
 			priorities.Insert(g.priority)
 		}
 	}
 	fewest := math.MaxInt
 	// The packing puts spread before cost, so only a search without the protected is sure to avoid them.
-	for _, spared := range []sets.Set[*gang]{protected.Union(s.spared), s.spared} {
+	for _, spared := range []sets.Set[*gang]{protected.Union(denied), denied} {
 		for _, upTo := range sets.List(priorities) {
 			e := &evictor{upTo, protected, spared}
 			if p := s.pack(freeWith(leaving), e); p != nil && podsOf(p.victims) <= api.MaxBindingSetSize &&
