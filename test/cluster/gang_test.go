@@ -46,7 +46,8 @@ func TestOneOfTwoJobsStartsWhole(t *testing.T) {
 }
 
 func TestGangsAreWholeOrAbsentBesideOtherSchedulers(t *testing.T) {
-	const nodes, jobs, singles = 20, 12, 40
+	// The gangs alone want more than there is, so one waits even if they all outrun the other scheduler.
+	const nodes, jobs, singles = 20, 14, 40
 	s := gangSite(t)
 	rival := s.StartGangScheduler(t, "--leader-elect=false")
 	s.StartExampleScheduler(t, harness.SchedulerOptions{Name: s.ns})
