@@ -60,7 +60,7 @@ func TestPromisesHoldAtFullSpeed(t *testing.T) {
 		answersPerRound = 50_000
 		stride          = 500
 		// spareRounds may be played for the rare kinds of traffic.
-		spareRounds = 5
+		spareRounds = 15
 	)
 	t.Logf("-seed=%d", *seed)
 	s := &series{startPlainSite(t, replicas, noCompaction), history.Tally{}}

@@ -3,6 +3,7 @@ package traffic
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"berth.dev/berth/test/robustness/internal/model"
 )
@@ -67,6 +68,10 @@ func (c chooser) useful(seen *model.State, r model.Request) bool {
 	}
 	for answer, left := range c.rules.Outcomes(seen, &model.Call{Request: r}) {
 		if answer.Result == model.Done && (r.Verb == model.RenewClaim || *left != *seen) || answer.Result == model.Waiting {
+			return true
+		}
+		// A preempted pod is soon deleted, so blind draws would seldom name one.
+		if strings.Contains(answer.Causes, "VictimTaken") {
 			return true
 		}
 	}
