@@ -8,7 +8,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"berth.dev/berth/internal/constraint"
@@ -21,7 +20,7 @@ import (
 func Bind(tx *world.Tx, set Set) []Verdict {
 	b := binder{tx: tx, set: &set}
 	if set.Atomic {
-		b.gang, b.peers = uuid.NewUUID(), clusterPodsOf(set.Requests)
+		b.gang, b.peers = uuid.NewUUID(), peersOf(tx.World, set.Requests)
 	}
 	if b.victims = b.judgeVictims(); b.victims.unauthorized != nil {
 		return slices.Repeat([]Verdict{{Result: api.ResultRefused, Unauthorized: b.victims.unauthorized}}, len(set.Requests))
@@ -53,17 +52,6 @@ func Bind(tx *world.Tx, set Set) []Verdict {
 	return verdicts
 }
 
-func clusterPodsOf(requests []Request) sets.Set[types.UID] {
-	uids := sets.New[types.UID]()
-	for i := range requests {
-		r := &requests[i]
-		if uid := r.Preconditions.UID; r.Cluster != nil && (uid == nil || *uid == r.Cluster.Pod.UID) {
-			uids.Insert(r.Cluster.Pod.UID)
-		}
-	}
-	return uids
-}
-
 func newRecords(verdicts []Verdict) (records []*api.Pod) {
 	for i := range verdicts {
 		if v := &verdicts[i]; v.InCluster && v.Result == api.ResultBound {
@@ -80,7 +68,7 @@ type binder struct {
 	tx      *world.Tx
 	set     *Set
 	gang    types.UID
-	peers   sets.Set[types.UID]
+	peers   peers
 	victims preemption
 	// given is set once the set has been matched as a whole, and has an entry for each request.
 	given []constraint.Given
@@ -125,7 +113,7 @@ func (b binder) verify(verdicts []Verdict) {
 		if !ok {
 			continue
 		}
-		for i, causes := range verifier.Verify(placements) {
+		for i, causes := range b.peers.verify(b.tx.World, verifier, placements) {
 			if causes = placements[i].Cluster.Heeded(causes); causes != nil {
 				*placed[i] = Verdict{
 					Result: api.ResultRefused, Causes: append(placed[i].Causes, causes...), InCluster: placed[i].InCluster,

@@ -1,11 +1,6 @@
 package fit
 
 import (
-	"slices"
-
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"berth.dev/berth/internal/constraint"
 	"berth.dev/berth/internal/fit/device"
 	"berth.dev/berth/internal/fit/host"
@@ -32,8 +27,7 @@ type checker struct {
 	tx        *world.Tx
 	candidate *constraint.Candidate
 	checks    []constraint.Check
-	// peers are placed together with the candidate, which overrules their nominations.
-	peers sets.Set[types.UID]
+	peers     peers
 }
 
 func newChecker(tx *world.Tx, candidate *constraint.Candidate) checker {
@@ -81,24 +75,6 @@ func (c checker) check(target *api.Host) (causes []world.Cause, takes []func(*ap
 		}
 	}
 	return c.candidate.Cluster.Heeded(causes), takes
-}
-
-// nominationCauses checks a pod that fits once more, beside the pods of no lower priority that a scheduler has made
-// room for on the host. They may never come, so the pod must not depend on them, and the first check left them out.
-func (c checker) nominationCauses(target *api.Host) (causes []world.Cause) {
-	pod := c.candidate.Pod
-	nominated := slices.DeleteFunc(c.tx.World.NominatedOn(target.Name), func(h *world.Holding) bool {
-		return h.UID == pod.UID || c.peers.Has(h.UID) || h.Priority < pod.Spec.Priority
-	})
-	if len(nominated) == 0 || c.candidate.Route == constraint.ByCreation {
-		return nil
-	}
-	c.tx.World.With(nominated, func() { causes, _ = c.check(target) })
-	for i := range causes {
-		causes[i].Unsettled = true
-		causes[i].Message = "counting the pods nominated for it, " + causes[i].Message
-	}
-	return causes
 }
 
 // ignored is what does not count against the candidate: the pods that are taken as gone, and its own holds.

@@ -167,6 +167,32 @@ func TestANomineesAntiAffinityCountsAgainstASetInAnyOrder(t *testing.T) {
 	}
 }
 
+func TestANomineeCountsAgainstASetOfMixedPrioritiesInAnyOrder(t *testing.T) {
+	low, high := AClusterPod("low", "cpu=1"), AClusterPod("high", "cpu=1")
+	high.Pod.Spec.Priority = 10
+	for _, pods := range [][]*constraint.ClusterPod{{low, high}, {high, low}} {
+		s := NewScene(t, ANode("n", "cpu=2"))
+		nominee := world.HoldingOf(AClusterPod("nominee", "cpu=1").Pod)
+		nominee.Source, nominee.Host, nominee.Priority = world.Nominated, "n", 5
+		s.World.SeePod(nominee.UID, nominee)
+		set := fit.Set{Atomic: true, Requests: []fit.Request{AClusterRequest(pods[0], "n"), AClusterRequest(pods[1], "n")}}
+		Expect(t, TypesOf(s.BindSet(set)[1].Causes), CauseTypes{api.CauseInsufficientResource})
+	}
+}
+
+func TestANomineeCountsTowardsTheSpreadOfASet(t *testing.T) {
+	for node, want := range map[string]CauseTypes{"a1": {api.CauseTopologySpreadViolated}, "b1": nil} {
+		s := twoZones(t)
+		nominee := aHolding("nominee", "a1", "web", nil)
+		nominee.Source = world.Nominated
+		s.World.SeePod(nominee.UID, nominee)
+		set := fit.Set{Atomic: true, Requests: []fit.Request{
+			AClusterRequest(aPod("web", "web", spreading("web")), node), AClusterRequest(aPod("db", "db"), "b1"),
+		}}
+		Expect(t, TypesOf(s.BindSet(set)[0].Causes), want)
+	}
+}
+
 func TestASetOverrulesTheNominationsOfItsOwnPodsInAnyOrder(t *testing.T) {
 	web := AClusterRequest(aPod("web", "web"), "a1")
 	wary := AClusterRequest(aPod("wary", "db", avoiding("web", "zone")), "b1")

@@ -1,0 +1,92 @@
+package fit
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"berth.dev/berth/internal/constraint"
+	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
+)
+
+// peers are the pods of an Atomic set. The zero value is for a pod that is placed alone.
+type peers struct {
+	// uids has the cluster pods, whose nominations the set overrules.
+	uids sets.Set[types.UID]
+	// lowest is, by host, the least priority among them. Using it for them all keeps their order from mattering.
+	lowest map[string]int32
+}
+
+func peersOf(w *world.World, requests []Request) peers {
+	p := peers{uids: sets.New[types.UID](), lowest: map[string]int32{}}
+	for i := range requests {
+		r := &requests[i]
+		pod := world.Get[*api.Pod](w, world.PodKey(r.Namespace, r.Pod))
+		if uid := r.Preconditions.UID; r.Cluster != nil && (uid == nil || *uid == r.Cluster.Pod.UID) {
+			pod = r.Cluster.Pod
+			p.uids.Insert(pod.UID)
+		}
+		if least, known := p.lowest[r.Host]; pod != nil && (!known || pod.Spec.Priority < least) {
+			p.lowest[r.Host] = pod.Spec.Priority
+		}
+	}
+	return p
+}
+
+// nominees are the pods of no lower priority that a scheduler has made room for on a host.
+func (p peers) nominees(w *world.World, pod *api.Pod, host string) []*world.Holding {
+	priority, inSet := p.lowest[host]
+	if !inSet {
+		priority = pod.Spec.Priority
+	}
+	return slices.DeleteFunc(w.NominatedOn(host), func(h *world.Holding) bool {
+		return h.UID == pod.UID || p.uids.Has(h.UID) || h.Priority < priority
+	})
+}
+
+// nominationCauses checks a pod that fits once more, beside its host's nominees. They may never come, so the pod must
+// not depend on them, and the first check left them out.
+func (c checker) nominationCauses(target *api.Host) (causes []world.Cause) {
+	nominees := c.peers.nominees(c.tx.World, c.candidate.Pod, target.Name)
+	if len(nominees) == 0 || c.candidate.Route == constraint.ByCreation {
+		return nil
+	}
+	c.tx.World.With(nominees, func() { causes, _ = c.check(target) })
+	return blameNominees(causes)
+}
+
+// verify is a verifier's judgement of a set, with the same second check for the pods that pass.
+func (p peers) verify(w *world.World, verifier constraint.Verifier, placements []constraint.Placement) [][]world.Cause {
+	causes, passedOn := verifier.Verify(placements), map[string][]int{}
+	for i, placement := range placements {
+		if causes[i] == nil && placement.Cluster != nil {
+			passedOn[placement.Host.Name] = append(passedOn[placement.Host.Name], i)
+		}
+	}
+	for host, passed := range passedOn {
+		nominees := p.nominees(w, placements[passed[0]].Pod, host)
+		if len(nominees) == 0 {
+			continue
+		}
+		var here []constraint.Placement
+		for _, i := range passed {
+			here = append(here, placements[i])
+		}
+		w.With(nominees, func() {
+			for n, found := range verifier.Verify(here) {
+				causes[passed[n]] = blameNominees(found)
+			}
+		})
+	}
+	return causes
+}
+
+func blameNominees(causes []world.Cause) []world.Cause {
+	for i := range causes {
+		causes[i].Unsettled = true
+		causes[i].Message = "counting the pods nominated for it, " + causes[i].Message
+	}
+	return causes
+}
