@@ -140,18 +140,23 @@ func (g *gang) missing(job *batchv1.Job) (int, error) {
 }
 
 // succeededInThisRun leaves out an earlier run of the same name, which has no pod that is placed, and other owners.
-// Those that were committed together with a pod of a waiting owner are of this run.
+// Those that were committed together with a pod of a waiting owner are of this run. A waiting pod without an owner is
+// taken to replace one that has failed and has none either.
 func (g *gang) succeededInThisRun() (count int) {
 	owners, commits := sets.New[types.UID](), sets.New[types.UID]()
 	for _, m := range g.waiting {
 		owners.Insert(m.owner())
 	}
-	owners.Delete("")
-	for _, m := range slices.Concat(g.succeeded, g.failed) {
-		if owners.Has(m.owner()) && m.commit() != "" {
-			commits.Insert(m.commit())
+	noteCommits := func(ended []*member) {
+		for _, m := range ended {
+			if owners.Has(m.owner()) && m.commit() != "" {
+				commits.Insert(m.commit())
+			}
 		}
 	}
+	noteCommits(g.failed)
+	owners.Delete("")
+	noteCommits(g.succeeded)
 	for _, m := range g.succeeded {
 		if len(g.placed) > 0 || owners.Has(m.owner()) || commits.Has(m.commit()) {
 			count++

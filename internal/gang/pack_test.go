@@ -187,6 +187,23 @@ func TestAReplacementCountsThePeersOfOtherOwnersThatHaveSucceeded(t *testing.T) 
 	}
 }
 
+func TestAPodWithoutAnOwnerReplacesOnlyOneThatFailed(t *testing.T) {
+	for ending, want := range map[corev1.PodPhase]int{corev1.PodFailed: 0, corev1.PodSucceeded: 1} {
+		o := observation{pods: edited(running("g", "1", 0, "a", "a", ""), func(pod *corev1.Pod) {
+			pod.Annotations[sizeAnnotation] = "2"
+		})}
+		o.pods[0].Status.Phase, o.pods[1].Status.Phase = corev1.PodSucceeded, ending
+		for _, pod := range o.pods[:2] {
+			stored := APod(pod.Name, "")
+			stored.Status.ClusterPod = &api.ClusterPodStatus{UID: pod.UID, Gang: "run"}
+			o.berth = append(o.berth, stored)
+		}
+		missing, err := withTwoNodes(o).gangs[id{NS, "g", gangLabel}].missing(nil)
+		Expect(t, err, nil)
+		Expect(t, missing, want)
+	}
+}
+
 func TestTheSizeOfAJobsGang(t *testing.T) {
 	size := func(completions *int32, succeeded int, failed string) int {
 		return jobSize(&batchv1.Job{
