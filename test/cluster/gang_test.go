@@ -150,6 +150,20 @@ func TestAGangPassesOverAVictimThatMayNotBeEvicted(t *testing.T) {
 	s.awaitStanding("one", "placed", 1)
 }
 
+func TestAServerErrorDoesNotMakeAGangEvictAWorseVictim(t *testing.T) {
+	s := parallelGangSite(t)
+	s.addNodes(2, "1")
+	s.fill("low", s.global("n0"))
+	s.fill("middle", s.global("n1"), s.addPriority(10))
+	broken := s.proxy.answer(t, http.MethodDelete, s.podPath("low"), http.StatusInternalServerError)
+	s.addMember("one", "g", "1", s.addPriority(20))
+	s.awaitStanding("g", "GangRefused", 1)
+	contains(t, s.scheduledCondition("one"), "evicting pod "+s.ns+"/low")
+	expect(t, "the victims", s.terminating(), nil)
+	broken.end()
+	s.awaitTerminating("low")
+}
+
 func TestAGangPreemptsWhereItsVolumeIs(t *testing.T) {
 	s := parallelGangSite(t)
 	s.addNodes(30, "1")

@@ -2,6 +2,8 @@ package binder
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -19,33 +21,46 @@ import (
 func (b *Binder) preflight(ctx context.Context, items []*item, victims []fit.Victim) error {
 	var group errgroup.Group
 	group.SetLimit(callsAtOnce)
-	try := func(denial *string, dryRun func() error) {
+	try := func(failure *error, dryRun func() error) {
 		group.Go(func() error {
-			err := dryRun()
-			if err != nil && core.Classify(err) == core.Transient {
-				return unreadable(err)
-			}
-			if err != nil {
-				*denial = err.Error()
+			if *failure = dryRun(); *failure != nil && core.Classify(*failure) == core.Transient {
+				return unreadable(*failure)
 			}
 			return nil
 		})
 	}
-	binds := false
-	for _, it := range items {
-		if it.verdict.InCluster && it.verdict.Result == api.ResultBound {
-			binds = true
-			// If the pod has moved on meanwhile, the rules will find the better cause for that.
-			try(&it.Denial, func() error { return b.tryBinding(ctx, it.permitted()) })
+	binding := slices.DeleteFunc(slices.Clone(items), func(it *item) bool {
+		return !it.verdict.InCluster || it.verdict.Result != api.ResultBound
+	})
+	ofBindings, ofEvictions := make([]error, len(binding)), make([]error, len(victims))
+	for i, it := range binding {
+		// If the pod has moved on meanwhile, the rules will find the better cause for that.
+		try(&ofBindings[i], func() error { return b.tryBinding(ctx, it.permitted()) })
+	}
+	for i, v := range victims {
+		if len(binding) > 0 && v.Cluster != nil && !world.Finished(v.Cluster.Pod) && v.Cluster.Pod.DeletionTimestamp == nil {
+			try(&ofEvictions[i], func() error { return b.tryEviction(ctx, v.Cluster.Pod) })
 		}
 	}
-	for i := range victims {
-		if v := &victims[i]; binds && v.Cluster != nil && !world.Finished(v.Cluster.Pod) &&
-			v.Cluster.Pod.DeletionTimestamp == nil {
-			try(&v.Denial, func() error { return b.tryEviction(ctx, v.Cluster.Pod) })
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for i, err := range ofEvictions {
+		switch v := &victims[i]; {
+		case err == nil:
+		case core.Classify(err) == core.Permanent:
+			v.Denial = err.Error()
+		default:
+			// A scheduler that took this for the victim's protection would evict a worse one.
+			binding[0].Denial = fmt.Sprintf("it fails a dry run of evicting pod %s/%s: %v", v.Namespace, v.Name, err)
 		}
 	}
-	return group.Wait()
+	for i, err := range ofBindings {
+		if err != nil {
+			binding[i].Denial = err.Error()
+		}
+	}
+	return nil
 }
 
 func (b *Binder) tryBinding(ctx context.Context, r fit.Request) error {
