@@ -199,6 +199,8 @@ func TestARefusalStandsWhileTheClusterIsTooSlowToConfirmIt(t *testing.T) {
 	claimReads := s.proxy.hold(t, http.MethodGet, "/apis/resource.k8s.io/v1/namespaces/"+s.ns)
 	// Each refusal follows a change, which shows berth that its watch works.
 	expect(t, "a binding", s.coreBind(s.addPod("loser", "1").Name, node), "InsufficientResource")
+	s.proxy.hold(t, http.MethodGet, "/api/v1/nodes/"+s.global("unseen"))
+	expect(t, "a binding to an unknown node", s.coreBind(s.addPod("early", "1").Name, s.global("unseen")), "HostNotFound")
 	s.addPod("bystander", "1")
 	expect(t, "a pod that names the node", s.createOn("pinned", "1", node), "InsufficientResource")
 	s.addDeviceClaims("first", "second")

@@ -63,8 +63,9 @@ func (b *Binder) Hold(ctx context.Context, w Write) (fit.Verdict, error) {
 	}
 	it.stale, it.staleHost = w.New == nil, true
 	read := func(ctx context.Context) error { return b.readAfresh(ctx, it) }
-	if slices.ContainsFunc(verdict.Causes, func(c world.Cause) bool { return c.Type == api.CauseHostNotFound }) {
-		err = read(ctx) // Nothing has been checked yet, so there is no refusal that could stand.
+	unknownNode := slices.ContainsFunc(verdict.Causes, func(c world.Cause) bool { return c.Type == api.CauseHostNotFound })
+	if unknownNode && w.New != nil {
+		err = read(ctx) // A pod may be created for a node that does not exist, so there is no refusal that could stand.
 	} else {
 		err = secondLook(ctx, b.Cluster.Pods.HeardAt, read)
 	}
