@@ -230,6 +230,23 @@ func TestWhatCountsAsUnknown(t *testing.T) {
 	}
 }
 
+// Only a real pod's binding can be withdrawn, so here the earlier attempt is a binding of one pod alone.
+func TestARepeatedGangIsRefusedOnlyIfNoneOfItIsBound(t *testing.T) {
+	w := newWorld(t)
+	host := w.host("h", "1")
+	w.pod("a", "1")
+	w.pod("b", "1")
+	repeat := func() error {
+		_, err := w.proxy(http.MethodPost, "/bindingsets", 1, hangUp).client.BindGang(w.ctx, "g",
+			[]*v1alpha1.Binding{w.binding("a", host), w.binding("b", host)}, create)
+		return err
+	}
+	equal(t, "none bound", refusalOf(t, repeat()).Has(v1alpha1.CauseInsufficientResource), true)
+	_, err := w.api.Pods(w.name).Bind(w.ctx, "a", w.binding("a", host), create)
+	harness.Must(t, err)
+	wantError(t, repeat(), scheduling.ErrOutcomeUnknown, "too little")
+}
+
 func TestLostReplyAndThenThePodGoes(t *testing.T) {
 	t.Parallel()
 	for name, lose := range map[string]fault{

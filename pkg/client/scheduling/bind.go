@@ -34,7 +34,7 @@ func (c *Client) Bind(
 		return nil, err
 	}
 	var reply *v1alpha1.Binding
-	err := commit(ctx, []*v1alpha1.Binding{binding}, options, func(ctx context.Context) (err error) {
+	err := c.commit(ctx, []*v1alpha1.Binding{binding}, options, func(ctx context.Context) (err error) {
 		// Encoding sets the kind for a moment, and the caller may be sharing the binding.
 		reply, err = c.api.Pods(binding.Namespace).Bind(ctx, binding.Name, new(*binding), options)
 		return err
@@ -49,7 +49,8 @@ func (c *Client) Bind(
 // the causes of every binding and fails no pod. The name goes into each pod's status.bindingSet.
 // The set has the victims of all the bindings, and the shortest of their delivery timeouts.
 // The entries of the reply are in the order of the bindings. As with Bind, a repeated request that
-// finds a pod finished, gone or changed is ErrOutcomeUnknown: the other pods may be bound.
+// finds a pod finished, gone or changed is ErrOutcomeUnknown: the other pods may be bound. So is
+// one that is refused while some of its pods are bound.
 func (c *Client) BindGang(
 	ctx context.Context, name string, bindings []*v1alpha1.Binding, options metav1.CreateOptions,
 ) (*v1alpha1.BindingSet, error) {
@@ -70,10 +71,14 @@ func (c *Client) BindSet(
 	}
 	bindings := make([]*v1alpha1.Binding, len(set.Bindings))
 	for i := range set.Bindings {
-		bindings[i] = &v1alpha1.Binding{ObjectMeta: set.Bindings[i].ObjectMeta, Target: set.Bindings[i].Target}
+		entry := &set.Bindings[i]
+		bindings[i] = &v1alpha1.Binding{
+			ObjectMeta: entry.ObjectMeta, Target: entry.Target, Preconditions: entry.Preconditions,
+		}
+		bindings[i].Namespace = set.Namespace
 	}
 	var reply *v1alpha1.BindingSet
-	err := commit(ctx, bindings, options, func(ctx context.Context) (err error) {
+	err := c.commit(ctx, bindings, options, func(ctx context.Context) (err error) {
 		reply, err = c.api.BindingSets(set.Namespace).Create(ctx, new(*set), options)
 		return err
 	})
@@ -90,16 +95,32 @@ var hidesCommit = []metav1.CauseType{
 }
 
 // commit retries a request for these bindings, and returns a *Refusal only if no attempt can have bound them.
-func commit(
+func (c *Client) commit(
 	ctx context.Context, bindings []*v1alpha1.Binding, options metav1.CreateOptions, request func(context.Context) error,
 ) error {
 	repeated, err := retryNoting(ctx, request)
 	answer := asRefusal(err, bindings...)
 	refusal, refused := errors.AsType[*Refusal](answer)
-	if refused && repeated && len(options.DryRun) == 0 && slices.ContainsFunc(hidesCommit, refusal.Has) {
+	if refused && repeated && len(options.DryRun) == 0 &&
+		(slices.ContainsFunc(hidesCommit, refusal.Has) || len(bindings) > 1 && !c.noneBound(ctx, bindings)) {
 		return fmt.Errorf("%w: an earlier attempt may have been committed; the last: %w", ErrOutcomeUnknown, err)
 	}
 	return answer
+}
+
+// noneBound makes sure that a refused gang is not what is left of a broken one: a pod whose binding was withdrawn is
+// judged afresh, and can get any cause, while its peers stay delivered.
+func (c *Client) noneBound(ctx context.Context, bindings []*v1alpha1.Binding) bool {
+	set, err := gang("", bindings)
+	if err != nil {
+		return false
+	}
+	set.Mode = v1alpha1.ModeIndependent
+	reply, err := c.api.BindingSets(set.Namespace).Create(ctx, set,
+		metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	return err == nil && !slices.ContainsFunc(reply.Bindings, func(entry v1alpha1.BindingSetEntry) bool {
+		return entry.Status != nil && entry.Status.Result == v1alpha1.ResultAlreadyBound
+	})
 }
 
 func gang(name string, bindings []*v1alpha1.Binding) (*v1alpha1.BindingSet, error) {
