@@ -2856,7 +2856,7 @@ func schema_pkg_apis_berth_v1alpha1_PoolSpec(ref common.ReferenceCallback) commo
 					},
 					"deleteBrokenAfter": {
 						SchemaProps: spec.SchemaProps{
-							Description: "DeleteBrokenAfter deletes the unclaimed members that the server made, once they have been Broken so long.",
+							Description: "DeleteBrokenAfter deletes the unclaimed members that the server made, once they have been Broken so long. It spares those that are unschedulable.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
 						},
 					},

@@ -57,7 +57,7 @@ func (c *claimCommand) acquire(
 		for _, cause := range refusal.Causes {
 			messages = append(messages, cause.Message)
 		}
-		return nil, fmt.Errorf("%s: %s; --wait queues for one", v1alpha1.CauseNoMemberAvailable,
+		return nil, fmt.Errorf("%s: %s; --wait would queue instead", v1alpha1.CauseNoMemberAvailable,
 			strings.Join(slices.Compact(messages), "; "))
 	}
 	return claims, err

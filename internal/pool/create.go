@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"fmt"
 	"slices"
 
 	"berth.dev/berth/internal/world"
@@ -30,7 +31,8 @@ func CreateClaim(tx *world.Tx, claim *api.Claim) world.Answer[*api.Claim] {
 	provisions := canProvision(pool, claim) && room(tx.World, pool) > 0
 	switch {
 	case refuse && (!allowed || chosen == nil && !provisions):
-		return world.Answer[*api.Claim]{Objection: world.Refused, Causes: noMember(tx.World, pool, claim.Namespace, 1)}
+		causes := noMember(tx.World, pool, claim, 1, shortageFor(tx.World, pool, claim))
+		return world.Answer[*api.Claim]{Objection: world.Refused, Causes: causes}
 	case allowed && chosen != nil && pool.Spec.BindingMode != api.BindWaitForHost:
 		return world.Answer[*api.Claim]{Object: assign(tx, fresh, chosen[0])}
 	}
@@ -86,7 +88,7 @@ func joinQueue(tx *world.Tx, claims []*api.Claim, refuse bool) [][]world.Cause {
 	causes := make([][]world.Cause, len(claims))
 	for _, n := range w.shape.needs {
 		for _, claim := range lacking(book, w, n) {
-			causes[slices.Index(claims, claim)] = noMember(tx.World, tx.Pool(n.pool), claim.Namespace, len(n.wants))
+			causes[slices.Index(claims, claim)] = noMember(tx.World, tx.Pool(n.pool), claim, len(n.wants), n.shortage)
 		}
 	}
 	for _, claim := range claims {
@@ -117,11 +119,16 @@ func lacking(book offerBook, w *waiter, n *need) []*api.Claim {
 	return without
 }
 
-func noMember(w *world.World, pool *api.Pool, namespace string, wanted int) []world.Cause {
-	if allowance(w, pool, namespace) < wanted {
-		return world.Because(api.CauseNoMemberAvailable, "%s", limitMessage(w, pool, namespace, wanted))
+// noMember is the refusal of a claim, which is one of so many that are wanted of its pool together.
+func noMember(w *world.World, pool *api.Pool, claim *api.Claim, wanted int, short shortage) []world.Cause {
+	message := fmt.Sprintf("pool %q has no free member that satisfies the claim", pool.Name)
+	switch {
+	case allowance(w, pool, claim.Namespace) < wanted:
+		message = limitMessage(w, pool, claim.Namespace, wanted)
+	case short != noShortage:
+		message = claimShortageMessage(pool, claim, wanted, short)
 	}
-	return world.Because(api.CauseNoMemberAvailable, "pool %q has no free member that satisfies the claim", pool.Name)
+	return world.Because(api.CauseNoMemberAvailable, "%s", message)
 }
 
 // CreateMember stores a member, and serves the queue in the same commit. Its pool need not exist yet.
@@ -137,5 +144,10 @@ func CreateMember(tx *world.Tx, member *api.Member) world.Answer[*api.Member] {
 	fresh.Status = api.MemberStatus{State: member.Spec.InitialState, StateTime: tx.MicroStamp(), Sequence: tx.Sequence()}
 	tx.Put(&fresh)
 	serveQueue(tx, pool, false)
-	return world.Answer[*api.Member]{Object: tx.Member(member.Name)}
+	answer := world.Answer[*api.Member]{Object: tx.Member(member.Name)}
+	if pool == nil {
+		tx.NeedCurrent()
+		answer.Warning = fmt.Sprintf("spec.pool: there is no pool %q yet, so nothing can claim the member", member.Spec.Pool)
+	}
+	return answer
 }

@@ -18,8 +18,8 @@ type poolIndex struct {
 	// held counts the claimed members by their holder's namespace.
 	held                world.Counts[string]
 	claimed, installing int32
-	// terminating counts the unclaimed members that are being deleted, and broken the others that the server made and
-	// that are Broken.
+	// terminating counts the unclaimed members that are being deleted, and broken the others that deleteBrokenAfter
+	// applies to.
 	terminating, broken int32
 
 	// spares has the members that are unclaimed, not Broken and not being deleted. spare counts the schedulable ones.
@@ -37,6 +37,8 @@ type poolIndex struct {
 
 	// brokenBeforeUse has the sequence of each member that the server made and that broke before its first use.
 	brokenBeforeUse *btree.BTreeG[int64]
+	// failedTemplates counts the same members by the hash of their template.
+	failedTemplates world.Counts[string]
 	// newestWorking is the highest sequence ever seen on a choosable member that the server made. It only paces creation.
 	newestWorking int64
 
@@ -62,6 +64,7 @@ func newPoolIndex() *poolIndex {
 		trimmable: map[string]*btree.BTreeG[*spareMember]{},
 
 		brokenBeforeUse: btree.NewOrderedG[int64](treeDegree),
+		failedTemplates: world.Counts[string]{},
 		claims:          map[world.Key]struct{}{},
 		waiting:         newTree(func(a, b *api.Claim) bool { return compareAge(a, b) < 0 }),
 		queueIndex:      newQueueIndex(),
@@ -89,6 +92,7 @@ func (x *poolIndex) accountMember(member *api.Member, present bool) {
 	}
 	if status.ServerMade && status.State == api.MemberBroken && neverUsed(member) {
 		setIn(x.brokenBeforeUse, status.Sequence, present)
+		x.failedTemplates.Count(status.TemplateHash, present)
 	}
 	switch {
 	case status.ClaimRef != nil:
@@ -98,7 +102,7 @@ func (x *poolIndex) accountMember(member *api.Member, present bool) {
 		count(&x.terminating, present)
 	case status.State != api.MemberBroken:
 		x.accountSpare(member, present)
-	case status.ServerMade:
+	case disposable(member):
 		count(&x.broken, present)
 	}
 }

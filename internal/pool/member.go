@@ -124,8 +124,7 @@ func applyTimers(tx *world.Tx, member *api.Member) time.Time {
 		return time.Time{}
 	}
 	limit, limited := pool.Spec.Timeouts[status.State]
-	deletes := status.State == api.MemberBroken && status.ServerMade && status.ClaimRef == nil &&
-		pool.Spec.DeleteBrokenAfter != nil
+	deletes := pool.Spec.DeleteBrokenAfter != nil && disposable(member)
 	if deletes {
 		limit = *pool.Spec.DeleteBrokenAfter
 	}
@@ -140,6 +139,12 @@ func applyTimers(tx *world.Tx, member *api.Member) time.Time {
 		timeOut(tx, member, fmt.Sprintf("it was %s for longer than the pool's timeout of %s", status.State, limit.Duration))
 	}
 	return time.Time{}
+}
+
+// disposable reports whether deleteBrokenAfter applies to a member. One that is cordoned is being repaired.
+func disposable(member *api.Member) bool {
+	status := &member.Status
+	return status.State == api.MemberBroken && status.ServerMade && status.ClaimRef == nil && !member.Spec.Unschedulable
 }
 
 // timeOut also gives an unclaimed member a new token, so that a report from the worker that overstayed is refused even

@@ -166,6 +166,66 @@ func TestRollout(t *testing.T) {
 	}
 }
 
+func TestARolloutHaltsAtABadTemplateAndGoesOnOnceItIsCorrected(t *testing.T) {
+	at := func(v string) *api.Pool {
+		return APool(Sized(3), Capped(3), version(v), func(p *api.PoolSpec) {
+			p.Rollout, p.DeleteBrokenAfter = api.RolloutReplace, &metav1.Duration{Duration: time.Hour}
+		})
+	}
+	s := NewScene(t, at("1"))
+	install(s)
+	s.Add(at("x"))
+	s.Settle()
+	s.Report(s.MembersOfPool()[2].Name, api.MemberBroken)
+	s.Settle()
+	pass(s, time.Minute)
+	Expect(t, install(s), "11x")
+
+	claim := AClaim("c", "")
+	claim.Spec.Selectors = []metav1.LabelSelector{*Selecting("v=x")}
+	s.Add(claim)
+	s.Settle()
+	Expect(t, stalled(s), "True MaxSizeReached")
+	end(s, "c")
+
+	Change(s, world.PoolKey("p"), func(p *api.Pool) { p.Spec = at("3").Spec })
+	Expect(t, []string{install(s), install(s), install(s)}, []string{"1x3*", "x33*", "x33"})
+}
+
+func TestACordonKeepsABrokenMemberForRepair(t *testing.T) {
+	s := NewScene(t, APool(Sized(1), Capped(1), func(p *api.PoolSpec) { p.DeleteBrokenAfter = &minute }))
+	s.Settle()
+	name := s.MembersOfPool()[0].Name
+	s.Report(name, api.MemberBroken)
+	for _, cordoned := range []bool{true, false} {
+		Change(s, world.MemberKey(name), func(m *api.Member) { m.Spec.Unschedulable = cordoned })
+		pass(s, time.Hour)
+		Expect(t, s.Member(name) != nil, cordoned)
+	}
+}
+
+func TestARefusalSaysIfWaitingWouldNotHelp(t *testing.T) {
+	s := NewScene(t, APool(), AMember("m", ""), AClaim("holder", ""))
+	refused := func(requests, member string) string {
+		claim := AClaim("c", requests)
+		claim.Spec.Member, claim.Spec.WhenEmpty = member, api.WhenEmptyRefuse
+		return s.CreateClaim(claim).Causes[0].Message
+	}
+	const tooFew = `pool "p" has too few usable members that suit, free or not, and cannot make them`
+	const busy = `pool "p" has no free member that satisfies the claim`
+	Expect(t, refused("", ""), busy)
+	Expect(t, refused("", "typo"), `pool "p" has no usable member "typo" that suits the claim`)
+	Expect(t, refused("disk=1", ""), tooFew)
+	pair := pool.ClaimSet{Name: "s", Claims: []*api.Claim{AClaim("a", ""), AClaim("b", "")}, Refuse: true}
+	answer := Decide(s, func(tx *world.Tx) pool.SetAnswer { return pool.CreateClaimSet(tx, pair) })
+	Expect(t, answer.Causes[0][0].Message, tooFew)
+
+	s = NewScene(t, APool())
+	Expect(t, refused("", ""), tooFew)
+	s = NewScene(t, APool(Sized(0)))
+	Expect(t, refused("", ""), busy)
+}
+
 func TestTrimmingTakesOutdatedMembersFirst(t *testing.T) {
 	for _, hashed := range []bool{true, false} {
 		s := NewScene(t, APool(Sized(2), version("1")))

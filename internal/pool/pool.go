@@ -35,7 +35,7 @@ func syncPool(tx *world.Tx, name string) time.Time {
 	status.Ready, status.Installing, status.Claimed = x.ready(), x.installing, x.claimed
 	status.Waiting, status.Members = int32(x.waiting.Len()), int32(len(x.members))
 	tx.ShowSynced(&status.Conditions, trouble)
-	showStalled(tx, next, offers)
+	showStalled(tx, next, offers, unfinished)
 	if !equality.Semantic.DeepEqual(next.Status, pool.Status) {
 		status.LastSyncTime = tx.Stamp()
 		tx.Put(next)
@@ -50,9 +50,9 @@ func syncPool(tx *world.Tx, name string) time.Time {
 }
 
 // showStalled adds the condition only once it is first true, so a pool that never stalls is never rewritten for it.
-func showStalled(tx *world.Tx, pool *api.Pool, offers []offer) {
+func showStalled(tx *world.Tx, pool *api.Pool, offers []offer, unfinished bool) {
 	conditions := &pool.Status.Conditions
-	if why := stall(tx, pool, offers); why != nil {
+	if why := stall(tx, pool, offers, unfinished); why != nil {
 		tx.SetCondition(conditions, api.ConditionStalled, true, why.Reason, why.Message)
 	} else if meta.FindStatusCondition(*conditions, api.ConditionStalled) != nil {
 		tx.SetCondition(conditions, api.ConditionStalled, false, "NotStalled", "")
@@ -60,12 +60,19 @@ func showStalled(tx *world.Tx, pool *api.Pool, offers []offer) {
 }
 
 // stall says why a pool cannot make what its waiting claims need, if so.
-func stall(tx *world.Tx, pool *api.Pool, offers []offer) *world.Problem {
+func stall(tx *world.Tx, pool *api.Pool, offers []offer, unfinished bool) *world.Problem {
 	x, wanted := indexOf(tx.World, pool.Name), demand(tx.World, pool)
-	if (pool.Spec.Size != nil || pool.Spec.Provisioning) && wanted > int(x.spare)-x.setAside(offers) {
+	useful := int(x.spare) - x.setAside(offers)
+	if !unfinished && pool.Spec.BindingMode != api.BindWaitForHost {
+		useful -= int(x.ready()) - len(keptBy(offers)) // The queue has passed over these.
+	}
+	if (pool.Spec.Size != nil || pool.Spec.Provisioning) && wanted > useful {
 		if why := cannotCreate(tx, pool); why != nil {
 			if broken := x.states[api.MemberBroken]; broken > 0 {
 				why.Message += fmt.Sprintf("; %d of its members are Broken", broken)
+			}
+			if x.terminating > 0 {
+				why.Message += fmt.Sprintf("; %d are deleted, and wait for their finalizers", x.terminating)
 			}
 			return why
 		}

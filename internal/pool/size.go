@@ -59,7 +59,7 @@ func resize(tx *world.Tx, pool *api.Pool, offers []offer) *world.Problem {
 		missing = int(*pool.Spec.Size) + wanted - (int(x.spare) - aside)
 		spares := newTrimmer(x, pool, offers)
 		if replaces(pool) && pool.DeletionTimestamp == nil {
-			missing = rollOut(tx.World, spares, missing)
+			missing = rollOut(tx, spares, missing)
 		}
 		// Free members that suit no waiting claim count as spares, but must not keep those claims waiting for ever.
 		offered := len(spares.kept)
@@ -107,7 +107,7 @@ func cannotCreate(tx *world.Tx, pool *api.Pool) *world.Problem {
 const reasonMaxSize = "MaxSizeReached"
 
 // rollOut corrects how many spares are missing, so that one outdated spare at a time is replaced.
-func rollOut(w *world.World, spares trimmer, missing int) int {
+func rollOut(tx *world.Tx, spares trimmer, missing int) int {
 	x, pool := spares.x, spares.pool
 	if spares.outdated(1) == nil {
 		return missing
@@ -120,13 +120,15 @@ func rollOut(w *world.World, spares trimmer, missing int) int {
 			return !unready && it.rank == unchoosable
 		})
 	}
-	breaking := pool.Status.Backoff != nil && pool.Status.Backoff.Failures > 0 && x.brokenBeforeUse.Len() > 0
+	// The failures of an earlier template say nothing about the one that corrects it.
+	breaking := backingOff(tx, pool) ||
+		pool.Status.Backoff != nil && pool.Status.Backoff.Failures > 0 && x.failedTemplates[spares.hash] > 0
 	switch {
 	case missing < 0 && unready:
 		return missing + 1
 	case missing < 0 || unready:
 		return missing
-	case room(w, pool) > 0:
+	case room(tx.World, pool) > 0:
 		return max(missing, 1)
 	case x.terminating == 0 && !breaking:
 		return -1 // There is no room for the new member beside the old.
@@ -172,15 +174,20 @@ type trimmer struct {
 }
 
 func newTrimmer(x *poolIndex, pool *api.Pool, offers []offer) trimmer {
-	t := trimmer{x: x, pool: pool, hash: templateHash(pool), kept: map[*api.Member]bool{}}
+	return trimmer{x: x, pool: pool, hash: templateHash(pool), kept: keptBy(offers)}
+}
+
+// keptBy has the spares that are offered to waiting claims.
+func keptBy(offers []offer) map[*api.Member]bool {
+	kept := map[*api.Member]bool{}
 	for _, o := range offers {
 		for _, member := range o.members {
 			if member != nil && !member.Spec.Unschedulable {
-				t.kept[member] = true
+				kept[member] = true
 			}
 		}
 	}
-	return t
+	return kept
 }
 
 // keepOneCurrent saves one more spare of the present template from trimming, and reports whether there is one.

@@ -164,20 +164,37 @@ func (x *poolIndex) judge(pool *api.Pool, n *need) (_ shortage, demand int) {
 	case pool.Spec.MaxPerNamespace != nil && len(n.wants) > int(*pool.Spec.MaxPerNamespace):
 		return tooManyForNamespace, 0
 	}
-	for _, w := range n.wants {
+	return x.judgeSupply(pool, n.wants, n.shape.first.claims[0])
+}
+
+// judgeSupply takes what is wanted together, and the first of the claims.
+func (x *poolIndex) judgeSupply(pool *api.Pool, wants []want, first *api.Claim) (_ shortage, demand int) {
+	for _, w := range wants {
 		if x.templateSuits(w) {
 			demand++
 		}
 	}
 	switch {
-	case x.couldSupply(n.wants):
+	case x.couldSupply(wants):
 		return noShortage, demand
-	case pool.Spec.Provisioning && canProvision(pool, n.shape.first.claims[0]):
+	case pool.Spec.Provisioning && canProvision(pool, first):
 		return noShortage, demand
-	case demand == len(n.wants) && pool.Spec.Size != nil:
+	case demand == len(wants) && pool.Spec.Size != nil:
 		return noRoom, demand
 	}
 	return tooFewMembers, demand
+}
+
+// shortageFor judges a claim that is not in the queue.
+func shortageFor(w *world.World, pool *api.Pool, claim *api.Claim) shortage {
+	Constraint.In(w).judgeShapes(w)
+	x := indexOf(w, pool.Name)
+	if x == emptyIndex {
+		x = newPoolIndex()
+		Constraint.In(w).noteChanges(x, pool)
+	}
+	short, _ := x.judgeSupply(pool, []want{wantOf(claim)}, claim)
+	return short
 }
 
 func (x *poolIndex) templateSuits(w want) bool {

@@ -61,11 +61,8 @@ func explainWait(tx *world.Tx, e *api.Explanation, claim *api.Claim, w *waiter) 
 	case allowance(tx.World, pool, claim.Namespace) < len(own.wants):
 		add("NamespaceLimitReached", 1, own.shortage != tooManyForNamespace,
 			limitMessage(tx.World, pool, claim.Namespace, len(own.wants)))
-	case own.shortage != noShortage && len(own.wants) == 1 && claim.Spec.Member != "":
-		add(string(api.CauseNoMemberAvailable), 1, false,
-			fmt.Sprintf("pool %q has no usable member %q that suits the claim", pool.Name, claim.Spec.Member))
 	case own.shortage != noShortage:
-		add(string(api.CauseNoMemberAvailable), 1, false, shortageMessage(pool, own.shortage))
+		add(string(api.CauseNoMemberAvailable), 1, false, claimShortageMessage(pool, claim, len(own.wants), own.shortage))
 	case pool.Spec.BindingMode == api.BindWaitForHost:
 		add(why.Reason, 1, true, why.Message)
 	case slices.Contains(lacking(book, w, own), claim):
@@ -96,6 +93,13 @@ func limitMessage(w *world.World, pool *api.Pool, namespace string, wanted int) 
 	}
 	return fmt.Sprintf("namespace %q holds %d members of pool %q, whose maxPerNamespace is %d", namespace,
 		indexOf(w, pool.Name).held[namespace], pool.Name, *pool.Spec.MaxPerNamespace)
+}
+
+func claimShortageMessage(pool *api.Pool, claim *api.Claim, wanted int, s shortage) string {
+	if wanted == 1 && claim.Spec.Member != "" {
+		return fmt.Sprintf("pool %q has no usable member %q that suits the claim", pool.Name, claim.Spec.Member)
+	}
+	return shortageMessage(pool, s)
 }
 
 func shortageMessage(pool *api.Pool, s shortage) string {

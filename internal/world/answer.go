@@ -68,6 +68,8 @@ type Answer[T Object] struct {
 	Objection Objection
 	// Causes come with the objection Refused.
 	Causes []Cause
+	// Warning is for the sender of an object that was stored.
+	Warning string
 }
 
 // Objection says why a create or a renewal stored nothing.

@@ -143,6 +143,15 @@ bindings:
 	f.contains(partial.Stderr, "Warning: 1 of 3 bindings were refused", "bindings[2]")
 }
 
+func TestAMemberOfNoPoolGetsAWarning(t *testing.T) {
+	f := newFixture(t)
+	const member = "{apiVersion: berth.dev/v1alpha1, kind: Member, metadata: {generateName: NS-}, spec: {pool: NS}}"
+	f.contains(f.tryKubectl(member, "create", "-f", "-").Stderr, "Warning: spec.pool: there is no pool")
+	f.kubectl("{apiVersion: berth.dev/v1alpha1, kind: Pool, metadata: {name: NS}, spec: {namespaces: [NS]}}",
+		"create", "-f", "-")
+	f.equal("with its pool", f.tryKubectl(member, "create", "-f", "-").Stderr, "")
+}
+
 func TestKubectlExplainsEveryField(t *testing.T) {
 	f := newFixture(t)
 	for _, resource := range []string{

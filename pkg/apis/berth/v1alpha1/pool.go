@@ -66,6 +66,7 @@ type PoolSpec struct {
 	// +optional
 	Timeouts map[MemberState]metav1.Duration `json:"timeouts,omitempty"`
 	// DeleteBrokenAfter deletes the unclaimed members that the server made, once they have been Broken so long.
+	// It spares those that are unschedulable.
 	// +optional
 	DeleteBrokenAfter *metav1.Duration `json:"deleteBrokenAfter,omitempty"`
 	// DeleteClaimsAfter deletes the claims that have been Expired or Lost so long.

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/apiserver/pkg/warning"
 
 	"berth.dev/berth/internal/ledger"
 	"berth.dev/berth/internal/world"
@@ -62,6 +63,9 @@ func (c Creator) Member(ctx context.Context, member *v1alpha1.Member, dryRun boo
 	answer, err := c.Ledger.CreateMember(ctx, member, dryRun)
 	if err != nil {
 		return nil, failure(err)
+	}
+	if answer.Warning != "" {
+		warning.AddWarning(ctx, "", answer.Warning)
 	}
 	attempt := creation{kind: "Member", resource: "members", name: member.Name, pool: member.Spec.Pool}
 	return answer.Object.DeepCopy(), attempt.objection(answer.Objection, answer.Causes)

@@ -54,7 +54,7 @@ func Restore(ctx context.Context, file, dir string) error {
 	}
 	defer func() { _ = lock.Close() }()
 	if holdsData(dir) {
-		return fmt.Errorf("data directory %q already holds data: restore into a new directory", dir)
+		return fmt.Errorf("data directory %q already holds data: move it away first", dir)
 	}
 	err = snapshot.BuildThenRename(filepath.Join(dir, dataName), func(scratch string) (string, error) {
 		return filepath.Join(scratch, dataName), errors.Join(unpack(file, scratch, origins), ctx.Err())

@@ -41,6 +41,7 @@ type PoolSpecApplyConfiguration struct {
 	// with the reason TimedOut, and must pass through Installing, Dirty or Cleaning before it can be used again.
 	Timeouts map[berthv1alpha1.MemberState]v1.Duration `json:"timeouts,omitempty"`
 	// DeleteBrokenAfter deletes the unclaimed members that the server made, once they have been Broken so long.
+	// It spares those that are unschedulable.
 	DeleteBrokenAfter *v1.Duration `json:"deleteBrokenAfter,omitempty"`
 	// DeleteClaimsAfter deletes the claims that have been Expired or Lost so long.
 	DeleteClaimsAfter *v1.Duration `json:"deleteClaimsAfter,omitempty"`
