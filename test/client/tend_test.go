@@ -181,3 +181,21 @@ func TestTendThatIsCutOffKillsItsCommandAndCarriesOn(t *testing.T) {
 	w.server.Resume()
 	w.awaitState(member, v1alpha1.MemberRunning)
 }
+
+func TestTendRepeatsWorkThatARestoreUndid(t *testing.T) {
+	t.Parallel()
+	w := worldOn(t, harness.StartBerth(t, harness.BerthOptions{}))
+	w.pool(tended)
+	member := w.member("m", installing)
+	backup := filepath.Join(t.TempDir(), "backup.db")
+	berth := func(verb string) {
+		equal(t, verb, w.server.Exec(t, "", w.server.Program, verb, "--data-dir", w.server.DataDir, backup).Code, 0)
+	}
+	berth("backup")
+	w.startPlugin("install done", "tend", w.name, "--install=true")
+	w.server.Stop(t)
+	harness.Must(t, os.RemoveAll(filepath.Join(w.server.DataDir, "etcd")))
+	berth("restore")
+	w.server.Restart(t)
+	w.awaitState(member, v1alpha1.MemberRunning)
+}

@@ -49,12 +49,17 @@ type sighting struct {
 	// lease has been the member's annotation since then, by the runner's own clock.
 	lease string
 	since time.Time
-	// outdated is a version that the runner knows to have been replaced.
-	outdated string
+	// outdated is a version that the runner found replaced at that time. A restore can bring it back.
+	outdated   string
+	outdatedAt time.Time
 }
 
-// rescanPeriod is how soon a lease that has run out is noticed.
-const rescanPeriod = 500 * time.Millisecond
+const (
+	// rescanPeriod is how soon a lease that has run out is noticed.
+	rescanPeriod = 500 * time.Millisecond
+	// watchLag is how long an outdated version is put down to the watch. To try it too soon costs one refused write.
+	watchLag = 5 * time.Second
+)
 
 // Run works until the context ends, and then stops the commands and gives their members back. It outlasts any outage,
 // and fails only if the pool is not there at the start, or the caller lacks a right.
@@ -88,7 +93,7 @@ func (r *Runner) Run(ctx context.Context) error {
 		case j := <-ended:
 			delete(r.jobs, j.member.UID)
 			if seen := r.sightings[j.member.UID]; j.outdated {
-				seen.outdated = j.member.ResourceVersion
+				seen.outdated, seen.outdatedAt = j.member.ResourceVersion, time.Now()
 				r.sightings[j.member.UID] = seen
 			}
 		case <-changed:
@@ -153,7 +158,7 @@ func (r *Runner) scan() []*job {
 		switch j := r.jobs[member.UID]; {
 		case j != nil:
 			unchanged[j] = member.ResourceVersion == j.member.ResourceVersion || j.owns(member) && j.applies(member)
-		case r.Commands[task] == nil || member.ResourceVersion == seen.outdated:
+		case r.Commands[task] == nil || member.ResourceVersion == seen.outdated && time.Since(seen.outdatedAt) < watchLag:
 		case seen.lease == "" || time.Since(seen.since) >= durationOf(seen.lease, r.Lease):
 			ready = append(ready, &job{
 				runner: r, task: task, member: member, finalizers: r.finalizers, alert: make(chan struct{}, 1),
