@@ -61,6 +61,9 @@ func backupCommand() *cobra.Command {
 	return snapshotCommand(cmd, func(s *store, file string) error {
 		dir := file
 		if keep > 0 {
+			if err := os.MkdirAll(dir, 0o700); err != nil {
+				return err
+			}
 			file = filepath.Join(dir, "berth-"+time.Now().UTC().Format("20060102-150405")+".db")
 		}
 		if err := s.backUp(cmd.Context(), file); err != nil {

@@ -21,8 +21,10 @@ func userCommand() *cobra.Command {
 		Short: "Manage the users of a standalone server, which obeys within seconds",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-		PersistentPreRunE: func(*cobra.Command, []string) (err error) {
-			dataDir, err = server.DataDir(dataDir)
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if dataDir, err = server.DataDir(dataDir); err == nil && !cmd.HasSubCommands() && !server.HasRunOn(dataDir) {
+				cmd.PrintErrf("Warning: no server has run on %s; check --data-dir\n", dataDir)
+			}
 			return err
 		},
 	}
@@ -45,6 +47,9 @@ func userAddCommand(dataDir *string) *cobra.Command {
 			}
 			if err := user.Validate(); err != nil {
 				return err
+			}
+			if user.Role == "pool-owner" && user.Namespace != "" {
+				cmd.PrintErrln("Warning: pools and members are in no namespace, so with --namespace this user only reads claims")
 			}
 			endpoint, err := server.LastEndpoint(*dataDir)
 			if err != nil {

@@ -82,6 +82,9 @@ func New(config *rest.Config, stuckAfter time.Duration) (*Doctor, error) {
 		return nil, err
 	}
 	server, err := core.Discovery().ServerVersion()
+	if apierrors.IsUnauthorized(err) {
+		return nil, fmt.Errorf("%s does not accept the kubeconfig's credentials; ask for new ones: %w", config.Host, err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach %s; check the kubeconfig, and that the server runs: %w", config.Host, err)
 	}

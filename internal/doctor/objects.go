@@ -78,8 +78,8 @@ func (d *Doctor) pools(ctx context.Context) (Finding, error) {
 		return []string{fmt.Sprintf("%s: %s: %s", pool.Name, c.Reason, c.Message)}
 	})
 	if len(stalled) > 0 {
-		return problem("pools cannot make what their claims wait for", "Raise maxSize, add members, or mend or delete "+
-			"the Broken ones. kubectl berth why claim/NAME explains one claim.", stalled...), err
+		return problem("pools cannot make what their claims wait for", "Raise maxSize, add members, mend or delete "+
+			"the Broken ones, or tear down the deleted ones. kubectl berth why claim/NAME explains one claim.", stalled...), err
 	}
 	return ok("none is stalled"), err
 }

@@ -44,7 +44,10 @@ each host, and so need the right to bind the pod.`,
 		Args:              expect("POD or claim/CLAIM"),
 		ValidArgsFunction: inTurn(p.names(pendingPods, unplacedPods)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			claim := bareName(args[0], "claim")
+			claim, pod := bareName(args[0], "claim"), bareName(args[0], "pod")
+			if strings.Contains(claim, "/") && strings.Contains(pod, "/") {
+				return misuse(cmd, fmt.Errorf("%q is neither a pod nor a claim; kubectl berth top shows hosts and pools", args[0]))
+			}
 			if claim != args[0] && (w.selector != "" || w.uid != "") {
 				return misuse(cmd, errors.New("--selector and --uid are for a pod, not a claim"))
 			}
@@ -55,7 +58,7 @@ each host, and so need the right to bind the pod.`,
 			if claim != args[0] {
 				return w.claim(cmd.Context(), c, claim)
 			}
-			return w.pod(cmd.Context(), c, bareName(args[0], "pod"))
+			return w.pod(cmd.Context(), c, pod)
 		},
 	}
 	w.output = p.addOutput(cmd)

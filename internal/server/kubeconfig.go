@@ -71,7 +71,15 @@ func (e Endpoint) At(server string) (Endpoint, error) {
 	return Endpoint{server, e.Certificate}, nil
 }
 
+const kubeconfigName = "kubeconfig"
+
 func endpointFile(dataDir string) string { return filepath.Join(dataDir, "endpoint.json") }
+
+// HasRunOn reports whether a standalone server has ever started on a data directory.
+func HasRunOn(dataDir string) bool {
+	_, err := os.Stat(filepath.Join(dataDir, kubeconfigName))
+	return !errors.Is(err, fs.ErrNotExist)
+}
 
 // LastEndpoint is where the last server on a data directory could be reached from other machines, if at all.
 // Before the first, it is where one without flags will be.
@@ -95,7 +103,7 @@ func httpsURL(host string, port int) string {
 	return "https://" + net.JoinHostPort(host, strconv.Itoa(port))
 }
 
-func (s *server) kubeconfigPath() string { return filepath.Join(s.dataDir, "kubeconfig") }
+func (s *server) kubeconfigPath() string { return filepath.Join(s.dataDir, kubeconfigName) }
 
 // url is where a client on this machine reaches the server.
 func (s *server) url() string {

@@ -108,6 +108,7 @@ UntoleratedTaint: 1 host (waiting will not help)
 	w.plugin(0, "bind", "web", w.name+"-b")
 	equal(t, "bound", w.plugin(0, "why", "web", mine).Stdout, w.expand("pod \"web\" is already bound to host \"@-b\"\n"))
 	contains(t, w.plugin(1, "why", "missing", mine).Stderr, `"missing" not found`)
+	contains(t, w.plugin(1, "why", "member/m").Stderr, "neither a pod nor a claim")
 }
 
 func TestPluginTop(t *testing.T) {

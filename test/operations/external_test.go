@@ -40,6 +40,7 @@ func TestRestoringIntoARunningEtcd(t *testing.T) {
 		s.create(pools, "queue", `{"namespaces":["*"]}`)
 		s.create(group+"/namespaces/queue/claims", "z-older", `{"pool":"queue"}`)
 		s.expect("DELETE", hosts+"/idle-0", "", 200)
+		harness.Must(t, s.berth("backup", serversFlag(etcd), "--keep=2", filepath.Join(t.TempDir(), "new")).is(0, "holds"))
 		for _, old := range []string{"berth-20260101-000000.db", "berth-20260102-000000.db", "notes"} {
 			harness.Must(t, os.WriteFile(filepath.Join(dir, old), nil, 0o600))
 		}

@@ -133,6 +133,18 @@ func TestUsersComeAndGo(t *testing.T) {
 	alice.expect("GET", hosts, "", 401)
 }
 
+func TestLikelySlipsWithUsersAreNamed(t *testing.T) {
+	t.Parallel()
+	harness.Build(t, "./cmd/kubectl-berth")
+	s := start(t, harness.BerthOptions{})
+	harness.Must(t, s.berth("user", "list", "--data-dir", s.DataDir+"x").is(0, "Warning: no server has run on"))
+	harness.Must(t, s.berth("user", "add", "lab", "--data-dir", s.DataDir, "--role=pool-owner", "--namespace=lab").
+		is(0, "Warning: pools and members are in no namespace"))
+	if got := s.TryKubectl(t, "", "berth", "doctor", "--token=removed"); !strings.Contains(got.Stderr, "does not accept") {
+		t.Errorf("doctor with a token that the server does not know: %+v", got)
+	}
+}
+
 func TestServingOnAnotherAddress(t *testing.T) {
 	t.Parallel()
 	berth := harness.NewBerth(t, harness.BerthOptions{Flags: []string{"--bind-address=127.0.0.2"}})
