@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -116,21 +117,22 @@ func usedBy(a amounts, search *search) amounts {
 
 // lackOfRoom says why there is no plan, and keeps the room that could make one.
 func (s *search) lackOfRoom() *wait {
-	pods := len(s.gang.waiting)
-	if s.pack(empty, nil) == nil {
-		return &wait{
-			reason:  corev1.PodReasonUnschedulable,
-			message: fmt.Sprintf("the gang's %d pods would not fit even if the nodes that they may use were empty", pods),
+	pods := fmt.Sprintf("all %d pods of the gang", len(s.gang.waiting))
+	if len(s.gang.placed) > 0 {
+		pods = fmt.Sprintf("%d more beside the gang's %d pods", len(s.gang.waiting), len(s.gang.placed))
+	}
+	if s.pack(s.attainable(), nil) == nil {
+		message := fmt.Sprintf("there would be no room for %s even if the nodes that they may use were empty", pods)
+		if len(s.keys) > 0 && len(s.domains(freeNow)) == 0 {
+			message = "no node that the gang may use has the label " + strings.Join(s.keys, " and ")
 		}
+		return &wait{reason: corev1.PodReasonUnschedulable, message: message}
 	}
 	defer s.keep()
-	if s.pack(freeWith(func(n *node) amounts { return n.kept }), nil) != nil {
+	if s.pack(freeWith(kept), nil) != nil {
 		return &wait{reason: reasonQueued, message: "the room that is free is kept for a gang that is ahead of this one"}
 	}
-	return &wait{
-		reason:  corev1.PodReasonUnschedulable,
-		message: fmt.Sprintf("there is not yet room for all %d pods of the gang", pods),
-	}
+	return &wait{reason: corev1.PodReasonUnschedulable, message: "there is not yet room for " + pods}
 }
 
 func (s *scheduler) commit(ctx context.Context, g *gang, p *plan) error {

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -102,6 +103,19 @@ func (m *member) commit() types.UID {
 
 func (g *gang) members() []*member { return slices.Concat(g.placed, g.waiting) }
 
+// heldUp has the committed pods whose delivery waits for victims or volumes, their own or their peers'.
+func (g *gang) heldUp() (members []*member) {
+	for _, m := range g.placed {
+		if !m.undelivered() || m.delivery() != api.DeliveryPending {
+			continue
+		}
+		if of := m.record.Status.ClusterPod; of.Barrier != "" || len(of.Victims)+len(of.Reservations) > 0 {
+			members = append(members, m)
+		}
+	}
+	return members
+}
+
 // missing is how many pods the gang still lacks, or else what is wrong with it. job is nil if it is not known.
 func (g *gang) missing(job *batchv1.Job) (int, error) {
 	members := g.members()
@@ -109,12 +123,9 @@ func (g *gang) missing(job *batchv1.Job) (int, error) {
 	switch {
 	case g.source == gangLabel || g.source == kueueLabel:
 		key := map[string]string{gangLabel: sizeAnnotation, kueueLabel: kueueSize}[g.source]
-		text, err := g.agreed(key)
-		if err != nil {
+		var err error
+		if size, err = g.statedSize(key); err != nil {
 			return 0, err
-		}
-		if size, err = strconv.Atoi(text); err != nil || size < 1 {
-			return 0, fmt.Errorf("the annotation %s is %.40q, and must be a number of at least 1", key, text)
 		}
 		if have > size {
 			return 0, fmt.Errorf("the gang has %d pods, which is more than the %d of its annotation %s", have, size, key)
@@ -124,7 +135,12 @@ func (g *gang) missing(job *batchv1.Job) (int, error) {
 			done %= size // The rest are earlier waves, and the next one starts whole.
 		}
 		have += done
+	case metav1.HasAnnotation(members[0].ObjectMeta, gangLabel):
+		return 0, fmt.Errorf("%s is an annotation here, and must be a label", gangLabel)
 	case g.source == string(members[0].UID):
+		if stated, err := g.statedSize(sizeAnnotation); err == nil && stated > 1 {
+			return 0, fmt.Errorf("the pod has the annotation %s, but no label %s", sizeAnnotation, gangLabel)
+		}
 	case job == nil:
 		return 1, nil
 	default:
@@ -133,32 +149,48 @@ func (g *gang) missing(job *batchv1.Job) (int, error) {
 	if size > api.MaxBindingSetSize {
 		return 0, fmt.Errorf("the gang's size is %d, and one transaction binds at most %d pods", size, api.MaxBindingSetSize)
 	}
-	if _, err := g.agreed(topologyAnnotation); err != nil {
-		return 0, err
+	key, err := g.agreed(topologyAnnotation)
+	if key != "" && validation.IsQualifiedName(key) != nil {
+		err = fmt.Errorf("the annotation %s is %.40q, and must be the key of a node label", topologyAnnotation, key)
 	}
-	return max(size-have, 0), nil
+	return max(size-have, 0), err
 }
 
-// succeededInThisRun leaves out an earlier run of the same name, which has no pod that is placed, and other owners.
-// Those that were committed together with a pod of a waiting owner are of this run. A waiting pod without an owner is
-// taken to replace one that has failed and has none either.
+func (g *gang) statedSize(annotation string) (int, error) {
+	text, err := g.agreed(annotation)
+	if err != nil {
+		return 0, err
+	}
+	switch size, err := strconv.Atoi(text); {
+	case text == "":
+		return 0, fmt.Errorf("the annotation %s is missing", annotation)
+	case err != nil || size < 1:
+		return 0, fmt.Errorf("the annotation %s is %.40q, and must be a number of at least 1", annotation, text)
+	default:
+		return size, nil
+	}
+}
+
+// succeededInThisRun leaves out an earlier run of the same name. A pod is of this run if a member has its owner, or if it
+// was committed together with a member or with a pod of such an owner. A member without an owner is taken to replace a
+// pod that has failed and has none either.
 func (g *gang) succeededInThisRun() (count int) {
 	owners, commits := sets.New[types.UID](), sets.New[types.UID]()
-	for _, m := range g.waiting {
+	for _, m := range g.members() {
 		owners.Insert(m.owner())
 	}
-	noteCommits := func(ended []*member) {
-		for _, m := range ended {
+	noteCommits := func(pods []*member) {
+		for _, m := range pods {
 			if owners.Has(m.owner()) && m.commit() != "" {
 				commits.Insert(m.commit())
 			}
 		}
 	}
-	noteCommits(g.failed)
+	noteCommits(slices.Concat(g.placed, g.failed))
 	owners.Delete("")
 	noteCommits(g.succeeded)
 	for _, m := range g.succeeded {
-		if len(g.placed) > 0 || owners.Has(m.owner()) || commits.Has(m.commit()) {
+		if owners.Has(m.owner()) || commits.Has(m.commit()) {
 			count++
 		}
 	}

@@ -42,21 +42,13 @@ type room func(*node) amounts
 
 func freeNow(n *node) amounts { return n.free }
 
-// empty is the most that waiting can bring.
-func empty(n *node) amounts {
-	if len(n.daemons) == 0 {
-		return n.all
-	}
-	rest := maps.Clone(n.all)
-	rest.add(n.daemons, -1)
-	return rest
-}
-
-// freeWith is the room once one more thing is given back.
-func freeWith(more room) room {
+// freeWith is the room once more is given back.
+func freeWith(more ...room) room {
 	return func(n *node) amounts {
 		sum := maps.Clone(n.free)
-		sum.add(more(n), 1)
+		for _, each := range more {
+			sum.add(each(n), 1)
+		}
 		return sum
 	}
 }
@@ -185,7 +177,7 @@ func (s *search) packInto(nodes map[*shape][]*node, r room, e *evictor) *plan {
 			p.count(each, m, n)
 		}
 	}
-	p.spareVictims()
+	p.spareVictims(e)
 	return p
 }
 
@@ -212,16 +204,4 @@ func (s *search) choose(p *plan, each *shape, m *member, nodes []*node, eviction
 		}
 	}
 	return best
-}
-
-// keep keeps later gangs from all the room that this one might come to need. To keep less, such as
-// the nodes that are emptiest now, could mean waiting for ever on pods that never end.
-func (s *search) keep() {
-	for _, each := range s.shapes {
-		for _, n := range each.nodes {
-			times := min(empty(n).holds(each.needs), len(each.members))
-			n.free.add(each.needs, -times)
-			n.kept.add(each.needs, times)
-		}
-	}
 }

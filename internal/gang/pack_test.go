@@ -156,6 +156,18 @@ func TestPodsThatSucceededCountOnlyForTheirOwnRun(t *testing.T) {
 	}
 }
 
+func TestAnEarlierRunDoesNotHideThatARunningGangIsShort(t *testing.T) {
+	pods := edited(running("g", "1", 0, "a", "a", "b"), func(pod *corev1.Pod) {
+		pod.OwnerReferences = []metav1.OwnerReference{{UID: "job", Controller: new(true)}}
+		pod.Annotations[sizeAnnotation] = "2"
+	})
+	edited(pods[:2], func(pod *corev1.Pod) { pod.Status.Phase = corev1.PodSucceeded })
+	pods[2].OwnerReferences[0].UID = "later job"
+	missing, err := onTwoNodes(pods).gangs[id{NS, "g", gangLabel}].missing(nil)
+	Expect(t, err, nil)
+	Expect(t, missing, 1)
+}
+
 func TestALabelledGangsNextWaveStartsWhole(t *testing.T) {
 	pods := edited(running("g", "1", 0, "a", "a", ""), func(pod *corev1.Pod) {
 		pod.OwnerReferences = []metav1.OwnerReference{{UID: "job", Controller: new(true)}}

@@ -35,6 +35,8 @@ type memory struct {
 	wait    *wait
 	backoff time.Duration
 	retryAt time.Time
+	// short is true while the gang runs, lacks members, and has none that waits.
+	short bool
 	// committed is true from a commit until its delivery, or until its release has been counted as a failure.
 	committed bool
 	// spared has the victims that were denied to an attempt that ran out of tries, for the next to go on from.
@@ -55,7 +57,8 @@ func (s *scheduler) pass(ctx context.Context) bool {
 	if !slices.ContainsFunc(o.pods, func(pod *corev1.Pod) bool {
 		return pod.Spec.SchedulerName == schedulerName && pod.Spec.NodeName == ""
 	}) {
-		s.memories = nil
+		// Or each gang that came to a quiet cluster would wait anew for a replacement that is never made.
+		maps.DeleteFunc(s.memories, func(_ id, m *memory) bool { return !m.short })
 		waitingGangs.Set(0)
 		return false
 	}
@@ -72,10 +75,11 @@ func (s *scheduler) pass(ctx context.Context) bool {
 		m := cmp.Or(s.memories[g.id], &memory{since: time.Now()})
 		if w := s.turn(ctx, snap, g, m); w != nil {
 			memories[g.id], waiting = m, waiting+min(len(g.waiting), 1)
-			s.reporter.report(g, w, m.since)
+			s.reporter.report(g.waiting, w, m.since)
 		} else if slices.ContainsFunc(g.members(), (*member).undelivered) {
 			memories[g.id] = m
 		}
+		s.reporter.report(g.heldUp(), committedWait, m.since)
 	}
 	s.memories = memories
 	waitingGangs.Set(float64(waiting))
@@ -89,10 +93,10 @@ func (s *scheduler) turn(ctx context.Context, snap *snapshot, g *gang, m *memory
 	}
 	slices.SortFunc(g.waiting, func(a, b *member) int { return cmp.Compare(a.Name, b.Name) })
 	missing, err := g.missing(s.jobOf(g))
-	switch {
+	switch m.short = missing > 0 && len(g.placed) > 0 && len(g.waiting) == 0; {
 	case err != nil:
 		return &wait{reason: reasonInvalid, message: err.Error()}
-	case missing > 0 && len(g.placed) > 0 && len(g.waiting) == 0:
+	case m.short:
 		if time.Since(m.since) < replacementTime {
 			keepForReplacements(snap, g, missing)
 		}
@@ -147,21 +151,6 @@ func givenUp(g *gang) (w *wait) {
 		w.keepsRoom = m.record.Status.Reason == api.ReasonHostChanged
 	}
 	return w
-}
-
-// keepForReplacements takes the pods that are yet to be made to be like one that runs.
-func keepForReplacements(snap *snapshot, g *gang, missing int) {
-	expected := make([]*member, missing)
-	for i := range expected {
-		expected[i] = new(*g.placed[0])
-	}
-	search := newSearch(g, expected, snap.nodes)
-	if p := search.pack(freeWith(leaving), nil); p != nil {
-		for m, n := range p.nodes {
-			n.free.add(m.needs, -1)
-			n.kept.add(m.needs, 1)
-		}
-	}
 }
 
 func (s *scheduler) jobOf(g *gang) *batchv1.Job {

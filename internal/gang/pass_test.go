@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,7 +13,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
+	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 
 	. "berth.dev/berth/internal/scene"
@@ -162,4 +165,104 @@ func TestAGangGetsPastMoreProtectedVictimsThanItHasTries(t *testing.T) {
 		Expect(t, s.turn(t.Context(), snap, snap.gangs[id{NS, "g", gangLabel}], m) == nil, placed)
 		m.retryAt = time.Time{}
 	}
+}
+
+// turns gives the gangs their turns in this order. It returns why each waits, and the victims of each commit.
+func turns(t *testing.T, snap *snapshot, preempts bool, gangs ...string) (outcomes []string) {
+	var victims []string
+	s := refusing(t, metav1.StatusCause{}, func(set *api.BindingSet) bool {
+		for _, victim := range set.Victims {
+			victims = append(victims, victim.Name)
+		}
+		return false
+	})
+	s.preempts, s.preemptsAt = preempts, time.Now().Add(time.Hour)
+	for _, name := range gangs {
+		victims = nil
+		if w := s.turn(t.Context(), snap, snap.gangs[id{NS, name, gangLabel}], &memory{since: time.Now()}); w != nil {
+			outcomes = append(outcomes, w.reason)
+		} else {
+			outcomes = append(outcomes, fmt.Sprint("placed ", victims))
+		}
+	}
+	return outcomes
+}
+
+func TestAGangKeepsOnlyRoomThatItCanComeToUse(t *testing.T) {
+	onOneNode := func(pod *corev1.Pod) { pod.Annotations[topologyAnnotation] = corev1.LabelHostname }
+	for name, ahead := range map[string][]*corev1.Pod{
+		"it runs in another domain": slices.Concat(edited(running("g", "1", 0, "a", ""), onOneNode),
+			running("x", "1", 0, "a")),
+		"the other domain is too small": slices.Concat(edited(running("g", "1", 0, "", ""), onOneNode),
+			running("x", "1", 0, "a"), edited(running("static", "1", 0, "b"), asMirror)),
+		"it has outgrown the cluster": running("g", "1", 0, "a", "a", "", "", ""),
+	} {
+		t.Run(name, func(t *testing.T) {
+			Expect(t, turns(t, onTwoNodes(ahead, running("small", "1", 0, "")), false, "g", "small"),
+				[]string{corev1.PodReasonUnschedulable, "placed []"})
+		})
+	}
+}
+
+func TestKeptRoomNeitherStopsAPreemptionNorWidensIt(t *testing.T) {
+	const unschedulable = corev1.PodReasonUnschedulable
+	never := func(pod *corev1.Pod) { pod.Spec.PreemptionPolicy = new(corev1.PreemptNever) }
+	short := edited(running("g", "2", 0, "a"), func(pod *corev1.Pod) { pod.Annotations[sizeAnnotation] = "2" })
+	for name, c := range map[string]struct {
+		pods     []*corev1.Pod
+		preempts bool
+		want     []string
+	}{
+		"a lower gang's replacement waits": {
+			slices.Concat(running("g", "2", 1, "a", ""), running("x", "2", 1, "b")), false,
+			[]string{unschedulable, unschedulable},
+		},
+		"and may be passed": {
+			slices.Concat(running("g", "2", 1, "a", ""), running("x", "2", 1, "b")), true,
+			[]string{unschedulable, "placed [g0]"},
+		},
+		"room is kept for one to come":           {short, false, []string{"", reasonQueued}},
+		"and is taken before anybody is evicted": {short, true, []string{"", "placed []"}},
+		"a higher gang waits": {
+			slices.Concat(edited(running("g", "1", 9, ""), never), running("x", "1", 0, "a"), running("y", "1", 1, "a"),
+				running("z", "2", 9, "b")), true,
+			[]string{unschedulable, "placed [x0]"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			Expect(t, turns(t, onTwoNodes(c.pods, running("high", "1", 5, "")), c.preempts, "g", "high"), c.want)
+		})
+	}
+}
+
+func TestASlipInAGangsDescriptionIsNamed(t *testing.T) {
+	for want, slip := range map[string]func(*corev1.Pod){
+		"berth.dev/gang-size is missing": func(pod *corev1.Pod) { delete(pod.Annotations, sizeAnnotation) },
+		"must be a label":                func(pod *corev1.Pod) { pod.Labels, pod.Annotations[gangLabel] = nil, "g" },
+		"but no label berth.dev/gang":    func(pod *corev1.Pod) { pod.Labels, pod.Annotations[sizeAnnotation] = nil, "3" },
+		"the key of a node label":        func(pod *corev1.Pod) { pod.Annotations[topologyAnnotation] = "zone=a" },
+		"has the label zoen":             func(pod *corev1.Pod) { pod.Annotations[topologyAnnotation] = "zoen" },
+	} {
+		pods := edited(running("g", "1", 0, ""), slip)
+		snap := onTwoNodes(pods)
+		if w := refusingLarge(t, "").turn(t.Context(), snap, snap.gangs[idOf(pods[0])], &memory{}); w == nil ||
+			!strings.Contains(w.message, want) {
+			t.Errorf("got %+v, want %q", w, want)
+		}
+	}
+}
+
+func TestAQuietSpellDoesNotStartTheWaitForAReplacementAnew(t *testing.T) {
+	s, pods := refusingLarge(t, ""), cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil)
+	s.pods = corelisters.NewPodLister(pods)
+	short, later := running("g", "1", 0, "a", "a")[0], running("later", "1", 0, "")[0]
+	var since []time.Time
+	for range 2 {
+		Expect(t, pods.Replace([]any{short, later}, ""), nil)
+		s.pass(t.Context())
+		since = append(since, s.memories[idOf(short)].since)
+		Expect(t, pods.Delete(later), nil)
+		Expect(t, s.pass(t.Context()), false)
+	}
+	Expect(t, since[1], since[0])
 }

@@ -19,9 +19,9 @@ import (
 
 // evictor says which gangs may be taken for victims. A gang goes whole or not at all.
 type evictor struct {
-	// upTo is the highest priority that may go.
-	upTo      int32
-	protected sets.Set[*gang]
+	// upTo is the highest priority that may go, and priority the preemptor's.
+	upTo, priority int32
+	protected      sets.Set[*gang]
 	// spared are not taken at any cost.
 	spared sets.Set[*gang]
 }
@@ -64,12 +64,14 @@ func (s *search) preempt(all map[id]*gang, protected sets.Set[*gang]) (best *pla
 			priorities.Insert(g.priority)
 		}
 	}
+	// The room that is kept for a gang that could itself be a victim is there for the taking.
+	room := freeWith(leaving, func(n *node) amounts { return n.keptBetween(math.MinInt32, below-1) })
 	fewest := math.MaxInt
 	// The packing puts spread before cost, so only a search without the protected is sure to avoid them.
 	for _, spared := range []sets.Set[*gang]{protected.Union(denied), denied} {
 		for _, upTo := range sets.List(priorities) {
-			e := &evictor{upTo, protected, spared}
-			if p := s.pack(freeWith(leaving), e); p != nil && podsOf(p.victims) <= api.MaxBindingSetSize &&
+			e := &evictor{upTo, below, protected, spared}
+			if p := s.pack(room, e); p != nil && podsOf(p.victims) <= api.MaxBindingSetSize &&
 				e.costOf(p.victims)/protectedCost < fewest {
 				best, fewest = p, e.costOf(p.victims)/protectedCost
 			}
@@ -172,8 +174,18 @@ func (p *plan) chargeGang(g *gang, times int) {
 	}
 }
 
-// spareVictims gives back those that later victims have made needless.
-func (p *plan) spareVictims() {
+// spareVictims gives back those that later victims have made needless. So it does with those that would only make
+// room for a gang that is ahead, which has its own turn at preempting.
+func (p *plan) spareVictims(e *evictor) {
+	if p.victims == nil {
+		return
+	}
+	for n := range p.onNode {
+		before := p.room(n)
+		for name, amount := range n.keptBetween(e.priority, math.MaxInt32) {
+			p.changed[n][name] += min(amount, max(-before[name], 0))
+		}
+	}
 	slices.SortFunc(p.victims, (*gang).compare)
 	p.victims = slices.DeleteFunc(p.victims, func(g *gang) bool {
 		p.chargeGang(g, 1)

@@ -22,6 +22,7 @@ import (
 
 // The reasons of PodScheduled=False, besides Unschedulable and SchedulerError. Autoscalers act on Unschedulable alone.
 const (
+	reasonCommitted  = "GangCommitted"
 	reasonIncomplete = "GangIncomplete"
 	reasonInvalid    = "GangInvalid"
 	reasonQueued     = "GangQueued"
@@ -35,6 +36,11 @@ type wait struct {
 	failed bool
 	// keepsRoom is for a failure that passes, as when berth has not yet seen a pod go. Later gangs must not gain by it.
 	keepsRoom bool
+}
+
+// committedWait replaces Unschedulable, for which an autoscaler would add nodes that the gang no longer needs.
+var committedWait = &wait{
+	reason: reasonCommitted, message: "the gang has its nodes, and waits for its victims to go or for its volumes",
 }
 
 const (
@@ -58,13 +64,13 @@ type note struct {
 	*wait
 }
 
-func (r *reporter) report(g *gang, w *wait, since time.Time) {
-	if time.Since(since) < quietStart {
+func (r *reporter) report(members []*member, w *wait, since time.Time) {
+	if len(members) == 0 || time.Since(since) < quietStart {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, m := range g.waiting {
+	for _, m := range members {
 		said := func(c corev1.PodCondition) bool {
 			return c.Type == corev1.PodScheduled && c.Reason == w.reason && c.Message == w.message
 		}
@@ -97,9 +103,10 @@ func (r *reporter) write(ctx context.Context, uid types.UID) error {
 		_, err = r.client.CoreV1().Pods(n.pod.Namespace).Patch(ctx, n.pod.Name, types.StrategicMergePatchType, patch,
 			metav1.PatchOptions{}, "status")
 	}
-	if err == nil {
+	if err == nil && n.wait != committedWait {
 		r.events.Event(n.pod, corev1.EventTypeWarning, "FailedScheduling", n.message)
-	} else if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && ctx.Err() == nil {
+	}
+	if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && ctx.Err() == nil {
 		klog.ErrorS(err, "Cannot say why a pod waits", "pod", klog.KObj(n.pod))
 	}
 	return nil

@@ -20,8 +20,10 @@ import (
 // node is a node of the cluster, as one pass of the scheduler sees it and changes it.
 type node struct {
 	*corev1.Node
-	// free is what is left of all, once pods and earlier gangs have had theirs. kept is what those gangs are kept.
-	all, free, kept amounts
+	// free is what is left of all, once pods and earlier gangs have had theirs.
+	all, free amounts
+	// kept is what those gangs are kept, by their priority.
+	kept map[int32]amounts
 	// leaving is what terminating pods still have, and daemons what those have that last as long as the node.
 	leaving, daemons amounts
 	// gangs has those with a placed member here.
@@ -58,7 +60,7 @@ func newSnapshot(o observation) *snapshot {
 			all[corev1.ResourcePods] = math.MaxInt32
 		}
 		s.byName[n.Name] = &node{
-			Node: n, all: all, free: maps.Clone(all), kept: amounts{}, leaving: amounts{}, daemons: amounts{},
+			Node: n, all: all, free: maps.Clone(all), leaving: amounts{}, daemons: amounts{},
 		}
 		s.nodes = append(s.nodes, s.byName[n.Name])
 	}
