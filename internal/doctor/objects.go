@@ -9,7 +9,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/pager"
 
@@ -51,22 +53,55 @@ func (d *Doctor) deliveries(ctx context.Context) (Finding, error) {
 }
 
 func (d *Doctor) hosts(ctx context.Context) (Finding, error) {
-	overfilled, err := survey(ctx, d.berth.Hosts().List, func(host *api.Host) (lines []string) {
-		for _, name := range slices.Sorted(maps.Keys(host.Status.Allocated)) {
-			total, listed := host.Spec.Allocatable[name]
-			// What a node does not list may be one of the resources that berth leaves out.
-			unlimited := !listed && (name == corev1.ResourcePods || host.Status.NodeUID != "")
-			if used := host.Status.Allocated[name]; !unlimited && used.Cmp(total) > 0 {
-				lines = append(lines, fmt.Sprintf("%s has %s %s, and its pods request %s", host.Name, &total, name, &used))
-			}
+	var unread error
+	overfilled, err := survey(ctx, d.berth.Hosts().List, func(host *api.Host) []string {
+		if excess(host) != nil && unread == nil {
+			host, unread = d.withoutUndelivered(ctx, host)
 		}
-		return lines
+		return excess(host)
 	})
+	if unread != nil {
+		return Finding{}, unread
+	}
 	if len(overfilled) > 0 {
 		return problem("hosts are overfilled", "They shrank, or pods were bound around berth. Move pods off them. In a "+
 			"cluster, kubectl apply -k artifacts/guard/enforce checks every scheduler.", overfilled...), err
 	}
 	return ok("none is overfilled"), err
+}
+
+// withoutUndelivered leaves out the pods that are not on the node yet. They may be waiting for their victims' room.
+func (d *Doctor) withoutUndelivered(ctx context.Context, host *api.Host) (*api.Host, error) {
+	host = host.DeepCopy()
+	onHost := fields.OneTermEqualSelector("spec.host", host.Name).String()
+	records, err := d.berth.Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{FieldSelector: onHost})
+	if err != nil {
+		return host, err
+	}
+	for _, record := range records.Items {
+		if pod := record.Status.ClusterPod; pod == nil || pod.Delivery != api.DeliveryPending {
+			continue
+		}
+		for name, used := range host.Status.Allocated {
+			if used.Sub(record.Spec.Requests[name]); name == corev1.ResourcePods {
+				used.Sub(*resource.NewQuantity(1, resource.DecimalSI))
+			}
+			host.Status.Allocated[name] = used
+		}
+	}
+	return host, nil
+}
+
+func excess(host *api.Host) (lines []string) {
+	for _, name := range slices.Sorted(maps.Keys(host.Status.Allocated)) {
+		total, listed := host.Spec.Allocatable[name]
+		// What a node does not list may be one of the resources that berth leaves out.
+		unlimited := !listed && (name == corev1.ResourcePods || host.Status.NodeUID != "")
+		if used := host.Status.Allocated[name]; !unlimited && used.Cmp(total) > 0 {
+			lines = append(lines, fmt.Sprintf("%s has %s %s, and its pods request %s", host.Name, &total, name, &used))
+		}
+	}
+	return lines
 }
 
 func (d *Doctor) pools(ctx context.Context) (Finding, error) {

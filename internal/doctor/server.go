@@ -81,7 +81,9 @@ func (d *Doctor) readiness(ctx context.Context) (Finding, error) {
 	if d.standalone() {
 		path = "/readyz"
 	}
-	body, err := d.berth.RESTClient().Get().AbsPath(path).MaxRetries(0).DoRaw(ctx)
+	answer := d.berth.RESTClient().Get().AbsPath(path).MaxRetries(0).Do(ctx)
+	body, _ := answer.Raw()
+	err := answer.Error()
 	var failing []string
 	for line := range strings.Lines(string(body)) {
 		if rest, failed := strings.CutPrefix(line, "[-]"); failed {

@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -111,8 +113,29 @@ func (w *whyCommand) pod(ctx context.Context, c *connection, pod string) error {
 	default:
 		w.describeTakers(pod, why.Hosts, takers, hosts)
 		w.describeCauses(why.Causes, false)
+		w.quoteScheduler(ctx, c, pod)
 	}
 	return nil
+}
+
+// quoteScheduler adds what no host's answer shows, such as a gang that is short of pods. Only a real pod has one.
+func (w *whyCommand) quoteScheduler(ctx context.Context, c *connection, name string) {
+	core, err := coreclient.NewForConfig(c.config)
+	if err != nil {
+		return
+	}
+	pod, err := core.Pods(c.namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return
+	}
+	said := "has said nothing of it"
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
+			said = fmt.Sprintf("says %s: %s", condition.Reason, condition.Message)
+		}
+	}
+	w.out.write("\n", false)
+	w.out.line(fmt.Sprintf("Its scheduler, %q, %s", pod.Spec.SchedulerName, said))
 }
 
 // takersOf reads the counts that start the summary for a pod that waits for a host. No field has them.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/test/internal/harness"
 )
 
@@ -39,7 +40,7 @@ func TestDoctor(t *testing.T) {
 	awaitDoctor(t, admin, "APIService", "does not exist")
 	in := cluster.InstallBerth(t, harness.InstallOptions{})
 	awaitDoctor(t, admin, "", "berth is ready", "off:", "may not preempt")
-	awaitDoctor(t, cluster.User(t, "nobody"), "", "skipped  rights", "ok       version")
+	awaitDoctor(t, cluster.User(t, "nobody"), "", "skipped  rights", "ok       version", "readiness   readyz.berth.dev is")
 
 	commit := strings.TrimSpace(admin.Exec(t, "", harness.Build(t, "./cmd/berth"), "--version").Stdout)
 	commit = strings.TrimPrefix(commit, "berth ")
@@ -68,6 +69,20 @@ func TestDoctor(t *testing.T) {
 	s.bindAround(s.addPod("large", "2").Name, node)
 	awaitDoctor(t, admin, "hosts", node+" has 1 cpu, and its pods request 2")
 	s.deletePod("large")
+
+	// A preemptor and its victim both count on the node, and that is no fault.
+	admin.Kubectl(t, "apply", "-k", harness.Path(t, "artifacts/preemption"))
+	s.bindAround(s.addPod("victim", "1").Name, node)
+	s.addPod("urgent", "1", s.addPriority(10))
+	eventually(t, "the preemption", func() string {
+		return outcome(s.tryBind("urgent", node, func(b *api.Binding) { b.Victims = []api.Victim{{Name: "victim"}} }))
+	}, "ok")
+	eventually(t, "the node's CPUs in use", func() string {
+		return admin.Kubectl(t, "get", "bhost", node, "--output=jsonpath={.status.allocated.cpu}")
+	}, "2")
+	awaitDoctor(t, admin, "deliveries", "none is overfilled")
+	s.deletePod("urgent")
+	s.deletePod("victim")
 
 	admin.KubectlIn(t, gpuHost, "create", "-f", "-")
 	admin.Kubectl(t, "patch", "bhost", "gpu", "--type=merge", `--patch={"spec":{"allocatable":null}}`)

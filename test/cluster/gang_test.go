@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"regexp"
 	"slices"
@@ -92,6 +93,8 @@ func TestAGangWithADeniedPodEvictsNobody(t *testing.T) {
 	high := s.addPriority(10)
 	s.addMember("denied", "g", "2", high)
 	s.awaitStanding("g", "GangIncomplete", 1)
+	harness.Build(t, "./cmd/kubectl-berth")
+	contains(t, s.kubectl(s.Admin, "", "berth", "why", "denied"), `Its scheduler, "berth-gang", says GangIncomplete: the`)
 	lift := s.denyBindings()
 	s.addMember("allowed", "g", "2", high)
 	s.awaitStanding("g", "GangRefused", 2)
@@ -101,7 +104,7 @@ func TestAGangWithADeniedPodEvictsNobody(t *testing.T) {
 
 	lift()
 	s.awaitTerminating("filler")
-	expect(t, "the placed pods while the victim lasts", s.standing("g")["placed"], 0)
+	s.awaitStanding("g", "GangCommitted", 2)
 	s.deletePod("filler")
 	s.awaitStanding("g", "placed", 2)
 }
