@@ -81,9 +81,7 @@ func (d *Doctor) readiness(ctx context.Context) (Finding, error) {
 	if d.standalone() {
 		path = "/readyz"
 	}
-	answer := d.berth.RESTClient().Get().AbsPath(path).MaxRetries(0).Do(ctx)
-	body, _ := answer.Raw()
-	err := answer.Error()
+	body, err := d.berth.RESTClient().Get().AbsPath(path).MaxRetries(0).DoRaw(ctx)
 	var failing []string
 	for line := range strings.Lines(string(body)) {
 		if rest, failed := strings.CutPrefix(line, "[-]"); failed {
@@ -100,6 +98,8 @@ func (d *Doctor) readiness(ctx context.Context) (Finding, error) {
 			"Wait if it has just started. Otherwise its log has the reason; see Health in docs/operations.md."), nil
 	case apierrors.IsNotFound(err):
 		return Finding{Verdict: Skipped, Summary: "the server is too old to say"}, nil
+	case apierrors.IsForbidden(err): // The error of a raw request has no message.
+		return Finding{Verdict: Skipped, Summary: "you may not get " + path}, nil
 	}
 	return ok("berth is ready"), err
 }

@@ -40,7 +40,7 @@ func TestDoctor(t *testing.T) {
 	awaitDoctor(t, admin, "APIService", "does not exist")
 	in := cluster.InstallBerth(t, harness.InstallOptions{})
 	awaitDoctor(t, admin, "", "berth is ready", "off:", "may not preempt")
-	awaitDoctor(t, cluster.User(t, "nobody"), "", "skipped  rights", "ok       version", "readiness   readyz.berth.dev is")
+	awaitDoctor(t, cluster.User(t, "nobody"), "", "skipped  rights", "ok       version", "readiness   you may not get")
 
 	commit := strings.TrimSpace(admin.Exec(t, "", harness.Build(t, "./cmd/berth"), "--version").Stdout)
 	commit = strings.TrimPrefix(commit, "berth ")
