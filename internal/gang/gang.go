@@ -171,9 +171,9 @@ func (g *gang) statedSize(annotation string) (int, error) {
 	}
 }
 
-// succeededInThisRun leaves out an earlier run of the same name. A pod is of this run if a member has its owner, or if it
-// was committed together with a member or with a pod of such an owner. A member without an owner is taken to replace a
-// pod that has failed and has none either.
+// succeededInThisRun leaves out an earlier run of the same name. A pod is of this run if a member has its owner, or if
+// it was committed together with a member or with a pod of such an owner. A member without an owner is taken to replace
+// a pod that has failed and has none either.
 func (g *gang) succeededInThisRun() (count int) {
 	owners, commits := sets.New[types.UID](), sets.New[types.UID]()
 	for _, m := range g.members() {

@@ -219,7 +219,7 @@ func TestABadGangSaysWhyAndStopsNoOther(t *testing.T) {
 	problems := map[string][]string{
 		`is "two", and must be a number`: {"two"},
 		`is "-1", and must be a number`:  {"-1"},
-		"is missing":    {""},
+		"is missing":                     {""},
 		"disagree on the annotation":     {"2", "3"},
 		"which is more than the 1":       {"1", "1"},
 		"at most 1024 pods":              {"1025"},
