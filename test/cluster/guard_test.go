@@ -123,6 +123,34 @@ func TestAPodThatCannotBeCreatedHoldsNothing(t *testing.T) {
 	expect(t, "within the quota", s.createOn("modest", "1", node), "ok")
 }
 
+// A pod without a node makes no call to the guard, so it shows the cluster's own answer.
+func TestTheGuardForeseesAQuotasDemandForLimits(t *testing.T) {
+	s := parallelGuardedSite(t)
+	node := s.addNode("n", "9")
+	s.apply(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {limits.cpu: "9"}}}`)
+	s.Admin.Kubectl(t, "patch", "quota", "q", "-n", s.ns, "--subresource=status", "--patch",
+		`{"status":{"hard":{"limits.cpu":"9"},"used":{"limits.cpu":"0"}}}`)
+	limited := func(p *corev1.Pod) { p.Spec.Containers[0].Resources.Limits = cpus("1") }
+	for name, c := range map[string]struct {
+		edit func(*corev1.Pod)
+		want string
+	}{
+		"none":      {func(*corev1.Pod) {}, "Forbidden"},
+		"container": {limited, "ok"},
+		"pod":       {func(p *corev1.Pod) { p.Spec.Resources = &corev1.ResourceRequirements{Limits: cpus("1")} }, "ok"},
+		"init": {func(p *corev1.Pod) {
+			limited(p)
+			p.Spec.InitContainers = []corev1.Container{{Name: "init", Image: "x"}}
+		}, "Forbidden"},
+	} {
+		eventually(t, name+", without a node", func() string {
+			return outcome(s.core.Pods(s.ns).Create(s.ctx, aCorePod(name, "1", c.edit), dryRun))
+		}, c.want)
+		expect(t, name, s.createOn(name, "1", node, c.edit), c.want)
+		expect(t, name+" has a record", s.state(name) != noRecord, c.want == "ok")
+	}
+}
+
 // denyAfterTheGuard adds a webhook that fails the site's bindings and placed pods whatever the guard says.
 func (s *site) denyAfterTheGuard() (lift func()) {
 	s.apply(fmt.Sprintf(`

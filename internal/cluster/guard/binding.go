@@ -16,16 +16,21 @@ import (
 )
 
 func (g *Guard) judgeBinding(ctx context.Context, w *write) (judgement, error) {
-	var j judgement
 	by := fmt.Sprintf("user %q", w.user)
-	if pod := g.binder.Cluster.Pods.Cached(w.namespace, w.binding.Name); pod != nil {
-		j.scheduler = pod.Scheduler()
-		by = fmt.Sprintf("%s for scheduler %q", by, j.scheduler)
+	if scheduler := g.schedulerOf(w); scheduler != "" {
+		by = fmt.Sprintf("%s for scheduler %q", by, scheduler)
 	}
-	var err error
-	j.refusal, err = g.hold(ctx, w,
+	refusal, err := g.hold(ctx, w,
 		binder.Write{Pod: w.binding.Name, UID: w.binding.UID, Node: w.binding.Target.Name, By: by})
-	return j, err
+	// A pod that was too new for the cache has usually come by now.
+	return judgement{refusal: refusal, scheduler: g.schedulerOf(w)}, err
+}
+
+func (g *Guard) schedulerOf(w *write) string {
+	if pod := g.binder.Cluster.Pods.Cached(w.namespace, w.binding.Name); pod != nil {
+		return pod.Scheduler()
+	}
+	return ""
 }
 
 // hold returns the refusal, if there is one.

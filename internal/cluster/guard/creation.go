@@ -3,14 +3,10 @@ package guard
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	quota "k8s.io/apiserver/pkg/quota/v1"
-	resourcehelpers "k8s.io/component-helpers/resource"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"berth.dev/berth/internal/cluster/binder"
@@ -55,34 +51,9 @@ func (g *Guard) doomed(ctx context.Context, pod *corev1.Pod) (*metav1.Status, er
 		return nil, fmt.Errorf("reading the namespace's quotas: %s", err.Error())
 	}
 	for i := range quotas.Items {
-		if excess := overQuota(pod, &quotas.Items[i]); excess != nil {
-			why := fmt.Errorf("exceeded quota: %s, for %v", quotas.Items[i].Name, excess)
+		if why := quotaDenial(pod, &quotas.Items[i]); why != nil {
 			return &apierrors.NewForbidden(corev1.Resource("pods"), pod.Name, why).ErrStatus, nil
 		}
 	}
 	return nil, nil
-}
-
-// overQuota names the limits of a quota without scopes that the pod would pass.
-func overQuota(pod *corev1.Pod, q *corev1.ResourceQuota) []corev1.ResourceName {
-	if len(q.Spec.Scopes) > 0 || q.Spec.ScopeSelector != nil {
-		return nil
-	}
-	one := *resource.NewQuantity(1, resource.DecimalSI)
-	needs := corev1.ResourceList{corev1.ResourcePods: one, "count/pods": one}
-	for name, amount := range resourcehelpers.PodRequests(pod, resourcehelpers.PodResourcesOptions{}) {
-		needs[name], needs[corev1.DefaultResourceRequestsPrefix+name] = amount, amount
-	}
-	for name, amount := range resourcehelpers.PodLimits(pod, resourcehelpers.PodResourcesOptions{}) {
-		needs["limits."+name] = amount
-	}
-	// The cluster reports no use of a name that it does not enforce, such as an extended resource without "requests.".
-	needs = quota.Mask(quota.RemoveZeros(needs), quota.ResourceNames(q.Status.Used))
-	_, excess := quota.LessThanOrEqual(quota.Mask(quota.Add(q.Status.Used, needs), quota.ResourceNames(needs)),
-		q.Status.Hard)
-	if len(excess) == 0 {
-		return nil
-	}
-	slices.Sort(excess)
-	return excess
 }
