@@ -86,6 +86,24 @@ func TestTheChartEqualsTheKustomizations(t *testing.T) {
 	}
 }
 
+// Helm drops a value that is null, as one is whose key has nothing after it.
+func TestAnEmptyValueOfTheChartIsHarmlessOrNamed(t *testing.T) {
+	t.Parallel()
+	offline := &harness.User{Kubeconfig: harness.WriteFile(t, "kubeconfig", nil)}
+	template := []string{"template", "berth", harness.Path(t, "artifacts/helm"), "--kube-version=1.34.0"}
+	plain := mustHelm(t, offline, template...)
+	for _, key := range strings.Fields(`image image.repository image.tag image.pullSecrets ha extraArgs resources etcd
+		etcd.resources etcd.storageClassName etcd.external etcd.external.servers etcd.external.tlsSecret guard guard.mode
+		preemption preemption.enabled gangScheduler gangScheduler.enabled backup backup.enabled`) {
+		got := helm(t, offline, append(template, "--set", key+"=null")...)
+		if got.Code != 0 {
+			contains(t, got.Stderr, "missing property '"+key[strings.LastIndex(key, ".")+1:]+"'")
+		} else {
+			expect(t, key+" changes nothing", got.Stdout == plain, true)
+		}
+	}
+}
+
 func TestHelm(t *testing.T) {
 	t.Parallel()
 	harness.Build(t, "./cmd/kubectl-berth")

@@ -37,7 +37,7 @@
   {{- if $values.etcd.external.servers }}
     {{- include "berth.externalEtcd" (list $pod $values.etcd.external) }}
   {{- end }}
-  {{- $_ := set $container "command" (concat $container.command $values.extraArgs) }}
+  {{- $_ := set $container "command" (concat $container.command (default list $values.extraArgs)) }}
   {{- with $values.resources }}
     {{- $_ := set $container "resources" . }}
   {{- end }}
