@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -54,7 +55,7 @@ func (c checker) nominationCauses(target *api.Host) (causes []world.Cause) {
 		return nil
 	}
 	c.tx.World.With(nominees, func() { causes, _ = c.check(target) })
-	return blameNominees(causes)
+	return blame(nominees, causes)
 }
 
 // verify is a verifier's judgement of a set, with the same second check for the pods that pass.
@@ -76,17 +77,24 @@ func (p peers) verify(w *world.World, verifier constraint.Verifier, placements [
 		}
 		w.With(nominees, func() {
 			for n, found := range verifier.Verify(here) {
-				causes[passed[n]] = blameNominees(found)
+				causes[passed[n]] = blame(nominees, found)
 			}
 		})
 	}
 	return causes
 }
 
-func blameNominees(causes []world.Cause) []world.Cause {
+// blame names one of the nominees, unless a cause has a pod of its own to name.
+func blame(nominees []*world.Holding, causes []world.Cause) []world.Cause {
+	first := slices.MinFunc(nominees, func(a, b *world.Holding) int { return cmp.Compare(a.UID, b.UID) })
 	for i := range causes {
-		causes[i].Unsettled = true
-		causes[i].Message = "counting the pods nominated for it, " + causes[i].Message
+		c := &causes[i]
+		if c.Unsettled = true; c.Other.Name != "" {
+			c.Message = "counting the pods nominated for it, " + c.Message
+			continue
+		}
+		c.Message += ", counting a pod that is nominated for it"
+		c.Other = types.NamespacedName{Namespace: first.Namespace, Name: first.Name}
 	}
 	return causes
 }

@@ -81,6 +81,11 @@ func (t *topCommand) hostHolders(ctx context.Context, c *connection, hosts []gau
 		add := func(namespace, name, state string, requests corev1.ResourceList) {
 			rows = append(rows, row{[]string{host.name, namespace + "/" + name, state}, describeRequests(requests)})
 		}
+		seen, seenErr := clusterPods(ctx, c, "spec.nodeName", host.name)
+		nominated, nominatedErr := clusterPods(ctx, c, "status.nominatedNodeName", host.name)
+		if err := t.unlessForbidden(cmp.Or(seenErr, nominatedErr)); err != nil {
+			return nil, err
+		}
 		recorded := map[types.UID]bool{}
 		for i := range own.Items {
 			pod := &own.Items[i]
@@ -89,22 +94,31 @@ func (t *topCommand) hostHolders(ctx context.Context, c *connection, hosts []gau
 			case record == nil:
 				add(pod.Namespace, pod.Name, state, pod.Spec.Requests)
 			default:
+				requests := pod.Spec.Requests
+				// The pod may have been resized since.
+				if at := slices.IndexFunc(seen, func(p corev1.Pod) bool { return p.UID == record.UID }); at >= 0 {
+					requests = requestsOf(&seen[at])
+				}
 				recorded[record.UID] = true
-				add(pod.Namespace, record.Name, state, pod.Spec.Requests)
+				add(pod.Namespace, record.Name, state, requests)
 			}
-		}
-		seen, err := clusterPodsOn(ctx, c, host.name)
-		if err := t.unlessForbidden(err); err != nil {
-			return nil, err
 		}
 		for i := range seen {
 			if pod := &seen[i]; !recorded[pod.UID] {
-				add(pod.Namespace, pod.Name, "OnNode",
-					resourcehelpers.PodRequests(pod, resourcehelpers.PodResourcesOptions{UseStatusResources: true}))
+				add(pod.Namespace, pod.Name, "OnNode", requestsOf(pod))
+			}
+		}
+		for i := range nominated {
+			if pod := &nominated[i]; !recorded[pod.UID] && pod.Spec.NodeName == "" {
+				add(pod.Namespace, pod.Name, "Nominated", requestsOf(pod))
 			}
 		}
 	}
 	return rows, nil
+}
+
+func requestsOf(pod *corev1.Pod) corev1.ResourceList {
+	return resourcehelpers.PodRequests(pod, resourcehelpers.PodResourcesOptions{UseStatusResources: true})
 }
 
 // stateOn says how a berth pod or a record holds room on a host. It is empty if it holds none.
@@ -123,13 +137,14 @@ func stateOn(pod *v1alpha1.Pod, host string) string {
 	return ""
 }
 
-func clusterPodsOn(ctx context.Context, c *connection, node string) ([]corev1.Pod, error) {
+// clusterPods lists the live ones whose field names a node.
+func clusterPods(ctx context.Context, c *connection, field, node string) ([]corev1.Pod, error) {
 	core, err := coreclient.NewForConfig(c.config)
 	if err != nil {
 		return nil, err
 	}
 	pods, err := core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: fields.AndSelectors(
-		fields.OneTermEqualSelector("spec.nodeName", node),
+		fields.OneTermEqualSelector(field, node),
 		fields.OneTermNotEqualSelector("status.phase", string(corev1.PodSucceeded)),
 		fields.OneTermNotEqualSelector("status.phase", string(corev1.PodFailed)),
 	).String()})

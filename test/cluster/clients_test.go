@@ -40,6 +40,13 @@ func TestThePluginExplainsAndBindsRealPods(t *testing.T) {
 	s.addPod("own", "1", func(p *corev1.Pod) { p.Spec.NodeName = large })
 	s.awaitOutput(s.Admin, "", "/web   Delivered   cpu=2\n"+large+"   "+s.ns+"/own   OnNode      cpu=1\n",
 		"berth", "top", "hosts", large)
+	s.patchPod(s.addPod("hopeful", "3").Name, `{"status":{"nominatedNodeName":"`+large+`"}}`, "status")
+	s.patchPod("web", `{"spec":{"containers":[{"name":"`+s.pod("web").Spec.Containers[0].Name+
+		`","image":"`+s.pod("web").Spec.Containers[0].Image+`","resources":{"requests":{"cpu":"1"}}}]}}`, "resize")
+	holders := s.kubectl(s.Admin, "", "berth", "top", "hosts", large)
+	contains(t, holders, "/hopeful   Nominated   cpu=3\n")
+	contains(t, holders, "/web       Delivered   cpu=1\n")
+	s.deletePod("hopeful")
 
 	twin := s.addPod("twin", "2")
 	s.apply(object("Pod", "metadata: {name: twin}"))

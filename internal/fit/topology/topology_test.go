@@ -176,7 +176,9 @@ func TestANomineeCountsAgainstASetOfMixedPrioritiesInAnyOrder(t *testing.T) {
 		nominee.Source, nominee.Host, nominee.Priority = world.Nominated, "n", 5
 		s.World.SeePod(nominee.UID, nominee)
 		set := fit.Set{Atomic: true, Requests: []fit.Request{AClusterRequest(pods[0], "n"), AClusterRequest(pods[1], "n")}}
-		Expect(t, TypesOf(s.BindSet(set)[1].Causes), CauseTypes{api.CauseInsufficientResource})
+		causes := s.BindSet(set)[1].Causes
+		Expect(t, TypesOf(causes), CauseTypes{api.CauseInsufficientResource})
+		Expect(t, causes[0].Other.Name, "nominee")
 	}
 }
 
