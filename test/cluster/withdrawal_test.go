@@ -60,6 +60,15 @@ func TestDeletingARecordCancelsItAndBreaksItsGang(t *testing.T) {
 	expect(t, "the nodes", s.pod("a").Spec.NodeName+s.pod("b").Spec.NodeName, "")
 }
 
+func TestDeletingADeliveredRecordWarnsThatItStays(t *testing.T) {
+	s := parallelSite(t)
+	node := s.addNode("n", "1")
+	s.bind(s.addPod("web", "1").Name, node)
+	s.awaitDelivered("web", node)
+	contains(t, s.Admin.TryKubectl(t, "", "delete", "bpod", "web", "-n", s.ns, "--wait=false").Stderr,
+		"Warning: web: the record stays until")
+}
+
 func TestARepeatedDeliveryLooksAtTheNodeAgain(t *testing.T) {
 	for name, change := range map[string]func(s *site, node string){
 		"cordoned": func(s *site, node string) { s.patchNode(node, `{"spec":{"unschedulable":true}}`) },

@@ -49,6 +49,8 @@ type kind[P table.Object] struct {
 	readOnly func(P) string
 	// undeletable is the like of readOnly for deletion.
 	undeletable func(P) string
+	// stays is a warning for whoever deletes an object that will outlast the delete, or empty.
+	stays func(P) string
 	// commit stores the new objects for which assigns is true, or all of them if assigns is nil.
 	commit  Committer[P]
 	assigns func(P) bool

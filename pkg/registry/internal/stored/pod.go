@@ -36,6 +36,7 @@ func pods(commit Committer[*v1alpha1.Pod]) *kind[*v1alpha1.Pod] {
 		validateUpdate: validation.PodUpdate,
 		validateStatus: validation.PodStatus,
 		readOnly:       record,
+		stays:          deliveredRecord,
 		commit:         commit,
 		assigns:        func(pod *v1alpha1.Pod) bool { return pod.Spec.Host != "" },
 	}
@@ -46,4 +47,11 @@ func record(pod *v1alpha1.Pod) string {
 		return ""
 	}
 	return "it is the record of a pod of the cluster, and follows that pod"
+}
+
+func deliveredRecord(pod *v1alpha1.Pod) string {
+	if pod.Status.ClusterPod == nil || pod.Status.ClusterPod.Delivery != v1alpha1.DeliveryDelivered {
+		return ""
+	}
+	return "the record stays until the cluster's pod goes"
 }

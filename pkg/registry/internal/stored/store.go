@@ -18,6 +18,7 @@ import (
 	"k8s.io/apiserver/pkg/storage"
 	"k8s.io/apiserver/pkg/storage/names"
 	"k8s.io/apiserver/pkg/util/dryrun"
+	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/client-go/tools/cache"
 
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -131,6 +132,9 @@ func (s *store[P]) Delete(
 	object, gone, err := s.Store.Delete(ctx, name, s.deletable(admit), options)
 	if err == nil && !gone && s.kind.protected && (options == nil || !dryrun.IsDryRun(options.DryRun)) {
 		s.deleted(ctx, s.kind.plural, request.NamespaceValue(ctx), name)
+	}
+	if kept, ok := object.(P); ok && !gone && s.kind.stays != nil && s.kind.stays(kept) != "" {
+		warning.AddWarning(ctx, "", name+": "+s.kind.stays(kept))
 	}
 	return object, gone, err
 }
