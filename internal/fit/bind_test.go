@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"berth.dev/berth/internal/constraint"
 	"berth.dev/berth/internal/fit"
 	"berth.dev/berth/internal/fit/host"
 	. "berth.dev/berth/internal/scene"
@@ -307,4 +308,17 @@ func TestPodsStillCountWhenTheirHostComesBack(t *testing.T) {
 	Expect(t, TypesOf(s.Bind(ARequest("a", "h")).Causes), CauseTypes{api.CauseInsufficientResource})
 	s.Settle()
 	Expect(t, s.World.Host("h").Status.Allocated, Amounts("cpu=1 pods=1"))
+}
+
+func TestOnlyForBerthsOwnPodsIsTheIPv6WildcardEveryAddress(t *testing.T) {
+	wildcard, v4 := Listening(api.HostPort{Port: 53, HostIP: "::"}), Listening(api.HostPort{Port: 53, HostIP: "10.0.0.1"})
+	conflict := CauseTypes{api.CauseHostPortConflict}
+	s := NewScene(t, AHost("h", ""), APod("a", "", On("h"), wildcard), APod("b", "", v4), ANode("n", ""))
+	Expect(t, TypesOf(s.Bind(ARequest("b", "h")).Causes), conflict)
+
+	bind := func(name string, listening func(*api.Pod)) CauseTypes {
+		pod := AClusterPod(name, "", func(p *constraint.ClusterPod) { listening(p.Pod) })
+		return TypesOf(s.Bind(AClusterRequest(pod, "n")).Causes)
+	}
+	Expect(t, []CauseTypes{bind("x", wildcard), bind("y", v4), bind("z", wildcard)}, []CauseTypes{nil, nil, conflict})
 }

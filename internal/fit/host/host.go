@@ -30,7 +30,7 @@ func (x *index) Prepare(_ *world.Tx, c *constraint.Candidate) constraint.Check {
 			TaintCauses(c.Pod, host, c.Route),
 			selectorCauses(host),
 			resourceCauses(x.counted(c, host), host, held),
-			portCauses(c.Pod, host, held),
+			portCauses(c, host, held),
 		)}
 	}
 }
@@ -66,13 +66,13 @@ func osCauses(spec *corev1.PodSpec, host *api.Host) []world.Cause {
 		spec.OS.Name)
 }
 
-func portCauses(pod *api.Pod, host *api.Host, held *usage) []world.Cause {
+func portCauses(c *constraint.Candidate, host *api.Host, held *usage) []world.Cause {
 	var causes []world.Cause
-	for _, p := range pod.Spec.HostPorts {
-		if !held.portTaken(p) {
+	for _, p := range c.Pod.Spec.HostPorts {
+		key, addr := splitPort(p, c.Cluster != nil)
+		if !held.portTaken(key, addr) {
 			continue
 		}
-		key, addr := splitPort(p)
 		name := strconv.Itoa(int(key.number))
 		if addr.IsValid() {
 			name = net.JoinHostPort(addr.String(), name)

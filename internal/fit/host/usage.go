@@ -77,14 +77,14 @@ type port struct {
 	protocol corev1.Protocol
 }
 
-// splitPort gives the zero address for a port held on all addresses.
-func splitPort(p api.HostPort) (port, netip.Addr) {
+// splitPort gives the zero address for a port held on all addresses. To Kubernetes, "::" is one address like any other.
+func splitPort(p api.HostPort, inCluster bool) (port, netip.Addr) {
 	protocol := p.Protocol
 	if protocol == "" {
 		protocol = corev1.ProtocolTCP
 	}
 	addr, err := netip.ParseAddr(p.HostIP)
-	if addr = addr.Unmap(); err != nil || addr.IsUnspecified() {
+	if addr = addr.Unmap(); err != nil || addr.IsUnspecified() && (addr.Is4() || !inCluster) {
 		addr = netip.Addr{}
 	}
 	return port{p.Port, protocol}, addr
@@ -100,12 +100,12 @@ func (u *usage) charge(h *world.Holding, add bool) {
 		u.chargeResource(name, amount, add)
 	}
 	for _, p := range h.Ports {
-		u.chargePort(p, add)
+		u.chargePort(p, h.Source != world.Own, add)
 	}
 }
 
-func (u *usage) chargePort(p api.HostPort, add bool) {
-	key, addr := splitPort(p)
+func (u *usage) chargePort(p api.HostPort, inCluster, add bool) {
+	key, addr := splitPort(p, inCluster)
 	if u.ports[key] == nil {
 		u.ports[key] = world.Counts[netip.Addr]{}
 	}
@@ -128,8 +128,7 @@ func (u *usage) chargeResource(name corev1.ResourceName, amount resource.Quantit
 	u.requests[name] = total
 }
 
-func (u *usage) portTaken(p api.HostPort) bool {
-	key, addr := splitPort(p)
+func (u *usage) portTaken(key port, addr netip.Addr) bool {
 	holders := u.ports[key]
 	return len(holders) > 0 && (!addr.IsValid() || holders[addr] > 0 || holders[netip.Addr{}] > 0)
 }

@@ -83,6 +83,7 @@ type HostPort struct {
 	// +optional
 	Protocol corev1.Protocol `json:"protocol,omitempty"`
 	// HostIP limits the pod to one address of the host. Absent, 0.0.0.0 or ::, the pod holds the port on all of them.
+	// In the record of a cluster pod, :: is one address like any other, as it is to kube-scheduler.
 	// +optional
 	HostIP string `json:"hostIP,omitempty"`
 }
