@@ -175,6 +175,7 @@ func (b binder) assign(s *subject, r *Request) Verdict {
 		pod = record.New(b.tx, s.recordName, s.Cluster)
 		pod.Status.ClusterPod.Gang, pod.Status.ClusterPod.Labels = b.gang, s.Pod.Labels
 		pod.Status.ClusterPod.WhenBroken = b.set.WhenBroken
+		pod.Status.ClusterPod.NodeUID = b.tx.Host(r.Host).Status.NodeUID
 		if !b.set.Deadline.IsZero() {
 			pod.Status.ClusterPod.Deadline = &metav1.MicroTime{Time: b.set.Deadline.Truncate(time.Microsecond)}
 		}

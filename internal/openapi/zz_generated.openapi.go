@@ -1350,6 +1350,13 @@ func schema_pkg_apis_berth_v1alpha1_ClusterPodStatus(ref common.ReferenceCallbac
 							Enum:        []interface{}{"Delivered", "Held", "Pending", "Released", "Releasing"},
 						},
 					},
+					"nodeUID": {
+						SchemaProps: spec.SchemaProps{
+							Description: "NodeUID is that of the node which the binding was decided on. It is not delivered to another of the same name.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
 					"deadline": {
 						SchemaProps: spec.SchemaProps{
 							Description: "Deadline is when the binding is given up, if it has not been delivered by then.",
@@ -1858,7 +1865,7 @@ func schema_pkg_apis_berth_v1alpha1_HostPort(ref common.ReferenceCallback) commo
 					},
 					"hostIP": {
 						SchemaProps: spec.SchemaProps{
-							Description: "HostIP limits the pod to one address of the host. Absent, 0.0.0.0 or ::, the pod holds the port on all of them.",
+							Description: "HostIP limits the pod to one address of the host. Absent, 0.0.0.0 or ::, the pod holds the port on all of them. In the record of a cluster pod, :: is one address like any other, as it is to kube-scheduler.",
 							Type:        []string{"string"},
 							Format:      "",
 						},

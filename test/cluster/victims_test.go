@@ -185,6 +185,25 @@ func TestACordonBehindTheBarrierBreaksTheWholeGang(t *testing.T) {
 	s.awaitState("mounting", "Released Failed GangBroken")
 }
 
+func TestABindingIsNotDeliveredToAnotherNodeOfTheSameName(t *testing.T) {
+	s := gangSite(t)
+	node := s.addNode("n", "1")
+	s.fill("victim", node)
+	s.addPod("web", "1", s.addPriority(10))
+	s.bind("web", node, func(b *api.Binding) { b.Victims = []api.Victim{{Name: "victim"}} })
+	s.awaitTerminating("victim")
+	func() {
+		for _, replica := range s.replicas {
+			replica.Pause()
+			defer replica.Resume()
+		}
+		harness.Must(t, s.core.Nodes().Delete(s.ctx, node, metav1.DeleteOptions{}))
+		s.addNode("n", "1")
+		s.deletePod("victim")
+	}()
+	s.awaitState("web", "Released Failed HostChanged")
+}
+
 // protectKept denies one step of an eviction of the pod "kept", which must exist: DELETE or UPDATE.
 func (s *site) protectKept(operation string) {
 	s.t.Helper()

@@ -22,7 +22,7 @@ func (t *task) nodeStillSuits(ctx context.Context, pod *core.Pod, from core.Fres
 		return false, err
 	}
 	change := fmt.Sprintf("node %q is gone", t.record.Spec.Host)
-	if node != nil {
+	if uid := t.record.Status.ClusterPod.NodeUID; node != nil && (uid == "" || uid == node.Status.NodeUID) {
 		change = world.Summary(pod.Describe().Heeded(host.TaintCauses(&pod.Pod, node, constraint.ByBinding)))
 	}
 	switch {

@@ -17,6 +17,9 @@ type ClusterPodStatus struct {
 	ResourceVersion string `json:"resourceVersion"`
 	// Delivery says how far the binding has come on its way to the cluster.
 	Delivery DeliveryState `json:"delivery"`
+	// NodeUID is that of the node which the binding was decided on. It is not delivered to another of the same name.
+	// +optional
+	NodeUID types.UID `json:"nodeUID,omitempty"`
 	// Deadline is when the binding is given up, if it has not been delivered by then.
 	// +optional
 	Deadline *metav1.MicroTime `json:"deadline,omitempty"`

@@ -206,6 +206,9 @@ var schemaYAML = typed.YAMLObject(`types:
       type:
         scalar: string
       default: ""
+    - name: nodeUID
+      type:
+        scalar: string
     - name: reservations
       type:
         list:

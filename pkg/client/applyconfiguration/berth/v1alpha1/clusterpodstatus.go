@@ -23,6 +23,8 @@ type ClusterPodStatusApplyConfiguration struct {
 	ResourceVersion *string `json:"resourceVersion,omitempty"`
 	// Delivery says how far the binding has come on its way to the cluster.
 	Delivery *berthv1alpha1.DeliveryState `json:"delivery,omitempty"`
+	// NodeUID is that of the node which the binding was decided on. It is not delivered to another of the same name.
+	NodeUID *types.UID `json:"nodeUID,omitempty"`
 	// Deadline is when the binding is given up, if it has not been delivered by then.
 	Deadline *v1.MicroTime `json:"deadline,omitempty"`
 	// Holds has the nodes, at most four and the newest last, for which the guard has let a write through that may
@@ -85,6 +87,14 @@ func (b *ClusterPodStatusApplyConfiguration) WithResourceVersion(value string) *
 // If called multiple times, the Delivery field is set to the value of the last call.
 func (b *ClusterPodStatusApplyConfiguration) WithDelivery(value berthv1alpha1.DeliveryState) *ClusterPodStatusApplyConfiguration {
 	b.Delivery = &value
+	return b
+}
+
+// WithNodeUID sets the NodeUID field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the NodeUID field is set to the value of the last call.
+func (b *ClusterPodStatusApplyConfiguration) WithNodeUID(value types.UID) *ClusterPodStatusApplyConfiguration {
+	b.NodeUID = &value
 	return b
 }
 

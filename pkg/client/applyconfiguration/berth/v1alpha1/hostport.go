@@ -16,6 +16,7 @@ type HostPortApplyConfiguration struct {
 	// Protocol is TCP (the default), UDP or SCTP.
 	Protocol *v1.Protocol `json:"protocol,omitempty"`
 	// HostIP limits the pod to one address of the host. Absent, 0.0.0.0 or ::, the pod holds the port on all of them.
+	// In the record of a cluster pod, :: is one address like any other, as it is to kube-scheduler.
 	HostIP *string `json:"hostIP,omitempty"`
 }
 
