@@ -37,8 +37,8 @@ type poolIndex struct {
 
 	// brokenBeforeUse has the sequence of each member that the server made and that broke before its first use.
 	brokenBeforeUse *btree.BTreeG[int64]
-	// failedTemplates counts the same members by the hash of their template.
-	failedTemplates world.Counts[string]
+	// failed has the names of the same members, by the hash of their template.
+	failed world.MultiMap[string, string]
 	// newestWorking is the highest sequence ever seen on a choosable member that the server made. It only paces creation.
 	newestWorking int64
 
@@ -64,7 +64,7 @@ func newPoolIndex() *poolIndex {
 		trimmable: map[string]*btree.BTreeG[*spareMember]{},
 
 		brokenBeforeUse: btree.NewOrderedG[int64](treeDegree),
-		failedTemplates: world.Counts[string]{},
+		failed:          world.MultiMap[string, string]{},
 		claims:          map[world.Key]struct{}{},
 		waiting:         newTree(func(a, b *api.Claim) bool { return compareAge(a, b) < 0 }),
 		queueIndex:      newQueueIndex(),
@@ -92,7 +92,7 @@ func (x *poolIndex) accountMember(member *api.Member, present bool) {
 	}
 	if status.ServerMade && status.State == api.MemberBroken && neverUsed(member) {
 		setIn(x.brokenBeforeUse, status.Sequence, present)
-		x.failedTemplates.Count(status.TemplateHash, present)
+		x.failed.Set(status.TemplateHash, member.Name, present)
 	}
 	switch {
 	case status.ClaimRef != nil:

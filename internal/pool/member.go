@@ -45,7 +45,8 @@ func release(tx *world.Tx, member *api.Member) {
 	policy, broken := api.ReclaimClean, member.Status.State == api.MemberBroken
 	if pool := tx.Pool(member.Spec.Pool); pool != nil {
 		policy = pool.Spec.ReclaimPolicy
-		if !broken && !member.Spec.Unschedulable && replaces(pool) && outdated(member, pool, templateHash(pool)) {
+		if !broken && !member.Spec.Unschedulable && replaces(pool) && !failing(pool) &&
+			outdated(member, pool, templateHash(pool)) {
 			policy = api.ReclaimDelete
 		}
 	}

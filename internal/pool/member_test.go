@@ -168,7 +168,7 @@ func TestRollout(t *testing.T) {
 
 func TestARolloutHaltsAtABadTemplateAndGoesOnOnceItIsCorrected(t *testing.T) {
 	at := func(v string) *api.Pool {
-		return APool(Sized(3), Capped(3), version(v), func(p *api.PoolSpec) {
+		return APool(reusing, Sized(3), Capped(3), version(v), func(p *api.PoolSpec) {
 			p.Rollout, p.DeleteBrokenAfter = api.RolloutReplace, &metav1.Duration{Duration: time.Hour}
 		})
 	}
@@ -188,8 +188,39 @@ func TestARolloutHaltsAtABadTemplateAndGoesOnOnceItIsCorrected(t *testing.T) {
 	Expect(t, stalled(s), "True MaxSizeReached")
 	end(s, "c")
 
-	Change(s, world.PoolKey("p"), func(p *api.Pool) { p.Spec = at("3").Spec })
-	Expect(t, []string{install(s), install(s), install(s)}, []string{"1x3*", "x33*", "x33"})
+	// Neither a release nor a second bad template costs a member that works.
+	s.Add(AClaim("job", ""))
+	end(s, "job")
+	Expect(t, install(s), "11x")
+	edit := func(v string) { Change(s, world.PoolKey("p"), func(p *api.Pool) { p.Spec = at(v).Spec }) }
+	edit("y")
+	s.Settle()
+	s.Report(s.MembersOfPool()[2].Name, api.MemberBroken)
+	s.Settle()
+	pass(s, time.Minute)
+	Expect(t, install(s), "11y")
+
+	edit("3")
+	Expect(t, []string{install(s), install(s), install(s), install(s)}, []string{"113*", "133*", "333*", "333"})
+}
+
+func TestAHealthyRolloutIsNoStall(t *testing.T) {
+	at := func(v string) *api.Pool {
+		return APool(Sized(4), Capped(4), version(v), func(p *api.PoolSpec) { p.Rollout = api.RolloutReplace })
+	}
+	s := NewScene(t, at("1"))
+	install(s)
+	s.Add(at("2"))
+	for _, name := range []string{"a", "b", "c", "d"} {
+		claim := AClaim(name, "")
+		claim.Spec.Selectors = []metav1.LabelSelector{*Selecting("v=2")}
+		s.Add(claim)
+	}
+	for range 4 {
+		install(s)
+	}
+	Expect(t, install(s), "2222")
+	Expect(t, stalled(s), "absent")
 }
 
 func TestACordonKeepsABrokenMemberForRepair(t *testing.T) {
@@ -197,8 +228,10 @@ func TestACordonKeepsABrokenMemberForRepair(t *testing.T) {
 	s.Settle()
 	name := s.MembersOfPool()[0].Name
 	s.Report(name, api.MemberBroken)
+	s.Add(AClaim("c", ""))
 	for _, cordoned := range []bool{true, false} {
 		Change(s, world.MemberKey(name), func(m *api.Member) { m.Spec.Unschedulable = cordoned })
+		Expect(t, why(s, "c").Causes[0].MayPass, !cordoned)
 		pass(s, time.Hour)
 		Expect(t, s.Member(name) != nil, cordoned)
 	}

@@ -35,7 +35,7 @@ func syncPool(tx *world.Tx, name string) time.Time {
 	status.Ready, status.Installing, status.Claimed = x.ready(), x.installing, x.claimed
 	status.Waiting, status.Members = int32(x.waiting.Len()), int32(len(x.members))
 	tx.ShowSynced(&status.Conditions, trouble)
-	showStalled(tx, next, offers, unfinished)
+	showStalled(tx, next, offers)
 	if !equality.Semantic.DeepEqual(next.Status, pool.Status) {
 		status.LastSyncTime = tx.Stamp()
 		tx.Put(next)
@@ -50,9 +50,9 @@ func syncPool(tx *world.Tx, name string) time.Time {
 }
 
 // showStalled adds the condition only once it is first true, so a pool that never stalls is never rewritten for it.
-func showStalled(tx *world.Tx, pool *api.Pool, offers []offer, unfinished bool) {
+func showStalled(tx *world.Tx, pool *api.Pool, offers []offer) {
 	conditions := &pool.Status.Conditions
-	if why := stall(tx, pool, offers, unfinished); why != nil {
+	if why := stall(tx, pool, offers); why != nil {
 		tx.SetCondition(conditions, api.ConditionStalled, true, why.Reason, why.Message)
 	} else if meta.FindStatusCondition(*conditions, api.ConditionStalled) != nil {
 		tx.SetCondition(conditions, api.ConditionStalled, false, "NotStalled", "")
@@ -60,11 +60,12 @@ func showStalled(tx *world.Tx, pool *api.Pool, offers []offer, unfinished bool) 
 }
 
 // stall says why a pool cannot make what its waiting claims need, if so.
-func stall(tx *world.Tx, pool *api.Pool, offers []offer, unfinished bool) *world.Problem {
+func stall(tx *world.Tx, pool *api.Pool, offers []offer) *world.Problem {
 	x, wanted := indexOf(tx.World, pool.Name), demand(tx.World, pool)
 	useful := int(x.spare) - x.setAside(offers)
-	if !unfinished && pool.Spec.BindingMode != api.BindWaitForHost {
-		useful -= int(x.ready()) - len(keptBy(offers)) // The queue has passed over these.
+	if x.templateBreaks(pool) && pool.Spec.BindingMode != api.BindWaitForHost {
+		// The queue has passed over these, and no rollout will replace them.
+		useful -= int(x.ready()) - len(keptBy(offers))
 	}
 	if (pool.Spec.Size != nil || pool.Spec.Provisioning) && wanted > useful {
 		if why := cannotCreate(tx, pool); why != nil {

@@ -45,8 +45,7 @@ func countFailure(tx *world.Tx, pool *api.Pool) {
 }
 
 func backingOff(tx *world.Tx, pool *api.Pool) bool {
-	b := pool.Status.Backoff
-	return b != nil && b.Failures > 0 && tx.Now.Before(b.Until.Time)
+	return failing(pool) && tx.Now.Before(pool.Status.Backoff.Until.Time)
 }
 
 // resize creates or trims some spare members, and says what keeps the pool from its size.
@@ -105,36 +104,6 @@ func cannotCreate(tx *world.Tx, pool *api.Pool) *world.Problem {
 }
 
 const reasonMaxSize = "MaxSizeReached"
-
-// rollOut corrects how many spares are missing, so that one outdated spare at a time is replaced.
-func rollOut(tx *world.Tx, spares trimmer, missing int) int {
-	x, pool := spares.x, spares.pool
-	if spares.outdated(1) == nil {
-		return missing
-	}
-	// The worst of the new spares is the last. Until it works, the old one that it replaces stays.
-	unready := false
-	if current := x.trimmable[spares.hash]; current != nil {
-		current.Descend(func(it *spareMember) bool {
-			unready = it.member.Status.State == api.MemberInstalling
-			return !unready && it.rank == unchoosable
-		})
-	}
-	// The failures of an earlier template say nothing about the one that corrects it.
-	breaking := backingOff(tx, pool) ||
-		pool.Status.Backoff != nil && pool.Status.Backoff.Failures > 0 && x.failedTemplates[spares.hash] > 0
-	switch {
-	case missing < 0 && unready:
-		return missing + 1
-	case missing < 0 || unready:
-		return missing
-	case room(tx.World, pool) > 0:
-		return max(missing, 1)
-	case x.terminating == 0 && !breaking:
-		return -1 // There is no room for the new member beside the old.
-	}
-	return missing
-}
 
 // demand counts the waiting claims that a member made from the template would satisfy, within their namespaces' limits.
 func demand(w *world.World, pool *api.Pool) int {

@@ -185,10 +185,16 @@ func (x *poolIndex) judgeSupply(pool *api.Pool, wants []want, first *api.Claim) 
 	return tooFewMembers, demand
 }
 
-// shortageFor judges a claim that is not in the queue.
+// maxClassesToExplain bounds the search that only chooses the words of a refusal.
+const maxClassesToExplain = 64
+
+// shortageFor judges a claim that is not in the queue. In a pool of many classes it finds only a wrong name.
 func shortageFor(w *world.World, pool *api.Pool, claim *api.Claim) shortage {
 	Constraint.In(w).judgeShapes(w)
 	x := indexOf(w, pool.Name)
+	if len(x.classes) > maxClassesToExplain && claim.Spec.Member == "" {
+		return noShortage
+	}
 	if x == emptyIndex {
 		x = newPoolIndex()
 		Constraint.In(w).noteChanges(x, pool)
