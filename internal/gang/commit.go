@@ -123,7 +123,8 @@ func (s *search) lackOfRoom() *wait {
 	}
 	if s.pack(s.attainable(), nil) == nil {
 		message := fmt.Sprintf("there would be no room for %s even if the nodes that they may use were empty", pods)
-		if len(s.keys) > 0 && len(s.domains(freeNow)) == 0 {
+		nowhere := func(each *shape) bool { return len(each.nodes) == 0 }
+		if len(s.keys) > 0 && !slices.ContainsFunc(s.shapes, nowhere) && len(s.domains(freeNow)) == 0 {
 			message = "no node that the gang may use has the label " + strings.Join(s.keys, " and ")
 		}
 		return &wait{reason: corev1.PodReasonUnschedulable, message: message}

@@ -30,6 +30,29 @@ func (n *node) keptBetween(lowest, highest int32) amounts {
 
 func kept(n *node) amounts { return n.keptBetween(math.MinInt32, math.MaxInt32) }
 
+// roomToPreempt is the room of a gang that may evict those of a lower priority, and so may take what is kept for them.
+// It evicts nobody for what is kept for the others, which have their own turn at that. But most leaves them their share.
+func roomToPreempt(priority int32) (now, most room) {
+	unkept := freeWith(leaving, func(n *node) amounts { return n.keptBetween(math.MinInt32, priority-1) })
+	now = func(n *node) amounts {
+		free := unkept(n)
+		for name, amount := range n.keptBetween(priority, math.MaxInt32) {
+			free[name] += min(amount, max(-free[name], 0))
+		}
+		return free
+	}
+	most = func(n *node) amounts {
+		free := unkept(n)
+		for _, g := range n.gangs {
+			if g.priority < priority {
+				free.add(g.shareOf(n), 1)
+			}
+		}
+		return free
+	}
+	return now, most
+}
+
 // attainable is the most that waiting can bring. Daemons stay, and so do the gang's own pods.
 func (s *search) attainable() room {
 	own := map[*node]amounts{}

@@ -177,7 +177,7 @@ func (s *search) packInto(nodes map[*shape][]*node, r room, e *evictor) *plan {
 			p.count(each, m, n)
 		}
 	}
-	p.spareVictims(e)
+	p.spareVictims()
 	return p
 }
 

@@ -216,6 +216,19 @@ func TestAPodWithoutAnOwnerReplacesOnlyOneThatFailed(t *testing.T) {
 	}
 }
 
+func TestAPodThatWasBoundWithARunningOneCountsOnceItHasSucceeded(t *testing.T) {
+	o := observation{pods: running("g", "1", 0, "a", "a")}
+	o.pods[0].Status.Phase = corev1.PodSucceeded
+	for _, pod := range o.pods {
+		stored := APod(pod.Name, "")
+		stored.Status.ClusterPod = &api.ClusterPodStatus{UID: pod.UID, Gang: "run"}
+		o.berth = append(o.berth, stored)
+	}
+	missing, err := withTwoNodes(o).gangs[id{NS, "g", gangLabel}].missing(nil)
+	Expect(t, err, nil)
+	Expect(t, missing, 0)
+}
+
 func TestTheSizeOfAJobsGang(t *testing.T) {
 	size := func(completions *int32, succeeded int, failed string) int {
 		return jobSize(&batchv1.Job{

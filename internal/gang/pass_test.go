@@ -192,7 +192,7 @@ func TestAGangKeepsOnlyRoomThatItCanComeToUse(t *testing.T) {
 	onOneNode := func(pod *corev1.Pod) { pod.Annotations[topologyAnnotation] = corev1.LabelHostname }
 	for name, ahead := range map[string][]*corev1.Pod{
 		"it runs in another domain": slices.Concat(edited(running("g", "1", 0, "a", ""), onOneNode),
-			running("x", "1", 0, "a")),
+			running("x", "1", 0, "a"), running("y", "1", 0, "b")),
 		"the other domain is too small": slices.Concat(edited(running("g", "1", 0, "", ""), onOneNode),
 			running("x", "1", 0, "a"), edited(running("static", "1", 0, "b"), asMirror)),
 		"it has outgrown the cluster": running("g", "1", 0, "a", "a", "", "", ""),
@@ -207,6 +207,7 @@ func TestAGangKeepsOnlyRoomThatItCanComeToUse(t *testing.T) {
 func TestKeptRoomNeitherStopsAPreemptionNorWidensIt(t *testing.T) {
 	const unschedulable = corev1.PodReasonUnschedulable
 	never := func(pod *corev1.Pod) { pod.Spec.PreemptionPolicy = new(corev1.PreemptNever) }
+	onA := func(pod *corev1.Pod) { pod.Spec.NodeSelector = map[string]string{corev1.LabelHostname: "a"} }
 	short := edited(running("g", "2", 0, "a"), func(pod *corev1.Pod) { pod.Annotations[sizeAnnotation] = "2" })
 	for name, c := range map[string]struct {
 		pods     []*corev1.Pod
@@ -224,9 +225,18 @@ func TestKeptRoomNeitherStopsAPreemptionNorWidensIt(t *testing.T) {
 		"room is kept for one to come":           {short, false, []string{"", reasonQueued}},
 		"and is taken before anybody is evicted": {short, true, []string{"", "placed []"}},
 		"a higher gang waits": {
-			slices.Concat(edited(running("g", "1", 9, ""), never), running("x", "1", 0, "a"), running("y", "1", 1, "a"),
-				running("z", "2", 9, "b")), true,
+			slices.Concat(edited(edited(running("g", "1", 9, ""), never), onA), running("x", "1", 0, "a"),
+				running("y", "1", 1, "a"), running("z", "2", 1, "b")), true,
 			[]string{unschedulable, "placed [x0]"},
+		},
+		"and needs the whole node": {
+			slices.Concat(edited(edited(running("g", "2", 9, ""), never), onA), running("x", "2", 0, "a"),
+				running("z", "2", 1, "b")), true,
+			[]string{unschedulable, "placed [z0]"},
+		},
+		"and keeps what is free": {
+			slices.Concat(edited(running("g", "1", 9, "", ""), never), running("x", "1", 0, "a"), running("z", "2", 9, "b")),
+			true, []string{unschedulable, reasonQueued},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -235,13 +245,28 @@ func TestKeptRoomNeitherStopsAPreemptionNorWidensIt(t *testing.T) {
 	}
 }
 
+func TestSpreadIsNoReasonToEvictBesideRoomThatMayBeTaken(t *testing.T) {
+	short := edited(running("g", "2", 0, "a"), func(pod *corev1.Pod) { pod.Annotations[sizeAnnotation] = "2" })
+	high := edited(running("high", "1", 5, "", ""), func(pod *corev1.Pod) {
+		pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
+			MaxSkew: 2, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.DoNotSchedule,
+			LabelSelector: Selecting(gangLabel + "=high"),
+		}}
+	})
+	Expect(t, turns(t, onTwoNodes(short, high), true, "g", "high"), []string{"", "placed []"})
+}
+
 func TestASlipInAGangsDescriptionIsNamed(t *testing.T) {
 	for want, slip := range map[string]func(*corev1.Pod){
 		"berth.dev/gang-size is missing": func(pod *corev1.Pod) { delete(pod.Annotations, sizeAnnotation) },
 		"must be a label":                func(pod *corev1.Pod) { pod.Labels, pod.Annotations[gangLabel] = nil, "g" },
 		"but no label berth.dev/gang":    func(pod *corev1.Pod) { pod.Labels, pod.Annotations[sizeAnnotation] = nil, "3" },
 		"the key of a node label":        func(pod *corev1.Pod) { pod.Annotations[topologyAnnotation] = "zone=a" },
-		"has the label zoen":             func(pod *corev1.Pod) { pod.Annotations[topologyAnnotation] = "zoen" },
+		"even if the nodes": func(pod *corev1.Pod) {
+			pod.Annotations[topologyAnnotation] = corev1.LabelHostname
+			pod.Spec.Containers[0].Resources.Requests = Amounts("cpu=3")
+		},
+		"has the label zoen": func(pod *corev1.Pod) { pod.Annotations[topologyAnnotation] = "zoen" },
 	} {
 		pods := edited(running("g", "1", 0, ""), slip)
 		snap := onTwoNodes(pods)

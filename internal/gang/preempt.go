@@ -19,9 +19,11 @@ import (
 
 // evictor says which gangs may be taken for victims. A gang goes whole or not at all.
 type evictor struct {
-	// upTo is the highest priority that may go, and priority the preemptor's.
-	upTo, priority int32
-	protected      sets.Set[*gang]
+	// upTo is the highest priority that may go.
+	upTo int32
+	// most is all that the preemptor may take of a node on which room is kept.
+	most      room
+	protected sets.Set[*gang]
 	// spared are not taken at any cost.
 	spared sets.Set[*gang]
 }
@@ -64,13 +66,15 @@ func (s *search) preempt(all map[id]*gang, protected sets.Set[*gang]) (best *pla
 			priorities.Insert(g.priority)
 		}
 	}
-	// The room that is kept for a gang that could itself be a victim is there for the taking.
-	room := freeWith(leaving, func(n *node) amounts { return n.keptBetween(math.MinInt32, below-1) })
+	room, most := roomToPreempt(below)
+	if p := s.pack(room, nil); p != nil {
+		return p
+	}
 	fewest := math.MaxInt
 	// The packing puts spread before cost, so only a search without the protected is sure to avoid them.
 	for _, spared := range []sets.Set[*gang]{protected.Union(denied), denied} {
 		for _, upTo := range sets.List(priorities) {
-			e := &evictor{upTo, below, protected, spared}
+			e := &evictor{upTo, most, protected, spared}
 			if p := s.pack(room, e); p != nil && podsOf(p.victims) <= api.MaxBindingSetSize &&
 				e.costOf(p.victims)/protectedCost < fewest {
 				best, fewest = p, e.costOf(p.victims)/protectedCost
@@ -95,14 +99,24 @@ type evictions struct {
 	needs amounts
 	// known has the nodes that have been looked at since they last changed. Nil means that nothing would help.
 	known map[*node][]*gang
+	// limits has how many pods fit into the evictor's most.
+	limits map[*node]int
 }
 
 // forShape works for a nil evictor too, which takes no victims.
 func (e *evictor) forShape(p *plan, s *shape) *evictions {
-	return &evictions{e, p, s.needs, map[*node][]*gang{}}
+	return &evictions{e, p, s.needs, map[*node][]*gang{}, map[*node]int{}}
 }
 
 func (e *evictions) cost(n *node) (cost int, possible bool) {
+	if e.evictor != nil && n.kept != nil {
+		if _, ok := e.limits[n]; !ok {
+			e.limits[n] = e.most(n).holds(e.needs)
+		}
+		if e.plan.onNode[n] >= e.limits[n] {
+			return 0, false
+		}
+	}
 	if _, ok := e.known[n]; !ok {
 		if e.plan.free(n).holds(e.needs) > 0 {
 			return 0, true
@@ -174,18 +188,8 @@ func (p *plan) chargeGang(g *gang, times int) {
 	}
 }
 
-// spareVictims gives back those that later victims have made needless. So it does with those that would only make
-// room for a gang that is ahead, which has its own turn at preempting.
-func (p *plan) spareVictims(e *evictor) {
-	if p.victims == nil {
-		return
-	}
-	for n := range p.onNode {
-		before := p.room(n)
-		for name, amount := range n.keptBetween(e.priority, math.MaxInt32) {
-			p.changed[n][name] += min(amount, max(-before[name], 0))
-		}
-	}
+// spareVictims gives back those that later victims have made needless.
+func (p *plan) spareVictims() {
 	slices.SortFunc(p.victims, (*gang).compare)
 	p.victims = slices.DeleteFunc(p.victims, func(g *gang) bool {
 		p.chargeGang(g, 1)
