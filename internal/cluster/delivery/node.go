@@ -34,9 +34,12 @@ func (t *task) nodeStillSuits(ctx context.Context, pod *core.Pod, from core.Fres
 	return false, t.withdraw(ctx, api.ReasonHostChanged, change)
 }
 
-// beginAttempt is nodeStillSuits for the moment before a binding is sent. One that is repeated or late reads the node.
+// beginAttempt is nodeStillSuits for the moment before a binding is sent. One that is repeated, late or
+// has waited reads the node.
 func (t *task) beginAttempt(ctx context.Context, pod *core.Pod) (bool, error) {
-	late := t.attempted || time.Since(t.record.CreationTimestamp.Time) > freshFor
+	status := t.record.Status.ClusterPod
+	waited := status.Barrier != "" || len(status.Victims)+len(status.Reservations) > 0
+	late := t.attempted || waited || time.Since(t.record.CreationTimestamp.Time) > freshFor
 	t.attempted = true
 	t.tracker.edit(t.uid, func(e *entry) { e.attempted = true })
 	if !late {
