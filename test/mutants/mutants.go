@@ -56,7 +56,7 @@ var mutants = []mutant{
 	},
 	{
 		"ports-unchecked", "internal/fit/host/host.go",
-		`!held.portTaken(p)`, `MUTANT || !held.portTaken(p)`,
+		`!held.portTaken(key, addr)`, `MUTANT || !held.portTaken(key, addr)`,
 		cluster, []string{portShared},
 	},
 	{
