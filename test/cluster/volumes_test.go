@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"testing"
 
@@ -321,4 +322,34 @@ func TestKubeSchedulerBindsVolumesAndThenComesThroughBerth(t *testing.T) {
 	s.awaitDelivered("web", node)
 	expect(t, "the static volume", s.claim("a").Spec.VolumeName, pv)
 	expect(t, "the reservations", s.record("web").Status.ClusterPod.Reservations, nil)
+}
+
+func TestWhatIsDeletedFromTheClusterCountsNoMore(t *testing.T) {
+	s := parallelSite(t)
+	node, driver := s.addNode("n", "1"), s.ns+".example.com"
+	s.apply(strings.NewReplacer("NODE", node, "DRIVER", driver).Replace(`
+{apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: DRIVER}, spec: {storageCapacity: true}}
+---
+{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: SITE-dynamic}, provisioner: DRIVER,
+  volumeBindingMode: WaitForFirstConsumer}
+---
+{apiVersion: storage.k8s.io/v1, kind: CSIStorageCapacity, metadata: {name: free}, storageClassName: SITE-dynamic,
+  nodeTopology: {}, capacity: 10Gi}
+---
+{apiVersion: storage.k8s.io/v1, kind: CSINode, metadata: {name: NODE},
+  spec: {drivers: [{name: DRIVER, nodeID: i, allocatable: {count: 1}}]}}
+---
+{apiVersion: v1, kind: PersistentVolume, metadata: {name: SITE},
+  spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1}, csi: {driver: DRIVER, volumeHandle: left}}}
+---
+{apiVersion: storage.k8s.io/v1, kind: VolumeAttachment, metadata: {name: SITE},
+  spec: {attacher: DRIVER, nodeName: NODE, source: {persistentVolumeName: SITE}}}`))
+	s.addUser("web", dynamic)
+	s.awaitOutcome("web", node, "VolumeLimitExceeded")
+	for _, step := range [][2]string{
+		{"volumeattachment/" + s.ns, "ok"}, {"csistoragecapacity/free", "NoMemberAvailable"}, {"csidriver/" + driver, "ok"},
+	} {
+		s.Admin.Kubectl(t, "delete", step[0], "-n", s.ns)
+		s.awaitOutcome("web", node, step[1])
+	}
 }

@@ -95,14 +95,15 @@ func follow[T any, P interface {
 }](c *Cluster, informers *[]cache.Controller, client rest.Interface, resource string, trim func(P) *T) *Cache[T] {
 	objects := newCache(client, resource, trim)
 	*informers = append(*informers, objects.informer)
+	// The rules forget an object by the pointer that they were given, and a deletion brings another.
+	told := map[cache.ObjectName]world.Object{}
 	objects.OnChange(func(change Change[T]) {
-		var old, current world.Object
-		if change.Old != nil {
-			old = P(change.Old)
-		}
+		name := cache.MetaObjectToName(P(change.Latest()))
+		old, current := told[name], world.Object(nil)
 		if change.New != nil {
 			current = P(change.New)
 		}
+		world.SetIn(told, name, current, current != nil)
 		c.onFact(old, current)
 	})
 	return objects
