@@ -62,10 +62,16 @@ func attachmentOf(c constraint.VolumeClaim) api.AttachedVolume {
 	return api.AttachedVolume{}
 }
 
-func attachmentsOf(pod *constraint.ClusterPod) []api.AttachedVolume {
+// attachmentsOf takes a claim to have the volume that is reserved for it.
+func (c *catalogue) attachmentsOf(pod *constraint.ClusterPod, reservations []api.VolumeReservation) []api.AttachedVolume {
+	reserved := make(map[string]*corev1.PersistentVolume, len(reservations))
+	for _, r := range reservations {
+		reserved[r.Claim] = c.byName[r.Volume]
+	}
 	all := slices.Clone(pod.InlineVolumes)
-	for _, c := range pod.Claims {
-		if a := attachmentOf(c); a.Driver != "" {
+	for _, claim := range pod.Claims {
+		claim.Volume = cmp.Or(reserved[claim.Name], claim.Volume)
+		if a := attachmentOf(claim); a.Driver != "" {
 			all = append(all, a)
 		}
 	}
@@ -121,7 +127,7 @@ func byDriver(volumes sets.Set[handle]) world.Counts[string] {
 	return counts
 }
 
-// attachedTo takes a claim to be as the candidate has it, else as it is seen, else as its user's record has it.
+// attachedTo takes a claim to be as the candidate has it, else as its user does.
 func (c *catalogue) attachedTo(
 	w *world.World, node, namespace string, own []api.AttachedVolume, seenOnly bool,
 ) sets.Set[handle] {
@@ -140,9 +146,7 @@ func (c *catalogue) attachedTo(
 			if h.Namespace == namespace {
 				a = find(own, claim)
 			}
-			if a = cmp.Or(a, c.seenAttachment(h.Namespace, claim)); a.Driver == "" && w.Record(h.UID) != nil {
-				a = find(w.Record(h.UID).Status.ClusterPod.Attachments, claim)
-			}
+			a = cmp.Or(a, c.usersAttachment(w, h, claim))
 			present.Insert(handle{a.Driver, a.Handle})
 		}
 	}
@@ -161,13 +165,22 @@ func find(all []api.AttachedVolume, claim string) api.AttachedVolume {
 	return api.AttachedVolume{}
 }
 
-func (c *catalogue) seenAttachment(namespace, name string) api.AttachedVolume {
-	claim := c.attachments.claims[types.NamespacedName{Namespace: namespace, Name: name}]
-	if claim == nil {
-		return api.AttachedVolume{}
+// usersAttachment goes by the user's record, which knows of a reserved volume, until the claim is seen to have one.
+func (c *catalogue) usersAttachment(w *world.World, user *world.Holding, name string) api.AttachedVolume {
+	var recorded api.AttachedVolume
+	if record := w.Record(user.UID); record != nil {
+		recorded = find(record.Status.ClusterPod.Attachments, name)
 	}
-	return attachmentOf(constraint.VolumeClaim{
+	claim := c.attachments.claims[types.NamespacedName{Namespace: user.Namespace, Name: name}]
+	if claim == nil {
+		return recorded
+	}
+	seen := constraint.VolumeClaim{
 		Name: name, Claim: claim, Volume: c.byName[claim.Spec.VolumeName],
 		Class: c.attachments.classes[storagehelpers.GetPersistentVolumeClaimClass(claim)],
-	})
+	}
+	if seen.Volume == nil {
+		return cmp.Or(recorded, attachmentOf(seen))
+	}
+	return cmp.Or(attachmentOf(seen), recorded)
 }

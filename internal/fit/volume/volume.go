@@ -24,13 +24,13 @@ func (c *catalogue) Prepare(tx *world.Tx, pod *constraint.Candidate) constraint.
 		len(pod.Cluster.Claims)+len(pod.Cluster.InlineVolumes) == 0 {
 		return nil
 	}
-	attachments := attachmentsOf(pod.Cluster)
 	return func(host *api.Host) constraint.Result {
 		waiting, causes := c.checkClaims(pod.Cluster, host)
 		if host == nil {
 			return constraint.Result{Causes: causes}
 		}
 		reservations, unserved := c.reserve(waiting, host, pod.Given.Chosen)
+		attachments := c.attachmentsOf(pod.Cluster, reservations)
 		return constraint.Result{
 			Causes: slices.Concat(causes, unserved, c.limitCauses(tx.World, pod.Pod.Namespace, attachments, host)),
 			Take: func(record *api.Pod, given *constraint.Given) {
