@@ -66,8 +66,8 @@ func (c contest) obstacle(r *result) string {
 		return "belongs to another claim"
 	}
 	pool := c.poolOf(id.poolID)
-	device := pool.devices[id.name]
-	if device == nil {
+	device, listed := pool.devices[id.name]
+	if !listed {
 		return ""
 	}
 	for name := range r.ConsumedCapacity {
@@ -83,12 +83,16 @@ func (c contest) obstacle(r *result) string {
 }
 
 // counterObstacle adds up the partitions in use that draw on the same counters as a device.
-func (c contest) counterObstacle(id poolID, pool published, device *resourcev1.Device) string {
+func (c contest) counterObstacle(id poolID, pool published, device publishedDevice) string {
 	for _, drawn := range device.ConsumesCounters {
+		set := pool.counterSet(device, drawn.CounterSet)
+		if set == nil {
+			continue
+		}
 		sums := corev1.ResourceList{}
 		for name, other := range pool.devices {
 			i := slices.IndexFunc(other.ConsumesCounters, func(d resourcev1.DeviceCounterConsumption) bool {
-				return d.CounterSet == drawn.CounterSet
+				return pool.counterSet(other, d.CounterSet) == set
 			})
 			if i < 0 || len(on(deviceID{id, name}, c.own))+len(c.uses(deviceID{id, name})) == 0 {
 				continue
@@ -101,7 +105,7 @@ func (c contest) counterObstacle(id poolID, pool published, device *resourcev1.D
 		}
 		for _, counter := range slices.Sorted(maps.Keys(drawn.Counters)) {
 			sum := sums[corev1.ResourceName(counter)]
-			if limit, known := pool.counters[drawn.CounterSet][counter]; known && sum.Cmp(limit.Value) > 0 {
+			if limit, known := set.Counters[counter]; known && sum.Cmp(limit.Value) > 0 {
 				return fmt.Sprintf("draws on the counter %s of %s, which has %s, and its partitions would take %s", counter,
 					drawn.CounterSet, limit.Value.String(), sum.String())
 			}
@@ -112,8 +116,23 @@ func (c contest) counterObstacle(id poolID, pool published, device *resourcev1.D
 
 // published is what the newest generation of a pool's slices says. It has only the devices that can be shared or split.
 type published struct {
-	devices  map[string]*resourcev1.Device
-	counters map[string]map[string]resourcev1.Counter
+	devices  map[string]publishedDevice
+	counters map[string]*resourcev1.CounterSet
+}
+
+type publishedDevice struct {
+	*resourcev1.Device
+	slice *resourcev1.ResourceSlice
+}
+
+// counterSet finds the set that a device names, or nil. Up to Kubernetes 1.34 it is in the device's own slice, and its
+// name may recur in others. From 1.35 it is in another slice, and its name is unique in the pool.
+func (p published) counterSet(device publishedDevice, name string) *resourcev1.CounterSet {
+	own := device.slice.Spec.SharedCounters
+	if i := slices.IndexFunc(own, func(set resourcev1.CounterSet) bool { return set.Name == name }); i >= 0 {
+		return &own[i]
+	}
+	return p.counters[name]
 }
 
 func (x *index) poolOf(id poolID) published {
@@ -121,16 +140,16 @@ func (x *index) poolOf(id poolID) published {
 	for slice := range x.slices[id] {
 		newest = max(newest, slice.Spec.Pool.Generation)
 	}
-	pool := published{map[string]*resourcev1.Device{}, map[string]map[string]resourcev1.Counter{}}
+	pool := published{map[string]publishedDevice{}, map[string]*resourcev1.CounterSet{}}
 	for slice := range x.slices[id] {
 		if slice.Spec.Pool.Generation < newest {
 			continue
 		}
 		for i := range slice.Spec.Devices {
-			pool.devices[slice.Spec.Devices[i].Name] = &slice.Spec.Devices[i]
+			pool.devices[slice.Spec.Devices[i].Name] = publishedDevice{&slice.Spec.Devices[i], slice}
 		}
-		for _, set := range slice.Spec.SharedCounters {
-			pool.counters[set.Name] = set.Counters
+		for i, set := range slice.Spec.SharedCounters {
+			pool.counters[set.Name] = &slice.Spec.SharedCounters[i]
 		}
 	}
 	return pool

@@ -30,9 +30,13 @@ func (x *index) Prepare(tx *world.Tx, c *constraint.Candidate) constraint.Check 
 			causes = append(causes,
 				world.Because(api.CauseDeviceNotAllocated, "ResourceClaim %q %s", cmp.Or(wanted.Name, wanted.Entry), why)...)
 		}
-		if wanted.Claim != nil && wanted.Claim.Status.Allocation != nil {
+		if wanted.Claim == nil || wanted.Claim.Status.Allocation == nil {
+			continue
+		}
+		allocated = append(allocated, wanted.Claim)
+		if !inUse(tx.World, wanted.Claim, c.Pod) {
 			conflicts, _ := x.conflicts(wanted.Claim, x.cameLater(wanted.Claim))
-			allocated, causes = append(allocated, wanted.Claim), append(causes, conflicts...)
+			causes = append(causes, conflicts...)
 		}
 	}
 	take := func(*api.Pod, *constraint.Given) {
@@ -63,13 +67,20 @@ func unusable(wanted constraint.DeviceClaim, pod *api.Pod) string {
 	case claim == nil:
 		return "not found"
 	case claim.Status.Allocation == nil:
-		return "is not allocated"
+		return "is not allocated yet; a scheduler does that once it has chosen a node"
 	case !slices.ContainsFunc(claim.Status.ReservedFor, func(r resourcev1.ResourceClaimConsumerReference) bool {
 		return r.UID == pod.UID
 	}):
 		return "is not reserved for the pod"
 	}
 	return ""
+}
+
+// inUse reports whether another pod is on its node with the claim. One more user then makes no conflict worse.
+func inUse(w *world.World, claim *resourcev1.ResourceClaim, pod *api.Pod) bool {
+	return slices.ContainsFunc(claim.Status.ReservedFor, func(r resourcev1.ResourceClaimConsumerReference) bool {
+		return r.UID != pod.UID && w.SeenOn(r.UID) != ""
+	})
 }
 
 // cameLater lets one of two claims go ahead that were given the same device around berth, which would otherwise keep

@@ -7,9 +7,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/types"
 
+	"berth.dev/berth/internal/constraint"
 	"berth.dev/berth/internal/fit/device"
 	. "berth.dev/berth/internal/scene"
 	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 type use = resourcev1.DeviceRequestAllocationResult
@@ -90,4 +92,59 @@ func TestTwoClaimsAndOneDevice(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestCounterSetsOfOneNameInTwoSlicesAreTwo(t *testing.T) {
+	s := NewScene(t)
+	second := aSlice()
+	for i := range second.Spec.Devices {
+		second.Spec.Devices[i].Name += "-2"
+	}
+	s.World.See(nil, aSlice())
+	s.World.See(nil, second)
+	s.World.See(nil, aClaim("first", whole("all")))
+	conflicts := func(name string) bool {
+		causes, _ := device.Check(s.World.Begin(s.Now), device.Write{Claim: aClaim("second", whole(name))})
+		return causes != nil
+	}
+	Expect(t, []bool{conflicts("all-2"), conflicts("left")}, []bool{false, true})
+}
+
+func TestDevicesOfTwoSlicesShareTheCountersOfAThird(t *testing.T) {
+	s := NewScene(t)
+	counters, all, halves := aSlice(), aSlice(), aSlice()
+	counters.Spec.Devices = nil
+	all.Spec.SharedCounters, all.Spec.Devices = nil, all.Spec.Devices[:1]
+	halves.Spec.SharedCounters, halves.Spec.Devices = nil, halves.Spec.Devices[1:]
+	for _, slice := range []*resourcev1.ResourceSlice{counters, all, halves} {
+		s.World.See(nil, slice)
+	}
+	s.World.See(nil, aClaim("first", whole("left")))
+	conflicts := func(name string) bool {
+		causes, _ := device.Check(s.World.Begin(s.Now), device.Write{Claim: aClaim("second", whole(name))})
+		return causes != nil
+	}
+	Expect(t, []bool{conflicts("right"), conflicts("all")}, []bool{false, true})
+}
+
+func TestAPodMayJoinAClaimThatIsInUseWhateverItsRivals(t *testing.T) {
+	s := NewScene(t, ANode("n", ""))
+	claim := aClaim("shared", whole("a"))
+	user := func(name string) *constraint.ClusterPod {
+		return AClusterPod(name, "", func(p *constraint.ClusterPod) {
+			p.DeviceClaims = []constraint.DeviceClaim{{Name: claim.Name, Claim: claim}}
+			claim.Status.ReservedFor = append(claim.Status.ReservedFor,
+				resourcev1.ResourceClaimConsumerReference{UID: p.Pod.UID})
+		})
+	}
+	first, joiner := user("first"), AClusterRequest(user("joiner"), "n")
+	s.World.See(nil, claim)
+	s.World.See(nil, aClaim("rival", whole("a")))
+	Expect(t, TypesOf(s.Bind(joiner).Causes), CauseTypes{api.CauseDeviceConflict})
+
+	first.Pod.Spec.Host = "n"
+	seen := world.HoldingOf(first.Pod)
+	seen.Source = world.Seen
+	s.World.SeePod(seen.UID, seen)
+	Expect(t, s.Bind(joiner).Result, api.ResultBound)
 }
