@@ -62,6 +62,8 @@ type plan struct {
 	// changed has the room of the nodes that the plan has touched.
 	changed map[*node]amounts
 	onNode  map[*node]int
+	// allowance has what is left of an evictor's most.
+	allowance map[*node]amounts
 	// inDomain counts each shape's members, and those of the gang that are placed already.
 	inDomain map[*shape]map[domain]int
 }
@@ -148,7 +150,7 @@ func (s *search) domains(r room) []map[*shape][]*node {
 func (s *search) packInto(nodes map[*shape][]*node, r room, e *evictor) *plan {
 	p := &plan{
 		nodes: map[*member]*node{}, room: r, changed: map[*node]amounts{}, onNode: map[*node]int{},
-		inDomain: map[*shape]map[domain]int{},
+		allowance: map[*node]amounts{}, inDomain: map[*shape]map[domain]int{},
 	}
 	for _, each := range s.shapes {
 		p.inDomain[each] = map[domain]int{}

@@ -245,6 +245,29 @@ func TestKeptRoomNeitherStopsAPreemptionNorWidensIt(t *testing.T) {
 	}
 }
 
+func TestPodsOfSeveralSizesShareWhatIsNotKept(t *testing.T) {
+	onA := func(pod *corev1.Pod) { pod.Spec.NodeSelector = map[string]string{corev1.LabelHostname: "a"} }
+	for name, c := range map[string]struct {
+		cpus []string
+		want string
+	}{
+		"they fit":    {[]string{"200m", "800m"}, "placed [x0]"},
+		"they do not": {[]string{"800m", "200m", "200m"}, corev1.PodReasonUnschedulable},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ahead := edited(running("g", "1", 9, ""), onA)
+			ahead[0].Spec.PreemptionPolicy = new(corev1.PreemptNever)
+			high := running("high", "1", 5, make([]string, len(c.cpus))...)
+			for i, cpu := range c.cpus {
+				high[i].Spec.Containers[0].Resources.Requests = Amounts("cpu=" + cpu)
+			}
+			onA(high[0])
+			snap := onTwoNodes(ahead, high, running("x", "2", 0, "a"), running("z", "2", 9, "b"))
+			Expect(t, turns(t, snap, true, "g", "high"), []string{corev1.PodReasonUnschedulable, c.want})
+		})
+	}
+}
+
 func TestSpreadIsNoReasonToEvictBesideRoomThatMayBeTaken(t *testing.T) {
 	short := edited(running("g", "2", 0, "a"), func(pod *corev1.Pod) { pod.Annotations[sizeAnnotation] = "2" })
 	high := edited(running("high", "1", 5, "", ""), func(pod *corev1.Pod) {

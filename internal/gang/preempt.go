@@ -99,21 +99,19 @@ type evictions struct {
 	needs amounts
 	// known has the nodes that have been looked at since they last changed. Nil means that nothing would help.
 	known map[*node][]*gang
-	// limits has how many pods fit into the evictor's most.
-	limits map[*node]int
 }
 
 // forShape works for a nil evictor too, which takes no victims.
 func (e *evictor) forShape(p *plan, s *shape) *evictions {
-	return &evictions{e, p, s.needs, map[*node][]*gang{}, map[*node]int{}}
+	return &evictions{e, p, s.needs, map[*node][]*gang{}}
 }
 
 func (e *evictions) cost(n *node) (cost int, possible bool) {
 	if e.evictor != nil && n.kept != nil {
-		if _, ok := e.limits[n]; !ok {
-			e.limits[n] = e.most(n).holds(e.needs)
+		if e.plan.allowance[n] == nil {
+			e.plan.allowance[n] = e.most(n)
 		}
-		if e.plan.onNode[n] >= e.limits[n] {
+		if e.plan.allowance[n].holds(e.needs) == 0 {
 			return 0, false
 		}
 	}
@@ -171,6 +169,9 @@ func (g *gang) shareOf(n *node) amounts {
 
 // apply takes the victims for one more pod on a node.
 func (e *evictions) apply(n *node) {
+	if allowance := e.plan.allowance[n]; allowance != nil {
+		allowance.add(e.needs, -1)
+	}
 	for _, g := range e.known[n] {
 		e.plan.victims = append(e.plan.victims, g)
 		e.plan.chargeGang(g, -1)
