@@ -55,27 +55,36 @@ func attachmentOf(c constraint.VolumeClaim) api.AttachedVolume {
 	case c.Volume != nil && c.Volume.Spec.CSI != nil:
 		return api.AttachedVolume{Claim: c.Name, Driver: c.Volume.Spec.CSI.Driver, Handle: c.Volume.Spec.CSI.VolumeHandle}
 	case c.Volume == nil && c.Class != nil:
-		return api.AttachedVolume{
-			Claim: c.Name, Driver: constraint.DriverOf(c.Class), Handle: "claim " + nameOf(c.Claim).String(),
-		}
+		return unbound(c, constraint.DriverOf(c.Class))
 	}
 	return api.AttachedVolume{}
 }
 
-// attachmentsOf takes a claim to have the volume that is reserved for it.
-func (c *catalogue) attachmentsOf(pod *constraint.ClusterPod, reservations []api.VolumeReservation) []api.AttachedVolume {
-	reserved := make(map[string]*corev1.PersistentVolume, len(reservations))
-	for _, r := range reservations {
-		reserved[r.Claim] = c.byName[r.Volume]
-	}
+// unbound goes by the claim's name even if a volume is chosen. A hold reserves none, so two claims may choose the same.
+func unbound(c constraint.VolumeClaim, driver string) api.AttachedVolume {
+	return api.AttachedVolume{Claim: c.Name, Driver: driver, Handle: "claim " + nameOf(c.Claim).String()}
+}
+
+// attachmentsOf counts a claim against the driver of the volume that is reserved for it, if one is.
+func (c *catalogue) attachmentsOf(pod *constraint.ClusterPod, reserved []api.VolumeReservation) []api.AttachedVolume {
 	all := slices.Clone(pod.InlineVolumes)
 	for _, claim := range pod.Claims {
-		claim.Volume = cmp.Or(reserved[claim.Name], claim.Volume)
-		if a := attachmentOf(claim); a.Driver != "" {
+		a := attachmentOf(claim)
+		if pv := c.byName[reservedFor(reserved, claim.Name)]; pv != nil {
+			a = unbound(claim, ptr.Deref(pv.Spec.CSI, corev1.CSIPersistentVolumeSource{}).Driver)
+		}
+		if a.Driver != "" {
 			all = append(all, a)
 		}
 	}
 	return all
+}
+
+func reservedFor(all []api.VolumeReservation, claim string) (volume string) {
+	if i := slices.IndexFunc(all, func(r api.VolumeReservation) bool { return r.Claim == claim }); i >= 0 {
+		return all[i].Volume
+	}
+	return ""
 }
 
 // handle names a volume among all drivers.
@@ -168,8 +177,10 @@ func find(all []api.AttachedVolume, claim string) api.AttachedVolume {
 // usersAttachment goes by the user's record, which knows of a reserved volume, until the claim is seen to have one.
 func (c *catalogue) usersAttachment(w *world.World, user *world.Holding, name string) api.AttachedVolume {
 	var recorded api.AttachedVolume
+	var reserved string
 	if record := w.Record(user.UID); record != nil {
-		recorded = find(record.Status.ClusterPod.Attachments, name)
+		status := record.Status.ClusterPod
+		recorded, reserved = find(status.Attachments, name), reservedFor(status.Reservations, name)
 	}
 	claim := c.attachments.claims[types.NamespacedName{Namespace: user.Namespace, Name: name}]
 	if claim == nil {
@@ -179,8 +190,8 @@ func (c *catalogue) usersAttachment(w *world.World, user *world.Holding, name st
 		Name: name, Claim: claim, Volume: c.byName[claim.Spec.VolumeName],
 		Class: c.attachments.classes[storagehelpers.GetPersistentVolumeClaimClass(claim)],
 	}
-	if seen.Volume == nil {
-		return cmp.Or(recorded, attachmentOf(seen))
+	if seen.Volume == nil && (reserved != "" || recorded.Driver != "") {
+		return recorded
 	}
 	return cmp.Or(attachmentOf(seen), recorded)
 }

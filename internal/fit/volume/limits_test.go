@@ -47,20 +47,49 @@ func TestAPodDoesNotKeepAVolumeWhosePlaceWasGivenAway(t *testing.T) {
 	Expect(t, s.Bind(joiner).Result, api.ResultBound)
 }
 
+// offer adds a free volume on n, which is the driver's unless that is empty.
+func offer(s *Scene, name, size, driver string) {
+	s.World.See(nil, AVolume(name, size, "n", func(v *corev1.PersistentVolume) {
+		if driver != "" {
+			v.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: driver, VolumeHandle: name}
+		}
+	}))
+}
+
+// asking is the request of a pod for n, with an unbound claim in a class of that provisioner.
+func asking(s *Scene, pod, name, size, provisioner string) fit.Request {
+	claim := AVolumeClaim(name, size)
+	claim.Class.Provisioner = provisioner
+	s.World.See(nil, claim.Class)
+	s.World.See(nil, claim.Claim)
+	return AClusterRequest(AClusterPod(pod, "", Mounting(claim)), "n")
+}
+
 func TestAReservedVolumeCountsAgainstItsOwnDriver(t *testing.T) {
 	s := withOneSlot(t)
-	bind := func(pod, name string) fit.Verdict {
-		claim := AVolumeClaim(name, "1Gi")
-		s.World.See(nil, claim.Class)
-		s.World.See(nil, claim.Claim)
-		return s.Bind(AClusterRequest(AClusterPod(pod, "", Mounting(claim)), "n"))
+	offer(s, "v", "1Gi", "d")
+	offer(s, "w", "1Gi", "d")
+	Expect(t, s.Bind(asking(s, "first", "a", "1Gi", "other")).Result, api.ResultBound)
+	Expect(t, TypesOf(s.Bind(asking(s, "second", "b", "1Gi", "other")).Causes), CauseTypes{api.CauseVolumeLimitExceeded})
+	Expect(t, s.Bind(asking(s, "sharer", "a", "1Gi", "other")).Result, api.ResultBound)
+}
+
+func TestAReservedVolumeOfNoDriverTakesNoPlaceOfItsClass(t *testing.T) {
+	s := withOneSlot(t)
+	offer(s, "local", "1Gi", "")
+	offer(s, "attached", "2Gi", "d")
+	Expect(t, s.Bind(asking(s, "first", "a", "1Gi", "d")).Result, api.ResultBound)
+	Expect(t, s.Bind(asking(s, "second", "b", "2Gi", "d")).Result, api.ResultBound)
+}
+
+func TestTwoHeldClaimsThatMatchOneVolumeAreTwoVolumes(t *testing.T) {
+	s := withOneSlot(t)
+	offer(s, "v", "1Gi", "d")
+	offer(s, "w", "1Gi", "d")
+	hold := func(pod, claim string) CauseTypes {
+		set := fit.Set{Requests: []fit.Request{asking(s, pod, claim, "1Gi", "d")}, Guard: &fit.Guarded{}}
+		return TypesOf(s.BindSet(set)[0].Causes)
 	}
-	for _, name := range []string{"v", "w"} {
-		s.World.See(nil, AVolume(name, "1Gi", "n", func(v *corev1.PersistentVolume) {
-			v.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: "d", VolumeHandle: name}
-		}))
-	}
-	Expect(t, bind("first", "a").Result, api.ResultBound)
-	Expect(t, TypesOf(bind("second", "b").Causes), CauseTypes{api.CauseVolumeLimitExceeded})
-	Expect(t, bind("sharer", "a").Result, api.ResultBound)
+	Expect(t, hold("first", "a"), nil)
+	Expect(t, hold("second", "b"), CauseTypes{api.CauseVolumeLimitExceeded})
 }
