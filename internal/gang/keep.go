@@ -31,7 +31,7 @@ func (n *node) keptBetween(lowest, highest int32) amounts {
 func kept(n *node) amounts { return n.keptBetween(math.MinInt32, math.MaxInt32) }
 
 // roomToPreempt is the room of a gang that may evict those of a lower priority, and so may take what is kept for them.
-// It evicts nobody for what is kept for the others, which have their own turn at that. But most leaves them their share.
+// It evicts nobody for what is kept for the others, which have their own turn at that. But most leaves them theirs.
 func roomToPreempt(priority int32) (now, most room) {
 	unkept := freeWith(leaving, func(n *node) amounts { return n.keptBetween(math.MinInt32, priority-1) })
 	now = func(n *node) amounts {
