@@ -94,6 +94,12 @@ func TestTwoClaimsAndOneDevice(t *testing.T) {
 	}
 }
 
+// conflicts reports whether a new claim on a whole device would be refused.
+func conflicts(s *Scene, name string) bool {
+	causes, _ := device.Check(s.World.Begin(s.Now), device.Write{Claim: aClaim("second", whole(name))})
+	return causes != nil
+}
+
 func TestCounterSetsOfOneNameInTwoSlicesAreTwo(t *testing.T) {
 	s := NewScene(t)
 	second := aSlice()
@@ -103,11 +109,7 @@ func TestCounterSetsOfOneNameInTwoSlicesAreTwo(t *testing.T) {
 	s.World.See(nil, aSlice())
 	s.World.See(nil, second)
 	s.World.See(nil, aClaim("first", whole("all")))
-	conflicts := func(name string) bool {
-		causes, _ := device.Check(s.World.Begin(s.Now), device.Write{Claim: aClaim("second", whole(name))})
-		return causes != nil
-	}
-	Expect(t, []bool{conflicts("all-2"), conflicts("left")}, []bool{false, true})
+	Expect(t, []bool{conflicts(s, "all-2"), conflicts(s, "left")}, []bool{false, true})
 }
 
 func TestDevicesOfTwoSlicesShareTheCountersOfAThird(t *testing.T) {
@@ -120,11 +122,7 @@ func TestDevicesOfTwoSlicesShareTheCountersOfAThird(t *testing.T) {
 		s.World.See(nil, slice)
 	}
 	s.World.See(nil, aClaim("first", whole("left")))
-	conflicts := func(name string) bool {
-		causes, _ := device.Check(s.World.Begin(s.Now), device.Write{Claim: aClaim("second", whole(name))})
-		return causes != nil
-	}
-	Expect(t, []bool{conflicts("right"), conflicts("all")}, []bool{false, true})
+	Expect(t, []bool{conflicts(s, "right"), conflicts(s, "all")}, []bool{false, true})
 }
 
 func TestAPodMayJoinAClaimThatIsInUseWhateverItsRivals(t *testing.T) {
