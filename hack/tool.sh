@@ -1,14 +1,26 @@
 #!/usr/bin/env bash
 # Prints the path of a program that the tests or the linter need, fetching it first if it is not at hand.
 #
-#   hack/tool.sh kubectl|kube-apiserver|kube-scheduler|kube-controller-manager|golangci-lint|helm|promtool|bwrap
+#   hack/tool.sh [--at-hand] PROGRAM
 #
-# A program is at hand if it is in berth's cache, or on PATH in the pinned version. Any promtool will do,
-# and without micromamba any helm or bwrap. BERTH_KUBERNETES_VERSION chooses another release of Kubernetes.
+# PROGRAM is kubectl, kube-apiserver, kube-scheduler, kube-controller-manager, kubemark, golangci-lint, helm, promtool
+# or bwrap. It is at hand if it is in berth's cache, or on PATH in the pinned version. Any promtool will do, and without
+# micromamba any helm or bwrap. With --at-hand, one that is not is an error.
+#
+# BERTH_KUBERNETES_VERSION chooses the control plane's release. One that has a module under hack/kubernetes is built
+# from that, which takes about ten minutes on 2 cores.
 set -euo pipefail
 
-kubernetes_version=${BERTH_KUBERNETES_VERSION:-1.34.3}
+kubernetes_version=${BERTH_KUBERNETES_VERSION:-1.37.2}
+kubectl_version=1.34.3
 golangci_lint_version=2.12.2
+kubernetes_module=$(cd "$(dirname "$0")" && pwd)/kubernetes/$kubernetes_version
+
+only_at_hand=false
+if [[ ${1:-} == --at-hand ]]; then
+  only_at_hand=true
+  shift
+fi
 
 fail() {
   echo "hack/tool.sh: $*" >&2
@@ -18,8 +30,8 @@ fail() {
 name=${1:-} any_version=false
 case $name in
   kubectl)
-    version=$kubernetes_version home=kubernetes-$version package=kubernetes-client version_args=(version --client) ;;
-  kube-apiserver | kube-scheduler | kube-controller-manager)
+    version=$kubectl_version home=kubernetes-$version package=kubernetes-client version_args=(version --client) ;;
+  kube-apiserver | kube-scheduler | kube-controller-manager | kubemark)
     version=$kubernetes_version home=kubernetes-$version package=kubernetes-server version_args=(--version) ;;
   golangci-lint)
     version=$golangci_lint_version home=golangci-lint-$version package=golangci-lint version_args=(version) ;;
@@ -58,6 +70,15 @@ from_debian() {
   "${apt[@]}" download "$name" 2>/dev/null || "${apt[@]}" download "$package"
   dpkg-deb --extract ./*.deb .
   mv "usr/bin/$name" "$program"
+}
+
+# The flags are fixed, because the benchmark compares berth with whatever is in the cache.
+from_module() {
+  local stamp=k8s.io/component-base/version minor=${version#1.}
+  mkdir -p "$prefix/bin"
+  GOFLAGS=-buildvcs=false CGO_ENABLED=0 go build -C "$kubernetes_module" -gcflags=all=-dwarf=false -o "$program" \
+    -ldflags "-s -w -X $stamp.gitVersion=v$version -X $stamp.gitMajor=1 -X $stamp.gitMinor=${minor%.*}" \
+    "k8s.io/kubernetes/cmd/$name"
 }
 
 download() {
@@ -111,8 +132,13 @@ if [[ ! -x $program ]]; then
     echo "$found"
     exit
   fi
+  ! $only_at_hand || fail "$name $version is not at hand"
   echo "Fetching $name $version into $prefix" >&2
-  if [[ $name == promtool ]]; then
+  if [[ $package == kubernetes-server && -d $kubernetes_module ]]; then
+    from_module >&2
+  elif [[ $name == kubemark ]]; then
+    fail "kubemark is not released as a program, and there is no $kubernetes_module to build it from"
+  elif [[ $name == promtool ]]; then
     from_debian >&2
   # micromamba refuses a directory that it did not make.
   elif command -v micromamba >/dev/null && [[ ! -d $prefix || -d $prefix/conda-meta ]]; then
