@@ -4,6 +4,7 @@ package events
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +22,8 @@ const (
 	// urgentBound holds the breaking of eight of the largest gangs, at two events for each pod.
 	urgentBound   = 16 * 1024
 	ordinaryBound = 1024
+	// maxMessageBytes bounds the queues in bytes too. A refusal may have a thousand causes.
+	maxMessageBytes = 4 << 10
 )
 
 // urgentReasons say that a binding which was reported as made has come undone. No reply tells of that.
@@ -47,6 +50,9 @@ func (r *Recorder) Event(object runtime.Object, eventType, reason, message strin
 	if err != nil {
 		klog.ErrorS(err, "Cannot name the object of an event", "reason", reason)
 		return
+	}
+	if len(message) > maxMessageBytes {
+		message = strings.ToValidUTF8(message[:maxMessageBytes-len("...")], "") + "..."
 	}
 	now := metav1.Now()
 	event := &corev1.Event{

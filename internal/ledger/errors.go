@@ -5,7 +5,11 @@ import "errors"
 // ErrOverloaded means that the queue is full. Nothing was stored.
 var ErrOverloaded = errors.New("too many requests are waiting to be committed")
 
-var errStopped = errors.New("the server is shutting down")
+var (
+	errStopped = errors.New("the server is shutting down")
+	// errUnreadable leaves the object's name to the log and to /readyz/ledger, since it may be another tenant's.
+	errUnreadable = errors.New("commits are stopped by an unreadable object in etcd")
+)
 
 // UnavailableError means that there is no answer: the request may have been committed, may yet be, or may never be.
 type UnavailableError struct{ Err error }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"k8s.io/klog/v2"
 
 	"berth.dev/berth/internal/world"
@@ -31,7 +32,9 @@ type view struct {
 	rivalSeen time.Time
 
 	// updates is closed when history is lost.
-	updates       <-chan storage.Update
+	updates <-chan storage.Update
+	// backlog has room for the bytes of the updates that wait.
+	backlog       *semaphore.Weighted
 	stopFollowing func()
 }
 
@@ -65,18 +68,25 @@ func (v *view) load(ctx context.Context) error {
 
 	ctx, v.stopFollowing = context.WithCancel(ctx)
 	updates := make(chan storage.Update, 256)
-	v.updates = updates
-	go follow(ctx, v.store, revision, updates)
+	v.updates, v.backlog = updates, semaphore.NewWeighted(backlogBytes)
+	go follow(ctx, v.store, revision, updates, v.backlog)
 	return nil
 }
 
-const refollowPause = 50 * time.Millisecond
+const (
+	refollowPause = 50 * time.Millisecond
+	backlogBytes  = 64 << 20
+)
 
-func follow(ctx context.Context, store Store, after int64, updates chan<- storage.Update) {
+func weigh(update storage.Update) int64 { return min(update.Size(), backlogBytes) }
+
+func follow(ctx context.Context, store Store, after int64, updates chan<- storage.Update, backlog *semaphore.Weighted) {
 	defer close(updates)
 	for {
 		err := store.Follow(ctx, after, func(update storage.Update) {
-			after = update.Revision
+			if after = update.Revision; backlog.Acquire(ctx, weigh(update)) != nil {
+				return
+			}
 			select {
 			case updates <- update:
 			case <-ctx.Done():
@@ -101,6 +111,7 @@ func (v *view) receive(ctx context.Context, update storage.Update, ok bool) {
 		v.loaded = false
 		return
 	}
+	defer v.backlog.Release(weigh(update))
 	for _, change := range update.Changes {
 		key := world.Key(change.Key)
 		written, mine := v.ahead[key]
@@ -171,7 +182,7 @@ func (v *view) wrote(key world.Key, revision int64, deleted bool) {
 // whole returns an error if an object could not be read. What it holds is then unknown, so no decision is safe.
 func (v *view) whole() error {
 	for _, err := range v.unreadable {
-		return fmt.Errorf("commits are stopped by an unreadable object in etcd: %w", err)
+		return fmt.Errorf("%w: %w", errUnreadable, err)
 	}
 	return nil
 }

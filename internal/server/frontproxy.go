@@ -12,13 +12,14 @@ import (
 	"k8s.io/apiserver/pkg/authentication/group"
 	"k8s.io/apiserver/pkg/authentication/request/headerrequest"
 	x509request "k8s.io/apiserver/pkg/authentication/request/x509"
+	certutil "k8s.io/client-go/util/cert"
 	"k8s.io/utils/lru"
 )
 
 const (
 	// A cluster has one front-proxy certificate for each kube-apiserver, at most.
 	rememberedProxies = 64
-	// proxyMemory bounds how long the expiry of an authority, as opposed to its removal, can go unnoticed.
+	// proxyMemory bounds how long a certificate that was not valid yet stays refused.
 	proxyMemory = 10 * time.Second
 )
 
@@ -74,8 +75,11 @@ func (p *frontProxy) isProxy(r *http.Request) bool {
 		return v.isProxy
 	}
 	v := verdict{authority: authority, names: names, chain: chain, until: now.Add(proxyMemory)}
-	if chain[0].NotAfter.Before(v.until) {
-		v.until = chain[0].NotAfter
+	authorities, _ := certutil.ParseCertsPEM(authority) // A bundle that cannot be parsed verifies nobody.
+	for _, certificate := range slices.Concat(chain, authorities) {
+		if ends := certificate.NotAfter; !ends.Before(now) && ends.Before(v.until) {
+			v.until = ends
+		}
 	}
 	_, v.isProxy, _ = p.verifier.AuthenticateRequest(r) // The other authenticators report why not.
 	p.known.Add(key, v)

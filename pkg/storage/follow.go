@@ -20,6 +20,14 @@ type Update struct {
 	Revision int64
 }
 
+// Size is the bytes of the values, as stored.
+func (u Update) Size() (size int64) {
+	for _, change := range u.Changes {
+		size += int64(len(change.pair.GetValue()))
+	}
+	return size
+}
+
 // Follow delivers, in order, every change to markers and watched objects after
 // the given revision. It returns when ctx ends or the watch breaks, always with
 // an error. If that wraps ErrCompacted, Load again; otherwise follow again from

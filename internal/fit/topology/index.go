@@ -14,8 +14,13 @@ import (
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// maxQueries bounds the memory of the queries that are kept, and the work that each new pod makes for them.
-const maxQueries = 2048
+const (
+	// maxQueries bounds the work that each new pod makes for the queries that are kept, and maxQueryBytes their memory.
+	maxQueries    = 2048
+	maxQueryBytes = 64 << 20
+	// trimEvery is how many pods may join queries between two looks at their size.
+	trimEvery = 256
+)
 
 // index has the cluster's pods by label, and what their anti-affinity forbids.
 type index struct {
@@ -28,6 +33,9 @@ type index struct {
 
 	queries *lru.Cache
 	queryBy world.MultiMap[label, *query]
+	// idBytes has each query that is kept, and joined counts the pods since they were last trimmed.
+	idBytes map[*query]int
+	joined  int
 	// epoch moves when the nodes or the namespaces change in a way that outdates every census.
 	epoch int
 }
@@ -82,7 +90,7 @@ func (x *index) AccountChange(old, current world.Object) {
 
 func (x *index) outdate() {
 	x.epoch++
-	x.queries, x.queryBy = nil, world.MultiMap[label, *query]{}
+	x.queries, x.idBytes, x.queryBy = nil, nil, world.MultiMap[label, *query]{}
 }
 
 // AccountHolding leaves out berth's own pods, which no selector of the cluster can mean.
@@ -100,6 +108,11 @@ func (x *index) AccountHolding(h *world.Holding, present bool) {
 	}
 	for i := range h.AntiAffinity {
 		x.accountRepeller(h, &h.AntiAffinity[i], present)
+	}
+	if present && x.queries != nil {
+		if x.joined++; x.joined == trimEvery {
+			x.trim()
+		}
 	}
 }
 
@@ -163,7 +176,11 @@ func (x *index) ownersOf(r *repeller) *census {
 // ask returns the query with that id. If there is none it completes the one that start gives, which has no pods yet.
 func (x *index) ask(id string, start func() *query) *query {
 	if x.queries == nil {
-		x.queries = lru.NewWithEvictionFunc(maxQueries, func(_ lru.Key, evicted any) { x.follow(evicted.(*query), false) })
+		x.idBytes = map[*query]int{}
+		x.queries = lru.NewWithEvictionFunc(maxQueries, func(_ lru.Key, evicted any) {
+			x.follow(evicted.(*query), false)
+			delete(x.idBytes, evicted.(*query))
+		})
 	}
 	if known, ok := x.queries.Get(id); ok {
 		return known.(*query)
@@ -176,9 +193,24 @@ func (x *index) ask(id string, start func() *query) *query {
 			}
 		}
 	}
+	x.trim()
 	x.follow(q, true)
 	x.queries.Add(id, q)
+	x.idBytes[q] = len(id)
 	return q
+}
+
+// trim forgets all the queries once they take too much memory. Each comes back when it is next asked for.
+func (x *index) trim() {
+	// Parsed, the terms take several times their id. A pod takes a pointer, and a domain a map's entry.
+	const perIDByte, perPod, perDomain = 8, 16, 96
+	bytes := 0
+	for q, idBytes := range x.idBytes {
+		bytes += perIDByte*idBytes + perPod*q.total + perDomain*len(q.byDomain)
+	}
+	if x.joined = 0; bytes > maxQueryBytes {
+		x.queries.Clear()
+	}
 }
 
 func (x *index) follow(q *query, present bool) {

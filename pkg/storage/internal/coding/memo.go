@@ -3,7 +3,6 @@ package coding
 import (
 	"bytes"
 	"hash/maphash"
-	"maps"
 	"sync"
 	"time"
 
@@ -15,6 +14,8 @@ const (
 	generationBytes = 4 << 20
 	// readerLag is how far one of the two readers may trail the other, as it does while both load.
 	readerLag = time.Minute
+	// readOnceBytes bounds what waits for the second reader. Beyond it each reader decodes its own copy.
+	readOnceBytes = 256 << 20
 )
 
 // memo lets a writer and the two readers of a resource, the watch cache and Follow, have one object between them.
@@ -28,6 +29,8 @@ type memo struct {
 	currentBytes      int
 	// readOnce has those that wait for their second reader. It is nil when no sweep is due.
 	readOnce map[uint64]*entry
+	// room is how many more bytes readOnce may hold.
+	room int
 }
 
 type entry struct {
@@ -36,7 +39,9 @@ type entry struct {
 	readAt time.Time
 }
 
-func newMemo() *memo { return &memo{seed: maphash.MakeSeed(), current: map[uint64]*entry{}} }
+func newMemo() *memo {
+	return &memo{seed: maphash.MakeSeed(), current: map[uint64]*entry{}, room: readOnceBytes}
+}
 
 func (m *memo) put(plain []byte, obj runtime.Object) {
 	hash := maphash.Bytes(m.seed, plain)
@@ -60,23 +65,37 @@ func (m *memo) entryFor(plain []byte, decode func() (runtime.Object, error)) *en
 	defer m.mu.Unlock()
 	for _, known := range [...]map[uint64]*entry{m.current, m.previous, m.readOnce} {
 		if found := known[hash]; found != nil && bytes.Equal(found.plain, plain) {
-			delete(m.readOnce, hash)
+			m.forget(hash)
 			return found
 		}
+	}
+	added := &entry{plain: plain, object: sync.OnceValues(decode), readAt: time.Now()}
+	if m.forget(hash); len(plain) > m.room {
+		return added
 	}
 	if m.readOnce == nil {
 		m.readOnce = map[uint64]*entry{}
 		time.AfterFunc(readerLag, m.sweep)
 	}
-	added := &entry{plain: plain, object: sync.OnceValues(decode), readAt: time.Now()}
-	m.readOnce[hash] = added
+	m.readOnce[hash], m.room = added, m.room-len(plain)
 	return added
+}
+
+func (m *memo) forget(hash uint64) {
+	if e := m.readOnce[hash]; e != nil {
+		m.room += len(e.plain)
+		delete(m.readOnce, hash)
+	}
 }
 
 func (m *memo) sweep() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	maps.DeleteFunc(m.readOnce, func(_ uint64, e *entry) bool { return time.Since(e.readAt) >= readerLag })
+	for hash, e := range m.readOnce {
+		if time.Since(e.readAt) >= readerLag {
+			m.forget(hash)
+		}
+	}
 	if len(m.readOnce) == 0 {
 		m.readOnce = nil
 		return

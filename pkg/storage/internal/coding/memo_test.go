@@ -36,5 +36,11 @@ func TestTwoReadersDecodeOnceHoweverFarApart(t *testing.T) {
 		if m.readOnce != nil {
 			t.Errorf("%d values that had one reader are still kept", len(m.readOnce))
 		}
+
+		if m.room != readOnceBytes {
+			t.Errorf("an empty memo has room for %d bytes", m.room)
+		}
+		m.room = 5 * generationBytes / 2
+		read(3*values, 5)
 	})
 }

@@ -1,11 +1,12 @@
 package store
 
 import (
+	"strconv"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
@@ -15,9 +16,10 @@ import (
 const (
 	// leastHistory is the events of two of the largest transactions.
 	leastHistory = 8192
-	// historyBytes is a limit on the stored size of those events, of which the cache may keep up to four times as much.
-	historyBytes = 64 << 20
-	relayBuffer  = 100
+	// historyBytes is the stored size of the events that the cache should keep. It may keep up to maxHistoryBytes.
+	historyBytes    = 64 << 20
+	maxHistoryBytes = 4 * historyBytes
+	relayBuffer     = 100
 )
 
 // history bounds the events that a watch cache keeps for watches to resume from. There is no use in more of them than
@@ -25,18 +27,23 @@ const (
 //
 // The cache has no setting for this: it keeps up to 102,400 events, of any size, that were recorded within its window.
 // So while events come faster than the bound allows, history dates them ahead, and the window closes on them sooner.
-// It drops events only once its ring is full, so large events may first fill the slots that small ones have added.
 // The one side effect is that the cache's histogram of dispatch times reads too low meanwhile.
+//
+// The cache drops events only once its ring is full, so large events could fill the slots that small ones have added.
+// Before they pass maxHistoryBytes, history ends the cache's watch. The cache then lists again, and keeps no event.
 type history struct {
 	window time.Duration
-	// eventBytes is the mean size of the latest events.
-	eventBytes atomic.Int64
 
-	// mu is for the moment when one of the cache's watches follows another.
 	mu      sync.Mutex
 	objects int64
 	latest  time.Time
+	// coming has the runs of events that are on their way to the cache.
+	coming []run
+	ring   ring
 }
+
+// run is some events, up to a version, and their mean size.
+type run struct{ lastVersion, eventBytes int64 }
 
 // bound passes on a watch of the cache's own. One that starts with every object starts the count again.
 func (h *history) bound(events watch.Interface, fromScratch bool) watch.Interface {
@@ -44,6 +51,7 @@ func (h *history) bound(events watch.Interface, fromScratch bool) watch.Interfac
 	defer h.mu.Unlock()
 	if fromScratch {
 		h.objects = 0
+		h.ring.clear()
 	}
 	// watch.Filter would have no buffer, and would never end if it were stopped with an event in hand.
 	out := make(chan watch.Event, relayBuffer)
@@ -56,7 +64,7 @@ func (h *history) bound(events watch.Interface, fromScratch bool) watch.Interfac
 		defer close(out)
 		for event := range events.ResultChan() {
 			select {
-			case out <- h.date(event):
+			case out <- h.pass(event):
 			case <-bounded.StopChan():
 			}
 		}
@@ -64,15 +72,30 @@ func (h *history) bound(events watch.Interface, fromScratch bool) watch.Interfac
 	return bounded
 }
 
+// measure hears of events before the cache's watch does.
 func (h *history) measure(events []*clientv3.Event) {
 	var bytes int
 	for _, event := range events {
 		bytes += len(event.Kv.Value)
 	}
-	h.eventBytes.Store(int64(bytes / len(events)))
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.coming = append(h.coming, run{events[len(events)-1].Kv.ModRevision, int64(bytes / len(events))})
 }
 
-func (h *history) date(event watch.Event) watch.Event {
+func (h *history) sizeOf(event dated) int64 {
+	version, _ := strconv.ParseInt(event.GetObjectMeta().GetResourceVersion(), 10, 64)
+	for len(h.coming) > 1 && h.coming[0].lastVersion < version {
+		h.coming = h.coming[1:]
+	}
+	if len(h.coming) == 0 {
+		return 0
+	}
+	return h.coming[0].eventBytes
+}
+
+// pass returns the event as the cache is to get it.
+func (h *history) pass(event watch.Event) watch.Event {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	switch event.Type {
@@ -86,11 +109,16 @@ func (h *history) date(event watch.Event) watch.Event {
 	if !ok || event.Type == watch.Bookmark {
 		return event
 	}
-	kept := min(max(leastHistory, h.objects), historyBytes/max(1, h.eventBytes.Load()))
-	if h.latest = h.latest.Add(h.window / time.Duration(max(1, kept))); h.latest.After(timed.RecordTime()) {
-		event.Object = dated{timed, h.latest}
-	} else {
-		h.latest = timed.RecordTime()
+	redated := dated{timed, timed.RecordTime()}
+	size := h.sizeOf(redated)
+	kept := min(max(leastHistory, h.objects), historyBytes/max(1, size))
+	if next := h.latest.Add(h.window / time.Duration(max(1, kept))); next.After(redated.at) {
+		redated.at = next
+	}
+	h.latest, event.Object = redated.at, redated
+	if h.ring.add(redated.at, size, h.window); h.ring.bytes > maxHistoryBytes {
+		h.ring.clear()
+		return watch.Event{Type: watch.Error, Object: statusOf(apierrors.NewResourceExpired("the history is too large"))}
 	}
 	return event
 }

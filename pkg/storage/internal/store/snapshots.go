@@ -29,7 +29,7 @@ func (t *snapshotTrimmer) start(compact func(version string) error) {
 	t.compact = compact
 }
 
-// delivered hears of the events that the cache's watch of etcd has passed on.
+// delivered hears of the events that the cache's watch of etcd passes on.
 func (t *snapshotTrimmer) delivered(events int, lastVersion int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -49,7 +49,7 @@ func Cached(c Config) (storage.Interface, func(), error) {
 	trimmer, past := &snapshotTrimmer{}, &history{window: c.Cache.EventsHistoryWindow}
 	direct, stop, err := c.etcdStore(c.Coder.SharingCodec(), &translate.Cache{
 		Tombstone: c.tombstone,
-		Delivered: func(events []*clientv3.Event) {
+		Passing: func(events []*clientv3.Event) {
 			past.measure(events)
 			trimmer.delivered(len(events), events[len(events)-1].Kv.ModRevision)
 		},

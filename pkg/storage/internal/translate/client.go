@@ -19,8 +19,8 @@ import (
 type Cache struct {
 	// Tombstone makes a stored value that names the deleted object and says nothing else.
 	Tombstone func(ctx context.Context, key []byte) ([]byte, error)
-	// Delivered follows each run of events that a watch has passed on.
-	Delivered func([]*clientv3.Event)
+	// Passing hears of each run of events that a watch is about to pass on.
+	Passing func([]*clientv3.Event)
 }
 
 // NewClient serves the one resource whose keys start with prefix. It shares

@@ -64,6 +64,9 @@ func (w *watcher) forward(
 				continue // an empty response would read as a progress report
 			}
 		}
+		if len(response.Events) > 0 && w.cache != nil {
+			w.cache.Passing(response.Events)
+		}
 		select {
 		case out <- response:
 		case <-ctx.Done():
@@ -71,9 +74,6 @@ func (w *watcher) forward(
 		}
 		if response.Canceled {
 			return
-		}
-		if len(response.Events) > 0 && w.cache != nil {
-			w.cache.Delivered(response.Events)
 		}
 	}
 }
