@@ -65,8 +65,8 @@ var usages = map[string]string{
 	"tls-cert-file":              "The serving certificate, followed by its chain. Without it berth makes its own.",
 	"tls-private-key-file":       "The key of --tls-cert-file.",
 	"encryption-provider-config": "An EncryptionConfiguration for the data in etcd. berth's resources are *.berth.dev.",
-	"client-ca-file": "Accept client certificates from these authorities. A standalone server gives each such client " +
-		"every right.",
+	"client-ca-file": "Accept client certificates from these authorities. Standalone, the common name is a user of " +
+		"\"berth user add\", and the organization system:masters makes an administrator.",
 }
 
 func (o *Options) addOwnFlags(flags *pflag.FlagSet) {

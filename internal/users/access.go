@@ -2,8 +2,10 @@ package users
 
 import (
 	"context"
+	"crypto/x509"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -86,6 +88,22 @@ func (a *Access) AuthenticateToken(_ context.Context, token string) (*authentica
 	return &authenticator.Response{User: known}, true, nil
 }
 
+// AuthenticateCertificate takes a verified chain. Its common name is the user, who may have no role. Of its
+// organizations only system:masters counts, so no authority can hand out berth's own group by accident.
+func (a *Access) AuthenticateCertificate(chain []*x509.Certificate) (*authenticator.Response, bool, error) {
+	subject := chain[0].Subject
+	client := &user.DefaultInfo{Name: subject.CommonName, Groups: []string{user.AllAuthenticated}}
+	switch known := a.current.Load().byName[subject.CommonName]; {
+	case subject.CommonName == "":
+		return nil, false, nil
+	case slices.Contains(subject.Organization, user.SystemPrivilegedGroup):
+		client.Groups = append(client.Groups, AdminGroup)
+	case known != nil:
+		return &authenticator.Response{User: known}, true, nil
+	}
+	return &authenticator.Response{User: client}, true, nil
+}
+
 // public is what a cluster lets every user do.
 var public = []rbacv1.PolicyRule{{Verbs: []string{"get"}, NonResourceURLs: []string{
 	"/api", "/api/*", "/apis", "/apis/*", "/openapi", "/openapi/*", "/version", "/version/", "/healthz",
@@ -95,11 +113,15 @@ var public = []rbacv1.PolicyRule{{Verbs: []string{"get"}, NonResourceURLs: []str
 // Authorize goes by the name, so that the administrator can try a user's rights with "kubectl --as".
 func (a *Access) Authorize(_ context.Context, asked authorizer.Attributes) (authorizer.Decision, string, error) {
 	known := a.current.Load().byName[asked.GetUser().GetName()]
-	if known == nil {
-		return authorizer.DecisionNoOpinion, "", nil
-	}
 	rules, needed := public, rbacv1.PolicyRule{Verbs: []string{asked.GetVerb()}}
+	why := "the user has no role"
+	if known != nil {
+		why = "the user has the role " + known.Role
+	}
 	if asked.IsResourceRequest() {
+		if known == nil {
+			return authorizer.DecisionNoOpinion, why, nil
+		}
 		if known.Namespace != "" && known.Namespace != asked.GetNamespace() {
 			return authorizer.DecisionNoOpinion, "the user is confined to the namespace " + known.Namespace, nil
 		}
@@ -113,7 +135,7 @@ func (a *Access) Authorize(_ context.Context, asked authorizer.Attributes) (auth
 		needed.NonResourceURLs = []string{asked.GetPath()}
 	}
 	if covered, _ := validation.Covers(rules, []rbacv1.PolicyRule{needed}); !covered {
-		return authorizer.DecisionNoOpinion, "the user has the role " + known.Role, nil
+		return authorizer.DecisionNoOpinion, why, nil
 	}
 	return authorizer.DecisionAllow, "", nil
 }

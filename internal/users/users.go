@@ -45,12 +45,13 @@ func hash(token string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-var validName = regexp.MustCompile(`^[a-zA-Z0-9][\w.@+-]{0,127}$`)
+// validName allows for the common names of certificates, such as "Ann Lee" and "system:kube-scheduler".
+var validName = regexp.MustCompile(`^[a-zA-Z0-9]([\w.@+: -]{0,126}[\w.@+:-])?$`)
 
 func validateName(name string) error {
 	if !validName.MatchString(name) {
-		return fmt.Errorf("NAME is %q, but must be at most 128 letters, digits and _.@+- that start with a letter or digit",
-			name)
+		return fmt.Errorf("NAME is %q, but must be at most 128 letters, digits, inner spaces and _.@+:- that start with "+
+			"a letter or digit", name)
 	}
 	if name == AdminName {
 		return fmt.Errorf("NAME is %q, which is the administrator's", name)
