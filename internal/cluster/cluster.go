@@ -51,12 +51,14 @@ func New(config Config) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.Ledger.UseClusterClock(cluster.Clock.Now)
 	l := &Link{}
 	l.Binder = &binder.Binder{
 		Cluster: cluster, Ledger: config.Ledger, Authorizer: config.Authorizer, AskUnnamed: config.AskUnnamed,
 		Ready:  l.checkReady,
-		Mirror: nodes.New(cluster, config.Ledger), Delivery: delivery.New(cluster, config.Ledger, config.volumeTimeout),
+		Mirror: nodes.New(cluster, config.Ledger),
 	}
+	l.Delivery = delivery.New(cluster, config.Ledger, l.Mirror, config.volumeTimeout)
 	l.guard, l.allocations = guard.New(l.Binder), allocations.New(cluster, config.Ledger)
 	cluster.Pods.OnChange(l.podChanged)
 	cluster.OnFact(func(old, current world.Object) { l.Ledger.Inform(func(w *world.World) { w.See(old, current) }) })

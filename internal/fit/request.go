@@ -18,6 +18,7 @@ type Set struct {
 	Atomic   bool
 	Requests []Request
 	// Deadline, unless zero, is when the bindings of cluster pods are given up if they have not been delivered.
+	// The ledger takes it by the replica's clock, and gives it to the rules by the cluster's.
 	Deadline time.Time
 	// Victims are for an Atomic set, or a set of one. Preflight and WhenBroken are for an Atomic set.
 	Victims    []Victim

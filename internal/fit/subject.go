@@ -84,7 +84,7 @@ func (s *subject) overlayRecord(tx *world.Tx) {
 	case world.Finished(stored):
 		pod.Status.Phase = stored.Status.Phase
 	case pod.Spec.Host == "" || pod.Spec.Host == stored.Spec.Host:
-		reason, _ := record.Abandoned(stored, tx.Now)
+		reason, _ := record.Abandoned(stored, tx.ClusterNow)
 		s.stored, s.abandoned = stored, reason != ""
 		pod.Spec.Host = stored.Spec.Host
 		pod.Annotations, pod.Labels = world.Merged(pod.Annotations, stored.Annotations), world.Merged(pod.Labels,

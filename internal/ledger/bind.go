@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"k8s.io/klog/v2"
 
@@ -33,8 +34,12 @@ type Outcome struct {
 // BindUnless is Bind for a caller who may want to ask again with better facts.
 func (l *Ledger) BindUnless(ctx context.Context, set fit.Set, dryRun bool, veto Veto) (Outcome, error) {
 	options := Options{DryRun: dryRun, Weight: len(set.Requests), indivisible: set.Atomic}
+	timed := set
+	if !set.Deadline.IsZero() {
+		timed.Deadline = l.clusterNow().Add(time.Until(set.Deadline))
+	}
 	outcome, err := Decide(ctx, l, options, func(tx *world.Tx) Outcome {
-		verdicts := fit.Bind(tx, set)
+		verdicts := fit.Bind(tx, timed)
 		vetoed := veto(set.Requests, verdicts)
 		if vetoed {
 			tx.Rollback()

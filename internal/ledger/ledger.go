@@ -41,10 +41,11 @@ type Observer func(w *world.World, change world.Edit)
 
 // Ledger decides and commits requests.
 type Ledger struct {
-	store    Store
-	recorder Recorder
-	queue    *queue
-	health   atomic.Pointer[error]
+	store      Store
+	recorder   Recorder
+	queue      *queue
+	health     atomic.Pointer[error]
+	clusterNow func() time.Time
 
 	// The rest belongs to Run's goroutine.
 	view    *view
@@ -59,13 +60,16 @@ type Ledger struct {
 func New(store Store, recorder Recorder) *Ledger {
 	registerMetrics()
 	l := &Ledger{store: store, recorder: recorder, queue: newQueue(), view: newView(store), limits: defaultLimits}
-	l.turns = newTurns(l.view)
+	l.turns, l.clusterNow = newTurns(l.view), time.Now
 	l.setHealth(errors.New("the ledger has not loaded its view yet"))
 	return l
 }
 
 // Observe adds an observer. Call it before Run.
 func (l *Ledger) Observe(observer Observer) { l.view.observers = append(l.view.observers, observer) }
+
+// UseClusterClock has deliveries timed by that clock. Call it before Run.
+func (l *Ledger) UseClusterClock(now func() time.Time) { l.clusterNow = now }
 
 // Inform runs change on the ledger's goroutine, once, in order of calls, and before any request made later is decided.
 // It is for what the world holds besides stored objects, and does not wait.

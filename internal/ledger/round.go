@@ -61,7 +61,10 @@ func (l *Ledger) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	return l.view.whole()
+	if l.view.whole() != nil {
+		return errUnreadable
+	}
+	return nil
 }
 
 // answerAlone ends a request that stores nothing. Refusals are given only here, from a view that is current
@@ -88,6 +91,7 @@ func (l *Ledger) answerAlone(ctx context.Context, r *request) (ended bool) {
 // decide runs a request's rule. A rule that panics fails its own request alone.
 func (l *Ledger) decide(r *request) (tx *world.Tx, err error) {
 	tx = l.view.world.Begin(time.Now())
+	tx.ClusterNow = l.clusterNow()
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("the decision failed: %v", p)

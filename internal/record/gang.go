@@ -90,7 +90,7 @@ func markBroken(tx *world.Tx, next *api.Pod, message string) {
 	switch next.Status.ClusterPod.Delivery {
 	case api.DeliveryPending:
 		// The records of a set time out together, and none of them is more to blame than the others.
-		reason, own := Abandoned(next, tx.Now)
+		reason, own := Abandoned(next, tx.ClusterNow)
 		withdraw(tx, next, cmp.Or(reason, api.ReasonGangBroken), cmp.Or(own, message))
 	case api.DeliveryDelivered:
 		tx.Put(next)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -29,7 +30,7 @@ func New(tx *world.Tx, name string, pod *constraint.ClusterPod) *api.Pod {
 			VolumeClaims: pod.ClaimNames(), Labels: pod.Pod.Labels, AntiAffinity: pod.AntiAffinity,
 		}},
 	}
-	record.Namespace = pod.Pod.Namespace
+	record.Namespace, record.CreationTimestamp.Time = pod.Pod.Namespace, tx.ClusterNow.Truncate(time.Second)
 	if old := tx.World.Record(pod.Pod.UID); old != nil {
 		record.Status.ClusterPod.Holds = old.Status.ClusterPod.Holds
 	}
@@ -75,7 +76,7 @@ func StillPending(tx *world.Tx, record *api.Pod) bool {
 	if next == nil {
 		return false
 	}
-	reason, _ := Abandoned(next, tx.Now)
+	reason, _ := Abandoned(next, tx.ClusterNow)
 	return reason == ""
 }
 

@@ -16,8 +16,8 @@ import (
 type Tx struct {
 	// World gives the indexes. An object read through it, and not through the Tx, is not compared at the commit.
 	World *World
-	// Now is the time of the decision.
-	Now time.Time
+	// Now is the time of the decision, and ClusterNow the same by the cluster's clock, which times deliveries.
+	Now, ClusterNow time.Time
 
 	reads   []Key
 	log     []Edit
@@ -39,7 +39,9 @@ type Event struct {
 }
 
 // Begin starts a decision.
-func (w *World) Begin(now time.Time) *Tx { return &Tx{World: w, Now: now, issued: w.issued} }
+func (w *World) Begin(now time.Time) *Tx {
+	return &Tx{World: w, Now: now, ClusterNow: now, issued: w.issued}
+}
 
 // Reads lists the keys that the decision rests on, present or absent, with repeats. It includes every edited key.
 func (tx *Tx) Reads() []Key { return tx.reads }

@@ -20,7 +20,7 @@ var layers = [][]string{
 	{"internal/pool", "internal/record", "internal/fit/"},
 	{"internal/fit"},
 	{"internal/scene"},
-	{"internal/ledger"},
+	{"internal/ledger", "internal/cluster/optional"},
 	{"internal/reconcile", "internal/cluster/core", "internal/cluster/call"},
 	{"internal/cluster/nodes", "internal/cluster/volumes"},
 	{"internal/cluster/delivery"},

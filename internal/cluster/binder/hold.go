@@ -11,7 +11,6 @@ import (
 	"berth.dev/berth/internal/cluster/core"
 	"berth.dev/berth/internal/constraint"
 	"berth.dev/berth/internal/fit"
-	"berth.dev/berth/internal/ledger"
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -81,28 +80,14 @@ func (b *Binder) readAfresh(ctx context.Context, it *item) error {
 	group, reading := errgroup.WithContext(ctx)
 	group.Go(func() error { return b.refresh(reading, []*item{&fresh}) })
 	group.Go(func() (err error) {
-		fresh.Gone, err = b.departed(reading, it.Host)
-		return err
+		if fresh.Gone, err = b.Mirror.Departed(reading, it.Host); err != nil {
+			return unreadable(err)
+		}
+		return nil
 	})
 	if err := group.Wait(); err != nil {
 		return err
 	}
 	*it = fresh
 	return nil
-}
-
-// departed lists the pods that berth still counts on a node although they have left it. A scheduler often hears of
-// that first. Only a pod that was known to be there before the cluster is asked can be taken to have left.
-func (b *Binder) departed(ctx context.Context, node string) ([]types.UID, error) {
-	landed, err := ledger.Decide(ctx, b.Ledger, ledger.Options{Background: true}, func(tx *world.Tx) []types.UID {
-		return tx.World.LandedOn(node)
-	})
-	if err != nil || landed == nil {
-		return nil, err
-	}
-	live, err := b.Cluster.LiveOn(ctx, node)
-	if err != nil {
-		return nil, unreadable(err)
-	}
-	return slices.DeleteFunc(landed, live.Has), nil
 }

@@ -3,9 +3,12 @@ package binder
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"berth.dev/berth/internal/cluster/core"
 	"berth.dev/berth/internal/fit"
@@ -70,13 +73,15 @@ func (b *Binder) ExplainPod(ctx context.Context, namespace, name string) (*api.E
 		return nil, &ledger.UnavailableError{Err: err}
 	}
 	it := &item{Request: fit.Request{Namespace: namespace, Pod: name}}
-	if err := b.lookUp(ctx, core.FromCluster, it); err != nil {
-		return nil, err
+	// A caller who may not get the cluster's pod does not learn whether there is one.
+	hidden := b.May(ctx, podRight("get", "", namespace, name))
+	if apierrors.IsForbidden(hidden) {
+		hidden = apierrors.NewForbidden(corev1.Resource("pods"), name,
+			errors.New("berth has no pod of its own by that name, and you may not get the cluster's"))
 	}
-	var hidden error
-	if it.Cluster != nil {
-		if hidden = b.May(ctx, podRight("get", "", namespace, name)); hidden != nil {
-			it.Cluster = nil
+	if hidden == nil {
+		if err := b.lookUp(ctx, core.FromCluster, it); err != nil {
+			return nil, err
 		}
 	}
 	explanation, err := b.Ledger.Explain(ctx, it.Request, func(causes []world.Cause) []world.Cause {

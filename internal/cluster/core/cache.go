@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -13,6 +14,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
+
+	"berth.dev/berth/internal/cluster/optional"
 )
 
 // Change is an object before and after something happened to it. Either may be nil, and their UIDs may differ.
@@ -52,7 +55,7 @@ func newCache[T, S any, P interface {
 		return trim(object), nil
 	}
 	c.store, c.informer = cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(client, resource, metav1.NamespaceAll, fields.Everything()),
+		ListerWatcher: listWatch(client, resource),
 		ObjectType:    P(new(S)),
 		Transform: func(object any) (any, error) {
 			if whole, ok := object.(P); ok {
@@ -67,6 +70,14 @@ func newCache[T, S any, P interface {
 		},
 	})
 	return c
+}
+
+// listWatch takes a resource outside the core group to be empty while it is not served.
+func listWatch(client rest.Interface, resource string) cache.ListerWatcher {
+	if client.APIVersion().Group == corev1.GroupName {
+		return cache.NewListWatchFromClient(client, resource, metav1.NamespaceAll, fields.Everything())
+	}
+	return optional.ListWatch(client, resource)
 }
 
 // isGone reports whether the cluster said that the named object does not exist.

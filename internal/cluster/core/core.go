@@ -4,22 +4,17 @@ package core
 
 import (
 	"context"
-	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/klog/v2"
 
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -49,10 +44,11 @@ type Cluster struct {
 	// Webhooks has the names of the ValidatingWebhookConfigurations.
 	Webhooks *Cache[metav1.PartialObjectMetadata]
 
-	// informers run on every cluster, and deviceInformers on one that serves resource.k8s.io/v1.
-	informers, deviceInformers []cache.Controller
-	servesDevices              atomic.Bool
-	onFact                     func(old, current world.Object)
+	// Clock is the cluster's, by which deliveries are timed.
+	Clock *Clock
+
+	informers []cache.Controller
+	onFact    func(old, current world.Object)
 }
 
 // New returns a cluster whose caches are empty until Run.
@@ -62,29 +58,31 @@ func New(config *rest.Config, policy Policy) (*Cluster, error) {
 	config.QPS = -1
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	clock := newClock()
+	config.Wrap(clock.readingReplies)
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return nil, err
 	}
 	v1, storage, devices := client.CoreV1().RESTClient(), client.StorageV1().RESTClient(), client.ResourceV1().RESTClient()
 	c := &Cluster{
-		Client: client, Policy: policy,
+		Client: client, Policy: policy, Clock: clock,
 		Pods:     newCache(v1, "pods", policy.PodOf),
 		Nodes:    newCache(v1, "nodes", hostOf),
 		Webhooks: newCache(client.AdmissionregistrationV1().RESTClient(), "validatingwebhookconfigurations", nameOf),
 	}
 	c.informers = []cache.Controller{c.Pods.informer, c.Nodes.informer, c.Webhooks.informer}
-	c.Claims = follow(c, &c.informers, v1, "persistentvolumeclaims", withoutHistory[corev1.PersistentVolumeClaim])
-	c.Volumes = follow(c, &c.informers, v1, "persistentvolumes", trimVolume)
-	c.Classes = follow(c, &c.informers, storage, "storageclasses", withoutHistory[storagev1.StorageClass])
-	follow(c, &c.informers, v1, "namespaces", withoutHistory[corev1.Namespace])
-	follow(c, &c.informers, storage, "csinodes", withoutHistory[storagev1.CSINode])
-	follow(c, &c.informers, storage, "csidrivers", withoutHistory[storagev1.CSIDriver])
-	follow(c, &c.informers, storage, "csistoragecapacities", withoutHistory[storagev1.CSIStorageCapacity])
-	follow(c, &c.informers, storage, "volumeattachments", trimAttachment)
-	c.DeviceClaims = follow(c, &c.deviceInformers, devices, "resourceclaims", trimDeviceClaim)
-	follow(c, &c.deviceInformers, devices, "resourceslices", trimSlice)
-	follow(c, &c.deviceInformers, devices, "deviceclasses", withoutHistory[resourcev1.DeviceClass])
+	c.Claims = follow(c, v1, "persistentvolumeclaims", withoutHistory[corev1.PersistentVolumeClaim])
+	c.Volumes = follow(c, v1, "persistentvolumes", trimVolume)
+	c.Classes = follow(c, storage, "storageclasses", withoutHistory[storagev1.StorageClass])
+	follow(c, v1, "namespaces", withoutHistory[corev1.Namespace])
+	follow(c, storage, "csinodes", withoutHistory[storagev1.CSINode])
+	follow(c, storage, "csidrivers", withoutHistory[storagev1.CSIDriver])
+	follow(c, storage, "csistoragecapacities", withoutHistory[storagev1.CSIStorageCapacity])
+	follow(c, storage, "volumeattachments", trimAttachment)
+	c.DeviceClaims = follow(c, devices, "resourceclaims", trimDeviceClaim)
+	follow(c, devices, "resourceslices", trimSlice)
+	follow(c, devices, "deviceclasses", withoutHistory[resourcev1.DeviceClass])
 	return c, nil
 }
 
@@ -92,9 +90,9 @@ func New(config *rest.Config, policy Policy) (*Cluster, error) {
 func follow[T any, P interface {
 	*T
 	world.Object
-}](c *Cluster, informers *[]cache.Controller, client rest.Interface, resource string, trim func(P) *T) *Cache[T] {
+}](c *Cluster, client rest.Interface, resource string, trim func(P) *T) *Cache[T] {
 	objects := newCache(client, resource, trim)
-	*informers = append(*informers, objects.informer)
+	c.informers = append(c.informers, objects.informer)
 	// The rules forget an object by the pointer that they were given, and a deletion brings another.
 	told := map[cache.ObjectName]world.Object{}
 	objects.OnChange(func(change Change[T]) {
@@ -115,29 +113,10 @@ func (c *Cluster) OnFact(handler func(old, current world.Object)) { c.onFact = h
 // Start follows the cluster until ctx ends. It returns once the handlers have heard of every
 // object that was there at the start, or with false if ctx ends first.
 func (c *Cluster) Start(ctx context.Context, running *sync.WaitGroup) bool {
-	if wait.PollUntilContextCancel(ctx, time.Second, true, c.discover) != nil {
-		return false
-	}
-	informers := c.informers
-	if c.servesDevices.Load() {
-		informers = slices.Concat(informers, c.deviceInformers)
-	}
 	var synced []cache.InformerSynced
-	for _, informer := range informers {
+	for _, informer := range c.informers {
 		running.Go(func() { informer.RunWithContext(ctx) })
 		synced = append(synced, informer.HasSynced)
 	}
 	return cache.WaitForCacheSync(ctx.Done(), synced...)
-}
-
-func (c *Cluster) discover(ctx context.Context) (answered bool, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
-	defer cancel()
-	err := c.Client.ResourceV1().RESTClient().Get().Do(ctx).Error()
-	if err != nil && !apierrors.IsNotFound(err) {
-		klog.ErrorS(err, "Cannot find out whether the cluster serves ResourceClaims")
-		return false, nil
-	}
-	c.servesDevices.Store(err == nil)
-	return true, nil
 }

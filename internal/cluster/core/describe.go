@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 
 	"berth.dev/berth/internal/constraint"
@@ -32,14 +33,16 @@ func (c *Cluster) Describe(ctx context.Context, from Freshness, pod *Pod) (*cons
 			return nil, err
 		}
 	}
-	if c.servesDevices.Load() {
-		described.DeviceClaims = slices.Clone(pod.deviceClaims)
-	}
-	for i, wanted := range described.DeviceClaims {
+	for _, wanted := range pod.deviceClaims {
 		var err error
-		if described.DeviceClaims[i].Claim, err = c.DeviceClaims.Get(ctx, from, pod.Namespace, wanted.Name); err != nil {
+		wanted.Claim, err = c.DeviceClaims.Get(ctx, from, pod.Namespace, wanted.Name)
+		if apierrors.IsNotFound(err) {
+			continue // A missing claim is no error, so it is their API that the cluster lacks.
+		}
+		if err != nil {
 			return nil, err
 		}
+		described.DeviceClaims = append(described.DeviceClaims, wanted)
 	}
 	return described, nil
 }

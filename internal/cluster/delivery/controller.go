@@ -19,6 +19,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"berth.dev/berth/internal/cluster/core"
+	"berth.dev/berth/internal/cluster/nodes"
 	"berth.dev/berth/internal/fit/host"
 	"berth.dev/berth/internal/ledger"
 	"berth.dev/berth/internal/record"
@@ -40,6 +41,7 @@ const (
 type Controller struct {
 	cluster       *core.Cluster
 	ledger        *ledger.Ledger
+	mirror        *nodes.Mirror
 	volumeTimeout time.Duration
 	tracker       *tracker
 	queue         workqueue.TypedRateLimitingInterface[job]
@@ -62,10 +64,10 @@ type job struct {
 func (j job) lane() job { return job{podRef{namespace: j.namespace}, j.ending} }
 
 // New returns a controller that waits so long for a pod's volumes. Call it before the cluster and the ledger run.
-func New(cluster *core.Cluster, l *ledger.Ledger, volumeTimeout time.Duration) *Controller {
+func New(cluster *core.Cluster, l *ledger.Ledger, mirror *nodes.Mirror, volumeTimeout time.Duration) *Controller {
 	registerMetrics()
 	c := &Controller{
-		cluster: cluster, ledger: l, volumeTimeout: volumeTimeout, tracker: newTracker(),
+		cluster: cluster, ledger: l, mirror: mirror, volumeTimeout: volumeTimeout, tracker: newTracker(),
 		queue: work.NewQueue[job](),
 	}
 	l.Observe(c.observe)
@@ -138,7 +140,7 @@ func (c *Controller) enqueue(pod types.UID) {
 
 func (c *Controller) awaitDeadline(stored *api.Pod, slack time.Duration) {
 	if deadline := stored.Status.ClusterPod.Deadline; deadline != nil && record.Undelivered(stored) {
-		c.queue.AddAfter(job{refOf(stored), true}, time.Until(deadline.Time)+slack)
+		c.queue.AddAfter(job{refOf(stored), true}, c.cluster.Clock.Until(deadline.Time)+slack)
 	}
 }
 

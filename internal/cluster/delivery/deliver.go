@@ -58,7 +58,7 @@ func (t *task) deliver(ctx context.Context, pod *core.Pod) (err error) {
 func (t *task) send(ctx context.Context, version string) error {
 	if deadline := t.record.Status.ClusterPod.Deadline; deadline != nil {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, deadline.Time)
+		ctx, cancel = context.WithTimeout(ctx, t.cluster.Clock.Until(deadline.Time))
 		defer cancel()
 	}
 	return t.cluster.Bind(ctx, t.binding(version), false)
@@ -104,7 +104,7 @@ func (t *task) landed(ctx context.Context, annotations, labels map[string]string
 	if news {
 		deliveries.WithLabelValues(resultDelivered).Inc()
 		// The record's own time has only whole seconds, but it survives a restart.
-		lag.Observe(max(time.Since(t.arrived), time.Since(t.record.CreationTimestamp.Time)-time.Second).Seconds())
+		lag.Observe(max(time.Since(t.arrived), t.age()-time.Second).Seconds())
 	}
 	return err
 }

@@ -55,7 +55,7 @@ func (t *task) advance(ctx context.Context) error {
 	if t.record.Status.ClusterPod.Delivery == api.DeliveryReleasing {
 		return t.release(ctx, pod)
 	}
-	if reason, message := record.Abandoned(t.record, time.Now()); reason != "" {
+	if reason, message := record.Abandoned(t.record, t.cluster.Clock.Now()); reason != "" {
 		return t.withdraw(ctx, reason, message)
 	}
 	if t.ending {
@@ -77,6 +77,9 @@ func (t *task) advance(ctx context.Context) error {
 	}
 	return t.deliver(ctx, pod)
 }
+
+// age is up to a second too much, because the record's creation time has lost its fraction.
+func (t *task) age() time.Duration { return -t.cluster.Clock.Until(t.record.CreationTimestamp.Time) }
 
 // findPod returns nil only if the pod is gone for certain.
 func (t *task) findPod(ctx context.Context) (*core.Pod, error) {

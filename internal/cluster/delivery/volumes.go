@@ -18,8 +18,7 @@ func (t *task) prepareVolumes(ctx context.Context) (ready bool, err error) {
 	if len(t.record.Status.ClusterPod.Reservations) == 0 {
 		return true, nil
 	}
-	// The creation time has lost its fraction of a second.
-	left := time.Until(t.record.CreationTimestamp.Add(t.volumeTimeout + time.Second))
+	left := t.volumeTimeout + time.Second - t.age()
 	progress, err := volumes.Inspect(ctx, t.cluster, core.FromCache, t.record)
 	if progress.Failure != "" || len(progress.Writes) > 0 || left <= 0 {
 		progress, err = volumes.Inspect(ctx, t.cluster, core.FromCluster, t.record)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 
@@ -33,9 +34,9 @@ const (
 
 // Mirror writes the Hosts.
 type Mirror struct {
-	nodes  *core.Cache[api.Host]
-	ledger *ledger.Ledger
-	queue  workqueue.TypedRateLimitingInterface[string]
+	cluster *core.Cluster
+	ledger  *ledger.Ledger
+	queue   workqueue.TypedRateLimitingInterface[string]
 
 	mu    sync.Mutex
 	hosts map[string]*api.Host
@@ -44,7 +45,7 @@ type Mirror struct {
 // New returns a mirror. Call it before the cluster and the ledger run.
 func New(cluster *core.Cluster, l *ledger.Ledger) *Mirror {
 	m := &Mirror{
-		nodes: cluster.Nodes, ledger: l, queue: work.NewQueue[string](), hosts: map[string]*api.Host{},
+		cluster: cluster, ledger: l, queue: work.NewQueue[string](), hosts: map[string]*api.Host{},
 	}
 	cluster.Nodes.OnChange(m.nodeChanged)
 	l.Observe(m.observe)
@@ -87,7 +88,7 @@ func (m *Mirror) host(name string) *api.Host {
 // CatchUp brings every Host up to date, as a server must that has been away. Call it once the ledger is ready.
 func (m *Mirror) CatchUp(ctx context.Context) error {
 	m.mu.Lock()
-	names := slices.AppendSeq(m.nodes.Keys(), maps.Keys(m.hosts))
+	names := slices.AppendSeq(m.cluster.Nodes.Keys(), maps.Keys(m.hosts))
 	m.mu.Unlock()
 	slices.Sort(names)
 	group, ctx := errgroup.WithContext(ctx)
@@ -115,7 +116,7 @@ func (m *Mirror) follow(ctx context.Context, name string) error {
 }
 
 func (m *Mirror) agrees(name string) bool {
-	return host.Mirrors(m.host(name), m.nodes.Cached("", name))
+	return host.Mirrors(m.host(name), m.cluster.Nodes.Cached("", name))
 }
 
 func (m *Mirror) look(ctx context.Context, name string) error {
@@ -129,7 +130,7 @@ func (m *Mirror) look(ctx context.Context, name string) error {
 func (m *Mirror) Refresh(ctx context.Context, name string) error {
 	for {
 		before := m.host(name)
-		node, err := m.nodes.Live(ctx, "", name)
+		node, err := m.cluster.Nodes.Live(ctx, "", name)
 		if err != nil {
 			return err
 		}
@@ -140,4 +141,20 @@ func (m *Mirror) Refresh(ctx context.Context, name string) error {
 			return err
 		}
 	}
+}
+
+// Departed lists the pods that berth still counts on a node although they have left it. A scheduler often hears of
+// that first. Only a pod that was known to be there before the cluster is asked can be taken to have left.
+func (m *Mirror) Departed(ctx context.Context, node string) ([]types.UID, error) {
+	landed, err := ledger.Decide(ctx, m.ledger, ledger.Options{Background: true}, func(tx *world.Tx) []types.UID {
+		return tx.World.LandedOn(node)
+	})
+	if err != nil || landed == nil {
+		return nil, err
+	}
+	live, err := m.cluster.LiveOn(ctx, node)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(landed, live.Has), nil
 }
