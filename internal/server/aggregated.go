@@ -43,7 +43,12 @@ func (s *server) configureAggregated() error {
 		return err
 	}
 	shared := withoutParams{s.config.SharedInformerFactory}
-	return generic.Admission.ApplyTo(config, shared, s.cluster, dynamicClient, config.FeatureGate, config.EffectiveVersion)
+	followMutatingPolicies(shared)
+	if err := generic.Admission.ApplyTo(config, shared, s.cluster, dynamicClient, config.FeatureGate,
+		config.EffectiveVersion); err != nil {
+		return err
+	}
+	return s.enforceQuotas()
 }
 
 // askingUnnamedFirst asks about all objects before it asks about one. Answers are cached by name and reviews

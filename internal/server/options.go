@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/pflag"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	mutatingpolicy "k8s.io/apiserver/pkg/admission/plugin/policy/mutating"
 	"k8s.io/apiserver/pkg/features"
 	genericoptions "k8s.io/apiserver/pkg/server/options"
 	"k8s.io/apiserver/pkg/util/feature"
@@ -56,8 +55,6 @@ func NewOptions() *Options {
 	serving.BindAddress, serving.BindPort, serving.Required = loopback, defaultPort, true
 	serving.ServerCert.CertDirectory = ""
 	o.generic.Etcd.DeleteCollectionWorkers = 8
-	// Where the cluster does not serve these policies, the plugin never gets ready and every write hangs.
-	o.generic.Admission.DefaultOffPlugins.Insert(mutatingpolicy.PluginName)
 	overrideFeatures()
 	return o
 }

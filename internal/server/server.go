@@ -47,6 +47,7 @@ type server struct {
 	recorder *events.Recorder
 	ledger   *ledger.Ledger
 	binder   registry.Binder
+	quota    registry.Quota
 	// mounts wrap the routes, behind authentication and authorization.
 	mounts  []func(http.Handler) http.Handler
 	generic *genericserver.GenericAPIServer
@@ -164,7 +165,7 @@ func (s *server) makeLedger(context.Context) error {
 }
 
 func (s *server) installAPI(context.Context) error {
-	api, err := registry.New(&s.config.Config, s.ledger, s.binder)
+	api, err := registry.New(&s.config.Config, s.ledger, s.binder, s.quota)
 	if err != nil {
 		return err
 	}

@@ -24,10 +24,14 @@ import (
 	"berth.dev/berth/pkg/registry/internal/stored"
 )
 
-// Binder decides and commits bindings. The ledger is one. An error that is an API status is passed on as it is.
+// Binder decides, commits and explains bindings. The ledger is one. An error that is an API status is passed on.
 type Binder interface {
+	assign.PodExplainer
 	Bind(ctx context.Context, set fit.Set, dryRun bool) ([]fit.Verdict, error)
 }
+
+// Quota is the cluster's ResourceQuotas on claims.
+type Quota = assign.Quota
 
 // NewConfig returns the configuration of a generic server with berth's encodings and OpenAPI documents.
 func NewConfig() *server.RecommendedConfig {
@@ -44,8 +48,9 @@ type API struct {
 }
 
 // New makes the storage of every resource. The config must have its RESTOptionsGetter, authorizer and admission.
-func New(config *server.Config, l *ledger.Ledger, binder Binder) (*API, error) {
-	creator := assign.Creator{Ledger: l, Authorizer: config.Authorization.Authorizer}
+// The quota may be nil.
+func New(config *server.Config, l *ledger.Ledger, binder Binder, quota Quota) (*API, error) {
+	creator := assign.Creator{Ledger: l, Authorizer: config.Authorization.Authorizer, Quota: quota}
 	storage, err := stored.New(config.RESTOptionsGetter, stored.Committers{
 		Pod: creator.Pod, Member: creator.Member, Claim: creator.Claim, Deleted: assign.Deletions{Ledger: l}.Finish,
 	})
@@ -58,11 +63,7 @@ func New(config *server.Config, l *ledger.Ledger, binder Binder) (*API, error) {
 	storage["bindingsets"] = assign.BindingSets{Bind: bind}
 	storage["claims/renew"] = assign.Renewals{Ledger: l}
 	storage["claims/why"] = assign.Why{Resource: "claims", Explain: l.ExplainClaim}
-	explainer, ok := binder.(assign.PodExplainer)
-	if !ok {
-		explainer = l
-	}
-	storage["pods/why"] = assign.WhyPod(explainer, config.Authorization.Authorizer)
+	storage["pods/why"] = assign.WhyPod(binder, config.Authorization.Authorizer)
 	storage["claimsets"] = assign.ClaimSets{
 		Creator: creator, Claims: storage["claims"].(rest.Creater), Admission: config.AdmissionControl,
 	}

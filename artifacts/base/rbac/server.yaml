@@ -43,10 +43,13 @@ rules:
 - apiGroups: [resource.k8s.io]
   resources: [deviceclasses, resourceclaims, resourceslices]
   verbs: [get, list, watch]
-# The guard holds no room for a pod that is over its quota.
+# Quotas on berth's pods and claims. The guard also holds no room for a pod that is over its quota.
 - apiGroups: [""]
   resources: [resourcequotas]
-  verbs: [list]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [resourcequotas/status]
+  verbs: [update]
 # Delivering a commit, withdrawing one, and failing a pod on request.
 - apiGroups: [""]
   resources: [pods/binding]

@@ -34,7 +34,7 @@ type ExplainedCause struct {
 	Count int32 `json:"count"`
 	// MayPass is false if waiting cannot help: even an empty host would refuse, or the pool has to change.
 	MayPass bool `json:"mayPass"`
-	// Examples has a few of the cause's messages.
+	// Examples has a few of the cause's messages. Those about hosts are only for a caller who may list hosts.
 	// +optional
 	// +listType=atomic
 	Examples []string `json:"examples,omitempty"`

@@ -68,23 +68,40 @@ func (c ClaimSets) Create(
 	if err != nil {
 		return nil, err
 	}
+	dryRun := dryrun.IsDryRun(options.DryRun)
+	if err := c.Creator.charge(ctx, set.Namespace, set.Name, len(claims), dryRun, func() (bool, error) {
+		rehearsed, err := c.store(ctx, set, claims, true)
+		// A set that is sent again finds its claims.
+		return err == nil && rehearsed[0].UID == claims[0].UID, err
+	}); err != nil {
+		return nil, err
+	}
+	stored, err := c.store(ctx, set, claims, dryRun)
+	if err != nil {
+		return nil, err
+	}
+	set.Claims = entriesOf(stored, dryRun)
+	return set, nil
+}
+
+func (c ClaimSets) store(
+	ctx context.Context, set *v1alpha1.ClaimSet, claims []*v1alpha1.Claim, dryRun bool,
+) ([]*v1alpha1.Claim, error) {
 	answer, err := c.Creator.Ledger.CreateClaimSet(ctx,
-		pool.ClaimSet{Name: set.Name, Claims: claims, Refuse: set.WhenEmpty == v1alpha1.WhenEmptyRefuse},
-		dryrun.IsDryRun(options.DryRun))
+		pool.ClaimSet{Name: set.Name, Claims: claims, Refuse: set.WhenEmpty == v1alpha1.WhenEmptyRefuse}, dryRun)
 	if err != nil {
 		return nil, failure(err)
 	}
 	if answer.Objection != world.NoObjection {
 		return nil, setObjection(set.Name, claims[answer.Entry], &answer)
 	}
-	set.Claims = entriesOf(answer.Claims)
-	return set, nil
+	return answer.Claims, nil
 }
 
-func entriesOf(claims []*v1alpha1.Claim) []v1alpha1.ClaimSetEntry {
+func entriesOf(claims []*v1alpha1.Claim, dryRun bool) []v1alpha1.ClaimSetEntry {
 	entries := make([]v1alpha1.ClaimSetEntry, len(claims))
 	for i, claim := range claims {
-		claim = claim.DeepCopy()
+		claim = replyWith(claim, dryRun)
 		entries[i] = v1alpha1.ClaimSetEntry{ObjectMeta: claim.ObjectMeta, Spec: claim.Spec, Status: claim.Status}
 	}
 	return entries
@@ -115,7 +132,7 @@ func (c ClaimSets) prepareAll(
 	if errs == nil {
 		// Admission and generated names may have made two entries alike.
 		prepared := *set
-		prepared.Claims = entriesOf(claims)
+		prepared.Claims = entriesOf(claims, false)
 		errs = validation.ClaimSet(&prepared)
 	}
 	if len(errs) > 0 {

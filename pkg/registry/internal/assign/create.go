@@ -20,6 +20,8 @@ import (
 type Creator struct {
 	Ledger     *ledger.Ledger
 	Authorizer authorizer.UnconditionalAuthorizer
+	// Quota is nil without a cluster.
+	Quota Quota
 }
 
 // Pod stores a pod that names its host, if the caller could also have bound it.
@@ -68,16 +70,46 @@ func (c Creator) Member(ctx context.Context, member *v1alpha1.Member, dryRun boo
 		warning.AddWarning(ctx, "", answer.Warning)
 	}
 	attempt := creation{kind: "Member", resource: "members", name: member.Name, pool: member.Spec.Pool}
-	return answer.Object.DeepCopy(), attempt.objection(answer.Objection, answer.Causes)
+	if err := attempt.objection(answer.Objection, answer.Causes); err != nil {
+		return nil, err
+	}
+	created := answer.Object.DeepCopy()
+	if dryRun {
+		created.Status.FencingToken = 0
+	}
+	return created, nil
 }
 
 // Claim stores a claim.
 func (c Creator) Claim(ctx context.Context, claim *v1alpha1.Claim, dryRun bool) (*v1alpha1.Claim, error) {
-	answer, err := c.Ledger.CreateClaim(ctx, requestedBy(ctx, claim), dryRun)
-	if err != nil {
-		return nil, failure(err)
+	claim = requestedBy(ctx, claim)
+	create := func(dryRun bool) (*v1alpha1.Claim, error) {
+		answer, err := c.Ledger.CreateClaim(ctx, claim, dryRun)
+		if err != nil {
+			return nil, failure(err)
+		}
+		return answer.Object, claimCreation(claim).objection(answer.Objection, answer.Causes)
 	}
-	return answer.Object.DeepCopy(), claimCreation(claim).objection(answer.Objection, answer.Causes)
+	if err := c.charge(ctx, claim.Namespace, claim.Name, 1, dryRun, func() (bool, error) {
+		_, err := create(true)
+		return true, err
+	}); err != nil {
+		return nil, err
+	}
+	created, err := create(dryRun)
+	if err != nil {
+		return nil, err
+	}
+	return replyWith(created, dryRun), nil
+}
+
+// replyWith copies a claim for its sender. A dry run holds no member, so it gets nothing by which to use one.
+func replyWith(claim *v1alpha1.Claim, dryRun bool) *v1alpha1.Claim {
+	claim = claim.DeepCopy()
+	if dryRun {
+		claim.Status.Details, claim.Status.FencingToken = nil, 0
+	}
+	return claim
 }
 
 func requestedBy(ctx context.Context, claim *v1alpha1.Claim) *v1alpha1.Claim {
