@@ -92,9 +92,9 @@ spec:
             sleep: {seconds: 5}
         volumeMounts:
         - {name: etcd-tls, mountPath: /run/etcd-tls, readOnly: true}
-        # Enough for 150,000 pods under the guard. docs/performance.md has the figures for a smaller cluster.
+        # Enough for 15,000 pods under the guard. "kubectl berth doctor" says when the cluster needs more.
         resources:
-          requests: {cpu: 250m, memory: 2560Mi}
+          requests: {cpu: 250m, memory: 640Mi}
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true

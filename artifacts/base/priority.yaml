@@ -1,10 +1,37 @@
-# The highest value that is not reserved for the system. berth's pods are preempted last, and may preempt others.
+# The highest value that is not reserved for the system. berth's pods are scheduled first and preempted
+# last. They evict nobody.
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
 metadata:
   name: berth
 value: 1000000000
+preemptionPolicy: Never
 description: For berth and its etcd, without which other pods may not be bound.
+---
+# Any pod may name a PriorityClass, and with this one a tenant's would go before everybody's.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: berth-priority-class
+spec:
+  matchConstraints:
+    resourceRules:
+    - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
+    namespaceSelector:
+      matchExpressions:
+      - {key: kubernetes.io/metadata.name, operator: NotIn, values: [berth-system]}
+  validations:
+  - expression: "!has(object.spec.priorityClassName) || object.spec.priorityClassName != 'berth'"
+    message: "spec.priorityClassName: the PriorityClass berth is only for pods in berth-system"
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: berth-priority-class
+spec:
+  policyName: berth-priority-class
+  validationActions: [Deny]
 ---
 # berth's calls to kube-apiserver would otherwise queue behind those of every other ServiceAccount.
 apiVersion: flowcontrol.apiserver.k8s.io/v1

@@ -107,6 +107,7 @@ func (d *Doctor) Examine(ctx context.Context) iter.Seq2[string, Finding] {
 	checks := []check{
 		{name: "APIService", run: d.apiService, clusterOnly: true},
 		{name: "pods", run: d.pods, clusterOnly: true},
+		{name: "memory", run: d.memory, clusterOnly: true},
 		{name: "rights", run: d.rights, clusterOnly: true},
 		{name: "readiness", run: d.readiness, needs: reached},
 		{name: "version", run: d.skew, needs: reached},

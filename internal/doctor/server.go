@@ -96,8 +96,6 @@ func (d *Doctor) readiness(ctx context.Context) (Finding, error) {
 	case len(failing) > 0:
 		return problem("berth is not ready: "+strings.Join(failing, ", "),
 			"Wait if it has just started. Otherwise its log has the reason; see Health in docs/operations.md."), nil
-	case apierrors.IsNotFound(err):
-		return Finding{Verdict: Skipped, Summary: "the server is too old to say"}, nil
 	case apierrors.IsForbidden(err): // The error of a raw request has no message.
 		return Finding{Verdict: Skipped, Summary: "you may not get " + path}, nil
 	}
@@ -110,12 +108,9 @@ func (d *Doctor) skew(ctx context.Context) (Finding, error) {
 		return Finding{}, err
 	}
 	own := version.Own()
-	const remedy = "Install the plugin of the server's version, or upgrade the server."
-	switch {
-	case server.Version == "":
-		return problem("the server is older than this plugin, "+own.Version, remedy), nil
-	case server.Version != own.Version:
-		return problem("the server is "+server.Version+", and this plugin "+own.Version, remedy), nil
+	if server.Version != own.Version {
+		return problem("the server is "+server.Version+", and this plugin "+own.Version,
+			"Install the plugin of the server's version, or upgrade the server."), nil
 	}
 	// Managed clusters report a minor version such as "34+".
 	minor, _ := strconv.Atoi(strings.TrimSuffix(d.server.Minor, "+"))

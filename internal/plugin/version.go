@@ -1,8 +1,6 @@
 package plugin
 
 import (
-	"cmp"
-
 	"github.com/spf13/cobra"
 
 	"berth.dev/berth/internal/version"
@@ -30,7 +28,7 @@ func (p *plugin) versionCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			p.out.line("Server: " + cmp.Or(server.String(), "too old to say"))
+			p.out.line("Server: " + server.String())
 			return nil
 		},
 	}

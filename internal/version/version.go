@@ -56,7 +56,7 @@ func (b Build) Write(header http.Header) {
 	header.Set(commitHeader, b.Commit)
 }
 
-// Read undoes Write. It gives the zero value for a server that is too old to say.
+// Read undoes Write.
 func Read(header http.Header) Build {
 	return Build{header.Get(versionHeader), header.Get(commitHeader)}
 }

@@ -227,6 +227,13 @@ rules:
   - resourcequotas
   verbs:
   - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - resourcequotas/status
+  verbs:
+  - update
 - apiGroups:
   - ""
   resources:
@@ -449,6 +456,7 @@ metadata:
   labels:
     app.kubernetes.io/part-of: berth
   name: berth
+preemptionPolicy: Never
 value: 1000000000
 ---
 apiVersion: apps/v1
@@ -513,7 +521,7 @@ spec:
         resources:
           requests:
             cpu: 250m
-            memory: 2560Mi
+            memory: 640Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -662,7 +670,7 @@ spec:
         resources:
           requests:
             cpu: 250m
-            memory: 800Mi
+            memory: 256Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -772,6 +780,47 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: berth-etcd
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  labels:
+    app.kubernetes.io/part-of: berth
+  name: berth-priority-class
+spec:
+  matchConstraints:
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - berth-system
+    resourceRules:
+    - apiGroups:
+      - ""
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - pods
+  validations:
+  - expression: '!has(object.spec.priorityClassName) || object.spec.priorityClassName
+      != ''berth'''
+    message: 'spec.priorityClassName: the PriorityClass berth is only for pods in
+      berth-system'
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  labels:
+    app.kubernetes.io/part-of: berth
+  name: berth-priority-class
+spec:
+  policyName: berth-priority-class
+  validationActions:
+  - Deny
 ---
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
