@@ -28,6 +28,8 @@ type child struct {
 	screen *screen
 	// stopLine is shown when the command is told to stop.
 	stopLine string
+	// stopLeftovers stops what the command has left running, even if it ended by itself.
+	stopLeftovers bool
 	// interactive is true at a terminal. There the command stays in our process group, so that it
 	// can read the keyboard and job control works. Elsewhere it leads a group that is stopped whole.
 	interactive bool
@@ -125,6 +127,9 @@ func (c *child) supervise(lost <-chan struct{}, signals <-chan os.Signal, exited
 			c.kill(exited)
 			return
 		case <-exited:
+			if overdue == nil && c.stopLeftovers {
+				stop(syscall.SIGTERM)
+			}
 			if overdue != nil {
 				c.outlastLeftovers(overdue)
 			}

@@ -128,7 +128,10 @@ func (c *claimCommand) run(ctx context.Context, pools, command []string) error {
 			return err
 		}
 	}
-	berth, err := c.connect(ctx)
+	berth, err := c.configure()
+	if err == nil && !c.wait {
+		berth, err = c.connect(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -168,7 +171,7 @@ func (c *claimCommand) hold(ctx context.Context, berth *connection, claims []*v1
 	}
 	job := newChild(command, c.grace, c.err, isTerminal(os.Stdin) || isTerminal(os.Stdout) || isTerminal(os.Stderr))
 	job.cmd.Stdin, job.cmd.Stdout, job.cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	job.stopLine = "the claim is lost; stopping the command"
+	job.stopLine, job.stopLeftovers = "the claim is lost; stopping the command", true
 	ran, code := false, 0
 	var releasing *progress
 	err := berth.scheduling.HoldSet(ctx, claims, func(ctx context.Context) error {

@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,9 +45,7 @@ func (c *claimCommand) acquire(
 		case <-waiting.Done():
 		}
 	}()
-	progress := c.err.startProgress("claiming from " + pools)
-	claims, err := c.queue(waiting, berth, wanted, progress, cancel)
-	progress.stop()
+	claims, err := c.queue(waiting, berth, wanted, cancel)
 	cancel(nil)
 
 	if s := <-caught; s != nil {
@@ -98,8 +97,15 @@ func send(
 
 // queue claims again if the server is away for so long that a waiting claim's lease runs out.
 func (c *claimCommand) queue(
-	ctx context.Context, berth *connection, wanted *v1alpha1.ClaimSet, progress *progress, giveUp func(error),
+	ctx context.Context, berth *connection, wanted *v1alpha1.ClaimSet, giveUp func(error),
 ) ([]*v1alpha1.Claim, error) {
+	if c.wait {
+		if err := c.awaitServer(ctx, berth, cmp.Or(c.timeout, silenceLimit)); err != nil {
+			return nil, err
+		}
+	}
+	progress := c.err.startProgress("claiming from " + describePools(wanted))
+	defer progress.stop()
 	for {
 		report := &waitReport{progress: progress, claims: map[string]*v1alpha1.Claim{}}
 		asking, stopAsking := context.WithCancel(ctx)

@@ -2,12 +2,9 @@
 package plugin
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"fmt"
-	"io"
-	"net/url"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -16,16 +13,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
-	"berth.dev/berth/pkg/client/clientset"
-	typed "berth.dev/berth/pkg/client/clientset/typed/berth/v1alpha1"
-	"berth.dev/berth/pkg/client/scheduling"
 )
 
 // completer is the name under which kubectl runs a plugin to complete its arguments.
@@ -138,50 +129,3 @@ func bareName(arg, kind string) string {
 	}
 	return arg
 }
-
-// connection is berth as the kubeconfig and the flags describe it.
-type connection struct {
-	typed.BerthV1alpha1Interface
-	scheduling *scheduling.Client
-	namespace  string
-	config     *rest.Config
-}
-
-func (p *plugin) connect(ctx context.Context) (*connection, error) {
-	loader := p.config.ToRawKubeConfigLoader()
-	if raw, err := loader.RawConfig(); err == nil && len(raw.Clusters) == 0 && *p.config.APIServer == "" &&
-		os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
-		return nil, fmt.Errorf("no server is configured: set %s or give --kubeconfig", clientcmd.RecommendedConfigPathEnvVar)
-	}
-	namespace, _, err := loader.Namespace()
-	if err != nil {
-		return nil, err
-	}
-	config, err := p.config.ToRESTConfig()
-	if err != nil {
-		return nil, err
-	}
-	config.QPS, config.WarningHandler = -1, warnings{p.err}
-	berth, err := clientset.NewForConfig(config)
-	if err != nil {
-		return nil, err
-	}
-	c := &connection{
-		BerthV1alpha1Interface: berth.BerthV1alpha1(), scheduling: scheduling.New(berth), namespace: namespace,
-		config: config,
-	}
-
-	// The wrong server is better reported at once than retried like an outage.
-	err = c.RESTClient().Get().MaxRetries(0).Do(ctx).Error()
-	if apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("%s does not serve %s: is berth installed there?", config.Host, v1alpha1.SchemeGroupVersion)
-	}
-	if failure, ok := errors.AsType[*url.Error](err); ok && !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("cannot reach %s: %w", config.Host, failure.Err)
-	}
-	return c, nil
-}
-
-type warnings struct{ *screen }
-
-func (w warnings) HandleWarningHeader(_ int, _, text string) { w.line("Warning: " + text) }

@@ -25,7 +25,7 @@ type tendCommand struct {
 	install, clean, teardown string
 	shell                    bool
 	parallel                 int
-	lease, grace             time.Duration
+	lease, grace, timeout    time.Duration
 }
 
 func (p *plugin) tendCommand() *cobra.Command {
@@ -56,8 +56,8 @@ and nothing is expanded. It finds the member in its environment:
 				return misuse(cmd, errors.New("--parallel must be 1 or more"))
 			case t.lease < time.Second:
 				return misuse(cmd, errors.New("--lease must be 1s or more"))
-			case t.grace < 0:
-				return misuse(cmd, errors.New("--grace-period cannot be negative"))
+			case t.grace < 0 || t.timeout < 0:
+				return misuse(cmd, errors.New("--timeout and --grace-period cannot be negative"))
 			}
 			return t.run(cmd.Context(), bareName(args[0], "pool"))
 		},
@@ -72,6 +72,8 @@ and nothing is expanded. It finds the member in its environment:
 	flags.DurationVar(&t.lease, "lease", 20*time.Second, "How long others wait for a heartbeat before they take over")
 	flags.DurationVar(&t.grace, "grace-period", 10*time.Second,
 		"How long a command that was told to stop has before it is killed")
+	flags.DurationVar(&t.timeout, "timeout", silenceLimit,
+		"How long to wait at the start if nothing answers at the address")
 	return cmd
 }
 
@@ -80,8 +82,11 @@ func (t *tendCommand) run(ctx context.Context, pool string) error {
 	if err != nil {
 		return err
 	}
-	berth, err := t.connect(ctx)
+	berth, err := t.configure()
 	if err != nil {
+		return err
+	}
+	if err := t.awaitServer(ctx, berth, t.timeout); err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancelCause(ctx)

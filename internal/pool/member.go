@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -107,9 +108,11 @@ func syncMember(tx *world.Tx, name string) time.Time {
 		if claim := tx.Claim(world.ClaimKey(ref.Namespace, ref.Name)); claim != nil && claim.UID == ref.UID {
 			return applyTimers(tx, member)
 		}
-		repairByRelease(tx, member, fmt.Sprintf("its claim %s/%s is gone", ref.Namespace, ref.Name))
+		repairByRelease(tx, member, "its claim is gone")
 	case member.DeletionTimestamp != nil:
-		world.Remove(tx, member)
+		if world.Remove(tx, member); tx.Member(name) == member {
+			return timeTeardown(tx, member)
+		}
 	case status.State.Choosable() && status.CleanedToken != status.FencingToken:
 		repairByRelease(tx, member, "it names no claim, but was never released by its last one")
 	default:
@@ -142,6 +145,37 @@ func applyTimers(tx *world.Tx, member *api.Member) time.Time {
 	return time.Time{}
 }
 
+// timeTeardown times out a deleted member that others' finalizers have kept for too long, or returns when that is.
+func timeTeardown(tx *world.Tx, member *api.Member) time.Time {
+	pool, status := tx.Pool(member.Spec.Pool), &member.Status
+	if pool == nil {
+		return time.Time{}
+	}
+	limit, limited := pool.Spec.Timeouts[api.TimeoutTerminating]
+	if !limited {
+		return time.Time{}
+	}
+	// It counts from the last of the deletion, which was rounded down, the release and the last attempt's end.
+	since := member.DeletionTimestamp.Add(time.Second)
+	for _, at := range []*metav1.MicroTime{status.StateTime, lastRelease(member)} {
+		if at != nil && at.After(since) {
+			since = at.Time
+		}
+	}
+	if due := since.Add(limit.Duration); tx.Now.Before(due) {
+		return due
+	}
+	timeOut(tx, member, fmt.Sprintf("its teardown took longer than the pool's timeout of %s", limit.Duration))
+	return time.Time{}
+}
+
+func lastRelease(member *api.Member) *metav1.MicroTime {
+	if history := member.Status.History; len(history) > 0 {
+		return history[len(history)-1].Until
+	}
+	return nil
+}
+
 // disposable reports whether deleteBrokenAfter applies to a member. One that is cordoned is being repaired.
 func disposable(member *api.Member) bool {
 	status := &member.Status
@@ -160,6 +194,7 @@ func timeOut(tx *world.Tx, member *api.Member, message string) {
 	tx.Tell(world.Reference(member), corev1.EventTypeWarning, api.ReasonTimedOut, "the member is Broken, because "+message)
 }
 
+// repairByRelease is told in the namespace default, whose tenants may read events, so why must name no claim.
 func repairByRelease(tx *world.Tx, member *api.Member, why string) {
 	release(tx, member)
 	tx.Tell(world.Reference(member), corev1.EventTypeWarning, reasonRepaired, "released the member, because "+why)

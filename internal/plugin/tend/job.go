@@ -156,7 +156,7 @@ func (j *job) keepLease(ctx context.Context, last time.Time, stop func(error)) e
 }
 
 func changed(member *v1alpha1.Member) error {
-	if member.DeletionTimestamp != nil {
+	if member.DeletionTimestamp != nil && member.Status.Reason != v1alpha1.ReasonTimedOut {
 		return fmt.Errorf("%w: it was deleted", errChanged)
 	}
 	return fmt.Errorf("%w: it is %s", errChanged, strings.TrimSpace(string(member.Status.State)+" "+member.Status.Reason))

@@ -3,6 +3,7 @@
 package tend
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -52,6 +53,8 @@ type sighting struct {
 	// outdated is a version that the runner found replaced at that time. A restore can bring it back.
 	outdated   string
 	outdatedAt time.Time
+	// teardowns counts the runner's attempts, so that those that hang do not keep the others waiting.
+	teardowns int
 }
 
 const (
@@ -93,6 +96,9 @@ func (r *Runner) Run(ctx context.Context) error {
 		case j := <-ended:
 			delete(r.jobs, j.member.UID)
 			if seen := r.sightings[j.member.UID]; j.outdated {
+				if j.task == Teardown {
+					seen.teardowns++
+				}
 				seen.outdated, seen.outdatedAt = j.member.ResourceVersion, time.Now()
 				r.sightings[j.member.UID] = seen
 			}
@@ -171,7 +177,10 @@ func (r *Runner) scan() []*job {
 			notify(j.alert)
 		}
 	}
-	slices.SortFunc(ready, func(a, b *job) int { return waitingSince(a.member).Compare(waitingSince(b.member)) })
+	slices.SortFunc(ready, func(a, b *job) int {
+		return cmp.Or(cmp.Compare(sightings[a.member.UID].teardowns, sightings[b.member.UID].teardowns),
+			waitingSince(a.member).Compare(waitingSince(b.member)))
+	})
 	ready = ready[:min(len(ready), r.Parallel-len(r.jobs))]
 	for _, j := range ready {
 		r.jobs[j.member.UID] = j

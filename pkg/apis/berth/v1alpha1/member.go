@@ -91,6 +91,9 @@ type MemberStatus struct {
 	History []MemberHolder `json:"history,omitempty"`
 }
 
+// TimeoutTerminating is the key of a pool's timeouts for members that are deleted and unclaimed. It is no state.
+const TimeoutTerminating MemberState = "Terminating"
+
 // ReasonTimedOut is the reason of a member that is Broken because it overstayed one of its pool's timeouts.
 const ReasonTimedOut = "TimedOut"
 

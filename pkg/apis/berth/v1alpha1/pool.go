@@ -63,6 +63,8 @@ type PoolSpec struct {
 	Choice MemberChoice `json:"choice,omitempty"`
 	// Timeouts says how long a member may be Installing, Dirty, Cleaning or Resuming. One that overstays turns Broken,
 	// with the reason TimedOut, and must pass through Installing, Dirty or Cleaning before it can be used again.
+	// The key Terminating limits the teardown of a deleted member. Each time that it passes, the member turns Broken
+	// with the same reason and gets a new fencing token, so that its worker stops and the teardown is tried again.
 	// +optional
 	Timeouts map[MemberState]metav1.Duration `json:"timeouts,omitempty"`
 	// DeleteBrokenAfter deletes the unclaimed members that the server made, once they have been Broken so long.

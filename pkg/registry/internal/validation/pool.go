@@ -59,8 +59,8 @@ func timeouts(path *field.Path, limits map[v1alpha1.MemberState]metav1.Duration)
 	var errs field.ErrorList
 	for _, state := range slices.Sorted(maps.Keys(limits)) {
 		at := path.Key(string(state))
-		errs = append(errs, oneOf(at, state,
-			v1alpha1.MemberInstalling, v1alpha1.MemberDirty, v1alpha1.MemberCleaning, v1alpha1.MemberResuming)...)
+		errs = append(errs, oneOf(at, state, v1alpha1.MemberInstalling, v1alpha1.MemberDirty, v1alpha1.MemberCleaning,
+			v1alpha1.MemberResuming, v1alpha1.TimeoutTerminating)...)
 		errs = append(errs, positive(at, new(limits[state]))...)
 	}
 	return errs
