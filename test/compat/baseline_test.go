@@ -1,4 +1,5 @@
-// Package compat_test holds each release to what earlier ones promised: their stored data, API, Go names and flags.
+// Package compat_test holds each release to what earlier ones promised: their stored data, and the API, Go names and
+// flags that their manual shows.
 //
 // A baseline is a sorted list of facts, one to a line. This adds what is new to the baselines, and refuses if
 // anything is broken, unless -force follows:

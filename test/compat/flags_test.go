@@ -1,7 +1,9 @@
 package compat_test
 
 import (
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,6 +16,7 @@ var (
 	commandList = regexp.MustCompile(`Available Commands:\n((?:  .*\n)+)`)
 	// A flag's description goes on in lines that are indented further.
 	flagEntry   = regexp.MustCompile(`(?m)^  (?:(-\w), |    )(--[\w-]+)(?: (\S+))?(.*(?:\n {8}.*)*)`)
+	flagName    = regexp.MustCompile(`--[a-z][\w-]*`)
 	flagDefault = regexp.MustCompile(`\(default (.*)\)$`)
 )
 
@@ -56,8 +59,25 @@ func commandFacts(t *testing.T, command ...string) facts {
 	return f
 }
 
+// shown leaves out the facts of long flags that no page of the manual mentions.
+func shown(t *testing.T, all facts) facts {
+	pages, err := filepath.Glob(harness.Path(t, "docs/*.md"))
+	harness.Must(t, err)
+	var manual []byte
+	for _, page := range append(pages, harness.Path(t, "README.md")) {
+		text, err := os.ReadFile(page)
+		harness.Must(t, err)
+		manual = append(manual, text...)
+	}
+	mentioned := flagName.FindAllString(string(manual), -1)
+	return slices.DeleteFunc(all, func(fact string) bool {
+		name, isShorthand := flagName.FindString(fact), strings.Contains(fact, " is --")
+		return name != "" && !isShorthand && !slices.Contains(mentioned, name)
+	})
+}
+
 func TestTheCommandLines(t *testing.T) {
-	holdTo(t, "flags.txt", slices.Concat(commandFacts(t, "berth"), commandFacts(t, "kubectl-berth")))
+	holdTo(t, "flags.txt", shown(t, slices.Concat(commandFacts(t, "berth"), commandFacts(t, "kubectl-berth"))))
 
 	expectBreaks(t, helpOf(t, []string{"berth", "serve"}), func(_ *testing.T, help string) facts {
 		return flagFacts("serve", help)

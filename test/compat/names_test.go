@@ -124,10 +124,12 @@ func withoutParameterNames(t types.Type) types.Type {
 		signature.Variadic())
 }
 
+// TestTheGoNames holds the packages that the manual shows. The server's own may change freely.
 func TestTheGoNames(t *testing.T) {
 	// go test reuses a result until a directory that the test has read changes.
 	harness.Must(t, filepath.WalkDir(harness.Path(t, "pkg"), func(string, fs.DirEntry, error) error { return nil }))
-	list := exec.Command("go", "list", "-export", "-f", "{{.ImportPath}} {{.Export}}", public+"...")
+	list := exec.Command("go", "list", "-export", "-f", "{{.ImportPath}} {{.Export}}", public+"apis/...",
+		public+"client/...")
 	list.Stderr = os.Stderr
 	listed, err := list.Output()
 	harness.Must(t, err)
