@@ -71,15 +71,16 @@ spec:
           value: https://berth-etcd-0.berth-etcd.berth-system.svc:2379
         ports:
         - {name: https, containerPort: 10250}
+        # Only until it listens. However long it then takes to read its data, a restart would not be quicker.
         startupProbe:
-          httpGet: {scheme: HTTPS, port: https, path: /readyz}
+          httpGet: {scheme: HTTPS, port: https, path: /livez}
           periodSeconds: 2
           timeoutSeconds: 5
           failureThreshold: 150
         # Once started, a replica stays in the Service while etcd is down: without one the
         # APIService is unavailable, which breaks discovery for the whole cluster.
         readinessProbe:
-          httpGet: {scheme: HTTPS, port: https, path: "/readyz?exclude=etcd&exclude=ledger"}
+          httpGet: {scheme: HTTPS, port: https, path: "/readyz?exclude=etcd&exclude=ledger&exclude=commits"}
           periodSeconds: 5
           timeoutSeconds: 5
         livenessProbe:

@@ -4,12 +4,15 @@ import (
 	"errors"
 	"flag"
 	"io"
+	"os"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	cliflag "k8s.io/component-base/cli/flag"
 	"k8s.io/klog/v2"
 
 	"berth.dev/berth/internal/server"
+	"berth.dev/berth/pkg/storage"
 )
 
 func serveCommand() *cobra.Command {
@@ -34,7 +37,11 @@ Most servers need only the common flags. A flag that has no effect is named at t
 				}
 			}
 			server.QuietHangUps()
-			return server.Run(cmd.Context(), options, cmd.OutOrStdout())
+			err := server.Run(cmd.Context(), options, cmd.OutOrStdout())
+			if errors.Is(err, storage.ErrRolledBack) && cmd.Context().Err() == nil {
+				return errors.Join(err, startAfresh())
+			}
+			return err
 		},
 	}
 	verbosity := logging.Lookup("v")
@@ -48,6 +55,17 @@ Most servers need only the common flags. A flag that has no effect is named at t
 	}
 	cliflag.SetUsageAndHelpFunc(cmd, sections, 120)
 	return cmd
+}
+
+// startAfresh replaces the process with a new run of the same command. Every cache goes, and no supervisor is needed.
+func startAfresh() error {
+	klog.Warningf("%v. Starting afresh from that copy", storage.ErrRolledBack)
+	klog.Flush()
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	return syscall.Exec(program, os.Args, os.Environ())
 }
 
 func logOnlyTrouble(logging *flag.FlagSet) error {

@@ -110,6 +110,7 @@ func (d *Doctor) Examine(ctx context.Context) iter.Seq2[string, Finding] {
 		{name: "memory", run: d.memory, clusterOnly: true},
 		{name: "rights", run: d.rights, clusterOnly: true},
 		{name: "readiness", run: d.readiness, needs: reached},
+		{name: "storage", run: d.storage, needs: reached},
 		{name: "version", run: d.skew, needs: reached},
 		{name: "guard", run: d.guard, clusterOnly: true},
 		{name: "deliveries", run: d.deliveries, clusterOnly: true, needs: ready},

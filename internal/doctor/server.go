@@ -93,6 +93,9 @@ func (d *Doctor) readiness(ctx context.Context) (Finding, error) {
 	case slices.Contains(failing, "etcd") || slices.Contains(failing, "etcd-readiness"):
 		return problem("berth is not ready: "+strings.Join(failing, ", "),
 			"Bring back a quorum of etcd's members. berth reconnects by itself."), nil
+	case slices.Equal(failing, []string{"commits"}):
+		return problem("berth is not ready: it cannot commit",
+			"If etcd is full, raise its --quota-backend-bytes. Otherwise berth's log has the reason."), nil
 	case len(failing) > 0:
 		return problem("berth is not ready: "+strings.Join(failing, ", "),
 			"Wait if it has just started. Otherwise its log has the reason; see Health in docs/operations.md."), nil

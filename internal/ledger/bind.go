@@ -14,7 +14,7 @@ import (
 )
 
 // Bind decides and commits a set, and returns a verdict for each of its requests. Errors are as for Decide.
-// An Atomic set is never split. Any other that is too large for etcd is committed in parts, in order.
+// An Atomic set is never split. Any other that is too large is committed in parts, in order.
 func (l *Ledger) Bind(ctx context.Context, set fit.Set, dryRun bool) ([]fit.Verdict, error) {
 	outcome, err := l.BindUnless(ctx, set, dryRun, func([]fit.Request, []fit.Verdict) bool { return false })
 	return outcome.Verdicts, err
@@ -33,21 +33,27 @@ type Outcome struct {
 
 // BindUnless is Bind for a caller who may want to ask again with better facts.
 func (l *Ledger) BindUnless(ctx context.Context, set fit.Set, dryRun bool, veto Veto) (Outcome, error) {
-	options := Options{DryRun: dryRun, Weight: len(set.Requests), indivisible: set.Atomic}
+	options := Options{DryRun: dryRun, Weight: len(set.Requests), Lane: bindingLane, indivisible: set.Atomic}
 	timed := set
 	if !set.Deadline.IsZero() {
 		timed.Deadline = l.clusterNow().Add(time.Until(set.Deadline))
 	}
 	outcome, err := Decide(ctx, l, options, func(tx *world.Tx) Outcome {
-		verdicts := fit.Bind(tx, timed)
+		verdicts := fit.BindWithinLimit(tx, timed)
+		if verdicts == nil {
+			return Outcome{}
+		}
 		vetoed := veto(set.Requests, verdicts)
 		if vetoed {
 			tx.Rollback()
 		}
 		return Outcome{verdicts, slices.Repeat([]bool{vetoed}, len(verdicts))}
 	})
+	if err == nil && outcome.Verdicts == nil {
+		err = &TooLargeError{}
+	}
 	if _, tooLarge := errors.AsType[*TooLargeError](err); tooLarge && !set.Atomic && len(set.Requests) > 1 {
-		return l.bindInHalves(ctx, set, veto)
+		return l.bindInHalves(ctx, set, dryRun, veto)
 	}
 	if err == nil && !dryRun && !slices.Contains(outcome.Vetoed, true) {
 		report(set, outcome.Verdicts)
@@ -55,11 +61,11 @@ func (l *Ledger) BindUnless(ctx context.Context, set fit.Set, dryRun bool, veto 
 	return outcome, err
 }
 
-func (l *Ledger) bindInHalves(ctx context.Context, set fit.Set, veto Veto) (all Outcome, err error) {
+func (l *Ledger) bindInHalves(ctx context.Context, set fit.Set, dryRun bool, veto Veto) (all Outcome, err error) {
 	for half := range slices.Chunk(set.Requests, (len(set.Requests)+1)/2) {
 		part := set
 		part.Requests = half
-		outcome, err := l.BindUnless(ctx, part, false, veto)
+		outcome, err := l.BindUnless(ctx, part, dryRun, veto)
 		if err != nil && all.Verdicts != nil {
 			// The other errors promise that nothing was stored.
 			return Outcome{}, &UnavailableError{Err: errors.New("the set was stopped part way: " + err.Error())}

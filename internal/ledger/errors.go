@@ -21,12 +21,15 @@ func (e *UnavailableError) Error() string {
 // Unwrap returns the failure behind it.
 func (e *UnavailableError) Unwrap() error { return e.Err }
 
-// TooLargeError means that the request alone is more than etcd takes in one transaction. Nothing was stored.
+// TooLargeError means that the request alone is more than one transaction takes. Nothing was stored.
 type TooLargeError struct {
-	// Flag is the flag of etcd that sets the limit.
+	// Flag is the flag of etcd that sets the limit. It is empty if the limit is that on the work of a decision.
 	Flag string
 }
 
 func (e *TooLargeError) Error() string {
+	if e.Flag == "" {
+		return "bindings: the pods have too many ports, tolerations, selectors and claims for one decision: send fewer"
+	}
 	return "the request is too large for one etcd transaction: make it smaller, or raise etcd's " + e.Flag
 }

@@ -28,6 +28,7 @@ type Store interface {
 	Load(ctx context.Context, each func(storage.Change) error) (int64, error)
 	Follow(ctx context.Context, after int64, deliver func(storage.Update)) error
 	RequestProgress(ctx context.Context) error
+	Full() bool
 }
 
 // Recorder takes events, and must not block. A client-go record.EventRecorder is one.
@@ -51,6 +52,7 @@ type Ledger struct {
 	view    *view
 	turns   *turns
 	limits  limits
+	lanes   lanes
 	pending []*request
 	// doubtful is set while etcd's last answer is missing, so that the next round first finds out whether it is there.
 	doubtful bool
@@ -60,7 +62,7 @@ type Ledger struct {
 func New(store Store, recorder Recorder) *Ledger {
 	registerMetrics()
 	l := &Ledger{store: store, recorder: recorder, queue: newQueue(), view: newView(store), limits: defaultLimits}
-	l.turns, l.clusterNow = newTurns(l.view), time.Now
+	l.turns, l.clusterNow, l.lanes.slice = newTurns(l.view), time.Now, laneSlice
 	l.setHealth(errors.New("the ledger has not loaded its view yet"))
 	return l
 }

@@ -18,15 +18,19 @@ type Options struct {
 	Background bool
 	// Weight is what the request counts for in the queue, if more than one.
 	Weight int
+	// Lane is the name of the pool that the decision works on, if that work can be long.
+	Lane string
 
 	// current saves a round for a decision that is known to call NeedCurrent.
 	current bool
 	// indivisible makes a dry run find out whether etcd would take its edits in one transaction.
 	indivisible bool
+	// unbounded lets a request into a queue that is full.
+	unbounded bool
 }
 
 // Decide runs a rule against the view, commits its edits and returns its result. The rule runs on the
-// ledger's goroutine, as often as it takes, so it must be quick and have no effect but through tx.
+// ledger's goroutine, as often as it takes, so it must be quick or yield, and have no effect but through tx.
 // A result that comes without edits was true at some moment during the call, unless in the Background.
 //
 // The error is ErrOverloaded, an *UnavailableError or a *TooLargeError, or else it is a fault of the server.
@@ -68,7 +72,7 @@ type request struct {
 }
 
 func (r *request) weight() int {
-	if r.Background {
+	if r.Background || r.unbounded {
 		return 0
 	}
 	return max(r.Weight, 1)

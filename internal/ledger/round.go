@@ -22,7 +22,12 @@ func (l *Ledger) round(ctx context.Context) {
 
 	err := l.prepare(ctx)
 	if err == nil {
-		l.pending = slices.DeleteFunc(l.pending, func(r *request) bool { return r.answersOnly && l.answerAlone(ctx, r) })
+		l.lanes.newRound()
+		l.pending = slices.DeleteFunc(l.pending, func(r *request) bool {
+			return r.answersOnly && l.lanes.open(r.Lane) && l.answerAlone(ctx, r)
+		})
+		// A stream of questions must not keep its lane from writing.
+		l.lanes.newRound()
 		err = l.commit(ctx, l.fill(ctx))
 	}
 	l.checkHealth()
@@ -71,6 +76,10 @@ func (l *Ledger) prepare(ctx context.Context) error {
 // and holds no undecided edits, so each was true at one revision during the call.
 func (l *Ledger) answerAlone(ctx context.Context, r *request) (ended bool) {
 	tx, err := l.decide(r)
+	if err == nil && tx.Yielded() {
+		tx.Rollback()
+		return false
+	}
 	if err == nil && r.DryRun {
 		err = l.checkSize(ctx, r, tx)
 	}
@@ -91,14 +100,16 @@ func (l *Ledger) answerAlone(ctx context.Context, r *request) (ended bool) {
 // decide runs a request's rule. A rule that panics fails its own request alone.
 func (l *Ledger) decide(r *request) (tx *world.Tx, err error) {
 	tx = l.view.world.Begin(time.Now())
-	tx.ClusterNow = l.clusterNow()
+	tx.ClusterNow, tx.Full = l.clusterNow(), l.store.Full()
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("the decision failed: %v", p)
 			klog.ErrorS(err, "A rule panicked", "stack", string(debug.Stack()))
 		}
 	}()
-	l.view.watchdog.time(func() { r.rule(tx) })
+	if l.lanes.spend(r.Lane, l.view.watchdog.time(func() { r.rule(tx) })); tx.Yielded() {
+		l.lanes.close(r.Lane)
+	}
 	return tx, nil
 }
 
@@ -111,7 +122,7 @@ func (l *Ledger) fill(ctx context.Context) *batch {
 	full := false
 	l.pending = slices.DeleteFunc(l.pending, func(r *request) (taken bool) {
 		alone := r.conflicts >= maxConflicts
-		if full || alone && b.writers > 0 {
+		if full || alone && b.writers > 0 || r.answersOnly || !l.lanes.open(r.Lane) {
 			return false
 		}
 		taken, full = l.offer(ctx, b, r)
@@ -128,6 +139,10 @@ func (l *Ledger) offer(ctx context.Context, b *batch, r *request) (taken, full b
 		tx.Rollback()
 		l.finish(r, err)
 		return true, false
+	}
+	if tx.Yielded() {
+		tx.Rollback()
+		return false, false
 	}
 	edits := tx.Edits()
 	r.answersOnly = len(edits) == 0 && !r.Background

@@ -3,22 +3,26 @@ package ledger
 import (
 	"context"
 	"slices"
+	"time"
 
 	"berth.dev/berth/internal/fit"
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// hostsAtOnce keeps questions about many hosts from holding up commits for more than a moment at a time.
-const hostsAtOnce = 250
-
-// Screen answers questions about where a pod could be bound. The answers may be of different moments during the call.
+// Screen answers questions about where a pod could be bound, a lane's slice at a time.
+// The answers may be of different moments during the call.
 func (l *Ledger) Screen(
 	ctx context.Context, r fit.Request, questions []fit.Question,
 ) (answers []fit.Screening, err error) {
-	for part := range slices.Chunk(questions, hostsAtOnce) {
-		more, err := Decide(ctx, l, Options{DryRun: true}, func(tx *world.Tx) []fit.Screening {
-			return fit.Screen(tx, r, part)
+	for len(answers) < len(questions) {
+		left := questions[len(answers):]
+		more, err := Decide(ctx, l, Options{DryRun: true, Lane: screeningLane}, func(tx *world.Tx) (more []fit.Screening) {
+			// Each part is as large as those before it together, so the last takes about one more slice at most.
+			for began := time.Now(); len(more) < len(left) && time.Since(began) < laneSlice/2 && tx.Steps() < world.Slice; {
+				more = append(more, fit.Screen(tx, r, left[len(more):min(2*len(more)+1, len(left))])...)
+			}
+			return more
 		})
 		if err != nil {
 			return nil, err

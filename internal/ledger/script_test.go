@@ -34,7 +34,7 @@ var (
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "ledger")
 	if err == nil {
-		etcd, err = storage.StartEmbedded(context.Background(), dir)
+		etcd, err = storage.StartEmbedded(context.Background(), dir, 0)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -64,11 +64,14 @@ func newStage(t *testing.T, objects ...world.Object) *stage {
 func (s *stage) open(prefix string) *storage.Backend {
 	scheme := runtime.NewScheme()
 	must(s.T, api.AddToScheme(scheme))
+	for _, example := range world.Unserved {
+		scheme.AddKnownTypes(api.SchemeGroupVersion, example)
+	}
 	factory := serializer.NewCodecFactory(scheme)
 	json := factory.SupportedMediaTypes()[0].Serializer
 	codec := factory.CodecForVersions(json, json, api.SchemeGroupVersion, api.SchemeGroupVersion)
 	config := storage.Config{Embedded: etcd, Prefix: prefix}
-	for _, name := range []string{world.Hosts, world.Pods, world.Pools, world.Members, world.Claims} {
+	for _, name := range world.Resources() {
 		config.Resources = append(config.Resources, storage.Resource{Name: name, Codec: codec})
 	}
 	backend, err := storage.Open(s.Context(), config)
@@ -142,6 +145,7 @@ type replica struct {
 func (s *stage) replica(observers ...Observer) *replica {
 	r := &replica{T: s.T, Backend: s.backend, attempts: make(chan *attempt), events: record.NewFakeRecorder(1000)}
 	r.ledger = New(r, r.events)
+	r.ledger.lanes.slice = patience // What shares a commit must not depend on the machine's speed.
 	for _, observer := range observers {
 		r.ledger.Observe(observer)
 	}

@@ -65,6 +65,7 @@ func (v *view) load(ctx context.Context) error {
 	}
 	v.followed, v.loaded, v.loadedAt, v.rivalSeen = revision, true, time.Now(), time.Time{}
 	v.world.SetRevision(revision)
+	v.world.SetLeastToken(storage.TokenAt(v.loadedAt))
 
 	ctx, v.stopFollowing = context.WithCancel(ctx)
 	updates := make(chan storage.Update, 256)

@@ -20,10 +20,12 @@ type watchdog struct {
 
 func newWatchdog() *watchdog { return &watchdog{limit: stuckAfter, epoch: time.Now()} }
 
-func (w *watchdog) time(work func()) {
-	w.began.Store(max(int64(time.Since(w.epoch)), 1))
+func (w *watchdog) time(work func()) time.Duration {
+	began := max(time.Since(w.epoch), 1)
+	w.began.Store(int64(began))
 	defer w.began.Store(0)
 	work()
+	return time.Since(w.epoch) - began
 }
 
 // Live returns an error if the committer is stuck in its own work. Only a restart mends that.

@@ -138,6 +138,7 @@ func (c *claimCommand) run(ctx context.Context, pools, command []string) error {
 	wanted.Namespace = berth.namespace
 
 	// From here on nothing but SIGKILL may end the program before it has released the claim.
+	c.err.neverBlock()
 	c.signals = make(chan os.Signal, 4)
 	catch(c.signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	catch(c.interrupts, os.Interrupt)
@@ -149,9 +150,16 @@ func (c *claimCommand) run(ctx context.Context, pools, command []string) error {
 	if len(command) > 0 {
 		return c.hold(ctx, berth, claims, command)
 	}
-	if err := c.describe(claims); err != nil {
-		// Nobody has learned the claims' names, so nobody would release them.
-		return errors.Join(err, releaseAll(ctx, berth, claims))
+	described := make(chan error, 1)
+	go func() { described <- c.describe(claims) }()
+	// Unless that succeeds, nobody has learned the claims' names, so nobody would release them.
+	select {
+	case s := <-c.signals:
+		return &exitError{code: signalCode(s), err: releaseAll(ctx, berth, claims)}
+	case err := <-described:
+		if err != nil {
+			return errors.Join(err, releaseAll(ctx, berth, claims))
+		}
 	}
 	return nil
 }

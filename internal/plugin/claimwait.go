@@ -95,7 +95,7 @@ func send(
 	return []*v1alpha1.Claim{claim}, nil
 }
 
-// queue claims again if the server is away for so long that a waiting claim's lease runs out.
+// queue claims again if a waiting claim's lease has run out while the plugin was cut off from the server.
 func (c *claimCommand) queue(
 	ctx context.Context, berth *connection, wanted *v1alpha1.ClaimSet, giveUp func(error),
 ) ([]*v1alpha1.Claim, error) {

@@ -78,6 +78,7 @@ and nothing is expanded. It finds the member in its environment:
 }
 
 func (t *tendCommand) run(ctx context.Context, pool string) error {
+	t.err.neverBlock()
 	commands, err := t.commands()
 	if err != nil {
 		return err

@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -31,6 +30,12 @@ func syncClaim(tx *world.Tx, key world.Key) time.Time {
 	if active && ending && !used {
 		end(tx, next, member)
 	}
+	// A lease that an outage has saved shows its new end once the old one has passed.
+	if active && !ending && passed(tx, next.Status.ExpiresAt) {
+		if resumed, final := afterOutage(tx, next); final {
+			next = resumed
+		}
+	}
 	if !equality.Semantic.DeepEqual(next.Status, claim.Status) {
 		next.Status.LastSyncTime = tx.Stamp()
 		tx.Put(next)
@@ -46,6 +51,8 @@ func syncClaim(tx *world.Tx, key world.Key) time.Time {
 		return deleteEnded(tx, tx.Claim(key))
 	case !active || ending || next.Status.ExpiresAt == nil:
 		return time.Time{}
+	case passed(tx, next.Status.ExpiresAt):
+		return tx.Now.Add(time.Second)
 	}
 	return next.Status.ExpiresAt.Time
 }
@@ -129,47 +136,4 @@ func end(tx *world.Tx, claim *api.Claim, member *api.Member) {
 	if claim.DeletionTimestamp == nil {
 		tx.Tell(world.Reference(claim), corev1.EventTypeNormal, reason, message)
 	}
-}
-
-func overdue(tx *world.Tx, claim *api.Claim) bool {
-	return claim.Status.ExpiresAt != nil && !tx.Now.Before(claim.Status.ExpiresAt.Time)
-}
-
-// expiry is when the lease or the lifetime ends, rounded up to the second that storage keeps.
-func expiry(claim *api.Claim, pool *api.Pool) *metav1.Time {
-	var at time.Time
-	limit := func(since *metav1.MicroTime, d *metav1.Duration) {
-		if since != nil && d != nil {
-			at = world.Earliest(at, since.Add(d.Duration))
-		}
-	}
-	limit(claim.Status.RenewTime, claim.Spec.LeaseDuration)
-	limit(claim.Status.BoundTime, claim.Spec.Lifetime)
-	if pool != nil {
-		limit(claim.Status.BoundTime, pool.Spec.MaxLifetime)
-	}
-	if at.IsZero() {
-		return nil
-	}
-	return &metav1.Time{Time: at.Add(time.Second - 1).Truncate(time.Second)}
-}
-
-// Renew restarts a claim's lease, if it has one.
-func Renew(tx *world.Tx, key world.Key, want metav1.Preconditions) world.Answer[*api.Claim] {
-	claim := tx.Claim(key)
-	if claim == nil {
-		return world.Answer[*api.Claim]{Objection: world.NotFound}
-	}
-	if causes := slices.Concat(world.UIDCauses(claim, want), world.VersionCauses(claim, want),
-		endedCauses(tx, claim)); len(causes) > 0 {
-		return world.Answer[*api.Claim]{Objection: world.Refused, Causes: causes}
-	}
-	if claim.Spec.LeaseDuration == nil {
-		return world.Answer[*api.Claim]{Object: claim}
-	}
-	next := *claim
-	next.Status.RenewTime = tx.MicroStamp()
-	next.Status.ExpiresAt = expiry(&next, tx.Pool(claim.Spec.Pool))
-	tx.Put(&next)
-	return world.Answer[*api.Claim]{Object: &next}
 }

@@ -2,7 +2,6 @@ package pool
 
 import (
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -41,6 +40,9 @@ func CreateClaimSet(tx *world.Tx, set ClaimSet) SetAnswer {
 		}
 		if tx.Pool(claim.Spec.Pool).Spec.BindingMode == api.BindWaitForHost {
 			return SetAnswer{Objection: world.PoolWaitsForHost, Entry: i}
+		}
+		if !caughtUp(tx, claim.Spec.Pool) {
+			return SetAnswer{}
 		}
 	}
 	fresh, sequence := make([]*api.Claim, len(set.Claims)), tx.Sequence()
@@ -108,14 +110,18 @@ func expireWaiting(tx *world.Tx, claim *api.Claim, reason, message string) {
 // ExpireLargeSet is for a pool whose step storage refused as too large. It ends the set that needs a step of its own,
 // which would otherwise stop the pool for ever, and reports whether there was one.
 func ExpireLargeSet(tx *world.Tx, name, message string) bool {
-	pool := tx.Pool(name)
-	if pool == nil {
+	if tx.Pool(name) == nil || !caughtUp(tx, name) {
 		return false
 	}
-	ready, _ := servable(tx, pool)
-	at := slices.IndexFunc(ready, needsOwnStep)
-	if at >= 0 {
-		expireWaiting(tx, ready[at][0].claim, "ClaimSetTooLarge", message)
+	var large *api.Claim
+	indexOf(tx.World, name).servable.Ascend(func(p *place) bool {
+		if needsOwnStep(p.waiter.assignments()) {
+			large = p.waiter.claims[0]
+		}
+		return large == nil
+	})
+	if large != nil {
+		expireWaiting(tx, large, "ClaimSetTooLarge", message)
 	}
-	return at >= 0
+	return large != nil
 }

@@ -87,6 +87,9 @@ func claimProblem(claim *api.Claim, pool *api.Pool) *world.Problem {
 	if pool == nil {
 		return &world.Problem{Reason: "PoolNotFound", Message: fmt.Sprintf("pool %q not found", claim.Spec.Pool)}
 	}
+	if meta.IsStatusConditionTrue(claim.Status.Conditions, api.ConditionSynced) {
+		return nil // Its selectors have been parsed before.
+	}
 	for i := range claim.Spec.Selectors {
 		if _, err := metav1.LabelSelectorAsSelector(&claim.Spec.Selectors[i]); err != nil {
 			return &world.Problem{Reason: "InvalidSelector", Message: fmt.Sprintf("spec.selectors[%d]: %v", i, err)}

@@ -15,26 +15,28 @@ func CreateClaim(tx *world.Tx, claim *api.Claim) world.Answer[*api.Claim] {
 	if objection := objectionTo(tx, claim); objection != world.NoObjection {
 		return world.Answer[*api.Claim]{Objection: objection}
 	}
-	pool := tx.Pool(claim.Spec.Pool)
-	offers, _ := serveQueue(tx, pool, false)
+	if !caughtUp(tx, claim.Spec.Pool) {
+		return world.Answer[*api.Claim]{}
+	}
+	pool, x := tx.Pool(claim.Spec.Pool), indexOf(tx.World, claim.Spec.Pool)
+	serveQueue(tx, x, false)
 	fresh := newClaim(tx, claim, tx.Sequence())
-	refuse := claim.Spec.WhenEmpty == api.WhenEmptyRefuse
-	if offers != nil {
+	refuse, waitsForHost := claim.Spec.WhenEmpty == api.WhenEmptyRefuse, pool.Spec.BindingMode == api.BindWaitForHost
+	if len(x.needs) > 0 && !waitsForHost {
 		if causes := joinQueue(tx, []*api.Claim{fresh}, refuse); causes != nil {
 			return world.Answer[*api.Claim]{Objection: world.Refused, Causes: causes[0]}
 		}
 		return world.Answer[*api.Claim]{Object: tx.Claim(world.KeyOf(claim))}
 	}
 	// The queue keeps nothing, so the claim need not join it to learn what is left.
-	allowed := allowance(tx.World, pool, claim.Namespace) > 0
-	chosen := orderedFor(tx.World, pool).choose(wantOf(claim), nil, 1)
-	provisions := canProvision(pool, claim) && room(tx.World, pool) > 0
+	w, allowed := wantOf(claim), x.allowance(claim.Namespace) > 0
+	chosen := x.choose(tx, w, nil, 1)
 	switch {
-	case refuse && (!allowed || chosen == nil && !provisions):
-		causes := noMember(tx.World, pool, claim, 1, shortageFor(tx.World, pool, claim))
+	case refuse && (!allowed || len(chosen) == 0 && (!x.provisions(w) || x.room(tx) <= 0)):
+		causes := x.noMember(claim, 1, x.judgeSupply(tx, []*want{w}).shortage)
 		return world.Answer[*api.Claim]{Objection: world.Refused, Causes: causes}
-	case allowed && chosen != nil && pool.Spec.BindingMode != api.BindWaitForHost:
-		return world.Answer[*api.Claim]{Object: assign(tx, fresh, chosen[0])}
+	case allowed && len(chosen) > 0 && !waitsForHost:
+		return world.Answer[*api.Claim]{Object: assign(tx, fresh, chosen[0].member)}
 	}
 	showWaiting(tx, fresh, pool)
 	tx.Put(fresh)
@@ -69,14 +71,15 @@ func newClaim(tx *world.Tx, claim *api.Claim, sequence int64) *api.Claim {
 }
 
 // joinQueue stores the new claims of one waiter, and serves them if their turn leaves them members.
-// If not, and refuse is true, it takes them out again and returns the causes of each.
+// If not, and refuse is true, it takes them out again and returns the causes of each. Their pools must be settled.
 func joinQueue(tx *world.Tx, claims []*api.Claim, refuse bool) [][]world.Cause {
 	for _, claim := range claims {
 		showWaiting(tx, claim, tx.Pool(claim.Spec.Pool))
 		tx.Put(claim)
 	}
-	w, book := waiterOf(tx.World, claims[0]), newOfferBook(tx)
-	if all := book.assignments(w); all != nil {
+	w := waiterOf(tx.World, claims[0])
+	w.places[0].need.x.resettle(tx)
+	if all := w.assignments(); all != nil {
 		for _, a := range all {
 			assign(tx, a.claim, a.member)
 		}
@@ -86,9 +89,9 @@ func joinQueue(tx *world.Tx, claims []*api.Claim, refuse bool) [][]world.Cause {
 		return nil
 	}
 	causes := make([][]world.Cause, len(claims))
-	for _, n := range w.shape.needs {
-		for _, claim := range lacking(book, w, n) {
-			causes[slices.Index(claims, claim)] = noMember(tx.World, tx.Pool(n.pool), claim, len(n.wants), n.shortage)
+	for _, p := range w.places {
+		for _, claim := range p.lacking(tx) {
+			causes[slices.Index(claims, claim)] = p.need.x.noMember(claim, len(p.need.asks), p.need.shortage)
 		}
 	}
 	for _, claim := range claims {
@@ -97,22 +100,17 @@ func joinQueue(tx *world.Tx, claims []*api.Claim, refuse bool) [][]world.Cause {
 	return causes
 }
 
-// lacking lists the claims of a waiter that one of its pools has no member for.
-func lacking(book offerBook, w *waiter, n *need) []*api.Claim {
-	tx, claims := book.tx, n.claimsOf(w)
-	pool := tx.Pool(n.pool)
-	if pool == nil || allowance(tx.World, pool, w.shape.namespace) < len(claims) {
+// lacking lists the claims of a place that its pool has no member for.
+func (p *place) lacking(tx *world.Tx) (without []*api.Claim) {
+	x, claims, members := p.need.x, p.claims(), p.members
+	if x.pool == nil || x.allowance(p.share.namespace) < len(claims) || p.waiter.shape.satisfiable() && !p.within {
 		return claims
 	}
-	Constraint.In(tx.World).judgeShapes(tx.World)
-	o, made := book.offerTo(w, n.pool)
-	if !w.shape.satisfiable || allowedWaiters(tx.World, w.shape) == 0 || book.heldBack(w, n.pool) {
-		// It gets no offers, though the fault may lie with another pool or another claim.
-		o.members, made = orderedFor(tx.World, pool).match(n.wants), true
+	if members == nil {
+		members = x.pick(tx, p) // It gets no offers, though the fault may lie with another pool or another claim.
 	}
-	var without []*api.Claim
 	for i, claim := range claims {
-		if !made || o.members[i] == nil {
+		if members[i] == nil {
 			without = append(without, claim)
 		}
 	}
@@ -120,18 +118,19 @@ func lacking(book offerBook, w *waiter, n *need) []*api.Claim {
 }
 
 // noMember is the refusal of a claim, which is one of so many that are wanted of its pool together.
-func noMember(w *world.World, pool *api.Pool, claim *api.Claim, wanted int, short shortage) []world.Cause {
-	message := fmt.Sprintf("pool %q has no free member that satisfies the claim", pool.Name)
+func (x *poolIndex) noMember(claim *api.Claim, wanted int, short shortage) []world.Cause {
+	message := fmt.Sprintf("pool %q has no free member that satisfies the claim", x.name)
 	switch {
-	case allowance(w, pool, claim.Namespace) < wanted:
-		message = limitMessage(w, pool, claim.Namespace, wanted)
+	case x.allowance(claim.Namespace) < wanted:
+		message = x.limitMessage(claim.Namespace, wanted)
 	case short != noShortage:
-		message = claimShortageMessage(pool, claim, wanted, short)
+		message = claimShortageMessage(x.pool, claim, wanted, short)
 	}
 	return world.Because(api.CauseNoMemberAvailable, "%s", message)
 }
 
-// CreateMember stores a member, and serves the queue in the same commit. Its pool need not exist yet.
+// CreateMember stores a member, and serves the queue in the same commit unless that is long work.
+// Its pool need not exist yet.
 func CreateMember(tx *world.Tx, member *api.Member) world.Answer[*api.Member] {
 	if tx.Member(member.Name) != nil {
 		return world.Answer[*api.Member]{Objection: world.AlreadyExists}
@@ -143,7 +142,9 @@ func CreateMember(tx *world.Tx, member *api.Member) world.Answer[*api.Member] {
 	fresh := *member
 	fresh.Status = api.MemberStatus{State: member.Spec.InitialState, StateTime: tx.MicroStamp(), Sequence: tx.Sequence()}
 	tx.Put(&fresh)
-	serveQueue(tx, pool, false)
+	if x := indexOf(tx.World, member.Spec.Pool); pool != nil && x.settle(tx) {
+		serveQueue(tx, x, false)
+	}
 	answer := world.Answer[*api.Member]{Object: tx.Member(member.Name)}
 	if pool == nil {
 		tx.NeedCurrent()

@@ -2,10 +2,10 @@ package pool
 
 import (
 	"cmp"
-	"maps"
-	"slices"
+	"time"
 
 	"github.com/google/btree"
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -13,27 +13,20 @@ import (
 
 // poolIndex indexes the members and claims of one pool, whether or not the pool exists.
 type poolIndex struct {
-	members map[string]*api.Member
-	states  world.Counts[api.MemberState]
+	name string
+	// pool is nil if there is none. hash is that of its template.
+	pool *api.Pool
+	hash string
+
+	states world.Counts[api.MemberState]
 	// held counts the claimed members by their holder's namespace.
 	held                world.Counts[string]
 	claimed, installing int32
+	// spare counts the members that are unclaimed, schedulable, not Broken and not being deleted.
+	spare int32
 	// terminating counts the unclaimed members that are being deleted, and broken the others that deleteBrokenAfter
 	// applies to.
 	terminating, broken int32
-
-	// spares has the members that are unclaimed, not Broken and not being deleted. spare counts the schedulable ones.
-	spares map[string]*spareMember
-	spare  int32
-	// free has the members that any claim can get, under each of their facets.
-	free map[facet]*btree.BTreeG[*spareMember]
-	// freed has those and the ones that only a claim naming them can get, in the order in which they became free.
-	freed *btree.BTreeG[*spareMember]
-	clock int64
-	// trimmable has the schedulable spares that the server made, by the hash of their template.
-	trimmable map[string]*btree.BTreeG[*spareMember]
-	// byUse is the order that the trees are in.
-	byUse bool
 
 	// brokenBeforeUse has the sequence of each member that the server made and that broke before its first use.
 	brokenBeforeUse *btree.BTreeG[int64]
@@ -46,33 +39,25 @@ type poolIndex struct {
 	// waiting has the claims that are Pending, oldest first.
 	waiting *btree.BTreeG[*api.Claim]
 
+	memberIndex
 	queueIndex
-	supplyIndex
 }
 
-const treeDegree = 16
-
-func newPoolIndex() *poolIndex {
+func newPoolIndex(name string) *poolIndex {
 	return &poolIndex{
-		members: map[string]*api.Member{},
-		states:  world.Counts[api.MemberState]{},
-		held:    world.Counts[string]{},
-
-		spares:    map[string]*spareMember{},
-		free:      map[facet]*btree.BTreeG[*spareMember]{},
-		freed:     newTree(func(a, b *spareMember) bool { return a.freedAt < b.freedAt }),
-		trimmable: map[string]*btree.BTreeG[*spareMember]{},
-
-		brokenBeforeUse: btree.NewOrderedG[int64](treeDegree),
+		name:            name,
+		states:          world.Counts[api.MemberState]{},
+		held:            world.Counts[string]{},
+		brokenBeforeUse: newTree(cmp.Less[int64]),
 		failed:          world.MultiMap[string, string]{},
 		claims:          map[world.Key]struct{}{},
 		waiting:         newTree(func(a, b *api.Claim) bool { return compareAge(a, b) < 0 }),
+		memberIndex:     newMemberIndex(),
 		queueIndex:      newQueueIndex(),
-		supplyIndex:     newSupplyIndex(),
 	}
 }
 
-var emptyIndex = newPoolIndex()
+var emptyIndex = newPoolIndex("")
 
 func count(n *int32, present bool) {
 	if present {
@@ -82,15 +67,54 @@ func count(n *int32, present bool) {
 	}
 }
 
-func (x *poolIndex) accountMember(member *api.Member, present bool) {
+// setPool takes the pool as it is now, or nil.
+func (x *poolIndex) setPool(pool *api.Pool) {
+	old := x.pool
+	x.pool = pool
+	differ := func(part func(*api.Pool) api.PoolSpec) bool {
+		return old == nil || pool == nil || !equality.Semantic.DeepEqual(part(old), part(pool))
+	}
+	if differ(readByChoice) {
+		if x.hash = ""; pool != nil {
+			x.hash = templateHash(pool)
+		}
+		x.reorder()
+	}
+	if differ(readByQueue) {
+		x.reconsiderAll()
+	}
+	// A binding takes members without settling the queue.
+	for pool != nil && pool.Spec.BindingMode == api.BindWaitForHost && x.keepers.Len() > 0 {
+		last, _ := x.keepers.Max()
+		last.keep(nil)
+	}
+}
+
+func readByChoice(pool *api.Pool) api.PoolSpec {
+	return api.PoolSpec{Choice: pool.Spec.Choice, Template: pool.Spec.Template}
+}
+
+// readByQueue leaves out how many members the pool may make, which the queue follows by itself.
+func readByQueue(pool *api.Pool) api.PoolSpec {
+	spec := &pool.Spec
+	read := api.PoolSpec{
+		Namespaces: spec.Namespaces, BindingMode: spec.BindingMode, MaxPerNamespace: spec.MaxPerNamespace,
+		Provisioning: spec.Provisioning && pool.DeletionTimestamp == nil, Template: spec.Template, Choice: spec.Choice,
+	}
+	if spec.Size != nil {
+		read.Size = new(int32)
+	}
+	return read
+}
+
+// countMember keeps the figures that rest on one member alone.
+func (x *poolIndex) countMember(member *api.Member, present bool) {
 	status := &member.Status
-	setInMap(x.members, member.Name, member, present)
 	x.states.Count(status.State, present)
-	x.accountSupply(member, present)
 	if status.ServerMade && status.State.Choosable() {
 		x.newestWorking = max(x.newestWorking, status.Sequence)
 	}
-	if status.ServerMade && status.State == api.MemberBroken && neverUsed(member) {
+	if status.ServerMade && brokeBeforeUse(member) {
 		setIn(x.brokenBeforeUse, status.Sequence, present)
 		x.failed.Set(status.TemplateHash, member.Name, present)
 	}
@@ -98,72 +122,32 @@ func (x *poolIndex) accountMember(member *api.Member, present bool) {
 	case status.ClaimRef != nil:
 		count(&x.claimed, present)
 		x.held.Count(status.ClaimRef.Namespace, present)
+		x.reconsiderShare(x.shares[status.ClaimRef.Namespace])
 	case member.DeletionTimestamp != nil:
 		count(&x.terminating, present)
-	case status.State != api.MemberBroken:
-		x.accountSpare(member, present)
 	case disposable(member):
 		count(&x.broken, present)
+	case status.State != api.MemberBroken:
+		if status.State == api.MemberInstalling {
+			count(&x.installing, present)
+		}
+		if !member.Spec.Unschedulable {
+			count(&x.spare, present)
+		}
 	}
 }
 
-// neverUsed allows for the token that a timeout gives. Members from before there was a history have only their token.
-func neverUsed(member *api.Member) bool {
-	status := &member.Status
-	return status.ClaimRef == nil &&
+// brokeBeforeUse allows for the token that a timeout gives. Members from before there was a history have only their
+// token. One that broke in its teardown says nothing of the template.
+func brokeBeforeUse(member *api.Member) bool {
+	status, deleted := &member.Status, member.DeletionTimestamp
+	inTeardown := deleted != nil && status.StateTime != nil && status.StateTime.After(deleted.Add(time.Second))
+	return status.State == api.MemberBroken && status.ClaimRef == nil && !inTeardown &&
 		(status.FencingToken == 0 || status.Reason == api.ReasonTimedOut && len(status.History) == 0)
 }
 
-func (x *poolIndex) accountSpare(member *api.Member, present bool) {
-	if member.Status.State == api.MemberInstalling {
-		count(&x.installing, present)
-	}
-	it := x.spares[member.Name]
-	if present {
-		it = newSpare(member, x.byUse)
-	}
-	setInMap(x.spares, member.Name, it, present)
-	if it.rank != unchoosable {
-		x.setFree(it, present)
-	}
-	if member.Spec.Unschedulable {
-		return
-	}
-	count(&x.spare, present)
-	if member.Status.ServerMade {
-		setInForest(x.trimmable, member.Status.TemplateHash, it, (*spareMember).before, present)
-	}
-}
-
-func (x *poolIndex) setFree(it *spareMember, free bool) {
-	if it.free = free; free {
-		x.clock++
-		it.freedAt = x.clock
-	}
-	setIn(x.freed, it, free)
-	if it.member.Spec.Unschedulable {
-		return
-	}
-	for _, f := range facetsOf(it.member) {
-		setInForest(x.free, f, it, (*spareMember).before, free)
-	}
-}
-
-// orderedFor returns a pool's index, with its spares in the order of the pool's choice.
-func orderedFor(w *world.World, pool *api.Pool) *poolIndex {
-	x := indexOf(w, pool.Name)
-	if byUse := pool.Spec.Choice == api.ChooseLeastRecentlyUsed; byUse != x.byUse && len(x.spares) > 0 {
-		x.byUse = byUse
-		for _, it := range slices.Collect(maps.Values(x.spares)) {
-			x.accountSpare(it.member, false)
-			x.accountSpare(it.member, true)
-		}
-	}
-	return x
-}
-
 func (x *poolIndex) accountClaim(claim *api.Claim, present bool) {
-	setInMap(x.claims, world.KeyOf(claim), struct{}{}, present)
+	world.SetIn(x.claims, world.KeyOf(claim), struct{}{}, present)
 	if waits(claim) {
 		setIn(x.waiting, claim, present)
 	}
@@ -173,7 +157,8 @@ func waits(claim *api.Claim) bool {
 	return claim.Status.Phase == api.ClaimPending && claim.DeletionTimestamp == nil
 }
 
-func (x *poolIndex) ready() int32 { return int32(treeLen(x.free[facet{}])) }
+// ready counts the free members that are schedulable.
+func (x *poolIndex) ready() int32 { return int32(x.open.GetCardinality() + x.kept.GetCardinality()) }
 
 func compareAge(a, b *api.Claim) int {
 	if order := cmp.Compare(a.Status.Sequence, b.Status.Sequence); order != 0 {

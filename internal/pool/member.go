@@ -47,7 +47,7 @@ func release(tx *world.Tx, member *api.Member) {
 	if pool := tx.Pool(member.Spec.Pool); pool != nil {
 		policy = pool.Spec.ReclaimPolicy
 		if !broken && !member.Spec.Unschedulable && replaces(pool) && !failing(pool) &&
-			outdated(member, pool, templateHash(pool)) {
+			indexOf(tx.World, pool.Name).outdated(member) {
 			policy = api.ReclaimDelete
 		}
 	}

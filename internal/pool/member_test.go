@@ -2,6 +2,7 @@ package pool_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -273,4 +274,46 @@ func TestTrimmingTakesOutdatedMembersFirst(t *testing.T) {
 		s.Add(APool(Sized(2), version("2")))
 		Expect(t, install(s), "22")
 	}
+}
+
+func TestAClaimGetsTheCurrentTemplateFirst(t *testing.T) {
+	at := func(v string) *api.Pool {
+		return APool(Sized(3), version(v), func(p *api.PoolSpec) { p.Rollout = api.RolloutReplace })
+	}
+	s := NewScene(t, at("1"))
+	install(s)
+	s.Add(at("2"))
+	Expect(t, install(s), "1112*")
+	given := func(claim string) string {
+		return s.Member(s.CreateClaim(AClaim(claim, "")).Object.Status.Member).Labels["v"]
+	}
+	Expect(t, []string{given("first"), given("second")}, []string{"2", "1"})
+
+	// A member that is awake still goes before one that sleeps.
+	install(s)
+	for _, m := range s.MembersOfPool() {
+		if m.Labels["v"] == "2" && m.Status.ClaimRef == nil {
+			s.Report(m.Name, api.MemberHibernating)
+		}
+	}
+	Expect(t, given("third"), "1")
+}
+
+func TestATeardownTimesOutEachTimeThatItHangs(t *testing.T) {
+	s := NewScene(t, APool(func(p *api.PoolSpec) {
+		p.Timeouts = map[api.MemberState]metav1.Duration{api.TimeoutTerminating: minute}
+	}), AMember("m", "", func(m *api.Member) { m.Finalizers = append(m.Finalizers, "example.com/teardown") }))
+	timeouts := func() int {
+		return len(slices.DeleteFunc(s.EventReasons(), func(event string) bool { return event != "m TimedOut" }))
+	}
+	pass(s, time.Hour)
+	s.MarkDeleted(world.MemberKey("m"))
+	pass(s, time.Minute)
+	Expect(t, timeouts(), 0)
+	pass(s, time.Second)
+	Expect(t, s.Member("m").Status.Reason, api.ReasonTimedOut)
+	pass(s, time.Minute-time.Second)
+	Expect(t, timeouts(), 1)
+	pass(s, time.Second)
+	Expect(t, timeouts(), 2)
 }

@@ -1,195 +1,214 @@
 package pool
 
 import (
-	"math"
+	"cmp"
 	"slices"
 
-	"github.com/google/btree"
-
+	"berth.dev/berth/internal/constraint"
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// offer is what a pool keeps for a waiter: free members, or only a part of its namespace's limit.
+// A pool keeps free members for its waiters, in their order. Once it is settled, no place could get a member for one
+// more of its claims from those that are open or are kept for later places.
+//
+// A place at the front also has the best such members. Further back, it does not trade those that it has for better
+// ones: each trade frees a member for the next place, so one release would go through the whole queue.
+
+// front is how many keepers trade for better members, and how many of the last they may take those from.
+const front = 16
+
+// offer is what a pool keeps for a place.
 type offer struct {
-	waiter *waiter
-	need   *need
-	claims []*api.Claim
-	// members has one for each of the claims, or nil for a claim that has none yet.
-	members []*api.Member
-	// heldBack says that another pool's limit keeps members from this set, and from the rest of its group.
-	heldBack bool
+	// members has one for each of its claims, or nil for a claim that has none yet. It is nil for a place that is barred.
+	members []*entry
+	// lacks has the asks for which one more member would complete one more claim, perhaps by a swap among its claims.
+	lacks    []*ask
+	complete bool
+	aside    int
 }
 
-func (o offer) complete() bool { return !slices.Contains(o.members, nil) }
+func (p *place) keeps() bool {
+	return slices.ContainsFunc(p.members, func(e *entry) bool { return e != nil })
+}
 
-// offersOf shares a pool's free members out among its waiters, in their order, and stops after enough offers to
-// single claims. The result follows from the stored objects alone: what the index remembers only saves work.
-func offersOf(w *world.World, pool *api.Pool, enough int) []offer {
-	x := orderedFor(w, pool)
-	if len(x.needs) == 0 || x.freed.Len() == 0 || pool.Spec.BindingMode == api.BindWaitForHost {
+// offer tells the queue of a member that has become free, or that a place, if one is given, has let go.
+func (x *poolIndex) offer(e *entry, by *place) {
+	setBit(x.unoffered, e.slot, len(x.lacked) > 0)
+	seen := 0
+	x.keepers.Ascend(func(p *place) bool {
+		suits := func(a *ask) bool { return a.suits(e.member) }
+		if (by == nil || by.before(p)) && slices.ContainsFunc(p.need.asks, suits) {
+			setIn(x.unpicked, p, true)
+		}
+		seen++
+		return seen < front
+	})
+}
+
+// withdraw takes a member from its keeper, who has to pick again.
+func (x *poolIndex) withdraw(e *entry) {
+	x.unoffered.Remove(e.slot)
+	x.takeBack(e)
+}
+
+func (x *poolIndex) takeBack(e *entry) {
+	if p := e.keeper; p != nil {
+		p.members[slices.Index(p.members, e)] = nil
+		x.setKeeper(e, nil)
+		setIn(x.unpicked, p, true)
+	}
+}
+
+// makeOffer lets the first place pick whose members may have changed. If there is none, it finds one for a member.
+func (x *poolIndex) makeOffer(tx *world.Tx) bool {
+	if p, found := x.unpicked.DeleteMin(); found {
+		if x.pool.Spec.BindingMode != api.BindWaitForHost {
+			p.keep(x.pick(tx, p))
+		}
+		return true
+	}
+	if x.unoffered.IsEmpty() {
+		return false
+	}
+	e := x.slots[x.unoffered.Minimum()]
+	if p := x.firstLacking(tx, e); p != nil {
+		setIn(x.unpicked, p, true)
+	} else {
+		x.unoffered.Remove(e.slot)
+	}
+	return true
+}
+
+// pick finds a member each for as many of a place's claims as possible. The others get nil. It changes nothing.
+func (x *poolIndex) pick(tx *world.Tx, p *place) []*entry {
+	asks, keeps := p.need.asks, p.keeps()
+	matching := constraint.NewMatching(perWant(asks, func(a *ask) []*entry {
+		if !keeps && a.first != nil && a.first.before(p) {
+			return nil // An earlier place has looked in vain, and gets whatever has become free since.
+		}
+		return x.choicesOf(tx, p, a)
+	}))
+	matching.ServeAll()
+	tx.Spend(len(asks) * (pieceCost + len(asks)))
+	return matching.Given
+}
+
+// choicesOf lists the best members that a place could have for an ask, as many as it has claims.
+func (x *poolIndex) choicesOf(tx *world.Tx, p *place, a *ask) []*entry {
+	limit := len(p.need.asks)
+	choices := x.choose(tx, a.want, nil, limit)
+	open := len(choices)
+	for _, e := range p.members {
+		if tx.Spend(a.matchCost()); e != nil && a.suits(e.member) {
+			choices = append(choices, e)
+		}
+	}
+	if choices = append(choices, x.keptAfter(tx, p, a, limit+front)...); len(choices) == open {
+		return choices
+	}
+	preference := make(map[*entry]int, len(choices))
+	for _, e := range choices {
+		tx.Spend(a.matchCost())
+		preference[e] = a.preference(e.member.Labels)
+	}
+	slices.SortFunc(choices, func(e, f *entry) int {
+		return cmp.Or(cmp.Compare(preference[e], preference[f]), e.rank.compare(&f.rank))
+	})
+	return choices[:min(len(choices), limit)]
+}
+
+// keptAfter lists members that suit an ask and are kept for places after p. Once it has enough, it stops. It begins
+// with the last place, so that few others have to pick again.
+func (x *poolIndex) keptAfter(tx *world.Tx, p *place, a *ask, enough int) (found []*entry) {
+	if last, anyKeeper := x.keepers.Max(); !anyKeeper || !p.before(last) {
 		return nil
 	}
-	Constraint.In(w).judgeShapes(w)
-	k := &queueWalk{
-		world: w, pool: pool, x: x, promised: map[share]int{}, stopped: map[*group]bool{},
-		turns: newTree(func(a, b turn) bool { return a.waiter.before(b.waiter) }),
-	}
-	defer k.putBack()
-	for _, q := range x.groups {
-		k.queueNextNeed(q, nil)
-	}
-	for x.freed.Len() > 0 && k.singles < enough {
-		t, left := k.turns.DeleteMin()
-		if !left {
-			break
+	consider := func(e *entry) {
+		if tx.Spend(1 + len(a.least)); e.keeper != nil && p.before(e.keeper) && a.coveredBy(e.member.Spec.Capacity) {
+			found = append(found, e)
 		}
-		k.take(t)
 	}
-	k.settle()
-	return k.offers
-}
-
-// queueWalk merges a queue's groups. What it offers is out of the index of free members until it ends.
-type queueWalk struct {
-	world *world.World
-	pool  *api.Pool
-	x     *poolIndex
-
-	// turns has the next need of each group, and the next waiter of each need that has had an offer.
-	turns *btree.BTreeG[turn]
-	// promised is how much of each limit the offers take, and stopped has the groups that met a limit.
-	promised map[share]int
-	stopped  map[*group]bool
-
-	offers  []offer
-	singles int
-	taken   []*spareMember
-}
-
-// share is a namespace's part of a pool.
-type share struct{ pool, namespace string }
-
-type turn struct {
-	waiter *waiter
-	need   *need
-	queue  *group
-}
-
-func (k *queueWalk) queueNextNeed(q *group, last *need) {
-	needs := q.unsettled
-	if newest, found := k.x.freed.Max(); found && newest.freedAt > q.settledAt || k.pool.Spec.MaxPerNamespace != nil {
-		needs = q.satisfiable
-	}
-	if n := after(needs, last); n != nil {
-		k.turns.ReplaceOrInsert(turn{n.shape.first, n, q})
-	}
-}
-
-func (k *queueWalk) take(t turn) {
-	n, q := t.need, t.queue
-	o := offer{waiter: t.waiter, need: n, claims: n.claimsOf(t.waiter), members: make([]*api.Member, len(n.wants))}
-	isSet := n.shape.size > 1
-	// A waiter keeps its part of the limit, or else its namespace's later claims could hold it back for ever.
-	keepsLimit := k.pool.Spec.MaxPerNamespace != nil
-	if left := k.left(n); left < len(n.wants) {
-		if k.stopped[q] = true; keepsLimit && left > 0 {
-			k.keep(o)
+	if a.member != "" {
+		if e := x.members[a.member]; e != nil && a.suits(e.member) {
+			consider(e)
 		}
-		return
+		return found
 	}
-	o.heldBack = isSet && slices.ContainsFunc(n.shape.needs, func(n *need) bool { return k.left(n) < len(n.wants) })
-	if o.heldBack && !keepsLimit {
-		k.stopped[q], k.offers = true, append(k.offers, o)
-		return
+	selected := x.selectedBy(tx, a.want, x.kept)
+	if selected.GetCardinality() <= uint64(enough) {
+		selected.Iterate(func(slot uint32) bool { consider(x.slots[slot]); return true })
+		return found
 	}
-	got := !o.heldBack && (q.unsettled.Has(n) || k.suitsNewlyFreed(n, q)) && k.reserve(n, o)
-	if t.waiter == n.shape.first {
-		setIn(q.unsettled, n, got || o.heldBack)
-		n.settledAt = k.x.clock
-		k.queueNextNeed(q, n)
-	}
-	if !got && !keepsLimit {
-		return
-	}
-	if k.keep(o); got && !isSet {
-		k.singles++
-	}
-	if next := after(n.shape.waiters, t.waiter); next != nil {
-		k.turns.ReplaceOrInsert(turn{next, n, q})
-	}
-}
-
-// left is how much of its pool's limit a need may still have, after the offers so far.
-func (k *queueWalk) left(n *need) int {
-	return n.allowance(k.world) - k.promised[share{n.pool, n.shape.namespace}]
-}
-
-func (k *queueWalk) keep(o offer) {
-	k.offers = append(k.offers, o)
-	for _, n := range o.need.shape.needs {
-		k.promised[share{n.pool, n.shape.namespace}] += len(n.wants)
-	}
-}
-
-func (k *queueWalk) suitsNewlyFreed(n *need, q *group) (suits bool) {
-	k.x.freed.Descend(func(it *spareMember) bool {
-		if it.freedAt <= max(q.settledAt, n.settledAt) {
-			return false
+	x.keepers.Descend(func(later *place) bool {
+		for _, e := range later.members {
+			if tx.Spend(1); e != nil && selected.Contains(e.slot) {
+				consider(e)
+			}
 		}
-		suits = slices.ContainsFunc(n.wants, func(w want) bool { return w.suits(it.member) })
-		return !suits
+		return len(found) < enough && p.before(later)
 	})
-	return suits
+	return found
 }
 
-// reserve finds members for as many of an offer's claims as it can, and reports whether it found any.
-func (k *queueWalk) reserve(n *need, o offer) bool {
-	before := len(k.taken)
-	for i, member := range k.x.match(n.wants) {
-		if o.members[i] = member; member != nil {
-			it := k.x.spares[member.Name]
-			k.x.setFree(it, false)
-			k.taken = append(k.taken, it)
+// keep replaces what is kept for a place. With nil, it no longer waits for members either.
+func (p *place) keep(members []*entry) {
+	x, old := p.need.x, p.offer
+	if members == nil && old.members == nil {
+		return
+	}
+	for _, e := range members {
+		if e != nil && e.keeper != p {
+			x.takeBack(e)
+			x.setKeeper(e, p)
 		}
 	}
-	return len(k.taken) > before
-}
-
-// settle notes the groups whose needs have all been compared with every member that is still free.
-func (k *queueWalk) settle() {
-	k.turns.Ascend(func(t turn) bool { k.stopped[t.queue] = true; return true })
-	for _, q := range k.x.groups {
-		if !k.stopped[q] {
-			q.settledAt = k.x.clock
+	p.offer = x.offerOf(p.need.asks, members)
+	for _, a := range old.lacks {
+		if !slices.Contains(p.lacks, a) {
+			x.setLacking(a, p, false)
+		}
+	}
+	for _, a := range p.lacks {
+		x.setLacking(a, p, true)
+	}
+	x.aside += p.aside - old.aside
+	setIn(x.keepers, p, p.keeps())
+	for _, e := range old.members {
+		if e != nil && !slices.Contains(members, e) {
+			x.setKeeper(e, nil)
+			x.offer(e, p)
+		}
+	}
+	if w := p.waiter; p.complete != old.complete {
+		count(&w.incomplete, !p.complete)
+		for _, each := range w.places {
+			setIn(each.need.x.servable, each, w.incomplete == 0)
 		}
 	}
 }
 
-// putBack makes the offered members newly freed, because the needs behind them in the queue have not seen them.
-func (k *queueWalk) putBack() {
-	for _, it := range k.taken {
-		k.x.setFree(it, true)
+func (x *poolIndex) offerOf(asks []*ask, members []*entry) offer {
+	o := offer{members: members, complete: members != nil && !slices.Contains(members, nil)}
+	lack := func(a *ask) {
+		if !slices.Contains(o.lacks, a) {
+			o.lacks = append(o.lacks, a)
+		}
 	}
-}
-
-// allowance is how many more members of a pool a namespace may take.
-func allowance(w *world.World, pool *api.Pool, namespace string) int {
-	if pool.Spec.MaxPerNamespace == nil {
-		return math.MaxInt32
+	for i, e := range members {
+		if e == nil {
+			lack(asks[i])
+		} else if !e.member.Spec.Unschedulable && !x.templateSuits(asks[i].want) {
+			o.aside++
+		}
 	}
-	return max(0, int(*pool.Spec.MaxPerNamespace)-indexOf(w, pool.Name).held[namespace])
-}
-
-func (n *need) allowance(w *world.World) int {
-	return allowance(w, world.Get[*api.Pool](w, world.PoolKey(n.pool)), n.shape.namespace)
-}
-
-// allowedWaiters is how many more waiters of a satisfiable shape the limits of all its pools allow.
-func allowedWaiters(w *world.World, s *shape) int {
-	allowed := math.MaxInt32
-	for _, n := range s.needs {
-		allowed = min(allowed, n.allowance(w)/len(n.wants))
+	// A claim that has a member could pass it on to one that lacks one, if it got another itself.
+	for next := 0; next < len(o.lacks); next++ {
+		for i, e := range members {
+			if e != nil && o.lacks[next].suits(e.member) {
+				lack(asks[i])
+			}
+		}
 	}
-	return allowed
+	return o
 }

@@ -12,8 +12,9 @@ func (*pools) Prepare(tx *world.Tx, c *constraint.Candidate) constraint.Check {
 	if len(c.Pod.Spec.Claims) == 0 {
 		return nil
 	}
+	afterOthers := tx.Steps() > 0
 	return func(host *api.Host) constraint.Result {
-		grants, causes := planClaims(tx, c.Pod, host)
+		grants, causes := planClaims(tx, c.Pod, host, afterOthers)
 		return constraint.Result{Causes: causes, Take: func(_ *api.Pod, given *constraint.Given) {
 			for _, g := range grants {
 				g.give(tx, given)
@@ -25,7 +26,9 @@ func (*pools) Prepare(tx *world.Tx, c *constraint.Candidate) constraint.Check {
 // grant is a claim that waits for a host, and what a binding would give it.
 type grant struct {
 	claim *api.Claim
+	want  *want
 	pool  *api.Pool
+	x     *poolIndex
 	// hosts must all reach the member. There are several if pods of a set share the claim.
 	hosts []*api.Host
 	// member is nil if one is to be provisioned.
@@ -35,7 +38,7 @@ type grant struct {
 }
 
 // provisions reports whether a new member would do. That is pinned to one host.
-func (g grant) provisions() bool { return len(g.hosts) == 1 && canProvision(g.pool, g.claim) }
+func (g grant) provisions() bool { return len(g.hosts) == 1 && g.x.provisions(g.want) }
 
 // give assigns the member, and lists it as given.
 func (g grant) give(tx *world.Tx, given *constraint.Given) {
@@ -48,16 +51,16 @@ func (g grant) give(tx *world.Tx, given *constraint.Given) {
 }
 
 // planClaims checks a pod's claims, and finds members for those that wait for a host. The host may be nil.
-func planClaims(tx *world.Tx, pod *api.Pod, host *api.Host) ([]grant, []world.Cause) {
+func planClaims(tx *world.Tx, pod *api.Pod, host *api.Host, afterOthers bool) ([]grant, []world.Cause) {
 	grants, causes := checkClaims(tx, pod, host)
 	if host == nil || grants == nil {
 		return nil, causes
 	}
 	tx.NeedCurrent()
-	for _, g := range match(tx.World, grants) {
+	for _, g := range match(tx, grants, afterOthers) {
 		if g.overLimit {
 			causes = append(causes, world.Because(api.CauseNoMemberAvailable, "claim %q cannot have a member: %s",
-				g.claim.Name, limitMessage(tx.World, g.pool, pod.Namespace, 1))...)
+				g.claim.Name, g.x.limitMessage(pod.Namespace, 1))...)
 			continue
 		}
 		causes = append(causes,
@@ -93,7 +96,9 @@ func checkClaims(tx *world.Tx, pod *api.Pod, host *api.Host) (grants []grant, ca
 			causes = append(causes, unbound...)
 			continue
 		}
-		grants = append(grants, grant{claim: claim, pool: pool, hosts: []*api.Host{host}})
+		grants = append(grants, grant{
+			claim: claim, want: wantOf(claim), pool: pool, x: indexOf(tx.World, pool.Name), hosts: []*api.Host{host},
+		})
 	}
 	return grants, causes
 }

@@ -11,6 +11,9 @@ import (
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
+// fullPause is how soon a pool looks again whether storage has room for new members.
+const fullPause = 5 * time.Second
+
 // syncPool does one step of serving a pool's queue, keeping its size and reporting its status; each edit
 // calls for another. It returns when it must run again even if nothing changes, or the zero time for never.
 func syncPool(tx *world.Tx, name string) time.Time {
@@ -22,20 +25,26 @@ func syncPool(tx *world.Tx, name string) time.Time {
 		world.Remove(tx, pool)
 		return time.Time{}
 	}
-	next := new(*pool)
+	if !caughtUp(tx, name) {
+		return time.Time{}
+	}
+	next, x := new(*pool), indexOf(tx.World, name)
 	status := &next.Status
 	status.Backoff = backoff(tx, pool)
 	var trouble *world.Problem
-	offers, more := serveQueue(tx, pool, true)
+	more := serveQueue(tx, x, true)
 	if !more && !stepIsFull(tx, len(tx.Log())/2) {
-		trouble = resize(tx, next, offers)
+		trouble = resize(tx, next)
 	}
 	unfinished := more || stepIsFull(tx, len(tx.Log()))
-	x := indexOf(tx.World, name)
 	status.Ready, status.Installing, status.Claimed = x.ready(), x.installing, x.claimed
 	status.Waiting, status.Members = int32(x.waiting.Len()), int32(len(x.members))
 	tx.ShowSynced(&status.Conditions, trouble)
-	showStalled(tx, next, offers)
+	if x.settle(tx) {
+		showStalled(tx, next)
+	} else {
+		unfinished = true
+	}
 	if !equality.Semantic.DeepEqual(next.Status, pool.Status) {
 		status.LastSyncTime = tx.Stamp()
 		tx.Put(next)
@@ -46,13 +55,16 @@ func syncPool(tx *world.Tx, name string) time.Time {
 	if backingOff(tx, next) {
 		return status.Backoff.Until.Time
 	}
+	if tx.Full {
+		return tx.Now.Add(fullPause)
+	}
 	return time.Time{}
 }
 
 // showStalled adds the condition only once it is first true, so a pool that never stalls is never rewritten for it.
-func showStalled(tx *world.Tx, pool *api.Pool, offers []offer) {
+func showStalled(tx *world.Tx, pool *api.Pool) {
 	conditions := &pool.Status.Conditions
-	if why := stall(tx, pool, offers); why != nil {
+	if why := stall(tx, pool); why != nil {
 		tx.SetCondition(conditions, api.ConditionStalled, true, why.Reason, why.Message)
 	} else if meta.FindStatusCondition(*conditions, api.ConditionStalled) != nil {
 		tx.SetCondition(conditions, api.ConditionStalled, false, "NotStalled", "")
@@ -60,14 +72,14 @@ func showStalled(tx *world.Tx, pool *api.Pool, offers []offer) {
 }
 
 // stall says why a pool cannot make what its waiting claims need, if so.
-func stall(tx *world.Tx, pool *api.Pool, offers []offer) *world.Problem {
-	x, wanted := indexOf(tx.World, pool.Name), demand(tx.World, pool)
-	useful := int(x.spare) - x.setAside(offers)
+func stall(tx *world.Tx, pool *api.Pool) *world.Problem {
+	x := indexOf(tx.World, pool.Name)
+	useful := int(x.spare) - x.aside
 	if x.templateBreaks(pool) && pool.Spec.BindingMode != api.BindWaitForHost {
 		// The queue has passed over these, and no rollout will replace them.
-		useful -= int(x.ready()) - len(keptBy(offers))
+		useful -= int(x.open.GetCardinality())
 	}
-	if (pool.Spec.Size != nil || pool.Spec.Provisioning) && wanted > useful {
+	if (pool.Spec.Size != nil || pool.Spec.Provisioning) && x.demand > useful {
 		if why := cannotCreate(tx, pool); why != nil {
 			if broken := x.states[api.MemberBroken]; broken > 0 {
 				why.Message += fmt.Sprintf("; %d of its members are Broken", broken)

@@ -22,9 +22,8 @@ type pools struct {
 
 	waiters map[waiterKey]*waiter
 	shapes  map[shapeKey]*shape
-	// changed and unjudged have the pools and the shapes that judgeShapes has yet to look at.
-	changed  map[string]struct{}
-	unjudged map[*shape]struct{}
+	// leases counts the claims whose lease is running.
+	leases int32
 }
 
 // Constraint finds, in a world, the constraint that the claims of berth's own pods are.
@@ -32,33 +31,58 @@ var Constraint = world.Register(func() *pools {
 	return &pools{
 		byName: map[string]*poolIndex{}, holders: world.MultiMap[types.UID, string]{}, users: world.Counts[world.Key]{},
 		waiters: map[waiterKey]*waiter{}, shapes: map[shapeKey]*shape{},
-		changed: map[string]struct{}{}, unjudged: map[*shape]struct{}{},
 	}
 })
 
-func (p *pools) AccountObject(obj world.Object, present bool) {
-	switch obj := obj.(type) {
+var _ world.ChangeIndex = (*pools)(nil)
+
+func (*pools) AccountObject(world.Object, bool) {}
+
+// AccountChange keeps what the index knows of an object through the changes that do not concern it, such as a renewal.
+func (p *pools) AccountChange(old, current world.Object) {
+	switch cmp.Or(current, old).(type) {
 	case *api.Member:
-		if ref := obj.Status.ClaimRef; ref != nil {
-			p.holders.Set(ref.UID, obj.Name, present)
+		before, _ := old.(*api.Member)
+		after, _ := current.(*api.Member)
+		if before != nil && after != nil && before.Spec.Pool != after.Spec.Pool {
+			p.accountMember(before, nil)
+			before = nil
 		}
-		p.change(obj.Spec.Pool, func(x *poolIndex) {
-			x.accountMember(obj, present)
-			for n := range x.naming[obj.Name] {
-				p.unjudged[n.shape] = struct{}{}
-			}
-		})
+		p.accountMember(before, after)
 	case *api.Claim:
-		p.change(obj.Spec.Pool, func(x *poolIndex) {
-			if x.accountClaim(obj, present); waits(obj) {
-				p.accountWaiting(obj, present)
-			}
-		})
+		before, _ := old.(*api.Claim)
+		after, _ := current.(*api.Claim)
+		if !p.keepPlace(before, after) {
+			p.accountClaim(before, false)
+			p.accountClaim(after, true)
+		}
 	case *api.Pool:
-		if p.byName[obj.Name] != nil {
-			p.changed[obj.Name] = struct{}{}
+		after, _ := current.(*api.Pool)
+		p.change(cmp.Or(current, old).GetName(), func(x *poolIndex) { x.setPool(after) })
+	}
+}
+
+func (p *pools) accountMember(before, after *api.Member) {
+	for i, member := range [...]*api.Member{before, after} {
+		if member != nil && member.Status.ClaimRef != nil {
+			p.holders.Set(member.Status.ClaimRef.UID, member.Name, i == 1)
 		}
 	}
+	p.change(cmp.Or(after, before).Spec.Pool, func(x *poolIndex) { x.accountMember(before, after) })
+}
+
+func (p *pools) accountClaim(claim *api.Claim, present bool) {
+	if claim == nil {
+		return
+	}
+	if claim.Spec.LeaseDuration != nil && (waits(claim) || claim.Status.Phase == api.ClaimBound) {
+		count(&p.leases, present)
+	}
+	p.change(claim.Spec.Pool, func(x *poolIndex) {
+		if x.accountClaim(claim, present); waits(claim) {
+			p.accountWaiting(claim, present)
+		}
+	})
 }
 
 func (p *pools) AccountHolding(h *world.Holding, present bool) {
@@ -70,16 +94,14 @@ func (p *pools) AccountHolding(h *world.Holding, present bool) {
 func (p *pools) change(pool string, change func(*poolIndex)) {
 	x := p.byName[pool]
 	if x == nil {
-		x = newPoolIndex()
+		x = newPoolIndex(pool)
 		p.byName[pool] = x
 	}
 	change(x)
-	used := len(x.members)+len(x.claims) > 0
-	setInMap(p.byName, pool, x, used)
-	setInMap(p.changed, pool, struct{}{}, used)
+	world.SetIn(p.byName, pool, x, x.pool != nil || len(x.members)+len(x.claims) > 0)
 }
 
-// indexOf returns a pool's index, for reading. An edit may replace it, so fetch it again after one.
+// indexOf returns a pool's index, which stays the same while the pool exists.
 func indexOf(w *world.World, pool string) *poolIndex {
 	return cmp.Or(Constraint.In(w).byName[pool], emptyIndex)
 }
@@ -104,14 +126,20 @@ func MembersOf(w *world.World, pool string) iter.Seq[string] {
 
 // PartnersOf yields the other pools that the sets waiting on a pool need. A change to one may matter to the others.
 func PartnersOf(w *world.World, pool string) iter.Seq[string] {
-	return maps.Keys(indexOf(w, pool).partners)
+	return func(yield func(string) bool) {
+		for partner := range indexOf(w, pool).partners {
+			if !yield(partner.name) {
+				return
+			}
+		}
+	}
 }
 
 // Awaited reports whether a member is free, and claims wait on its pool.
 func Awaited(w *world.World, member *api.Member) bool {
 	x := indexOf(w, member.Spec.Pool)
-	it := x.spares[member.Name]
-	return it != nil && it.free && len(x.needs) > 0
+	e := x.members[member.Name]
+	return e != nil && e.free() && len(x.needs) > 0
 }
 
 // HoldersOf yields the names of the members that say that a claim holds them.
@@ -127,6 +155,9 @@ func Waiting(w *world.World) int {
 	}
 	return total
 }
+
+// Leases reports whether any claim has a lease that is running.
+func Leases(w *world.World) bool { return Constraint.In(w).leases > 0 }
 
 // Census is a pool's members and queue in figures.
 type Census struct {

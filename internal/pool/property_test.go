@@ -260,3 +260,31 @@ func TestPropertyAPoolMakesWhatItsJobsNeed(t *testing.T) {
 		}
 	})
 }
+
+// The queue is much longer than its front, where sets trade members.
+func TestPropertyALongQueueIsServedToItsEnd(t *testing.T) {
+	EachSeed(t, func(t *testing.T, r *rand.Rand) {
+		f := newFleet(t, r)
+		for i := 8; i < 3*pool.Front; i++ {
+			f.Add(f.aMember(i))
+		}
+		due := map[string]bool{}
+		for range 6 * pool.Front {
+			job := f.aJob(0)
+			if f.couldRun(job) {
+				due[jobOf(job[0])] = true
+			}
+			submit(f.Scene, job)
+		}
+		for bound := claimsIn(f.Scene, api.ClaimBound); bound != nil; bound = claimsIn(f.Scene, api.ClaimBound) {
+			for range 4 {
+				job := jobOf(Pick(r, bound...))
+				delete(due, job)
+				finish(f.Scene, job)
+			}
+			f.Settle()
+			f.checkSetsAndLimits()
+		}
+		Expect(t, slices.Sorted(maps.Keys(due)), nil)
+	})
+}

@@ -172,19 +172,6 @@ func TestIfOneWaitingClaimOfASetEndsTheOthersExpire(t *testing.T) {
 	}
 }
 
-func TestADecisionLooksOnlyAtWhatChanged(t *testing.T) {
-	s := NewScene(t, APool(), AMember("large", "cpu=900"), AClaim("holder", "cpu=900"), AMember("small", "cpu=1"))
-	for i := range 100 {
-		s.Add(AClaim(fmt.Sprint("busy", i), fmt.Sprint("cpu=", 2+i)),
-			AClaim(fmt.Sprint("hopeless", i), fmt.Sprint("disk=", 1+i)))
-		Expect(t, pool.Unsettled(s.World, "p"), 1)
-	}
-	s.Settle()
-	Expect(t, pool.Unsettled(s.World, "p"), 0)
-	s.Report("small", api.MemberHibernating)
-	Expect(t, pool.Unsettled(s.World, "p"), 100) // A member that is newly free meets no hopeless claim.
-}
-
 func TestSetsOverAnotherPoolsLimitCostNoWorkAndNoMembers(t *testing.T) {
 	s := NewScene(t, APool(Sized(0)), Called("q", APool(reusing, Limited(1))), AMember("m", "cpu=900"),
 		AMember("phone", "", Of("q")), AClaim("holder", "", From("q")))

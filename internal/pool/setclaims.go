@@ -13,7 +13,7 @@ var _ constraint.Matcher = (*pools)(nil)
 // Match gives the claims of a set's pods their members at once, so that each pod then finds its claims bound.
 func (*pools) Match(tx *world.Tx, placements []constraint.Placement) bool {
 	grants, firstUsers := waitingClaims(tx, placements)
-	if len(grants) == 0 || outnumber(tx.World, grants) || match(tx.World, grants) != nil {
+	if len(grants) == 0 || outnumber(grants) || match(tx, grants, true) != nil {
 		return false
 	}
 	for i, g := range grants {
@@ -43,13 +43,13 @@ func waitingClaims(
 }
 
 // outnumber spares the matching in the usual case, in which a pool is simply short of members.
-func outnumber(w *world.World, grants []grant) bool {
+func outnumber(grants []grant) bool {
 	needed := map[string]int32{}
 	for _, g := range grants {
 		if g.provisions() || g.claim.Spec.Member != "" {
 			continue
 		}
-		if needed[g.pool.Name]++; needed[g.pool.Name] > indexOf(w, g.pool.Name).ready() {
+		if needed[g.pool.Name]++; needed[g.pool.Name] > g.x.ready() {
 			return true
 		}
 	}

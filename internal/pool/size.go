@@ -49,22 +49,19 @@ func backingOff(tx *world.Tx, pool *api.Pool) bool {
 }
 
 // resize creates or trims some spare members, and says what keeps the pool from its size.
-// It trims none that is offered.
-func resize(tx *world.Tx, pool *api.Pool, offers []offer) *world.Problem {
-	missing := 0
+// It trims none that is kept for a waiter.
+func resize(tx *world.Tx, pool *api.Pool) *world.Problem {
+	x, missing := indexOf(tx.World, pool.Name), 0
 	if pool.Spec.Size != nil {
-		x, wanted := orderedFor(tx.World, pool), demand(tx.World, pool)
-		aside := x.setAside(offers)
-		missing = int(*pool.Spec.Size) + wanted - (int(x.spare) - aside)
-		spares := newTrimmer(x, pool, offers)
+		missing = int(*pool.Spec.Size) + x.demand - (int(x.spare) - x.aside)
+		spares := &trimmer{x: x}
 		if replaces(pool) && pool.DeletionTimestamp == nil {
-			missing = rollOut(tx, spares, missing)
+			missing = rollOut(tx, pool, spares, missing)
 		}
 		// Free members that suit no waiting claim count as spares, but must not keep those claims waiting for ever.
-		offered := len(spares.kept)
-		starved := pool.Spec.BindingMode != api.BindWaitForHost && wanted > offered-aside &&
-			int(x.ready())-offered > int(*pool.Spec.Size) && !spares.keepOneCurrent()
-		if starved && room(tx.World, pool) <= 0 && x.terminating == 0 {
+		starved := pool.Spec.BindingMode != api.BindWaitForHost && x.demand > int(x.kept.GetCardinality())-x.aside &&
+			int(x.open.GetCardinality()) > int(*pool.Spec.Size) && !spares.keepOneCurrent()
+		if starved && x.belowMaxSize() <= 0 && x.terminating == 0 {
 			missing = min(missing, -1)
 		}
 		if spares.trim(tx, -missing); starved {
@@ -80,7 +77,7 @@ func resize(tx *world.Tx, pool *api.Pool, offers []offer) *world.Problem {
 	if trouble := cannotCreate(tx, pool); trouble != nil {
 		return trouble
 	}
-	for made, wanted := 0, min(missing, room(tx.World, pool)); made < wanted && !stepIsFull(tx, made); made++ {
+	for made, wanted := 0, min(missing, x.room(tx)); made < wanted && !stepIsFull(tx, made); made++ {
 		tx.Put(fromTemplate(tx, pool))
 	}
 	return nil
@@ -88,7 +85,9 @@ func resize(tx *world.Tx, pool *api.Pool, offers []offer) *world.Problem {
 
 func cannotCreate(tx *world.Tx, pool *api.Pool) *world.Problem {
 	switch {
-	case room(tx.World, pool) <= 0:
+	case tx.Full:
+		return &world.Problem{Reason: "StorageFull", Message: "the pool is short of spare members, but storage is too full"}
+	case indexOf(tx.World, pool.Name).belowMaxSize() <= 0:
 		return &world.Problem{
 			Reason:  reasonMaxSize,
 			Message: fmt.Sprintf("the pool is short of spare members, but has reached its maxSize of %d", *pool.Spec.MaxSize),
@@ -105,91 +104,43 @@ func cannotCreate(tx *world.Tx, pool *api.Pool) *world.Problem {
 
 const reasonMaxSize = "MaxSizeReached"
 
-// demand counts the waiting claims that a member made from the template would satisfy, within their namespaces' limits.
-func demand(w *world.World, pool *api.Pool) int {
-	Constraint.In(w).judgeShapes(w)
-	total, byNamespace := 0, map[string]int{}
-	for _, q := range indexOf(w, pool.Name).groups {
-		wanted := q.demand
-		if n, found := q.satisfiable.Min(); found && len(n.shape.needs) > 1 {
-			wanted = min(wanted, allowedWaiters(w, n.shape)*len(n.wants))
-		}
-		byNamespace[q.namespace] += wanted
-	}
-	for namespace, wanted := range byNamespace {
-		total += min(wanted, allowance(w, pool, namespace))
-	}
-	return total
-}
-
-// setAside counts the spares that are kept for claims that add nothing to the demand.
-func (x *poolIndex) setAside(offers []offer) (count int) {
-	for _, o := range offers {
-		for i, member := range o.members {
-			if member != nil && !member.Spec.Unschedulable && !x.templateSuits(o.need.wants[i]) {
-				count++
-			}
-		}
-	}
-	return count
-}
-
 // trimmer picks among the spare members that the server made, beginning with those that a claim would get last.
 type trimmer struct {
-	x    *poolIndex
-	pool *api.Pool
-	hash string
-	kept map[*api.Member]bool
+	x *poolIndex
+	// saved is a spare that it leaves alone, or nil.
+	saved *entry
 }
 
-func newTrimmer(x *poolIndex, pool *api.Pool, offers []offer) trimmer {
-	return trimmer{x: x, pool: pool, hash: templateHash(pool), kept: keptBy(offers)}
-}
-
-// keptBy has the spares that are offered to waiting claims.
-func keptBy(offers []offer) map[*api.Member]bool {
-	kept := map[*api.Member]bool{}
-	for _, o := range offers {
-		for _, member := range o.members {
-			if member != nil && !member.Spec.Unschedulable {
-				kept[member] = true
-			}
-		}
+// keepOneCurrent saves one spare of the present template from trimming, and reports whether there is one.
+func (t *trimmer) keepOneCurrent() bool {
+	for _, e := range t.last(1, false) {
+		t.saved = e
 	}
-	return kept
+	return t.saved != nil
 }
 
-// keepOneCurrent saves one more spare of the present template from trimming, and reports whether there is one.
-func (t trimmer) keepOneCurrent() bool {
-	current := t.last(1, false)
-	for _, it := range current {
-		t.kept[it.member] = true
-	}
-	return len(current) > 0
-}
+func (t *trimmer) outdated(n int) []*entry { return t.last(n, true) }
 
-func (t trimmer) outdated(n int) []*spareMember { return t.last(n, true) }
-
-func (t trimmer) last(n int, old bool) []*spareMember {
-	var found []*spareMember
+func (t *trimmer) last(n int, old bool) []*entry {
+	var found []*entry
 	for hash, tree := range t.x.trimmable {
-		if hash != "" && old == (hash == t.hash) {
+		if hash != "" && old == (hash == t.x.hash) {
 			continue
 		}
 		enough := len(found) + n
-		tree.Descend(func(it *spareMember) bool {
-			if len(found) < enough && !t.kept[it.member] && outdated(it.member, t.pool, t.hash) == old {
-				found = append(found, it)
+		tree.Descend(func(e *entry) bool {
+			if len(found) < enough && e != t.saved && t.x.outdated(e.member) == old {
+				found = append(found, e)
 			}
 			return len(found) < enough
 		})
 	}
-	slices.SortFunc(found, func(a, b *spareMember) int { return b.compare(a) })
+	slices.SortFunc(found, func(a, b *entry) int { return b.rank.compare(&a.rank) })
 	return found[:min(len(found), n)]
 }
 
 // trim removes up to n of them, the outdated ones first.
-func (t trimmer) trim(tx *world.Tx, n int) {
+func (t *trimmer) trim(tx *world.Tx, n int) {
 	if n = min(n, stepObjects); n <= 0 {
 		return
 	}
@@ -203,10 +154,18 @@ func (t trimmer) trim(tx *world.Tx, n int) {
 	}
 }
 
-// room is how many more members the server may create.
-func room(w *world.World, pool *api.Pool) int {
-	if pool.Spec.MaxSize == nil {
+// belowMaxSize is how many more members the pool's maxSize allows.
+func (x *poolIndex) belowMaxSize() int {
+	if x.pool.Spec.MaxSize == nil {
 		return math.MaxInt
 	}
-	return int(*pool.Spec.MaxSize) - len(indexOf(w, pool.Name).members)
+	return int(*x.pool.Spec.MaxSize) - len(x.members)
+}
+
+// room is how many more members the server may create.
+func (x *poolIndex) room(tx *world.Tx) int {
+	if tx.Full {
+		return 0
+	}
+	return x.belowMaxSize()
 }

@@ -19,13 +19,16 @@ func templateHash(pool *api.Pool) string {
 	return hex.EncodeToString(sum[:8])
 }
 
-// outdated reports whether the server made a member from another template than the pool's, whose hash is given.
+// outdated reports whether the server made a member from another template than the pool's.
 // A member that has no hash is outdated if it lacks something that the template has.
-func outdated(member *api.Member, pool *api.Pool, hash string) bool {
-	if !member.Status.ServerMade || member.Status.TemplateHash != "" {
-		return member.Status.ServerMade && member.Status.TemplateHash != hash
+func (x *poolIndex) outdated(member *api.Member) bool {
+	if x.pool == nil || !member.Status.ServerMade {
+		return false
 	}
-	t := &pool.Spec.Template
+	if member.Status.TemplateHash != "" {
+		return member.Status.TemplateHash != x.hash
+	}
+	t := &x.pool.Spec.Template
 	return !includes(member.Labels, t.Labels) || !includes(member.Annotations, t.Annotations) ||
 		!includes(member.Spec.Capacity, t.Capacity) ||
 		slices.ContainsFunc(t.Finalizers, func(f string) bool { return !slices.Contains(member.Finalizers, f) })
@@ -40,9 +43,16 @@ func replaces(pool *api.Pool) bool {
 	return pool.Spec.Rollout == api.RolloutReplace && (pool.Spec.Size != nil || pool.Spec.Provisioning)
 }
 
-func canProvision(pool *api.Pool, claim *api.Claim) bool {
-	return pool.Spec.Provisioning && pool.DeletionTimestamp == nil && claim.Spec.Member == "" &&
-		wantOf(claim).fits(pool.Spec.Template.Labels, world.Merged(claim.Spec.Requests, pool.Spec.Template.Capacity))
+// provisions reports whether the pool would make a member to order for a claim. That has the claim's requests, for each
+// resource that the template lacks.
+func (x *poolIndex) provisions(w *want) bool {
+	template := &x.pool.Spec.Template
+	tooSmall := func(a amount) bool {
+		capacity, fixed := template.Capacity[a.name]
+		return fixed && a.quantity.Cmp(capacity) > 0
+	}
+	return x.pool.Spec.Provisioning && x.pool.DeletionTimestamp == nil && w.member == "" &&
+		w.preference(template.Labels) >= 0 && !slices.ContainsFunc(w.least, tooSmall)
 }
 
 // provisioned is a new member for one claim, pinned to a host.
@@ -63,7 +73,7 @@ func fromTemplate(tx *world.Tx, pool *api.Pool) *api.Member {
 		Spec:       api.MemberSpec{Pool: pool.Name, Capacity: template.Capacity, InitialState: api.MemberInstalling},
 		Status: api.MemberStatus{
 			State: api.MemberInstalling, StateTime: tx.MicroStamp(), Sequence: tx.Sequence(), ServerMade: true,
-			TemplateHash: templateHash(pool),
+			TemplateHash: indexOf(tx.World, pool.Name).hash,
 		},
 	}
 	member.Labels, member.Annotations = template.Labels, template.Annotations

@@ -1,6 +1,11 @@
 package pool
 
-import "github.com/google/btree"
+import (
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/google/btree"
+)
+
+const treeDegree = 16
 
 // newTree does without the usual free list, because many trees hold one value.
 func newTree[T any](less btree.LessFunc[T]) *btree.BTreeG[T] {
@@ -15,11 +20,11 @@ func setIn[T any](tree *btree.BTreeG[T], value T, present bool) {
 	}
 }
 
-func setInMap[K comparable, V any](m map[K]V, key K, value V, present bool) {
+func setBit(set *roaring.Bitmap, slot uint32, present bool) {
 	if present {
-		m[key] = value
+		set.Add(slot)
 	} else {
-		delete(m, key)
+		set.Remove(slot)
 	}
 }
 
@@ -36,13 +41,6 @@ func setInForest[K comparable, T any](
 	if tree.Len() == 0 {
 		delete(forest, key)
 	}
-}
-
-func treeLen[T any](tree *btree.BTreeG[T]) int {
-	if tree == nil {
-		return 0
-	}
-	return tree.Len()
 }
 
 // after returns the first value beyond pivot, or the first of all if pivot is nil. It returns nil if there is none.

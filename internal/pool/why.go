@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/RoaringBitmap/roaring/v2"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"berth.dev/berth/internal/world"
@@ -30,27 +31,25 @@ func Explain(tx *world.Tx, key world.Key) *api.Explanation {
 		}
 	case !waits(claim) || w.shape == nil:
 		e.Summary = "the claim is ending"
-	default:
+	case caughtUp(tx, claim.Spec.Pool):
 		explainWait(tx, e, claim, w)
 	}
 	return e
 }
 
 func explainWait(tx *world.Tx, e *api.Explanation, claim *api.Claim, w *waiter) {
-	Constraint.In(tx.World).judgeShapes(tx.World)
 	add := func(reason string, count int, mayPass bool, message string) {
 		e.Causes = append(e.Causes,
 			api.ExplainedCause{Reason: reason, Count: int32(count), MayPass: mayPass, Examples: []string{message}})
 	}
-	pool, own := tx.Pool(claim.Spec.Pool), w.shape.needs[0]
-	book := newOfferBook(tx)
+	pool, x := tx.Pool(claim.Spec.Pool), indexOf(tx.World, claim.Spec.Pool)
+	at := w.places[slices.IndexFunc(w.places, func(p *place) bool { return p.need.x == x })]
+	own, wanted := at.need, at.need.asks[slices.Index(at.claims(), claim)].want
+	var lacks bool
 	var others []string
-	for _, n := range w.shape.needs {
-		if n.pool == claim.Spec.Pool {
-			own = n
-		}
-		for _, other := range lacking(book, w, n) {
-			if other != claim {
+	for _, p := range w.places {
+		for _, other := range p.lacking(tx) {
+			if lacks = lacks || other == claim; other != claim {
 				others = append(others, other.Name)
 			}
 		}
@@ -58,20 +57,19 @@ func explainWait(tx *world.Tx, e *api.Explanation, claim *api.Claim, w *waiter) 
 	switch why := waitingFor(claim, pool); {
 	case own.shortage == closedPool:
 		add(why.Reason, 1, false, why.Message)
-	case allowance(tx.World, pool, claim.Namespace) < len(own.wants):
-		add("NamespaceLimitReached", 1, own.shortage != tooManyForNamespace,
-			limitMessage(tx.World, pool, claim.Namespace, len(own.wants)))
+	case x.allowance(claim.Namespace) < len(own.asks):
+		add("NamespaceLimitReached", 1, own.shortage != tooManyForNamespace, x.limitMessage(claim.Namespace, len(own.asks)))
 	case own.shortage != noShortage:
-		add(string(api.CauseNoMemberAvailable), 1, false, claimShortageMessage(pool, claim, len(own.wants), own.shortage))
+		add(string(api.CauseNoMemberAvailable), 1, false, claimShortageMessage(pool, claim, len(own.asks), own.shortage))
 	case pool.Spec.BindingMode == api.BindWaitForHost:
 		add(why.Reason, 1, true, why.Message)
-	case slices.Contains(lacking(book, w, own), claim):
-		suiting, states := indexOf(tx.World, pool.Name).describeSuiting(wantOf(claim))
+	case lacks:
+		suiting, states := x.describeSuiting(tx, wanted)
 		add(string(api.CauseNoMemberAvailable), max(1, suiting), true,
 			fmt.Sprintf("pool %q has no free member for the claim; %d would suit it%s", pool.Name, suiting, states))
 	}
 	if others != nil {
-		add("WaitingForClaimSet", len(others), w.shape.satisfiable,
+		add("WaitingForClaimSet", len(others), w.shape.satisfiable(),
 			fmt.Sprintf("set %q has no member for %s", claim.Status.ClaimSet, strings.Join(others, ", ")))
 	}
 	messages := make([]string, len(e.Causes))
@@ -81,18 +79,19 @@ func explainWait(tx *world.Tx, e *api.Explanation, claim *api.Claim, w *waiter) 
 	if e.Summary = strings.Join(messages, "; "); e.Summary == "" {
 		e.Summary = "the claim is about to get a member"
 	}
-	if w.shape.satisfiable && pool.Spec.BindingMode != api.BindWaitForHost {
-		e.Position = 1 + indexOf(tx.World, pool.Name).ahead(tx.World, pool, w, wantOf(claim))
+	if w.shape.satisfiable() && pool.Spec.BindingMode != api.BindWaitForHost {
+		e.Position = 1 + x.ahead(tx, w, wanted)
 		e.Summary = fmt.Sprintf("number %d in the queue: %s", e.Position, e.Summary)
 	}
 }
 
-func limitMessage(w *world.World, pool *api.Pool, namespace string, wanted int) string {
+func (x *poolIndex) limitMessage(namespace string, wanted int) string {
+	pool := x.pool
 	if limit := *pool.Spec.MaxPerNamespace; wanted > max(1, int(limit)) {
 		return fmt.Sprintf("the set asks for %d members of pool %q, whose maxPerNamespace is %d", wanted, pool.Name, limit)
 	}
 	return fmt.Sprintf("namespace %q holds %d members of pool %q, whose maxPerNamespace is %d", namespace,
-		indexOf(w, pool.Name).held[namespace], pool.Name, *pool.Spec.MaxPerNamespace)
+		x.held[namespace], pool.Name, *pool.Spec.MaxPerNamespace)
 }
 
 func claimShortageMessage(pool *api.Pool, claim *api.Claim, wanted int, s shortage) string {
@@ -111,21 +110,23 @@ func shortageMessage(pool *api.Pool, s shortage) string {
 }
 
 // describeSuiting counts the members that would suit a claim, in all and by what keeps them from it.
-func (x *poolIndex) describeSuiting(w want) (total int, states string) {
-	counts := map[string]int{}
-	for _, member := range x.members {
-		if !w.fitsByName(member) {
+func (x *poolIndex) describeSuiting(tx *world.Tx, w *want) (total int, states string) {
+	counts, all := map[string]int{}, roaring.New()
+	all.AddRange(0, uint64(len(x.slots)))
+	for _, slot := range x.selectedBy(tx, w, all).ToArray() {
+		e := x.slots[slot]
+		if e == nil || w.member != "" && w.member != e.member.Name || !w.coveredBy(e.member.Spec.Capacity) {
 			continue
 		}
 		total++
-		switch it := x.spares[member.Name]; {
+		switch member := e.member; {
 		case member.Status.ClaimRef != nil:
 			counts["claimed"]++
 		case member.DeletionTimestamp != nil:
 			counts["terminating"]++
-		case !w.suits(member):
+		case member.Spec.Unschedulable && w.member == "":
 			counts["unschedulable"]++
-		case it != nil && it.free:
+		case e.free():
 			counts["kept for other claims"]++
 		default:
 			counts[string(member.Status.State)]++
@@ -139,40 +140,4 @@ func (x *poolIndex) describeSuiting(w want) (total int, states string) {
 		return 0, ""
 	}
 	return total, " (" + strings.Join(parts, ", ") + ")"
-}
-
-// maxRivalClasses bounds the work of finding a position in a pool whose members all differ.
-const maxRivalClasses = 64
-
-// ahead counts the waiters before w that could take a member that it wants.
-func (x *poolIndex) ahead(view *world.World, pool *api.Pool, w *waiter, wanted want) (total int32) {
-	var classes []*class
-	for _, c := range x.classes {
-		if c.supply > 0 && wanted.fits(c.labels, c.capacity) {
-			classes = append(classes, c)
-		}
-	}
-	slices.SortFunc(classes, func(a, b *class) int { return strings.Compare(a.key, b.key) })
-	classes = classes[:min(len(classes), maxRivalClasses)]
-	rival := func(other want) bool {
-		switch {
-		case wanted.member != "":
-			return other.suits(x.members[wanted.member])
-		case other.member != "":
-			return wanted.suits(x.members[other.member])
-		}
-		return slices.ContainsFunc(classes, func(c *class) bool { return other.fits(c.labels, c.capacity) })
-	}
-	for _, q := range x.groups {
-		if q.namespace != w.shape.namespace && allowance(view, pool, q.namespace) == 0 {
-			continue
-		}
-		q.satisfiable.Ascend(func(n *need) bool {
-			if slices.ContainsFunc(n.wants, rival) {
-				n.shape.waiters.AscendLessThan(w, func(*waiter) bool { total++; return true })
-			}
-			return n.shape.first.before(w)
-		})
-	}
-	return total
 }

@@ -56,18 +56,18 @@ func (l *Loops) hostChanged(w *world.World, change pair[api.Host]) {
 		return
 	}
 	for key := range w.PodsOn(change.new.Name) {
-		l.queue.Add(key)
+		l.add(w, key)
 	}
 }
 
 func (l *Loops) podChanged(w *world.World, key world.Key, pod pair[api.Pod]) {
 	live := pod.new != nil && world.Live(pod.new)
 	if live && host.Evicts(w.Host(pod.new.Spec.Host)) {
-		l.queue.Add(key)
+		l.add(w, key)
 	}
 	if pod.old != nil && world.Live(pod.old) && (!live || pod.new.UID != pod.old.UID) {
 		for _, claim := range pod.old.Spec.Claims {
-			l.queue.Add(world.ClaimKey(key.Namespace, claim))
+			l.add(w, world.ClaimKey(key.Namespace, claim))
 		}
 	}
 }
@@ -75,9 +75,9 @@ func (l *Loops) podChanged(w *world.World, key world.Key, pod pair[api.Pod]) {
 // queuePool also queues the pools that share a waiting set with it: they keep members for the set only while this
 // one could satisfy it.
 func (l *Loops) queuePool(w *world.World, name string) {
-	l.queue.AddAfter(world.PoolKey(name), poolDelay)
+	l.queue.AddAfter(job{world.PoolKey(name), name}, poolDelay)
 	for partner := range pool.PartnersOf(w, name) {
-		l.queue.AddAfter(world.PoolKey(partner), poolDelay)
+		l.queue.AddAfter(job{world.PoolKey(partner), partner}, poolDelay)
 	}
 }
 
@@ -89,16 +89,16 @@ func (l *Loops) poolChanged(w *world.World, key world.Key, change pair[api.Pool]
 			!equality.Semantic.DeepEqual(part(&change.old.Spec), part(&change.new.Spec))
 	}
 	if differ(func(spec *api.PoolSpec) api.PoolSpec { return *spec }) {
-		l.queue.Add(key)
+		l.add(w, key)
 	}
 	if differ(readByClaims) {
 		for claim := range pool.ClaimsOf(w, key.Name) {
-			l.queue.Add(claim)
+			l.add(w, claim)
 		}
 	}
 	if differ(readByMembers) {
 		for member := range pool.MembersOf(w, key.Name) {
-			l.queue.Add(world.MemberKey(member))
+			l.add(w, world.MemberKey(member))
 		}
 	}
 }
@@ -115,30 +115,30 @@ func readByMembers(spec *api.PoolSpec) api.PoolSpec {
 }
 
 func (l *Loops) memberChanged(w *world.World, key world.Key, member pair[api.Member]) {
-	l.queue.Add(key)
+	l.add(w, key)
 	member.each(func(m *api.Member) {
 		l.queuePool(w, m.Spec.Pool)
 		if ref := m.Status.ClaimRef; ref != nil {
-			l.queue.Add(world.ClaimKey(ref.Namespace, ref.Name))
+			l.add(w, world.ClaimKey(ref.Namespace, ref.Name))
 		}
 	})
 	if member.old != nil && member.new != nil && pool.Awaited(w, member.new) {
-		l.queue.Add(world.PoolKey(member.new.Spec.Pool))
+		l.add(w, world.PoolKey(member.new.Spec.Pool))
 	}
 }
 
 func (l *Loops) claimChanged(w *world.World, key world.Key, claim pair[api.Claim]) {
-	l.queue.Add(key)
+	l.add(w, key)
 	l.metrics.claimChanged(claim)
 	claim.each(func(c *api.Claim) {
 		l.queuePool(w, c.Spec.Pool)
 		for _, stranded := range pool.Stranded(w, c) {
-			l.queue.Add(stranded)
+			l.add(w, stranded)
 		}
 	})
 	if claim.old != nil && (claim.new == nil || claim.new.UID != claim.old.UID) {
 		for member := range pool.HoldersOf(w, claim.old.UID) {
-			l.queue.Add(world.MemberKey(member))
+			l.add(w, world.MemberKey(member))
 		}
 	}
 }

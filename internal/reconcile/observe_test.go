@@ -23,16 +23,16 @@ const ns = "default"
 
 // agenda is the loops' queue on a clock that the test moves.
 type agenda struct {
-	workqueue.TypedRateLimitingInterface[world.Key]
+	workqueue.TypedRateLimitingInterface[job]
 	now time.Time
 	due map[world.Key]time.Time
 }
 
-func (a *agenda) Add(key world.Key) { a.AddAfter(key, 0) }
+func (a *agenda) Add(j job) { a.AddAfter(j, 0) }
 
-func (a *agenda) AddAfter(key world.Key, delay time.Duration) {
-	if at, queued := a.due[key]; !queued || a.now.Add(delay).Before(at) {
-		a.due[key] = a.now.Add(delay)
+func (a *agenda) AddAfter(j job, delay time.Duration) {
+	if at, queued := a.due[j.Key]; !queued || a.now.Add(delay).Before(at) {
+		a.due[j.Key] = a.now.Add(delay)
 	}
 }
 
@@ -77,7 +77,7 @@ func (w *walk) rest() {
 			w.acted[key.Resource]++
 		}
 		if !again.IsZero() {
-			w.AddAfter(key, again.Sub(w.now))
+			w.AddAfter(job{Key: key}, again.Sub(w.now))
 		}
 	}
 	w.Fatal("the loops never come to rest")

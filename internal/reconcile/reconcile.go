@@ -18,8 +18,10 @@ import (
 	"berth.dev/berth/internal/fit/host"
 	"berth.dev/berth/internal/ledger"
 	"berth.dev/berth/internal/pool"
+	"berth.dev/berth/internal/uptime"
 	"berth.dev/berth/internal/work"
 	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 const (
@@ -32,15 +34,42 @@ const (
 // Loops holds the objects that need a look.
 type Loops struct {
 	ledger  *ledger.Ledger
-	queue   workqueue.TypedRateLimitingInterface[world.Key]
+	queue   workqueue.TypedRateLimitingInterface[job]
 	metrics *poolMetrics
+}
+
+// job asks for a look at an object. pool is the one that the object belongs to, if any.
+type job struct {
+	world.Key
+	pool string
+}
+
+// lane keeps the looks at one pool's ten thousand claims from delaying that pool's queue, or another pool.
+func (j job) lane() job { return job{world.Key{Resource: j.Resource}, j.pool} }
+
+func (j job) options() ledger.Options { return ledger.Options{Background: true, Lane: j.pool} }
+
+// add queues an object, if it exists.
+func (l *Loops) add(w *world.World, key world.Key) {
+	switch obj := world.Get[world.Object](w, key).(type) {
+	case nil:
+	case *api.Claim:
+		l.queue.Add(job{key, obj.Spec.Pool})
+	case *api.Member:
+		l.queue.Add(job{key, obj.Spec.Pool})
+	case *api.Pool:
+		l.queue.Add(job{key, obj.Name})
+	default:
+		l.queue.Add(job{Key: key})
+	}
 }
 
 // New returns loops that observe l. Call it before l.Run.
 func New(l *ledger.Ledger) *Loops {
 	registerMetrics()
-	loops := &Loops{ledger: l, queue: work.NewQueue[world.Key](), metrics: newPoolMetrics()}
+	loops := &Loops{ledger: l, queue: work.NewQueue[job](), metrics: newPoolMetrics()}
 	l.Observe(loops.observe)
+	l.Inform(uptime.Keep)
 	return loops
 }
 
@@ -48,7 +77,10 @@ func New(l *ledger.Ledger) *Loops {
 func (l *Loops) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { wait.UntilWithContext(ctx, func(context.Context) { l.ledger.Inform(l.sweep) }, hostPeriod) })
-	work.Loop[world.Key]{Queue: l.queue, Look: l.look}.Run(ctx, workers)
+	running.Go(func() { confirmUptime(ctx, l.ledger) })
+	(&work.Lanes[job, job]{
+		Loop: work.Loop[job]{Queue: l.queue, Look: l.look}, Of: job.lane, Width: workers, Shared: 2 * workers,
+	}).Run(ctx)
 	running.Wait()
 }
 
@@ -56,28 +88,27 @@ func (l *Loops) Run(ctx context.Context) {
 func (l *Loops) sweep(w *world.World) {
 	for _, name := range host.TakeChanged(w) {
 		if host.Misreports(w, name) {
-			l.queue.Add(world.HostKey(name))
+			l.add(w, world.HostKey(name))
 		}
 	}
 	l.metrics.takeCensus(w)
 }
 
-func (l *Loops) look(ctx context.Context, key world.Key) error {
-	again, err := ledger.Decide(ctx, l.ledger, ledger.Options{Background: true}, func(tx *world.Tx) time.Time {
-		return fit.Sync(tx, key)
-	})
+func (l *Loops) look(ctx context.Context, j job) error {
+	again, err := ledger.Decide(ctx, l.ledger, j.options(), func(tx *world.Tx) time.Time { return fit.Sync(tx, j.Key) })
 	if err != nil {
-		l.failed(ctx, key, err)
+		l.failed(ctx, j, err)
 		return err
 	}
 	if !again.IsZero() {
-		l.queue.AddAfter(key, time.Until(again))
+		l.queue.AddAfter(j, time.Until(again))
 	}
 	return nil
 }
 
 // failed shows on the object an error that is its own and not etcd's.
-func (l *Loops) failed(ctx context.Context, key world.Key, err error) {
+func (l *Loops) failed(ctx context.Context, j job, err error) {
+	key := j.Key
 	if _, outage := errors.AsType[*ledger.UnavailableError](err); outage {
 		klog.V(2).InfoS("Cannot reconcile for now", "key", key, "reason", err)
 		return
@@ -85,7 +116,7 @@ func (l *Loops) failed(ctx context.Context, key world.Key, err error) {
 	klog.ErrorS(err, "Cannot reconcile", "key", key)
 	_, tooLarge := errors.AsType[*ledger.TooLargeError](err)
 	message := err.Error()
-	_, err = ledger.Decide(ctx, l.ledger, ledger.Options{Background: true}, func(tx *world.Tx) struct{} {
+	_, err = ledger.Decide(ctx, l.ledger, j.options(), func(tx *world.Tx) struct{} {
 		if !tooLarge || key.Resource != world.Pools || !pool.ExpireLargeSet(tx, key.Name, message) {
 			pool.ShowFailure(tx, key, message)
 		}

@@ -30,6 +30,8 @@ type Scene struct {
 	Events []world.Event
 	// Edited is how many objects the last decision changed.
 	Edited int
+	// Steps is the work of all decisions, and MostSteps that of the longest time for which one kept others waiting.
+	Steps, MostSteps int
 }
 
 func NewScene(t *testing.T, objects ...world.Object) *Scene {
@@ -41,6 +43,10 @@ func NewScene(t *testing.T, objects ...world.Object) *Scene {
 func Decide[T any](s *Scene, rule func(*world.Tx) T) T {
 	tx := s.World.Begin(s.Now)
 	result := rule(tx)
+	if s.Steps, s.MostSteps = s.Steps+tx.Steps(), max(s.MostSteps, tx.Steps()); tx.Yielded() {
+		tx.Rollback()
+		return Decide(s, rule)
+	}
 	s.World.SetRevision(s.World.Revision() + 1)
 	for _, edit := range tx.Edits() {
 		if edit.New != nil {

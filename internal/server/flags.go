@@ -85,6 +85,8 @@ func (o *Options) addStorageFlags(flags *pflag.FlagSet) {
 	} {
 		flags.AddFlag(all.Lookup(name))
 	}
-	flags.BoolVar(&o.maintainEtcd, "etcd-maintenance", false, "Defragment the members in --etcd-servers, and drop their "+
-		"history once they are full. For an etcd that is berth's alone.")
+	flags.BoolVar(&o.maintainEtcd, "etcd-maintenance", false, "Defragment the members in --etcd-servers whenever that "+
+		"is worth it, and not only once they are full. For an etcd that is berth's alone.")
+	flags.Int64Var(&o.quota, "quota-backend-bytes", o.quota, "The size that the embedded etcd may reach. New objects "+
+		"are refused once 60% of it is in use.")
 }

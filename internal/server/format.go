@@ -11,16 +11,20 @@ import (
 
 const formatPoll = time.Second
 
-// formatGuard notices that another release has raised the storage format under this server.
+// formatGuard notices that another release has raised the storage format under this server, or that the data was
+// replaced.
 type formatGuard struct{ failure atomic.Pointer[error] }
 
 // run calls stop if the data becomes unreadable before ctx ends.
 func (g *formatGuard) run(ctx context.Context, backend *storage.Backend, stop func()) {
+	rolledBack := backend.RolledBack()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(formatPoll):
+		case <-rolledBack:
+			rolledBack = nil
 		}
 		if err := backend.CheckFormat(ctx); err != nil {
 			g.failure.Store(new(fmt.Errorf("stopping: %w", err)))

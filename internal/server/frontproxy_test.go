@@ -87,3 +87,34 @@ func TestAFrontProxyIsRememberedOnlyWhileItWouldBeVerified(t *testing.T) {
 		expect("an expired certificate", proxy, "ann", false)
 	})
 }
+
+func TestAFrontProxyIsForgottenWhenItsAuthorityExpires(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+		ca := &x509.Certificate{
+			Subject: pkix.Name{CommonName: "ca"}, NotAfter: time.Now().Add(3 * time.Second),
+			IsCA: true, BasicConstraintsValid: true,
+		}
+		der, _ := x509.CreateCertificate(rand.Reader, ca, ca, key.Public(), key)
+		authority, _ := dynamiccertificates.NewStaticCAContent("test",
+			pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
+		der, _ = x509.CreateCertificate(rand.Reader,
+			&x509.Certificate{Subject: pkix.Name{CommonName: "proxy"}, NotAfter: time.Now().Add(time.Hour)},
+			ca, key.Public(), key)
+		proxy, _ := x509.ParseCertificate(der)
+		none := headerrequest.StaticStringSlice{}
+		auth := rememberingFrontProxy(&authenticatorfactory.RequestHeaderConfig{
+			UsernameHeaders: headerrequest.StaticStringSlice{"X-User"}, CAContentProvider: authority,
+			UIDHeaders: none, GroupHeaders: none, ExtraHeaderPrefixes: none, AllowedClientNames: none,
+		}, authenticator.RequestFunc(func(*http.Request) (*authenticator.Response, bool, error) { return nil, false, nil }))
+		for _, want := range []bool{true, false} {
+			_, trusted, _ := auth.AuthenticateRequest(&http.Request{
+				Header: http.Header{"X-User": {"ann"}}, TLS: &tls.ConnectionState{PeerCertificates: []*x509.Certificate{proxy}},
+			})
+			if trusted != want {
+				t.Errorf("trusted: %t, want %t", trusted, want)
+			}
+			time.Sleep(4 * time.Second)
+		}
+	})
+}

@@ -23,6 +23,7 @@ func (o *Options) ignoredFlags() (warnings []string) {
 		{!o.standalone, "in a cluster", []string{"event-ttl"}},
 		{!o.standalone && !o.embedded(), "in a cluster with --etcd-servers", []string{"data-dir"}},
 		{o.embedded(), "without --etcd-servers", []string{"etcd-*file", "etcd-maintenance"}},
+		{!o.embedded(), "with --etcd-servers", []string{"quota-backend-bytes"}},
 		{ownCertificate, "with --tls-cert-file", []string{"cert-dir"}},
 		// On every address, a standalone server also takes the first host for its users' kubeconfigs.
 		{

@@ -19,6 +19,7 @@ import (
 
 	"berth.dev/berth/internal/certs"
 	"berth.dev/berth/internal/cluster"
+	"berth.dev/berth/pkg/storage"
 )
 
 // Options is the command line of berth serve.
@@ -27,6 +28,7 @@ type Options struct {
 	standalone   bool
 	eventTTL     time.Duration
 	maintainEtcd bool
+	quota        int64
 	cluster      cluster.Options
 	run          *genericoptions.ServerRunOptions
 	generic      *genericoptions.RecommendedOptions
@@ -36,10 +38,14 @@ type Options struct {
 	clusterFlags []string
 }
 
+// minQuota holds a few of the largest objects.
+const minQuota = 8 << 20
+
 // NewOptions returns the defaults.
 func NewOptions() *Options {
 	o := &Options{
 		eventTTL: time.Hour,
+		quota:    storage.DefaultQuota,
 		flags:    pflag.NewFlagSet("serve", pflag.ContinueOnError),
 		cluster:  cluster.NewOptions(),
 		run:      genericoptions.NewServerRunOptions(),
@@ -124,6 +130,9 @@ func (o *Options) validate() error {
 	generic := *o.generic
 	generic.Etcd = nil
 	errs := append(generic.Validate(), o.run.Validate()...)
+	if o.quota < minQuota {
+		errs = append(errs, fmt.Errorf("--quota-backend-bytes must be at least %d", minQuota))
+	}
 	if o.eventTTL < time.Second {
 		errs = append(errs, errors.New("--event-ttl must be at least 1s"))
 	}

@@ -82,7 +82,7 @@ func (s *server) run(serving context.Context, fail func()) error {
 
 	for _, step := range []func(context.Context) error{
 		s.lockDataDir, s.configureServing, s.configureAccess, s.openStorage, s.makeLedger, s.watchCommitter,
-		s.joinCluster, s.installAPI,
+		s.watchStorage, s.joinCluster, s.installAPI,
 	} {
 		if err := step(serving); err != nil {
 			return err
@@ -160,17 +160,17 @@ func (s *server) makeLedger(context.Context) error {
 	s.ledger.Inform(func(w *world.World) { w.SetOffsets(origin.TokenOffset, origin.SequenceOffset) })
 	s.binder = s.ledger
 	s.loops = append(s.loops, s.ledger.Run, reconcile.New(s.ledger).Run)
-	s.config.AddReadyzChecks(healthz.NamedCheck("ledger", func(*http.Request) error { return s.ledger.Ready() }))
 	return nil
 }
 
 func (s *server) installAPI(context.Context) error {
-	api, err := registry.New(&s.config.Config, s.ledger, s.binder, s.quota)
+	api, err := registry.New(&s.config.Config,
+		registry.Parts{Ledger: s.ledger, Binder: s.binder, Quota: s.quota, Reserve: s.backend.Reserve})
 	if err != nil {
 		return err
 	}
 	s.config.BuildHandlerChainFunc = func(routes http.Handler, config *genericserver.Config) http.Handler {
-		handler := api.Wrap(describeSelf(routes))
+		handler := api.Wrap(s.describeStorage(describeSelf(routes)))
 		for _, mount := range s.mounts {
 			handler = mount(handler)
 		}
@@ -212,6 +212,9 @@ func (s *server) announce(ctx context.Context) error {
 
 func (s *server) ready(ctx context.Context) bool {
 	probe := new(http.Request).WithContext(ctx)
-	failing := func(check healthz.HealthChecker) bool { return check.Check(probe) != nil }
+	// A server whose etcd is full still announces itself, since its kubeconfig is needed to find that out.
+	failing := func(check healthz.HealthChecker) bool {
+		return check.Name() != commitsCheck && check.Check(probe) != nil
+	}
 	return !slices.ContainsFunc(s.generic.HealthzChecks(), failing) && !slices.ContainsFunc(s.config.ReadyzChecks, failing)
 }

@@ -67,7 +67,7 @@ func (s *server) openStorage(ctx context.Context) error {
 		Maintain:           s.options.maintainEtcd,
 	}
 	if s.options.embedded() {
-		if config.Embedded, err = storage.StartEmbedded(ctx, EtcdDir(s.dataDir)); err != nil {
+		if config.Embedded, err = storage.StartEmbedded(ctx, EtcdDir(s.dataDir), s.options.quota); err != nil {
 			return err
 		}
 		s.cleanups = append(s.cleanups, config.Embedded.Close)
@@ -76,7 +76,6 @@ func (s *server) openStorage(ctx context.Context) error {
 		return err
 	}
 	s.cleanups = append(s.cleanups, s.backend.Close)
-	s.reportOrigin()
 	s.config.RESTOptionsGetter = restOptions{s, config.Resources}
 	// etcd is no part of liveness: a restart would not bring it back, and would take discovery down.
 	s.config.AddReadyzChecks(healthz.NamedCheck("etcd", s.checkEtcd))

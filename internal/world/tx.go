@@ -18,12 +18,16 @@ type Tx struct {
 	World *World
 	// Now is the time of the decision, and ClusterNow the same by the cluster's clock, which times deliveries.
 	Now, ClusterNow time.Time
+	// Full says that storage has no room for new objects.
+	Full bool
 
 	reads   []Key
 	log     []Edit
 	events  []Event
 	issued  int64
 	current bool
+	steps   int
+	yielded bool
 }
 
 // Edit replaces Old with New. Old is nil for a create, and New for a delete.
@@ -132,31 +136,6 @@ func Read[T Object](tx *Tx, key Key) T {
 // Tell queues an event.
 func (tx *Tx) Tell(about *corev1.ObjectReference, eventType, reason, message string) {
 	tx.events = append(tx.events, Event{About: about, Type: eventType, Reason: reason, Message: message})
-}
-
-// revisionOffsets are added to the revision, which starts afresh with each new store. They are two because a token
-// must also exceed those of a store that is lost, and a sequence number that large would not survive a JSON tool.
-type revisionOffsets struct{ token, sequence int64 }
-
-func (*revisionOffsets) AccountObject(Object, bool)    {}
-func (*revisionOffsets) AccountHolding(*Holding, bool) {}
-
-var offsets = Register(func() *revisionOffsets { return &revisionOffsets{} })
-
-// SetOffsets says how far above the revision fencing tokens and sequence numbers start.
-func (w *World) SetOffsets(token, sequence int64) { *offsets.In(w) = revisionOffsets{token, sequence} }
-
-// FencingToken is greater than the token of any commit that the world reflects. Each commit is
-// decided on a world that reflects all earlier ones, so tokens only grow.
-func (tx *Tx) FencingToken() int64 { return offsets.In(tx.World).token + tx.World.revision + 1 }
-
-// sequenceBits has room for the 4,096 claims and 4,096 members that one commit can create.
-const sequenceBits = 13
-
-// Sequence gives a number greater than any given in this or an earlier commit.
-func (tx *Tx) Sequence() int64 {
-	tx.World.issued++
-	return (offsets.In(tx.World).sequence+tx.World.revision+1)<<sequenceBits + tx.World.issued - 1
 }
 
 // Stamp is the time of the decision as it will read back from storage.

@@ -18,6 +18,7 @@ type World struct {
 
 	revision int64
 	issued   int64 // sequence numbers handed out at this revision
+	numbering
 
 	podsOnHost  MultiMap[string, Key] // live pods and records
 	clusterPods map[types.UID]*clusterPod

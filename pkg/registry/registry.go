@@ -45,19 +45,31 @@ type API struct {
 	config     *server.Config
 	serializer runtime.NegotiatedSerializer
 	storage    map[string]rest.Storage
+	reserve    stored.Reserve
+}
+
+// Parts are what the API is served from.
+type Parts struct {
+	Ledger *ledger.Ledger
+	Binder Binder
+	// Quota is nil without a cluster.
+	Quota Quota
+	// Reserve is that of the storage backend.
+	Reserve stored.Reserve
 }
 
 // New makes the storage of every resource. The config must have its RESTOptionsGetter, authorizer and admission.
-// The quota may be nil.
-func New(config *server.Config, l *ledger.Ledger, binder Binder, quota Quota) (*API, error) {
-	creator := assign.Creator{Ledger: l, Authorizer: config.Authorization.Authorizer, Quota: quota}
+func New(config *server.Config, parts Parts) (*API, error) {
+	l, binder := parts.Ledger, parts.Binder
+	creator := assign.Creator{Ledger: l, Authorizer: config.Authorization.Authorizer, Quota: parts.Quota}
 	storage, err := stored.New(config.RESTOptionsGetter, stored.Committers{
 		Pod: creator.Pod, Member: creator.Member, Claim: creator.Claim, Deleted: assign.Deletions{Ledger: l}.Finish,
+		Reserve: parts.Reserve,
 	})
 	if err != nil {
 		return nil, err
 	}
-	bind := assign.GuardVictims(binder.Bind, config.Authorization.Authorizer)
+	bind := assign.Reserving(assign.GuardVictims(binder.Bind, config.Authorization.Authorizer), parts.Reserve)
 	storage["pods/binding"] = assign.PodBinding{Bind: bind}
 	storage["bindings"] = assign.Bindings{Bind: bind}
 	storage["bindingsets"] = assign.BindingSets{Bind: bind}
@@ -66,8 +78,11 @@ func New(config *server.Config, l *ledger.Ledger, binder Binder, quota Quota) (*
 	storage["pods/why"] = assign.WhyPod(binder, config.Authorization.Authorizer)
 	storage["claimsets"] = assign.ClaimSets{
 		Creator: creator, Claims: storage["claims"].(rest.Creater), Admission: config.AdmissionControl,
+		Reserve: parts.Reserve.For,
 	}
-	return &API{config: config, serializer: intake.Guard(scheme.WithoutProtobuf()), storage: storage}, nil
+	return &API{
+		config: config, serializer: intake.Guard(scheme.WithoutProtobuf()), storage: storage, reserve: parts.Reserve,
+	}, nil
 }
 
 // Install serves the API group. The server's handler chain must end in Wrap.
@@ -84,7 +99,7 @@ func (a *API) Wrap(routes http.Handler) http.Handler { return newFront(a, routes
 func (a *API) InstallCore(
 	ctx context.Context, s *server.GenericAPIServer, eventTTL time.Duration,
 ) (record.EventSink, error) {
-	events, err := core.NewEvents(a.config.RESTOptionsGetter, eventTTL)
+	events, err := core.NewEvents(a.config.RESTOptionsGetter, eventTTL, a.reserve)
 	if err != nil {
 		return nil, err
 	}

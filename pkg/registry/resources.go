@@ -25,9 +25,9 @@ func Resources(transformers value.ResourceTransformers) []storage.Resource {
 			Transformer: transformers.TransformerForResource(v1alpha1.Resource(name)),
 			Share:       world.ShareLists,
 		}
-		if name == world.Allocations {
+		if example, unserved := world.Unserved[name]; unserved {
 			// Nobody could rewrite them under a new key, since they are not served. They hold little but names.
-			resource.Codec, resource.Transformer = scheme.UnservedCodec(&world.Allocation{}), nil
+			resource.Codec, resource.Transformer = scheme.UnservedCodec(example), nil
 		}
 		resources = append(resources, resource)
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
 	"k8s.io/apimachinery/pkg/runtime"
 	apistorage "k8s.io/apiserver/pkg/storage"
 	"k8s.io/apiserver/pkg/storage/etcd3"
@@ -25,7 +26,7 @@ import (
 	"berth.dev/berth/pkg/storage/internal/coding"
 	"berth.dev/berth/pkg/storage/internal/conn"
 	"berth.dev/berth/pkg/storage/internal/format"
-	"berth.dev/berth/pkg/storage/internal/janitor"
+	"berth.dev/berth/pkg/storage/internal/space"
 )
 
 // Config says which etcd to use and what is kept there.
@@ -40,7 +41,8 @@ type Config struct {
 	// dropped. Zero leaves compaction to someone else.
 	CompactionInterval time.Duration
 	Resources          []Resource
-	// Maintain defragments the members in Transport, and makes room once they are full, as Embedded always does.
+	// Maintain defragments the members in Transport whenever that is worth it, as Embedded always does. Without it, they
+	// are defragmented only once they are full and take no write.
 	Maintain bool
 }
 
@@ -69,8 +71,10 @@ type Backend struct {
 		etcd3.Compactor
 		Stop()
 	}
-	followers   followers
-	stopJanitor func()
+	followers  followers
+	revisions  *conn.Revisions
+	space      *space.Meter
+	stopUpkeep func()
 
 	origin       format.Origin
 	storedOrigin []byte
@@ -100,10 +104,8 @@ func Open(ctx context.Context, config Config) (*Backend, error) {
 	// Watch caches serve consistent lists only once this has found etcd recent enough.
 	feature.DefaultFeatureSupportChecker.CheckClient(client.Ctx(), client, apistorage.RequestWatchProgress)
 	b.compactor = etcd3.NewCompactor(client, config.CompactionInterval, clock.RealClock{}, nil)
-	if config.Maintain && config.Embedded == nil {
-		tidier := &janitor.Janitor{Client: client, MinFreeBytes: janitor.MinFreeBytes, Lock: b.prefix + "/janitor"}
-		b.stopJanitor = tidier.Start(janitor.CheckEvery)
-	}
+	b.space.Measure(ctx)
+	b.startUpkeep(config)
 	return b, nil
 }
 
@@ -113,16 +115,15 @@ func dial(config Config) (b *Backend, where string, err error) {
 	if err != nil {
 		return nil, "", err
 	}
-	client, where, err := connect(config)
+	revisions := conn.NewRevisions()
+	client, where, err := connect(config, grpc.WithChainUnaryInterceptor(revisions.Intercept))
 	if err != nil {
 		return nil, "", err
 	}
+	prefix := strings.TrimSuffix(path.Join("/", cmp.Or(config.Prefix, "/berth")), "/")
 	return &Backend{
-		client:      client,
-		kv:          conn.NewKV(client),
-		prefix:      strings.TrimSuffix(path.Join("/", cmp.Or(config.Prefix, "/berth")), "/"),
-		resources:   resources,
-		stopJanitor: func() {},
+		client: client, kv: conn.NewKV(client), prefix: prefix, resources: resources, revisions: revisions,
+		space: space.NewMeter(client, prefix+"/compacted", config.CompactionInterval > 0),
 	}, where, nil
 }
 
@@ -138,15 +139,18 @@ func indexResources(list []Resource) (map[string]resource, error) {
 	return resources, nil
 }
 
-func connect(config Config) (client *clientv3.Client, where string, err error) {
+func connect(config Config, options ...grpc.DialOption) (client *clientv3.Client, where string, err error) {
 	if config.Embedded != nil {
-		client, err = clientv3.New(config.Embedded.server.ClientConfig())
+		local := config.Embedded.server.ClientConfig()
+		local.DialOptions = append(local.DialOptions, options...)
+		client, err = clientv3.New(local)
 		return client, "embedded etcd", err
 	}
 	remote, err := conn.Remote(config.Transport)
 	if err != nil {
 		return nil, "", err
 	}
+	remote.DialOptions = append(remote.DialOptions, options...)
 	client, err = clientv3.New(remote)
 	where = "etcd at " + strings.Join(remote.Endpoints, ",")
 	if strings.HasPrefix(remote.Endpoints[0], "https:") && config.Transport.CertFile == "" {
@@ -158,7 +162,7 @@ func connect(config Config) (client *clientv3.Client, where string, err error) {
 
 // Close disconnects. Destroy the stores made by Decorator first.
 func (b *Backend) Close() {
-	b.stopJanitor()
+	b.stopUpkeep()
 	b.compactor.Stop()
 	_ = b.client.Close()
 }

@@ -28,10 +28,10 @@ func TestFormatVersion(t *testing.T) {
 	etcd := startEtcd(t, t.TempDir())
 	b := open(t, Config{Embedded: etcd})
 	open(t, Config{Embedded: etcd})
-	if pair := must(b.client.Get(t.Context(), "/berth/format")).Kvs[0]; string(pair.Value) != "2" || pair.Version != 1 {
+	if pair := must(b.client.Get(t.Context(), "/berth/format")).Kvs[0]; string(pair.Value) != "3" || pair.Version != 1 {
 		t.Errorf("the format is %q, written %d times", pair.Value, pair.Version)
 	}
-	for stored, want := range map[string]string{"3": "storage format 3, which is newer", "x\ny": "not a version"} {
+	for stored, want := range map[string]string{"4": "storage format 4, which is newer", "x\ny": "not a version"} {
 		must(b.client.Put(t.Context(), "/berth/format", stored))
 		_, err := Open(t.Context(), Config{Embedded: etcd})
 		expectError(t, err, want)
@@ -60,7 +60,7 @@ func TestStoredLayout(t *testing.T) {
 		got[string(pair.Key)] = string(pair.Value)
 	}
 	want := map[string]string{
-		"/berth/format":                "2",
+		"/berth/format":                "3",
 		"/berth/origin":                string(b.storedOrigin),
 		"/berth/objects/pods/ns/a":     "\x00b\x0f\xfe" + plain,
 		"/berth/objects/pods/ns/b":     plain,

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 
 	"berth.dev/berth/pkg/storage/internal/embedded"
@@ -10,10 +11,16 @@ import (
 // opens no TCP port, and reclaims free space by itself.
 type Embedded struct{ server *embedded.Server }
 
+// DefaultQuota is that of the embedded etcd, in bytes.
+const DefaultQuota = embedded.DefaultQuota
+
 // StartEmbedded starts etcd on the data in dir, which it creates if need be and
 // closes to other users. It fails at once if dir is in use. ctx bounds only the start.
-func StartEmbedded(ctx context.Context, dir string) (*Embedded, error) {
-	server, err := embedded.Start(ctx, dir, embedded.DefaultLimits())
+// The quota is in bytes, and zero means DefaultQuota.
+func StartEmbedded(ctx context.Context, dir string, quota int64) (*Embedded, error) {
+	limits := embedded.DefaultLimits()
+	limits.QuotaBytes = cmp.Or(quota, DefaultQuota)
+	server, err := embedded.Start(ctx, dir, limits)
 	if err != nil {
 		return nil, err
 	}

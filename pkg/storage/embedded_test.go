@@ -22,7 +22,7 @@ func TestEmbeddedOwnsItsDirectory(t *testing.T) {
 	check(os.MkdirAll(dir, 0o755))
 	etcd := startEtcd(t, dir)
 	expectMode(t, dir, 0o700)
-	_, err := StartEmbedded(t.Context(), dir)
+	_, err := StartEmbedded(t.Context(), dir, 0)
 	expectError(t, err, "is in use")
 
 	b := open(t, Config{Embedded: etcd})

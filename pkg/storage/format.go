@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
+	"berth.dev/berth/pkg/storage/internal/conn"
 	"berth.dev/berth/pkg/storage/internal/format"
 )
 
@@ -64,7 +64,7 @@ func (b *Backend) raise(from recordedFormat, revision int64) *pb.TxnRequest {
 }
 
 func (b *Backend) guard() format.Guard {
-	return format.Guard{KV: b.kv, Prefix: b.prefix, Origin: b.storedOrigin}
+	return format.Guard{KV: b.kv, Prefix: b.prefix, Origin: b.storedOrigin, Space: b.space}
 }
 
 // Check returns an error unless a quorum of etcd answers.
@@ -74,21 +74,25 @@ func (b *Backend) Check(ctx context.Context) error {
 }
 
 // CheckFormat returns an error if the data is no longer in this release's format, or was replaced, so that
-// every write would fail. An etcd that does not answer is no such error.
+// every write would fail. If it went back to an older copy, the error is ErrRolledBack. An etcd that does not answer is
+// no such error.
 func (b *Backend) CheckFormat(ctx context.Context) error {
+	ctx = conn.AfterRollback(ctx)
 	found, _ := b.kv.Range(ctx, &pb.RangeRequest{Key: b.formatKey()})
 	if found == nil {
 		return nil
 	}
 	recorded, err := parseFormat(found.Kvs)
-	if err == nil && recorded.version != format.Version {
+	if err != nil {
+		return err
+	}
+	if recorded.version != format.Version {
 		return errors.New("the data was replaced, and has an older storage format or none: start berth again")
 	}
-	origin, _ := b.kv.Range(ctx, &pb.RangeRequest{Key: b.originKey()})
-	if err == nil && origin != nil && !bytes.Equal(format.Value(origin), b.storedOrigin) {
-		return errors.New("the data was replaced: start berth again")
+	if origin, _ := b.kv.Range(ctx, &pb.RangeRequest{Key: b.originKey()}); origin != nil {
+		return b.checkOrigin(ctx, origin)
 	}
-	return err
+	return nil
 }
 
 // parseFormat fails on a format that this release does not read.

@@ -17,7 +17,7 @@ import (
 func TestNothingIsWrittenOnceTheFormatHasChanged(t *testing.T) {
 	eachStore(t, func(t *testing.T, b *Backend, store apistorage.Interface) {
 		commit(t, b, putPod(b, "a", "old"))
-		for _, other := range []string{"3", "1"} {
+		for _, other := range []string{"4", "2"} {
 			changed := must(b.client.Put(t.Context(), "/berth/format", other)).Header.Revision
 			result := b.Commit(t.Context(), Txn{Writes: []Write{putPod(b, "a", "new")}})
 			for write, err := range map[string]error{
@@ -69,7 +69,7 @@ func TestRaisingFormat1FencesItsReplicasAndKeepsItsObjects(t *testing.T) {
 		_, err := c.Object(t.Context())
 		return err
 	}))
-	if diff := cmp.Diff([]Key{{"hosts", "ns", "a"}, head}, loaded); diff != "" || string(raised.Value) != "2" {
+	if diff := cmp.Diff([]Key{{"hosts", "ns", "a"}, head}, loaded); diff != "" || string(raised.Value) != "3" {
 		t.Errorf("the format is %s; loaded (-want +got):\n%s", raised.Value, diff)
 	}
 }

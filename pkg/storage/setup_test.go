@@ -58,7 +58,7 @@ func eventually(t testing.TB, what string, done func() bool) {
 
 func startEtcd(t testing.TB, dir string) *Embedded {
 	t.Helper()
-	etcd, err := StartEmbedded(t.Context(), dir)
+	etcd, err := StartEmbedded(t.Context(), dir, 0)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,12 +2,15 @@ package client_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -225,11 +228,65 @@ func TestPluginWaitsThroughARestartThatOutlastsTheLease(t *testing.T) {
 	w.pool()
 	p := w.startPlugin("has no free member", "claim", w.name, "--wait", "--name=job", "--lease="+shortLease.String(),
 		"--", "printenv", "BERTH_MEMBER")
+	later := w.claim("later")
+	_, err := w.api.Claims(w.name).Create(w.ctx, later, create)
+	harness.Must(t, err)
 	w.server.Stop(t)
-	w.until("the lease to run out", func() bool { return strings.Contains(p.Log(), "lease") })
+	time.Sleep(shortLease + 2*time.Second)
 	w.server.Start(t)
-	member := w.member("m")
+	member := w.member("m") // The plugin has kept its place, or it would wait behind the later claim for ever.
 	equal(t, "exit code", p.Wait(t), 0)
 	contains(t, p.Log(), "\n"+member+"\n")
+}
+
+func TestPluginsThatStartDuringARestartWaitForTheServer(t *testing.T) {
+	t.Parallel()
+	w := worldOn(t, harness.StartBerth(t, harness.BerthOptions{}))
+	w.pool()
+	member := w.member("m", installing)
+	w.server.Stop(t)
+	contains(t, w.plugin(1, "tend", w.name, "--install=true", "--timeout=1s").Stderr, "cannot reach")
+	claim := w.startPlugin("waiting for", "claim", w.name, "--wait", "--", "printenv", "BERTH_MEMBER")
+	w.startPlugin("waiting for", "tend", w.name, "--install=true")
+	w.server.Start(t)
+	equal(t, "exit code", claim.Wait(t), 0)
+	contains(t, claim.Log(), "\n"+member+"\n")
+	contains(t, w.plugin(1, "claim", w.name, "--wait", "--token=wrong").Stderr, "Unauthorized")
+}
+
+func TestPluginStopsWhatACommandLeavesRunning(t *testing.T) {
+	w := newWorld(t)
+	w.pool()
+	w.member("m")
+	pipe, awaitClosed := heldPipe(w)
+	w.plugin(0, "claim", w.name, "--", "sh", "-c", `exec 3>"$0"; sleep 300 >/dev/null 2>&1 &`, pipe)
+	awaitClosed()
+}
+
+func TestPluginsLetGoThoughNobodyReadsTheirOutput(t *testing.T) {
+	w := newWorld(t)
+	w.pool(tended)
+	member := w.dirtyMember("dirty")
+	w.member("free")
+	// Each command fills the pipe, and then says so.
+	const flood = `head -c 300000 /dev/zero | tr '\0' '\n' >&2 & sleep 1; touch "$FLOODED"; sleep 300`
+	for _, args := range [][]string{
+		{"tend", w.name, "--shell", "--lease=1h", "--clean=" + flood},
+		{"claim", w.name, "--lease=1h", "--", "sh", "-c", flood},
+	} {
+		reader, writer, err := os.Pipe()
+		harness.Must(t, err)
+		defer reader.Close()
+		flooded := filepath.Join(t.TempDir(), "flooded")
+		plugin := exec.CommandContext(w.ctx, harness.Build(t, "./cmd/kubectl-berth"), w.pluginArgs(args)[1:]...)
+		plugin.Env = append(os.Environ(), append(w.server.Environ(t), "FLOODED="+flooded)...)
+		plugin.Stdout, plugin.Stderr = writer, writer
+		harness.Must(t, errors.Join(plugin.Start(), writer.Close()))
+		harness.Eventually(t, "the flood", func() error { _, err := os.Stat(flooded); return err })
+		harness.Must(t, plugin.Process.Signal(syscall.SIGTERM))
+		_ = plugin.Wait() // It ends as its command did.
+		harness.Must(t, w.ctx.Err())
+	}
+	equal(t, "the member's state", w.storedMember(member).Status.State, v1alpha1.MemberDirty)
 	w.awaitNoClaims()
 }

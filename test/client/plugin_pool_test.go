@@ -121,7 +121,7 @@ InsufficientResource: 1 host (waiting will not help)
 	equal(t, "an administrator's answer", w.plugin(0, "why", "web").Stdout,
 		w.expand("1 of 2 hosts would take pod \"web\"\n  @-large\n"+causes))
 	equal(t, "a tenant's answer", tenant.plugin(0, "why", "web").Stdout,
-		w.expand("1 of 2 hosts would take pod \"web\"\n"+causes))
+		w.expand("1 of 2 hosts would take pod \"web\"\n\nInsufficientResource: 1 host (waiting will not help)\n"))
 	contains(t, tenant.plugin(0, "why", "huge").Stdout, "0 of 2 hosts", "2 hosts (waiting will not help)")
 
 	w.pod("db", "3", func(pod *v1alpha1.Pod) { pod.Spec.Host = large })

@@ -139,6 +139,21 @@ func TestTendStopsACleanerThatOverstays(t *testing.T) {
 	equal(t, "state", string(status.State)+" "+status.Reason, "Broken TimedOut")
 }
 
+func TestTendRepeatsATeardownThatHangs(t *testing.T) {
+	w := newWorld(t)
+	w.pool(tended, func(p *v1alpha1.Pool) {
+		p.Spec.Timeouts = map[v1alpha1.MemberState]metav1.Duration{v1alpha1.TimeoutTerminating: {Duration: 3 * time.Second}}
+	})
+	member := w.member("m", func(m *v1alpha1.Member) { m.Finalizers = []string{teardownFinalizer} })
+	mended := filepath.Join(t.TempDir(), "mended")
+	p := w.launchPlugin("tend", w.name, "--lease=2s", "--shell", "--teardown=ls '"+mended+"' || sleep 300")
+	harness.Must(t, w.api.Members().Delete(w.ctx, member, metav1.DeleteOptions{}))
+	w.awaitLog(p, "teardown stopped")
+	equal(t, "reason", w.storedMember(member).Status.Reason, v1alpha1.ReasonTimedOut)
+	harness.Must(t, os.WriteFile(mended, nil, 0o600))
+	w.awaitLog(p, "teardown done")
+}
+
 func TestTendRepeatsAFailedTeardown(t *testing.T) {
 	w := newWorld(t)
 	w.pool(tended)

@@ -35,6 +35,8 @@ type installedPod struct {
 	// ports maps the container's ports to those on loopback.
 	ports   map[int32]int
 	volumes map[string]string
+	// program, if set, is run in the place of the image's berth.
+	program string
 }
 
 func newInstalledPods(
@@ -128,6 +130,10 @@ func (p *installedPod) commandLine(t harness.T, container corev1.Container, peer
 	}
 	for name, value := range p.environment(t, container) {
 		args, changes = append(args, "--setenv", name, value), append(changes, "$("+name+")", value)
+	}
+	if p.program != "" {
+		args = append(args, "--ro-bind", p.program, "/other/berth", "--setenv", "PATH", "/other",
+			"--ro-bind", "/lib", "/lib", "--ro-bind-try", "/lib64", "/lib64")
 	}
 	args = append(args, "--remount-ro", "/", "--")
 	for _, arg := range slices.Concat(container.Command, container.Args) {

@@ -31,6 +31,8 @@ func TestInstall(t *testing.T) {
 		in := installKustomization(t, cluster, "artifacts")
 		t.Run("the roles suffice for the examples and no more", in.testRoles)
 		t.Run("berth's account is confined", in.testConfinement)
+		t.Run("the priority class evicts nobody, and is berth's alone", in.testPriorityClass)
+		t.Run("doctor knows what the cluster's size needs", in.testMemory)
 		t.Run("etcd wants a certificate from its own authority", in.testEtcdAuthentication)
 		t.Run("applying again keeps the certificates", in.testReapply)
 		t.Run("the overlay cannot split a running etcd", func(t *testing.T) { in.testSwitchTo(t, "artifacts/ha") })
@@ -121,6 +123,33 @@ func (in *installed) testConfinement(t *testing.T) {
 	in.mustRefuse(t, etcd, "forbidden", "get", "secret", "berth-serving-ca", namespace)
 }
 
+func (in *installed) testPriorityClass(t *testing.T) {
+	run := func(namespace string) harness.Result {
+		return in.Admin.TryKubectl(t, "", "run", "pod", "--namespace="+namespace, "--image=image", "--dry-run=server",
+			"--output=jsonpath={.spec.preemptionPolicy}", `--overrides={"spec": {"priorityClassName": "berth",
+			"securityContext": {"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}},
+			"containers": [{"name": "pod", "image": "image",
+				"securityContext": {"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}}}]}}`)
+	}
+	eventually(t, "a tenant's pod to be denied", func() bool {
+		return strings.Contains(run("default").Stderr, "only for pods in berth-system")
+	}, true)
+	expect(t, "berth's own pod", run(harness.Namespace), harness.Result{Stdout: "Never"})
+}
+
+func (in *installed) testMemory(t *testing.T) {
+	request := func(memory string) {
+		in.Admin.Kubectl(t, "set", "resources", "deployment/berth", "--namespace="+harness.Namespace, "--containers=berth",
+			"--requests=memory="+memory, "--field-manager=kubectl")
+	}
+	in.Admin.Kubectl(t, "run", "counted", "--image=image")
+	defer in.Admin.Kubectl(t, "delete", "pod", "counted")
+	awaitDoctor(t, in.Admin, "", "the requests suit the cluster's 1 pods")
+	request("1Ki")
+	awaitDoctor(t, in.Admin, "memory", "deployment/berth requests 1Ki")
+	request("640Mi")
+}
+
 func (in *installed) testEtcdAuthentication(t *testing.T) {
 	files := in.replicas[0].volumes["etcd-tls"]
 	admin := in.CA.Client(t, "admin", "system:masters")
@@ -179,11 +208,13 @@ func (in *installed) testEtcdOutage(t *testing.T) {
 	container := replica.spec.Containers[0]
 	etcd.Kill()
 	harness.Eventually(t, "berth to miss etcd", func() error {
-		if replica.probe(container.StartupProbe, bundle) == nil {
+		ready := container.ReadinessProbe.DeepCopy()
+		if ready.HTTPGet.Path = "/readyz"; replica.probe(ready, bundle) == nil {
 			return errors.New("it is still ready")
 		}
 		return nil
 	})
+	harness.Must(t, replica.probe(container.StartupProbe, bundle))
 	harness.Must(t, replica.probe(container.ReadinessProbe, bundle))
 	harness.Must(t, replica.probe(container.LivenessProbe, bundle))
 	harness.Must(t, harness.Probe(in.Admin.Config, "/apis/berth.dev/v1alpha1"))
@@ -288,6 +319,7 @@ func (in *installed) testUninstall(t *testing.T, kustomization string) {
 
 func (in *installed) expectNothingLeft(t *testing.T) {
 	left := in.Admin.Kubectl(t, "get", "namespaces,apiservices,clusterroles,clusterrolebindings,roles,rolebindings,"+
+		"validatingadmissionpolicies,validatingadmissionpolicybindings,"+
 		"validatingwebhookconfigurations,priorityclasses,flowschemas,prioritylevelconfigurations",
 		"--all-namespaces", "--output=name")
 	for name := range strings.Lines(left) {

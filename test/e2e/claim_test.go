@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -204,4 +205,26 @@ func TestACreatedClaimHasItsManagedFields(t *testing.T) {
 	f.expect(f.send("POST", "namespaces/NS/claims?fieldManager=maker", plainJSON, claim), 201, `"manager":"maker"`, owned)
 	other := `{"apiVersion":"berth.dev/v1alpha1","kind":"Claim","metadata":{"name":"c","labels":{"team":"other"}}}`
 	f.expect(f.send("PATCH", "namespaces/NS/claims/c?fieldManager=rival", apply, other), 409, `conflict with \"maker\"`)
+}
+
+func TestADryRunGivesNoDetailsAndNoToken(t *testing.T) {
+	f := newFixture(t)
+	f.addPool(api.PoolSpec{})
+	member := f.aMember("m")
+	member.Spec.Details = map[string]string{"password": "secret"}
+	f.add(member)
+	claim := `{apiVersion: berth.dev/v1alpha1, kind: Claim, metadata: {name: c}, spec: {pool: NS}}`
+	set := `{apiVersion: berth.dev/v1alpha1, kind: ClaimSet, metadata: {name: s},
+		claims: [{metadata: {name: c}, spec: {pool: NS}}]}`
+	for _, manifest := range []string{claim, set} {
+		for _, verb := range [][]string{{"create"}, {"apply", "--server-side"}} {
+			if manifest == set && verb[0] == "apply" {
+				continue
+			}
+			reply := f.kubectl("---\n"+manifest, append(verb, "--dry-run=server", "-o", "yaml", "-f", "-")...)
+			f.contains(reply, "phase: Bound")
+			f.equal("what it gives away", regexp.MustCompile(`secret|fencingToken: \d+`).FindString(reply), "")
+		}
+	}
+	f.contains(f.kubectl("---\n"+claim, "create", "-o", "yaml", "-f", "-"), "password: secret", "fencingToken: ")
 }

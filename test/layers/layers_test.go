@@ -16,7 +16,7 @@ const module = "berth.dev/berth/"
 // ends in a slash stands for the packages below it that have no layer of their own.
 var layers = [][]string{
 	{"internal/world", "internal/work", "internal/bodies"},
-	{"internal/constraint"},
+	{"internal/constraint", "internal/uptime", "internal/pool/labelindex"},
 	{"internal/pool", "internal/record", "internal/fit/"},
 	{"internal/fit"},
 	{"internal/scene"},

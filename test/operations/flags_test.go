@@ -20,7 +20,20 @@ func TestAStandaloneServerTakesClientCertificates(t *testing.T) {
 		config.CertData, config.KeyData = identity.Cert, identity.Key
 		return harness.Probe(config, hosts)
 	}
-	harness.Must(t, probeAs(ca.Client(t, "alice")))
+	harness.Must(t, probeAs(ca.Client(t, "root", "system:masters")))
+	alice := ca.Client(t, "alice", "berth:admins")
+	for _, roleless := range []harness.KeyPair{alice, ca.Client(t, "printer"), ca.Client(t, "berth-admin")} {
+		if err := probeAs(roleless); !strings.Contains(fmt.Sprint(err), "403") {
+			t.Errorf("a user without a role got %v", err)
+		}
+	}
+	s.addUser("alice", "--role=viewer")
+	harness.Must(t, probeAs(alice))
+	config := rest.AnonymousClientConfig(s.Config)
+	config.CertData, config.KeyData = alice.Cert, alice.Key
+	client, err := rest.HTTPClientFor(config)
+	harness.Must(t, err)
+	server{s.Berth, t, client}.expect("POST", hosts, object("host", "{}"), 403, `User \"alice\"`)
 	for _, stranger := range []harness.KeyPair{{}, harness.NewAuthority(t, "clients").Client(t, "alice")} {
 		if err := probeAs(stranger); !strings.Contains(fmt.Sprint(err), "401") {
 			t.Errorf("a stranger got %v", err)

@@ -68,7 +68,15 @@ func TestEachLimitIsReachedAndThenNamed(t *testing.T) {
 		"claims":       {pods, spec(`{"claims":[%s]}`, `"c#"`), 64, 422, "spec.claims"},
 		"selectors":    {claims, spec(`{"pool":"pool","selectors":[%s]}`, `{}`), 32, 422, "spec.selectors"},
 		"requirements": {pods, spec(`{"hostSelector":{"matchLabels":{%s}}}`, `"k#":"v"`), 64, 422, "spec.hostSelector"},
-		"details":      {members, entryOf("details", "k"), 64 << 10, 422, "spec.details"},
+		"values of a claim's selectors": {claims, func(n int) string {
+			in := func(values int) string {
+				return `{"matchExpressions":[{"key":"k","operator":"In","values":[` + repeat(values, `"v#"`) + `]}]}`
+			}
+			return object("x", `{"pool":"pool","selectors":[`+in(99)+","+in(n-101)+`]}`)
+		}, 256, 422, "spec.selectors"},
+		"size times template": {pools, number(`{"namespaces":["*"],"size":%d,"template":{"annotations":{"k":"` +
+			strings.Repeat("v", 200_000) + `"}}}`), 671, 422, "spec.size"},
+		"details": {members, entryOf("details", "k"), 64 << 10, 422, "spec.details"},
 		"memberAnnotations": {
 			claims, entryOf("memberAnnotations", "claim.berth.dev/k"), 64 << 10, 422, "spec.memberAnnotations",
 		},

@@ -38,7 +38,7 @@ func format1(t *testing.T) string {
 
 func expectStoppedByFormat(t *testing.T, replica *harness.Berth) {
 	t.Helper()
-	if code := replica.Wait(t); code != 1 || !strings.Contains(replica.Log(), "stopping: the data has storage format 2") {
+	if code := replica.Wait(t); code != 1 || !strings.Contains(replica.Log(), "stopping: the data has storage format 3") {
 		t.Fatalf("the old replica ended with %d, and did not name the format", code)
 	}
 }

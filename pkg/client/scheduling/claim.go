@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -42,6 +43,9 @@ type AcquireOptions struct {
 // Acquire creates a claim and returns it once it is bound, renewing any lease meanwhile. The claim
 // needs a namespace, and a name or a generateName. It never takes over an existing claim: a name
 // in use is AlreadyExists. With whenEmpty Refuse, an empty pool is a *Refusal.
+//
+// While it waits, it outlasts any outage of the server, and the claim keeps its place. If the claim has expired all the
+// same, because only this client was cut off, the error is a *LeaseError.
 //
 // If Acquire fails or the context ends, it releases what it created. A lease covers the case in
 // which it cannot. If it succeeds, the caller goes on to Hold, or later calls Release.
@@ -128,9 +132,10 @@ func (c *Client) await(
 	defer stop(nil)
 	current := slices.Clone(claims)
 	var reporting sync.Mutex
+	var lapse atomic.Pointer[LeaseError]
 	followers, following := errgroup.WithContext(waiting)
 	for i, claim := range claims {
-		go func() { stop(c.keepRenewed(waiting, claim, firstRenewal(claim, repeated), func(time.Duration) {})) }()
+		go func() { stop(c.renewWhileWaiting(waiting, claim, firstRenewal(claim, repeated), &lapse)) }()
 		followers.Go(func() error {
 			return c.follow(following, claim, func(latest *v1alpha1.Claim) bool {
 				if current[i] = latest; options.satisfiedBy(latest) {
@@ -147,6 +152,9 @@ func (c *Client) await(
 	}
 	if err := followers.Wait(); err != nil {
 		stop(nil)
+		if lapsed := lapse.Load(); lapsed != nil && errors.Is(err, ErrClaimLost) {
+			err = lapsed
+		}
 		return nil, errors.Join(err, c.cleanUp(ctx, claims))
 	}
 	return current, nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -65,6 +66,22 @@ func (c *Client) keepRenewed(
 		last = next
 	}
 	return nil
+}
+
+// renewWhileWaiting is keepRenewed for a claim that nobody acts on yet, and so goes on after the lease would have run
+// out: the server does not count the time for which it was away. Until a renewal succeeds, lapse says what failed.
+func (c *Client) renewWhileWaiting(
+	ctx context.Context, claim *v1alpha1.Claim, last renewal, lapse *atomic.Pointer[LeaseError],
+) error {
+	for {
+		err := c.keepRenewed(ctx, claim, last, func(time.Duration) { lapse.Store(nil) })
+		lapsed, again := errors.AsType[*LeaseError](err)
+		if !again {
+			return err
+		}
+		lapse.Store(lapsed)
+		last = firstRenewal(claim, true)
+	}
 }
 
 // renewBy keeps trying until a tenth before the lease ends, whatever the error.

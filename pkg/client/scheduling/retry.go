@@ -101,7 +101,8 @@ func decided(err error) bool {
 
 // turnedAway reports whether the request was rejected unprocessed, or never sent.
 func turnedAway(err error) bool {
-	return statusCode(err)/100 == 4 || is[*tls.CertificateVerificationError](err)
+	code := statusCode(err)
+	return code/100 == 4 || code == http.StatusInsufficientStorage || is[*tls.CertificateVerificationError](err)
 }
 
 func transient(err error) bool {

@@ -106,6 +106,9 @@ func WriteFile(t T, name string, content []byte) string {
 	return file
 }
 
+// LastRelease is the last commit with storage format 2.
+const LastRelease = "ecb75229008c74a62a74556e87e9de31f565c63a"
+
 // BuildAt returns the berth of an earlier commit, or false if this checkout does not have that commit.
 func BuildAt(t T, commit string) (program string, found bool) {
 	t.Helper()

@@ -31,6 +31,8 @@ type ClaimSets struct {
 	Creator Creator
 	// Claims is the storage of claims.
 	Claims rest.Creater
+	// Reserve keeps room in storage for a new object, until release is called.
+	Reserve func(runtime.Object) (release func(), err error)
 	// Admission may be nil.
 	Admission admission.Interface
 }
@@ -68,6 +70,11 @@ func (c ClaimSets) Create(
 	if err != nil {
 		return nil, err
 	}
+	release, err := c.Reserve(set)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	dryRun := dryrun.IsDryRun(options.DryRun)
 	if err := c.Creator.charge(ctx, set.Namespace, set.Name, len(claims), dryRun, func() (bool, error) {
 		rehearsed, err := c.store(ctx, set, claims, true)

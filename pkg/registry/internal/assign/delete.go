@@ -19,7 +19,11 @@ type Deletions struct{ Ledger *ledger.Ledger }
 // It cannot fail: the deletion is stored, and the loops see it through.
 func (d Deletions) Finish(ctx context.Context, resource, namespace, name string) {
 	key := world.Key{Resource: resource, Namespace: namespace, Name: name}
-	stays, err := ledger.Decide(ctx, d.Ledger, ledger.Options{}, func(tx *world.Tx) string {
+	var lane string
+	if resource == world.Pools {
+		lane = name
+	}
+	stays, err := ledger.Decide(ctx, d.Ledger, ledger.Options{Lane: lane}, func(tx *world.Tx) string {
 		return pool.FinishDeletion(tx, key)
 	})
 	if err != nil {

@@ -27,7 +27,10 @@ import (
 )
 
 // Events serves core v1 events.
-type Events struct{ *genericregistry.Store }
+type Events struct {
+	*genericregistry.Store
+	reserve stored.Reserve
+}
 
 var _ interface {
 	rest.StandardStorage
@@ -35,7 +38,7 @@ var _ interface {
 } = Events{}
 
 // NewEvents returns storage that forgets an event once it has not been written for ttl.
-func NewEvents(options generic.RESTOptionsGetter, ttl time.Duration) (Events, error) {
+func NewEvents(options generic.RESTOptionsGetter, ttl time.Duration, reserve stored.Reserve) (Events, error) {
 	rules := eventStrategy{scheme.Scheme, names.SimpleNameGenerator}
 	store := &genericregistry.Store{
 		NewFunc:                   func() runtime.Object { return &corev1.Event{} },
@@ -50,13 +53,19 @@ func NewEvents(options generic.RESTOptionsGetter, ttl time.Duration) (Events, er
 		DeleteStrategy: rules,
 		TableConvertor: eventColumns,
 	}
-	return Events{store}, store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: options, AttrFunc: eventAttributes})
+	err := store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: options, AttrFunc: eventAttributes})
+	return Events{store, reserve}, err
 }
 
 // Create implements rest.Creater.
 func (e Events) Create(
 	ctx context.Context, event runtime.Object, admit rest.ValidateObjectFunc, options *metav1.CreateOptions,
 ) (runtime.Object, error) {
+	release, err := e.reserve.For(event)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	return stored.CreateIn(ctx, e.Store, event, admit, options)
 }
 
@@ -107,13 +116,13 @@ var eventColumns = table.Columns[*corev1.Event]{
 }
 
 // Sink writes a recorder's events straight to the storage, until ctx ends.
-func (e Events) Sink(ctx context.Context) record.EventSink { return sink{ctx, e.Store} }
+func (e Events) Sink(ctx context.Context) record.EventSink { return sink{ctx, e} }
 
 const writeTimeout = 10 * time.Second
 
 type sink struct {
 	ctx   context.Context
-	store *genericregistry.Store
+	store Events
 }
 
 func (s sink) Create(event *corev1.Event) (*corev1.Event, error) { return s.Update(event) }
@@ -124,6 +133,11 @@ func (s sink) Patch(event *corev1.Event, _ []byte) (*corev1.Event, error) { retu
 func (s sink) Update(event *corev1.Event) (*corev1.Event, error) {
 	ctx, cancel := context.WithTimeout(request.WithNamespace(s.ctx, event.Namespace), writeTimeout)
 	defer cancel()
+	release, err := s.store.reserve.For(event)
+	if err != nil {
+		return event, nil // Events are the first thing to do without.
+	}
+	defer release()
 	event = event.DeepCopy()
 	event.ResourceVersion = ""
 	written, _, err := s.store.Update(ctx, event.Name, rest.DefaultUpdatedObjectInfo(event), nil, nil, true,

@@ -19,6 +19,11 @@ const createAttempts = 8
 func (s *store[P]) Create(
 	ctx context.Context, given runtime.Object, admit rest.ValidateObjectFunc, options *metav1.CreateOptions,
 ) (runtime.Object, error) {
+	release, err := s.reserve.For(given)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	object := given.(P)
 	if s.kind.commit == nil || s.kind.assigns != nil && !s.kind.assigns(object) {
 		return CreateIn(ctx, s.Store, object, admit, options)

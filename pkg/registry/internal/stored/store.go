@@ -34,6 +34,7 @@ type Committers struct {
 	Claim  Committer[*v1alpha1.Claim]
 	// Deleted follows each delete that berth's finalizer held back.
 	Deleted func(ctx context.Context, resource, namespace, name string)
+	Reserve Reserve
 }
 
 // New returns the storage of each kind and of its status, by path.
@@ -62,7 +63,7 @@ func add[P table.Object](
 		UpdateStrategy:            rules,
 		DeleteStrategy:            rules,
 		ResetFieldsStrategy:       rules,
-		BeginUpdate:               rules.beginUpdate,
+		BeginUpdate:               commit.Reserve.BeforeUpdate(rules.beginUpdate),
 		TableConvertor:            k.columns,
 	}
 	if err := main.CompleteWithOptions(k.storeOptions(options)); err != nil {
@@ -70,9 +71,9 @@ func add[P table.Object](
 	}
 	status, statusRules := *main, statusStrategy[P]{rules}
 	status.UpdateStrategy, status.ResetFieldsStrategy, status.BeginUpdate = statusRules, statusRules,
-		statusRules.beginUpdate
+		commit.Reserve.BeforeUpdate(statusRules.beginUpdate)
 
-	paths[k.plural] = &store[P]{main, k, commit.Deleted}
+	paths[k.plural] = &store[P]{main, k, commit.Deleted, commit.Reserve}
 	paths[k.plural+"/status"] = statusStore{&status}
 	return nil
 }
@@ -113,6 +114,7 @@ type store[P table.Object] struct {
 	*genericregistry.Store
 	kind    *kind[P]
 	deleted func(ctx context.Context, resource, namespace, name string)
+	reserve Reserve
 }
 
 var _ interface {

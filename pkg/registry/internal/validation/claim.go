@@ -30,7 +30,10 @@ func selectors(path *field.Path, list []metav1.LabelSelector) field.ErrorList {
 	if len(list) > maxSelectors {
 		return tooMany(path, len(list), maxSelectors)
 	}
-	var errs field.ErrorList
+	errs := selectorWords(path, list...)
+	if errs != nil {
+		return errs
+	}
 	for i := range list {
 		errs = append(errs, selector(path.Index(i), &list[i])...)
 	}

@@ -1,6 +1,8 @@
 package validation
 
 import (
+	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -36,7 +38,7 @@ func Pool(pool *v1alpha1.Pool) field.ErrorList {
 		errs = append(errs, field.Forbidden(specPath.Child("provisioning"), "needs the binding mode WaitForHost"))
 	}
 	if spec.Size != nil {
-		errs = append(errs, inRange(specPath.Child("size"), int64(*spec.Size), 0, maxPoolSize)...)
+		errs = append(errs, poolSize(specPath.Child("size"), int64(*spec.Size), &spec.Template)...)
 	}
 	if spec.MaxSize != nil {
 		errs = append(errs, apivalidation.ValidateNonnegativeField(int64(*spec.MaxSize), specPath.Child("maxSize"))...)
@@ -52,6 +54,19 @@ func Pool(pool *v1alpha1.Pool) field.ErrorList {
 		errs = append(errs, oneOf(specPath.Child("rollout"), spec.Rollout, v1alpha1.RolloutNever, v1alpha1.RolloutReplace)...)
 	}
 	return errs
+}
+
+func poolSize(path *field.Path, size int64, template *v1alpha1.MemberTemplate) field.ErrorList {
+	if errs := inRange(path, size, 0, maxPoolSize); errs != nil {
+		return errs
+	}
+	encoded, _ := json.Marshal(template) // The type always encodes.
+	if most := int64(maxPoolBytes / len(encoded)); size > most {
+		return field.ErrorList{field.Invalid(path, size, fmt.Sprintf(
+			"must be at most %d, because size times the %d bytes of spec.template may be at most %d MiB", most, len(encoded),
+			maxPoolBytes>>20))}
+	}
+	return nil
 }
 
 // timeouts are for the states in which a member waits for work to be done.

@@ -2,6 +2,7 @@
 package validation
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -22,10 +23,14 @@ const (
 	maxPodClaims    = 64
 	maxSelectors    = 32
 	maxRequirements = 64
-	maxNamespaces   = 4096
-	maxConditions   = 32
-	maxFinalizers   = 32
-	maxPoolSize     = 100_000
+	// maxSelectorWords is for the keys and values of a selector, and for those of all the selectors of a claim together.
+	maxSelectorWords = 256
+	maxNamespaces    = 4096
+	maxConditions    = 32
+	maxFinalizers    = 32
+	maxPoolSize      = 100_000
+	// maxPoolBytes is for a pool's size times its template.
+	maxPoolBytes    = 128 << 20
 	maxDetailsBytes = 64 << 10
 	maxReasonBytes  = 1 << 10
 	maxMessageBytes = 32 << 10
@@ -138,7 +143,26 @@ func selector(path *field.Path, s *metav1.LabelSelector) field.ErrorList {
 	if count := len(s.MatchLabels) + len(s.MatchExpressions); count > maxRequirements {
 		return tooMany(path, count, maxRequirements)
 	}
+	if errs := selectorWords(path, *s); errs != nil {
+		return errs
+	}
 	return metavalidation.ValidateLabelSelector(s, metavalidation.LabelSelectorValidationOptions{}, path)
+}
+
+func selectorWords(path *field.Path, selectors ...metav1.LabelSelector) field.ErrorList {
+	words := 0
+	for _, s := range selectors {
+		words += 2*len(s.MatchLabels) + len(s.MatchExpressions)
+		for _, expression := range s.MatchExpressions {
+			words += len(expression.Values)
+		}
+	}
+	if words <= maxSelectorWords {
+		return nil
+	}
+	err := field.TooMany(path, words, maxSelectorWords)
+	err.Detail = fmt.Sprintf("must have at most %d keys and values in all", maxSelectorWords)
+	return field.ErrorList{err}
 }
 
 func positive(path *field.Path, duration *metav1.Duration) field.ErrorList {

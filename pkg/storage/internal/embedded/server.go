@@ -26,6 +26,9 @@ import (
 )
 
 const (
+	// DefaultQuota is in bytes.
+	DefaultQuota = 8 << 30
+
 	memberName = "berth"
 	// peerAddress is recorded as the member's address. Nothing listens on it or dials it.
 	peerAddress = "localhost:0"
@@ -41,7 +44,7 @@ type Limits struct {
 
 // DefaultLimits are those of a berth server.
 func DefaultLimits() Limits {
-	return Limits{QuotaBytes: 8 << 30, MinFreeBytes: janitor.MinFreeBytes, CheckEvery: janitor.CheckEvery}
+	return Limits{QuotaBytes: DefaultQuota, MinFreeBytes: janitor.MinFreeBytes, CheckEvery: janitor.CheckEvery}
 }
 
 // Server is a running etcd.
@@ -63,6 +66,10 @@ func Start(ctx context.Context, dir string, limits Limits) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{dir: dir, cleanups: []func(){func() { _ = lock.Close() }}}
+	if err := checkIntact(dir); err != nil {
+		s.Close()
+		return nil, err
+	}
 	if err := s.start(ctx, limits); err != nil {
 		s.Close()
 		return nil, fmt.Errorf("starting etcd in %q: %w", dir, err)

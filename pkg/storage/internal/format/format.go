@@ -6,13 +6,15 @@ import (
 	"strconv"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/protobuf/proto"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"berth.dev/berth/pkg/storage/internal/conn"
+	"berth.dev/berth/pkg/storage/internal/space"
 )
 
 // Version goes up when an older release would misread what is stored.
-const Version = 2
+const Version = 3
 
 // Key follows the prefix, and holds the version.
 const Key = "/format"
@@ -23,10 +25,13 @@ type Guard struct {
 	Prefix string
 	// Origin is the value of OriginKey. It is empty in data that has none.
 	Origin []byte
+	// Space hears of each transaction before it is sent.
+	Space *space.Meter
 }
 
 // Txn adds those comparisons to a request, and sends it once. If they fail, that is an API error.
 func (g Guard) Txn(ctx context.Context, request *pb.TxnRequest) (*pb.TxnResponse, error) {
+	g.Space.Writing(ctx, proto.Size(request))
 	own := strconv.Itoa(Version)
 	keys, want := [...]string{g.Prefix + Key, g.Prefix + OriginKey}, [...]string{own, string(g.Origin)}
 	for i, key := range keys {

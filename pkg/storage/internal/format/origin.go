@@ -9,10 +9,12 @@ import (
 // OriginKey follows the prefix, and holds an Origin. Data that began in format 1 has none.
 const OriginKey = "/origin"
 
-// Origin says where a store's numbers start. It changes only when the data is replaced.
+// Origin says where a store's numbers start. It changes only when the data is replaced, or is found to have
+// gone back to an older copy.
 type Origin struct {
 	Created        time.Time `json:"created,omitzero"`
 	Restored       time.Time `json:"restored,omitzero"`
+	RolledBack     time.Time `json:"rolledBack,omitzero"`
 	TokenOffset    int64     `json:"tokenOffset"`
 	SequenceOffset int64     `json:"sequenceOffset,omitempty"`
 }

@@ -39,6 +39,8 @@ type Janitor struct {
 	MinFreeBytes int64
 	// Lock, if set, is the key by which several janitors keep from stopping several members at once.
 	Lock string
+	// OnlyWhenFull leaves the members alone for as long as they take writes.
+	OnlyWhenFull bool
 
 	// fullAt is the revision at which making room last proved useless.
 	fullAt  int64
@@ -88,7 +90,7 @@ func (j *Janitor) tidy(ctx context.Context) error {
 	if slices.ContainsFunc(members, func(m member) bool { return len(m.Errors) > 0 && m.Leader != 0 }) {
 		return j.makeRoom(ctx, members)
 	}
-	if len(members) < len(j.Client.Endpoints()) || !slices.ContainsFunc(members, j.fragmented) {
+	if j.OnlyWhenFull || len(members) < len(j.Client.Endpoints()) || !slices.ContainsFunc(members, j.fragmented) {
 		return nil
 	}
 	if j.Lock != "" {

@@ -1,0 +1,24 @@
+package ledger
+
+import "time"
+
+// laneSlice is the time for deciding that each lane has in a round.
+const laneSlice = 20 * time.Millisecond
+
+// lanes keeps many requests, or costly ones, from holding up those of other lanes. Once a lane has had its slice, its
+// other requests wait for the next round.
+type lanes struct {
+	slice time.Duration
+	spent map[string]time.Duration
+}
+
+func (l *lanes) newRound() { l.spent = map[string]time.Duration{} }
+
+func (l *lanes) open(lane string) bool { return l.spent[lane] < l.slice }
+
+func (l *lanes) spend(lane string, took time.Duration) { l.spent[lane] += took }
+
+func (l *lanes) close(lane string) { l.spent[lane] = l.slice }
+
+// The lanes for bindings, and for questions about many hosts. No pool has such a name.
+const bindingLane, screeningLane = "/bindings", "/screening"

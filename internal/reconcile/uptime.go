@@ -1,0 +1,43 @@
+package reconcile
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/klog/v2"
+
+	"berth.dev/berth/internal/ledger"
+	"berth.dev/berth/internal/pool"
+	"berth.dev/berth/internal/uptime"
+	"berth.dev/berth/internal/world"
+)
+
+// confirmUptime tells the rules, again and again, that the replica can commit. To find that out costs etcd a write to
+// its log, so while there is no lease it makes do with a read.
+func confirmUptime(ctx context.Context, l *ledger.Ledger) {
+	type progress struct {
+		uptime.Exchange
+		leases bool
+	}
+	var last progress
+	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
+		probe, next := l.Probe, last
+		if last.leases {
+			probe = l.ProbeCommit
+		}
+		err := probe(ctx)
+		if err == nil {
+			before := last.Exchange
+			next, err = ledger.Decide(ctx, l, ledger.Options{Background: true}, func(tx *world.Tx) progress {
+				leases := pool.Leases(tx.World)
+				return progress{uptime.Confirm(tx, before, leases), leases}
+			})
+		}
+		if err != nil {
+			klog.V(2).InfoS("No lease ends for now, because nothing can be committed", "reason", err)
+			last.leases = true
+			return
+		}
+		last = next
+	}, uptime.Period)
+}
