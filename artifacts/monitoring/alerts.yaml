@@ -9,7 +9,7 @@ groups:
     labels: {severity: critical}
     annotations:
       summary: No replica of berth can be scraped
-      description: If none is running, nothing is bound or claimed through berth, and leases run out.
+      description: If none is running, nothing is bound or claimed through berth, and no lease can be renewed.
 
   - alert: BerthCommitterStuck
     # Over a span, because a liveness probe soon restarts the replica.
@@ -105,6 +105,21 @@ groups:
     annotations:
       summary: berth began an empty store in the last hour
       description: Unless it has just been installed, its data is lost. Restore a backup from before then.
+
+  - alert: BerthStoreRolledBack
+    expr: time() - max(berth_store_rolled_back_timestamp_seconds > 0) < 3600
+    labels: {severity: critical}
+    annotations:
+      summary: etcd went back to an older copy in the last hour
+      description: What was written after that copy is lost. Compare each pool with the real things.
+
+  - alert: BerthStorageNearlyFull
+    expr: max(berth_store_used_bytes / (berth_store_limit_bytes > 0)) > 0.85
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: berth will soon refuse new objects, or does already
+      description: Delete the claims, pods and members that are not needed, or raise etcd's --quota-backend-bytes.
 
 # These metrics exist for each pool, on every replica.
 - name: berth-pools

@@ -23,6 +23,11 @@ tests:
   - {series: 'berth_refusal_causes_total{cause="InsufficientResource"}', values: 0+60x60}
   - {series: 'berth_waiting_claims{instance="a"}', values: 1x20 0 1x39}
   - {series: 'berth_store_created_timestamp_seconds{instance="a"}', values: 0x60}
+  - {series: 'berth_store_rolled_back_timestamp_seconds{instance="a"}', values: 0x60}
+  - {series: 'berth_store_used_bytes{instance="a"}', values: 84x60}
+  - {series: 'berth_store_limit_bytes{instance="a"}', values: 100x60}
+  - {series: 'berth_store_used_bytes{instance="b"}', values: 84x60}
+  - {series: 'berth_store_limit_bytes{instance="b"}', values: 0x60}
   - {series: 'berth_pool_stalled{instance="a",pool="ci"}', values: 0x40 1x20}
   - {series: 'berth_pool_stalled{instance="b",pool="ci"}', values: 0x40 1x20}
   - {series: 'berth_pool_oldest_wait_seconds{instance="a",pool="ci"}', values: 1700x60}
@@ -63,6 +68,9 @@ tests:
   - {series: 'berth_refusal_causes_total{cause="UntoleratedTaint"}', values: 0+60x60}
   - {series: 'berth_waiting_claims{instance="a"}', values: 1x60}
   - {series: 'berth_store_created_timestamp_seconds{instance="a"}', values: 1x60}
+  - {series: 'berth_store_rolled_back_timestamp_seconds{instance="a"}', values: 1x60}
+  - {series: 'berth_store_used_bytes{instance="a"}', values: 86x60}
+  - {series: 'berth_store_limit_bytes{instance="a"}', values: 100x60}
   - {series: 'berth_pool_stalled{instance="a",pool="ci"}', values: 1x60}
   - {series: 'berth_pool_stalled{instance="b",pool="ci"}', values: 1x60}
   - {series: 'berth_pool_oldest_wait_seconds{instance="a",pool="ci"}', values: 0+60x60}
@@ -93,6 +101,8 @@ tests:
     - {labels: '{alertname="BerthUnfitBindings"}', value: 1}
     - {labels: '{alertname="BerthClaimsWaiting"}', value: 1}
     - {labels: '{alertname="BerthStoreIsNew"}', value: 1}
+    - {labels: '{alertname="BerthStoreRolledBack"}', value: 1}
+    - {labels: '{alertname="BerthStorageNearlyFull"}', value: 1}
     - {labels: '{alertname="BerthPoolStalled"}', value: 1}
     - {labels: '{alertname="BerthPoolWaitLong"}', value: 1}
     - {labels: '{alertname="BerthDeliverySlow"}', value: 1}

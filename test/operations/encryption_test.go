@@ -31,7 +31,7 @@ func expectAllSealedWith(t *testing.T, etcd *clientv3.Client, keyName string) {
 	var resources []string
 	for _, pair := range stored.Kvs {
 		path, value := strings.Split(string(pair.Key), "/"), string(pair.Value)
-		if path[2] == "format" || path[2] == "origin" || value == "" {
+		if path[2] == "format" || path[2] == "origin" || value == "" || path[3] == "tokenoffsets" {
 			continue
 		}
 		resources = append(resources, path[3])

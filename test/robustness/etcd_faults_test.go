@@ -77,13 +77,21 @@ func (r *round) awaitFailures(t *testing.T) int {
 	return r.run.Unknown() - before
 }
 
-// fillQuota mends etcd as an operator would: delete, compact, defragment, and clear the alarm.
 func fillQuota(t *testing.T, r *round) string {
-	const fillerKey = "/filler"
+	r.fill(t)
+	failed := r.awaitFailures(t)
+	r.makeRoom(t, func() int64 { return r.run.CatchUp(t) })
+	return fmt.Sprintf("etcd raised its alarm, and %d calls failed", failed)
+}
+
+const fillerKey = "/filler"
+
+// fill has another user of etcd take all its quota.
+func (s *site) fill(t *testing.T) {
 	filler := strings.Repeat("x", 1<<20)
 	call(t, "etcd to be full", func(ctx context.Context) error {
 		for range 2 * quotaBytes / len(filler) {
-			if _, err := r.direct.Put(ctx, fillerKey, filler); errors.Is(err, rpctypes.ErrNoSpace) {
+			if _, err := s.direct.Put(ctx, fillerKey, filler); errors.Is(err, rpctypes.ErrNoSpace) {
 				return nil
 			} else if err != nil {
 				return err
@@ -91,27 +99,28 @@ func fillQuota(t *testing.T, r *round) string {
 		}
 		return errors.New("it took twice its quota")
 	})
-	failed := r.awaitFailures(t)
+}
 
+// makeRoom mends etcd as an operator would: delete, compact, defragment, and clear the alarm.
+func (s *site) makeRoom(t *testing.T, revision func() int64) {
 	call(t, "the filler to be deleted", func(ctx context.Context) error {
-		_, err := r.direct.Delete(ctx, fillerKey)
+		_, err := s.direct.Delete(ctx, fillerKey)
 		return err
 	})
-	r.compact(t, r.run.CatchUp(t))
-	for _, member := range r.etcd.Members {
+	s.compact(t, revision())
+	for _, member := range s.etcd.Members {
 		call(t, "defragmentation", func(ctx context.Context) error {
-			_, err := r.direct.Defragment(ctx, member.URL)
+			_, err := s.direct.Defragment(ctx, member.URL)
 			return err
 		})
 	}
 	call(t, "the alarm to be cleared", func(ctx context.Context) error {
-		if _, err := r.direct.AlarmDisarm(ctx, &clientv3.AlarmMember{}); err != nil {
+		if _, err := s.direct.AlarmDisarm(ctx, &clientv3.AlarmMember{}); err != nil {
 			return err
 		}
-		_, err := r.direct.Put(ctx, fillerKey, "")
+		_, err := s.direct.Put(ctx, fillerKey, "")
 		return err
 	})
-	return fmt.Sprintf("etcd raised its alarm, and %d calls failed", failed)
 }
 
 // partition cuts the leader off from the other members. The replicas can still reach all three.

@@ -114,6 +114,13 @@ func (j *Janitor) fragmented(m member) bool {
 	return free >= j.MinFreeBytes && free >= m.DbSizeInUse
 }
 
+// DefragmentAll goes through the members that answer, one at a time.
+func (j *Janitor) DefragmentAll(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, workTimeout)
+	defer cancel()
+	return j.defragment(ctx, j.members(ctx))
+}
+
 func (j *Janitor) defragment(ctx context.Context, members []member) error {
 	for _, m := range members {
 		if _, err := j.Client.Defragment(ctx, m.endpoint); err != nil {

@@ -1,7 +1,8 @@
 // Package space keeps etcd from getting too full to empty.
 //
 // A full etcd takes no write, and a renewal or a deletion is one. So new objects are refused well before that. The rest
-// of the quota is for history, which any write adds to, and which is dropped early once it gets near the end.
+// of the quota is for history, which any write adds to, and which is dropped early once it gets near the end. So are
+// the free pages in etcd's file, which count against the quota and may be too scattered for a large value.
 package space
 
 import (
@@ -19,6 +20,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"berth.dev/berth/pkg/storage/internal/conn"
+	"berth.dev/berth/pkg/storage/internal/janitor"
 )
 
 // The parts of the quota, in percent, at which something happens.
@@ -31,6 +33,8 @@ const (
 	waitAt = 70
 	// worthCompacting is the least that must have been written since the last time, for that wait.
 	worthCompacting = 5
+	// defragmentAt is for the whole file. Writes wait while that is made smaller, if worthDefragmenting is free.
+	defragmentAt, worthDefragmenting = 85, 15
 )
 
 const (
@@ -51,8 +55,8 @@ type Meter struct {
 	compacts bool
 
 	mu sync.Mutex
-	// used, quota and revision are as last measured.
-	used, quota, revision int64
+	// These are as last measured. size includes the free pages.
+	used, size, quota, revision int64
 	// recent is the bytes written since it was begun, and earlier those before that which used may not include yet.
 	recent, earlier int64
 	recentSince     time.Time
@@ -116,23 +120,51 @@ func (m *Meter) Reserve(size func() int) (release func(), err error) {
 	}, nil
 }
 
-// Writing counts a write that is about to be sent. If history is close to filling etcd, it first has that dropped.
+// Writing counts a write that is about to be sent. If history or free pages are close to filling etcd, it first has
+// them dropped.
 func (m *Meter) Writing(ctx context.Context, bytes int) {
-	urgent := func() bool {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		return m.compacts && m.over(waitAt, int64(bytes)) && m.sinceCompaction > m.quota/100*worthCompacting
-	}
-	if urgent() {
+	if history, file := m.threats(bytes); history || file {
 		m.compacting.Lock()
-		if urgent() {
-			m.compact(ctx, m.Measure(ctx))
+		revision := m.Measure(ctx)
+		if history, _ := m.threats(bytes); history {
+			m.compact(ctx, revision)
+		}
+		if _, file := m.threats(bytes); file {
+			m.defragment(ctx)
 		}
 		m.compacting.Unlock()
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.recent, m.sinceCompaction = m.recent+int64(bytes), m.sinceCompaction+int64(bytes)
+}
+
+// threats says what may fill etcd before the next measurement, and could be helped.
+func (m *Meter) threats(bytes int) (history, file bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.compacts || m.quota == 0 {
+		return false, false
+	}
+	// etcd copies the page that it writes to, so the file may grow by more than was written.
+	percent, growth := m.quota/100, 2*(m.recent+m.earlier+int64(bytes))
+	return m.over(waitAt, int64(bytes)) && m.sinceCompaction > worthCompacting*percent,
+		m.size+growth > defragmentAt*percent && m.size+growth-m.used > worthDefragmenting*percent
+}
+
+// defragment needs the lock on compacting. It outlasts the write that waits for it.
+func (m *Meter) defragment(ctx context.Context) {
+	m.mu.Lock()
+	worthwhile := m.size-m.used > m.quota/100*worthDefragmenting
+	m.mu.Unlock()
+	if !worthwhile {
+		return
+	}
+	ctx = context.WithoutCancel(ctx)
+	if err := (&janitor.Janitor{Client: m.client}).DefragmentAll(ctx); err != nil {
+		klog.ErrorS(err, "Cannot reclaim space in etcd")
+	}
+	m.Measure(ctx)
 }
 
 // Measure asks etcd for its size, and returns its revision. Without an answer it returns zero.
@@ -146,7 +178,7 @@ func (m *Meter) Measure(ctx context.Context) int64 {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.used, m.quota, m.revision = status.DbSizeInUse, status.DbSizeQuota, status.Header.Revision
+	m.used, m.size, m.quota, m.revision = status.DbSizeInUse, status.DbSize, status.DbSizeQuota, status.Header.Revision
 	if asked.Sub(m.recentSince) > settleTime {
 		m.earlier, m.recent, m.recentSince = m.recent, 0, time.Now()
 	}
