@@ -32,7 +32,7 @@ func TestUpgradingAnInstall(t *testing.T) {
 					"helm ", "HOME="+home+" "+harness.Program(t, "helm")+" ").Replace(script))
 			}
 			run(filepath.Join(released, "artifacts"),
-				[]string{"kubectl apply --server-side -k artifacts", "helm install berth artifacts/helm"}[block])
+				[]string{"kubectl apply -k artifacts", "helm install berth artifacts/helm"}[block])
 			in.readWorkloads(t)
 			old := in.replicas[0]
 			old.ports[old.spec.Containers[0].Ports[0].ContainerPort] = port

@@ -3,6 +3,7 @@ package robustness_test
 import (
 	"flag"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -24,7 +25,7 @@ const (
 	undecodable = "json parse error"
 )
 
-var standIn = flag.Bool("stand-in", false, "upgrade from the stand-in for format 1, as a checkout without history does")
+var standIn = flag.Bool("stand-in", false, "upgrade from stand-ins, as a checkout without history does")
 
 func format1(t *testing.T) string {
 	if !*standIn {
@@ -43,11 +44,28 @@ func expectStoppedByFormat(t *testing.T, replica *harness.Berth) {
 	}
 }
 
+func format2(t *testing.T) string {
+	if program, found := harness.BuildAt(t, harness.LastRelease); found && !*standIn {
+		return program
+	}
+	t.Log("format 2 is played by today's berth")
+	const file = "pkg/storage/internal/format/format.go"
+	source, err := os.ReadFile(harness.Path(t, file))
+	harness.Must(t, err)
+	return harness.BuildEdited(t, "berth-format2",
+		map[string]string{file: strings.Replace(string(source), "Version = 3", "Version = 2", 1)})
+}
+
+func TestARollingUpgradeLosesNothing(t *testing.T) {
+	t.Run("from format 1", func(t *testing.T) { upgrade(t, format1(t), true) })
+	t.Run("from format 2", func(t *testing.T) { upgrade(t, format2(t), false) })
+}
+
 // One old replica is paused all through the raising of the format, with a binding on its way to etcd.
-func TestARollingUpgradeFromFormat1LosesNothing(t *testing.T) {
+func upgrade(t *testing.T, old string, isFormat1 bool) {
 	current := harness.Build(t, "./cmd/berth")
-	s := startSite(t, siteOptions{program: format1(t)})
-	options := traffic.Options{Name: "upgrade", Seed: *seed, Format1: true}
+	s := startSite(t, siteOptions{program: old})
+	options := traffic.Options{Name: "upgrade", Seed: *seed, Format1: isFormat1}
 	r := &round{site: s, run: traffic.Start(t, options, s.clients, s.direct)}
 	first, awake, paused := s.replicas[0], s.replicas[1], s.replicas[2]
 	t.Cleanup(paused.Resume)
