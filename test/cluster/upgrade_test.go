@@ -13,10 +13,8 @@ import (
 func TestUpgradingAnInstall(t *testing.T) {
 	t.Parallel()
 	harness.Build(t, "./cmd/kubectl-berth")
-	cluster, released := harness.StartCluster(t, harness.ClusterOptions{}), t.TempDir()
+	cluster, released := harness.StartCluster(t, harness.ClusterOptions{}), harness.SourceAt(t, harness.LastRelease)
 	cluster.StartControllers(t, []string{"namespace", "garbagecollector", "pvc-protection"})
-	unpacked := cluster.Admin.Exec(t, "", "tar", "-xzf", "testdata/released-artifacts.tar.gz", "-C", released)
-	expect(t, "unpacking the release", unpacked, harness.Result{})
 
 	for block, way := range []string{"kustomize", "helm"} {
 		t.Run(way, func(t *testing.T) {
@@ -36,9 +34,7 @@ func TestUpgradingAnInstall(t *testing.T) {
 			in.readWorkloads(t)
 			old := in.replicas[0]
 			old.ports[old.spec.Containers[0].Ports[0].ContainerPort] = port
-			if old.program, _ = harness.BuildAt(t, harness.LastRelease); old.program == "" {
-				t.Log("this checkout has no history, so today's server runs under the old manifests")
-			}
+			old.program = harness.BuildAt(t, harness.LastRelease)
 			in.startPods(t)
 			in.Admin.Kubectl(t, "apply", in.example(t, "pool"), in.example(t, "member"), in.example(t, "claim"))
 			holding := func() string {

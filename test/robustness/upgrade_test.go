@@ -1,9 +1,7 @@
 package robustness_test
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -25,18 +23,6 @@ const (
 	undecodable = "json parse error"
 )
 
-var standIn = flag.Bool("stand-in", false, "upgrade from stand-ins, as a checkout without history does")
-
-func format1(t *testing.T) string {
-	if !*standIn {
-		if program, found := harness.BuildAt(t, lastOfFormat1); found {
-			return program
-		}
-	}
-	t.Log("format 1 is played by its stand-in")
-	return harness.BuildWith(t, "pkg/storage/internal/format", "test/robustness/testdata/format1.go")
-}
-
 func expectStoppedByFormat(t *testing.T, replica *harness.Berth) {
 	t.Helper()
 	if code := replica.Wait(t); code != 1 || !strings.Contains(replica.Log(), "stopping: the data has storage format 3") {
@@ -44,21 +30,9 @@ func expectStoppedByFormat(t *testing.T, replica *harness.Berth) {
 	}
 }
 
-func format2(t *testing.T) string {
-	if program, found := harness.BuildAt(t, harness.LastRelease); found && !*standIn {
-		return program
-	}
-	t.Log("format 2 is played by today's berth")
-	const file = "pkg/storage/internal/format/format.go"
-	source, err := os.ReadFile(harness.Path(t, file))
-	harness.Must(t, err)
-	return harness.BuildEdited(t, "berth-format2",
-		map[string]string{file: strings.Replace(string(source), "Version = 3", "Version = 2", 1)})
-}
-
 func TestARollingUpgradeLosesNothing(t *testing.T) {
-	t.Run("from format 1", func(t *testing.T) { upgrade(t, format1(t), true) })
-	t.Run("from format 2", func(t *testing.T) { upgrade(t, format2(t), false) })
+	t.Run("from format 1", func(t *testing.T) { upgrade(t, harness.BuildAt(t, lastOfFormat1), true) })
+	t.Run("from format 2", func(t *testing.T) { upgrade(t, harness.BuildAt(t, harness.LastRelease), false) })
 }
 
 // One old replica is paused all through the raising of the format, with a binding on its way to etcd.
@@ -106,7 +80,8 @@ func TestAFormat1ReplicaThatHasNotNoticedIsFenced(t *testing.T) {
 	etcd, ctx := harness.StartEtcd(t, harness.EtcdOptions{}), t.Context()
 	path := network.NewPath(t, etcd)
 	path.FreezeFormat("1")
-	oldServer := harness.StartBerth(t, harness.BerthOptions{Program: format1(t), Flags: []string{path.Flag}})
+	oldServer := harness.StartBerth(t,
+		harness.BerthOptions{Program: harness.BuildAt(t, lastOfFormat1), Flags: []string{path.Flag}})
 	old := clientset.NewForConfigOrDie(oldServer.Config).BerthV1alpha1()
 	for _, name := range []string{"untouched", "rewritten"} {
 		_, err := old.Hosts().Create(ctx, &api.Host{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})

@@ -109,39 +109,25 @@ func WriteFile(t T, name string, content []byte) string {
 // LastRelease is the last commit with storage format 2.
 const LastRelease = "ecb75229008c74a62a74556e87e9de31f565c63a"
 
-// BuildAt returns the berth of an earlier commit, or false if this checkout does not have that commit.
-func BuildAt(t T, commit string) (program string, found bool) {
+// SourceAt returns a directory with the files of an earlier commit, which the checkout must have.
+func SourceAt(t T, commit string) string {
 	t.Helper()
-	if exec.Command("git", "-C", Path(t, "."), "cat-file", "-e", commit+"^{commit}").Run() != nil {
-		return "", false
-	}
-	program = Path(t, filepath.Join("bin", "berth-"+commit))
-	return provide(t, program, func() string {
-		if _, err := os.Stat(program); err == nil {
-			return program
-		}
-		source := t.TempDir()
-		archive := filepath.Join(source, "source.tar")
-		output(t, "git", "archive", "--output", archive, commit)
-		output(t, "tar", "-xf", archive, "-C", source)
-		output(t, "go", "build", "-C", source, "-buildvcs=false", "-ldflags=-w", "-o", program, "./cmd/berth")
-		return program
-	}), true
+	source := t.TempDir()
+	archive := filepath.Join(source, "source.tar")
+	output(t, "git", "archive", "--output", archive, commit)
+	output(t, "tar", "-xf", archive, "-C", source)
+	return source
 }
 
-// BuildWith returns a berth in which one file stands in for all of a package. Both are paths from the root.
-func BuildWith(t T, pkg, file string) string {
+// BuildAt returns the berth of an earlier commit.
+func BuildAt(t T, commit string) string {
 	t.Helper()
-	program := Path(t, filepath.Join(serverDir, "berth-"+strings.TrimSuffix(path.Base(file), ".go")))
+	program := Path(t, filepath.Join("bin", "berth-"+commit))
 	return provide(t, program, func() string {
-		sources, err := filepath.Glob(Path(t, pkg+"/*.go"))
-		Must(t, err)
-		replacements := map[string]string{}
-		for _, source := range sources {
-			replacements[source] = ""
+		if _, err := os.Stat(program); err != nil {
+			output(t, "go", "build", "-C", SourceAt(t, commit), "-buildvcs=false", "-ldflags=-w", "-o", program, "./cmd/berth")
 		}
-		replacements[sources[0]] = Path(t, file)
-		return buildOverlaid(t, program, replacements)
+		return program
 	})
 }
 
