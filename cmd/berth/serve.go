@@ -25,7 +25,7 @@ func serveCommand() *cobra.Command {
 		Long: `Run the API server.
 
 With no flags it stands alone: it starts an embedded etcd, listens on loopback, and writes a
-kubeconfig into its data directory once it is ready. With --kubeconfig, or in a pod, it is an
+kubeconfig into its data directory once it is first ready. With --kubeconfig, or in a pod, it is an
 aggregated API of that cluster. Any number of replicas can share the etcd named by --etcd-servers.
 
 Most servers need only the common flags. A flag that has no effect is named at the start.`,

@@ -126,7 +126,7 @@ func (x *poolIndex) setLacking(a *ask, p *place, lacks bool) {
 
 // firstLacking returns the first place that would get further with a free member, if that is before its keeper.
 func (x *poolIndex) firstLacking(tx *world.Tx, e *entry) *place {
-	first := e.keeper
+	first, seen := e.keeper, map[*ask]bool{}
 	for _, f := range facetsOf(e.member) {
 		if tx.Spend(1); x.lacked[f] == nil {
 			continue
@@ -135,6 +135,10 @@ func (x *poolIndex) firstLacking(tx *world.Tx, e *entry) *place {
 			if first != nil && !a.first.before(first) {
 				return false
 			}
+			if tx.Spend(1); seen[a] {
+				return true
+			}
+			seen[a] = true
 			if tx.Spend(a.matchCost()); a.suits(e.member) {
 				first = a.first
 			}

@@ -2,6 +2,7 @@ package pool_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -134,4 +135,37 @@ func TestTheLargestSelectorKeepsNobodyWaiting(t *testing.T) {
 	if s.MostSteps == 0 || s.MostSteps > 2*world.Slice {
 		t.Errorf("one decision took %d steps", s.MostSteps)
 	}
+}
+
+// Each set has two members to choose from, and would give way to the next.
+func TestAClaimThatDisplacesTheWholeQueueKeepsNobodyWaiting(t *testing.T) {
+	s := queued(t, "alike", 0)
+	const sets = 3000
+	for i := range sets + 1 {
+		s.Add(AMember(fmt.Sprint("m", i), "", Labelled(fmt.Sprint("id=", i))))
+	}
+	for i := range sets {
+		name := fmt.Sprint("s", i)
+		s.CreateSet(name, AClaim(name+"a", "", Wanting(fmt.Sprint("id=", i), fmt.Sprint("id=", i+1))),
+			AClaim(name+"b", "", From("q")))
+	}
+	s.Steps, s.MostSteps = 0, 0
+	Expect(t, s.CreateClaim(AClaim("urgent", "", Wanting("id=0"), Priority(1))).Object.Status.Member, "m0")
+	Expect(t, s.CreateClaim(AClaim("late", "")).Object.Status.Member, "")
+	if s.Steps < 3*world.Slice || s.MostSteps > 2*world.Slice {
+		t.Errorf("it took %d steps, %d of them at once", s.Steps, s.MostSteps)
+	}
+}
+
+func TestFullStorageServesOnlyClaimsThatAddLittle(t *testing.T) {
+	s := NewScene(t, APool(), AMember("m", "", Starting(api.MemberInstalling)),
+		AMember("n", "", Starting(api.MemberInstalling)), AClaim("large", "", func(c *api.ClaimSpec) {
+			c.MemberAnnotations = map[string]string{api.MemberAnnotationPrefix + "notes": strings.Repeat("x", 60<<10)}
+		}), AClaim("small", ""))
+	s.Report("m", api.MemberRunning)
+	s.Report("n", api.MemberRunning)
+	s.Do(func(tx *world.Tx) { tx.Full = true; pool.Sync(tx, world.PoolKey("p")) })
+	Expect(t, s.Holdings("large", "small"), []string{"Pending", "n"})
+	s.Settle()
+	Expect(t, s.Holdings("large"), []string{"m"})
 }

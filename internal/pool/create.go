@@ -78,7 +78,7 @@ func joinQueue(tx *world.Tx, claims []*api.Claim, refuse bool) [][]world.Cause {
 		tx.Put(claim)
 	}
 	w := waiterOf(tx.World, claims[0])
-	w.places[0].need.x.resettle(tx)
+	w.takeTurn(tx)
 	if all := w.assignments(); all != nil {
 		for _, a := range all {
 			assign(tx, a.claim, a.member)

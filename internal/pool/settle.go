@@ -76,21 +76,36 @@ func (x *poolIndex) reconsiderAll() {
 // pieceCost is the steps that any piece of settling takes, besides its searches.
 const pieceCost = 50
 
-// stages each do one piece of their work, and report whether there was any. None makes work for an earlier one.
-var stages = [...]func(*poolIndex, *world.Tx) bool{
+// stage does one piece of its work, and reports whether there was any. None makes work for an earlier one.
+type stage func(*poolIndex, *world.Tx) bool
+
+var stages = [...]stage{
 	(*poolIndex).noteSupply, (*poolIndex).judgeNeed, (*poolIndex).enterPlace, (*poolIndex).balanceShare,
 	(*poolIndex).makeOffer,
 }
 
 // settle works on the queue, and on those that sets link to it, until the decision has had its slice.
 // It reports whether they are up to date.
-func (x *poolIndex) settle(tx *world.Tx) bool { return x.settleBy(tx, world.Slice) }
+func (x *poolIndex) settle(tx *world.Tx) bool { return x.work(tx, stages[:], world.Slice) }
 
 // resettle is for after the decision's own edits to a queue that was settled. They leave little work, which would be
 // lost if the decision yielded.
-func (x *poolIndex) resettle(tx *world.Tx) { x.settleBy(tx, math.MaxInt) }
+func (x *poolIndex) resettle(tx *world.Tx) { x.work(tx, stages[:], math.MaxInt) }
 
-func (x *poolIndex) settleBy(tx *world.Tx, steps int) bool {
+// takeTurn is resettle for a waiter that has just joined, but only as far as its own members. Those whom it takes them
+// from may take from others in turn, all down the queue.
+func (w *waiter) takeTurn(tx *world.Tx) {
+	x := w.places[0].need.x
+	x.work(tx, stages[:len(stages)-1], math.MaxInt)
+	for _, p := range w.places {
+		for p.need.x.unpicked.Has(p) {
+			p.need.x.makeOffer(tx)
+		}
+	}
+	x.settle(tx)
+}
+
+func (x *poolIndex) work(tx *world.Tx, stages []stage, steps int) bool {
 	if len(x.needs) == 0 {
 		return true
 	}

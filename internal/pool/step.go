@@ -1,6 +1,8 @@
 package pool
 
 import (
+	"slices"
+
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -56,4 +58,11 @@ func textSize(entries map[string]string) (size int) {
 		size += len(key) + len(value)
 	}
 	return size
+}
+
+// addsMuch reports whether an assignment would copy more between a claim and its member than full storage has room for.
+func addsMuch(set []assignment) bool {
+	return slices.ContainsFunc(set, func(a assignment) bool {
+		return textSize(a.claim.Spec.MemberAnnotations)+textSize(a.member.Spec.Details) > 4<<10
+	})
 }

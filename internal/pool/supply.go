@@ -79,11 +79,13 @@ func (x *poolIndex) noteSupply(tx *world.Tx) bool {
 	}
 	e := x.slots[x.newSupply.Minimum()]
 	x.newSupply.Remove(e.slot)
+	seen := map[*ask]bool{}
 	for _, f := range facetsOf(e.member) {
 		for a := range x.anchored[f] {
-			if tx.Spend(1); a.short == 0 {
+			if tx.Spend(1); a.short == 0 || seen[a] {
 				continue
 			}
+			seen[a] = true
 			if tx.Spend(a.matchCost()); !a.suits(e.member) {
 				continue
 			}

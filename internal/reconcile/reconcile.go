@@ -77,7 +77,6 @@ func New(l *ledger.Ledger) *Loops {
 func (l *Loops) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { wait.UntilWithContext(ctx, func(context.Context) { l.ledger.Inform(l.sweep) }, hostPeriod) })
-	running.Go(func() { confirmUptime(ctx, l.ledger) })
 	(&work.Lanes[job, job]{
 		Loop: work.Loop[job]{Queue: l.queue, Look: l.look}, Of: job.lane, Width: workers, Shared: 2 * workers,
 	}).Run(ctx)

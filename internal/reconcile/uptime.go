@@ -12,9 +12,10 @@ import (
 	"berth.dev/berth/internal/world"
 )
 
-// confirmUptime tells the rules, again and again, that the replica can commit. To find that out costs etcd a write to
-// its log, so while there is no lease it makes do with a read.
-func confirmUptime(ctx context.Context, l *ledger.Ledger) {
+// ConfirmUptime tells the rules, again and again, that the replica can commit. Run it only while renewals can reach the
+// replica: at any other time it ends no lease. To find out costs etcd a write to its log, so while there is no lease it
+// makes do with a read.
+func ConfirmUptime(ctx context.Context, l *ledger.Ledger) {
 	type progress struct {
 		uptime.Exchange
 		leases bool

@@ -95,12 +95,13 @@ func (s *server) run(serving context.Context, fail func()) error {
 	running.Go(func() { s.format.run(s.work, s.backend, func() { s.stopWork(); fail() }) })
 	announced := make(chan error, 1)
 	prepared := s.generic.PrepareRun()
-	go func() {
+	running.Go(func() {
 		err := s.announce(serving)
 		if announced <- err; err != nil {
 			fail()
 		}
-	}()
+		s.countLeases(serving)
+	})
 	if err := prepared.RunWithContext(serving); err != nil {
 		return err
 	}
@@ -133,6 +134,7 @@ func (s *server) configureServing(ctx context.Context) error {
 	if err := generic.Traces.ApplyTo(config.EgressSelector, config); err != nil {
 		return err
 	}
+	config.LongRunningFunc = orRenewal(config.LongRunningFunc)
 	return generic.Audit.ApplyTo(config)
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -95,7 +96,13 @@ func (s *site) testQuota() {
 	for range 5 {
 		expect(t, "a refusal, which uses up nothing", claim("refused", api.WhenEmptyRefuse, create), "NoMemberAvailable")
 	}
-	expect(t, "a set and its retry", []string{set("s", 2, create), set("s", 2, create)}, []string{"ok", "ok"})
+	var retries sync.WaitGroup
+	outcomes := make([]string, 8)
+	for i := range outcomes {
+		retries.Go(func() { outcomes[i] = set("s", 2, create) })
+	}
+	retries.Wait()
+	expect(t, "a set that is sent many times at once", slices.Compact(outcomes), []string{"ok"})
 	expect(t, "a set for which there is too little left", set("t", 2, create), "Forbidden")
 	expect(t, "claims", []string{claim("a", "", create), claim("b", "", create), claim("c", "", create)},
 		[]string{"ok", "Forbidden", "Forbidden"})

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"berth.dev/berth/test/internal/harness"
 )
 
@@ -44,12 +46,25 @@ func TestUpgradingAnInstall(t *testing.T) {
 			before, authorities := holding(), in.authorities(t)
 			contains(t, before, "Bound m1")
 
-			run(harness.Path(t, "artifacts"), documentedScript(t, "../CHANGELOG.md", "Upgrading", block))
+			// The test stands in for the rollouts, in the order that the commands give them.
+			const rollout = "kubectl rollout status deployment/berth -n berth-system\n"
+			first, last, _ := strings.Cut(documentedScript(t, "../CHANGELOG.md", "Upgrading", block), rollout)
+			etcdMayRoll := func() bool {
+				set := must(in.Client.AppsV1().StatefulSets(harness.Namespace).Get(t.Context(), "berth-etcd",
+					metav1.GetOptions{}))(t)
+				return *set.Spec.UpdateStrategy.RollingUpdate.Partition < *set.Spec.Replicas
+			}
+			run(harness.Path(t, "artifacts"), first)
 			etcds := in.etcds
 			in.readWorkloads(t)
-			in.etcds = etcds
+			etcds[0].spec, in.etcds, in.replicas[0].ports = in.etcds[0].spec, etcds, old.ports
+			expect(t, "the image", in.replicas[0].spec.Containers[0].Image, []string{"berth:dev", "berth:NEW"}[block])
+			expect(t, "whether etcd may roll beside the old replica", etcdMayRoll(), false)
 			old.Kill()
-			in.replicas[0].ports = old.ports
+			in.startPods(t)
+			run(harness.Path(t, "artifacts"), last)
+			expect(t, "whether etcd may roll in the end", etcdMayRoll(), true)
+			etcds[0].Kill()
 			in.startPods(t)
 			expect(t, "the claim", holding(), before)
 			expect(t, "the authorities", in.authorities(t), authorities)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -34,6 +35,10 @@ func TestAnOutageLongerThanALeaseCostsNoHolderItsMember(t *testing.T) {
 		},
 		"berth is frozen": {
 			func(s server, _ *harness.Etcd) { s.Pause() }, func(s server, _ *harness.Etcd) { s.Resume() },
+		},
+		"berth is slow to shut down": {
+			func(s server, _ *harness.Etcd) { s.holdUpload(s.t.Context(), 100); s.Signal(syscall.SIGTERM) },
+			func(s server, _ *harness.Etcd) { s.Kill(); s.Launch(s.t) },
 		},
 		"etcd is killed": {
 			func(_ server, etcd *harness.Etcd) { etcd.Kill() },
@@ -91,7 +96,7 @@ func TestStorageNeverGetsTooFullToEmpty(t *testing.T) {
 
 			// A refusal may be for history, which goes, so it goes on until one lasts.
 			stored := 0
-			for refusals := 0; refusals < 30; {
+			for refusals := 0; refusals < 120; {
 				switch got := s.send("POST", claims, large(fmt.Sprint("c", stored), "")); {
 				case got.code == 201 && stored < 250:
 					stored, refusals = stored+1, 0
@@ -222,4 +227,14 @@ func TestADamagedDataDirectoryIsNamedAndCanBeRestored(t *testing.T) {
 	harness.Must(t, s.berth("restore", "--data-dir", s.DataDir, backup).is(0))
 	s.Start(t)
 	s.expectHostFull()
+}
+
+func TestARenewalPassesWhenOthersHaveTakenEverySeat(t *testing.T) {
+	t.Parallel()
+	s := start(t, harness.BerthOptions{Flags: []string{"--max-mutating-requests-inflight=1"}})
+	s.populate()
+	s.create(claims, "held", `{"pool":"pool","leaseDuration":"1h"}`)
+	s.holdUpload(t.Context(), 100)
+	s.expect("POST", hosts, object("new", "{}"), 429)
+	s.expect("POST", claims+"/held/renew", "{}", 201)
 }

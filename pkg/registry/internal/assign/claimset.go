@@ -76,14 +76,9 @@ func (c ClaimSets) Create(
 	}
 	defer release()
 	dryRun := dryrun.IsDryRun(options.DryRun)
-	if err := c.Creator.charge(ctx, set.Namespace, set.Name, len(claims), dryRun, func() (bool, error) {
-		rehearsed, err := c.store(ctx, set, claims, true)
-		// A set that is sent again finds its claims.
-		return err == nil && rehearsed[0].UID == claims[0].UID, err
-	}); err != nil {
-		return nil, err
-	}
-	stored, err := c.store(ctx, set, claims, dryRun)
+	stored, err := c.Creator.withinQuota(ctx, set.Name, claims, dryRun, func(dryRun bool) ([]*v1alpha1.Claim, error) {
+		return c.store(ctx, set, claims, dryRun)
+	})
 	if err != nil {
 		return nil, err
 	}

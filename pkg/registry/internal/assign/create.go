@@ -83,24 +83,18 @@ func (c Creator) Member(ctx context.Context, member *v1alpha1.Member, dryRun boo
 // Claim stores a claim.
 func (c Creator) Claim(ctx context.Context, claim *v1alpha1.Claim, dryRun bool) (*v1alpha1.Claim, error) {
 	claim = requestedBy(ctx, claim)
-	create := func(dryRun bool) (*v1alpha1.Claim, error) {
+	store := func(dryRun bool) ([]*v1alpha1.Claim, error) {
 		answer, err := c.Ledger.CreateClaim(ctx, claim, dryRun)
 		if err != nil {
 			return nil, failure(err)
 		}
-		return answer.Object, claimCreation(claim).objection(answer.Objection, answer.Causes)
+		return []*v1alpha1.Claim{answer.Object}, claimCreation(claim).objection(answer.Objection, answer.Causes)
 	}
-	if err := c.charge(ctx, claim.Namespace, claim.Name, 1, dryRun, func() (bool, error) {
-		_, err := create(true)
-		return true, err
-	}); err != nil {
-		return nil, err
-	}
-	created, err := create(dryRun)
+	created, err := c.withinQuota(ctx, claim.Name, []*v1alpha1.Claim{claim}, dryRun, store)
 	if err != nil {
 		return nil, err
 	}
-	return replyWith(created, dryRun), nil
+	return replyWith(created[0], dryRun), nil
 }
 
 // replyWith copies a claim for its sender. A dry run holds no member, so it gets nothing by which to use one.

@@ -41,8 +41,9 @@ const (
 	measurePeriod = time.Second
 	// settleTime is how long etcd may take to count a write in its size.
 	settleTime = 250 * time.Millisecond
-	// compactPause is the least time between two compactions in the background, for each GiB of the quota.
-	compactPause = 5 * time.Second
+	// leastHistory and historyPerGiB of the quota are what a compaction in the background keeps. A replica reads all the
+	// data at one revision, and must be able to finish.
+	leastHistory, historyPerGiB = 5 * time.Second, time.Minute
 	// plenty is more than all the requests in flight can add.
 	plenty = 1 << 30
 )
@@ -204,21 +205,21 @@ func (m *Meter) compact(ctx context.Context, revision int64) {
 
 // Run measures, and drops history that takes too much room, until ctx ends.
 func (m *Meter) Run(ctx context.Context) {
-	var compactedAt time.Time
-	// watched is a revision that watches have had time to pass.
-	var watched int64
+	var marked int64
+	var markedAt time.Time
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		revision := m.Measure(ctx)
 		used, quota := m.Usage()
-		if m.compacts && quota > 0 && used > quota/100*compactAt &&
-			time.Since(compactedAt) > time.Duration(quota>>30)*compactPause {
+		if time.Since(markedAt) < leastHistory+time.Duration(quota>>20)*historyPerGiB>>10 {
+			return
+		}
+		if m.compacts && quota > 0 && used > quota/100*compactAt {
 			m.compacting.Lock()
-			m.compact(ctx, watched)
+			m.compact(ctx, marked)
 			m.compacting.Unlock()
 			m.touch(ctx)
-			compactedAt = time.Now()
 		}
-		watched = revision
+		marked, markedAt = revision, time.Now()
 	}, measurePeriod)
 }
 

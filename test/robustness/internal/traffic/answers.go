@@ -27,6 +27,8 @@ func answerOf(err error) (model.Answer, error) {
 	switch status := refusal.ErrStatus; {
 	case status.Code == http.StatusServiceUnavailable || status.Code == http.StatusGatewayTimeout:
 		return model.Answer{Result: model.Unknown}, nil
+	case status.Code == http.StatusInsufficientStorage:
+		return model.Answer{}, errNotSent
 	case status.Code == http.StatusNotFound:
 		return model.Answer{Result: model.NotFound}, nil
 	case status.Code == http.StatusUnprocessableEntity:
