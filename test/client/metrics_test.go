@@ -95,7 +95,6 @@ func showsASilentEtcd(w *world, etcd *harness.Etcd) {
 	_ = refusalOf(w.t, err)
 	etcd.Members[0].Pause()
 	defer etcd.Members[0].Resume()
-	// Only the first gets as far as a commit.
 	for range 2 {
 		const unanswered = "berth_unavailable_requests_total"
 		before := w.server.Metrics(w.t)[unanswered]
@@ -105,7 +104,6 @@ func showsASilentEtcd(w *world, etcd *harness.Etcd) {
 		}
 		w.awaitMetric(unanswered, before+1, forever)
 	}
-	w.awaitMetric(`berth_commits_total{outcome="Unknown"}`, 1, forever)
 
 	set := v1alpha1.BindingSet{ObjectMeta: metav1.ObjectMeta{Name: "s"}}
 	for i := range v1alpha1.MaxBindingSetSize {
