@@ -141,6 +141,28 @@ groups:
       summary: A claim on the pool {{ $labels.pool }} has waited for over half an hour
       description: '"kubectl berth why claim/NAME" says what for.'
 
+  - alert: BerthPoolMembersBroken
+    expr: max by (pool) (berth_pool_members{state="Broken"}) > 0
+    for: 30m
+    labels: {severity: warning}
+    annotations:
+      summary: The pool {{ $labels.pool }} has had Broken members for half an hour
+      description: '"kubectl berth doctor" names them. Mend them, and run "kubectl berth repair".'
+
+  - alert: BerthPoolClaimsGivingUp
+    expr: max by (pool) (increase(berth_pool_gave_up_claims_total[1h])) > 10
+    labels: {severity: warning}
+    annotations:
+      summary: Over ten claims on the pool {{ $labels.pool }} gave up waiting in an hour
+      description: '"kubectl berth top pools POOL --since 24h --by LABEL" shows what they wanted.'
+
+  - alert: BerthPoolHoldsLong
+    expr: histogram_quantile(0.5, sum by (pool, le) (rate(berth_pool_hold_seconds_bucket[1d]))) > 8 * 3600
+    labels: {severity: warning}
+    annotations:
+      summary: Most claims on the pool {{ $labels.pool }} hold their member for over eight hours
+      description: '"kubectl berth history POOL" shows whose. A maxLifetime or a defaultLeaseDuration ends forgotten claims.'
+
 # These metrics exist only when berth runs in a cluster.
 - name: berth-delivery
   rules:

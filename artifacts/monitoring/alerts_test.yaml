@@ -31,6 +31,12 @@ tests:
   - {series: 'berth_pool_stalled{instance="a",pool="ci"}', values: 0x40 1x20}
   - {series: 'berth_pool_stalled{instance="b",pool="ci"}', values: 0x40 1x20}
   - {series: 'berth_pool_oldest_wait_seconds{instance="a",pool="ci"}', values: 1700x60}
+  - {series: 'berth_pool_members{instance="a",pool="ci",state="Broken"}', values: 0x40 1x20}
+  - {series: 'berth_pool_gave_up_claims_total{instance="a",pool="ci"}', values: 0x30 8x30}
+  - {series: 'berth_pool_gave_up_claims_total{instance="b",pool="ci"}', values: 0x30 8x30}
+  - {series: 'berth_pool_hold_seconds_bucket{instance="a",pool="ci",le="16384"}', values: 0+9x60}
+  - {series: 'berth_pool_hold_seconds_bucket{instance="a",pool="ci",le="65536"}', values: 0+10x60}
+  - {series: 'berth_pool_hold_seconds_bucket{instance="a",pool="ci",le="+Inf"}', values: 0+10x60}
   - {series: 'berth_delivery_lag_seconds_bucket{instance="a",le="0.1"}', values: 0+60x60}
   - {series: 'berth_delivery_lag_seconds_bucket{instance="a",le="10"}', values: 0+60x60}
   - {series: 'berth_delivery_lag_seconds_bucket{instance="a",le="+Inf"}', values: 0+60x60}
@@ -74,6 +80,11 @@ tests:
   - {series: 'berth_pool_stalled{instance="a",pool="ci"}', values: 1x60}
   - {series: 'berth_pool_stalled{instance="b",pool="ci"}', values: 1x60}
   - {series: 'berth_pool_oldest_wait_seconds{instance="a",pool="ci"}', values: 0+60x60}
+  - {series: 'berth_pool_members{instance="a",pool="ci",state="Broken"}', values: 1x60}
+  - {series: 'berth_pool_gave_up_claims_total{instance="a",pool="ci"}', values: 0+1x60}
+  - {series: 'berth_pool_hold_seconds_bucket{instance="a",pool="ci",le="16384"}', values: 0+1x60}
+  - {series: 'berth_pool_hold_seconds_bucket{instance="a",pool="ci",le="65536"}', values: 0+10x60}
+  - {series: 'berth_pool_hold_seconds_bucket{instance="a",pool="ci",le="+Inf"}', values: 0+10x60}
   - {series: 'berth_delivery_lag_seconds_bucket{instance="a",le="0.1"}', values: 0+0x60}
   - {series: 'berth_delivery_lag_seconds_bucket{instance="a",le="10"}', values: 0+60x60}
   - {series: 'berth_delivery_lag_seconds_bucket{instance="a",le="+Inf"}', values: 0+60x60}
@@ -105,6 +116,9 @@ tests:
     - {labels: '{alertname="BerthStorageNearlyFull"}', value: 1}
     - {labels: '{alertname="BerthPoolStalled"}', value: 1}
     - {labels: '{alertname="BerthPoolWaitLong"}', value: 1}
+    - {labels: '{alertname="BerthPoolMembersBroken"}', value: 1}
+    - {labels: '{alertname="BerthPoolClaimsGivingUp"}', value: 1}
+    - {labels: '{alertname="BerthPoolHoldsLong"}', value: 1}
     - {labels: '{alertname="BerthDeliverySlow"}', value: 1}
     - {labels: '{alertname="BerthBindingsWithdrawn"}', value: 1}
     - {labels: '{alertname="BerthGuardRefusing"}', value: 1}

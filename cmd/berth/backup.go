@@ -35,7 +35,11 @@ func (s *store) backUp(ctx context.Context, file string) error {
 	if s.external() {
 		return storage.BackupExternal(ctx, s.etcd, file)
 	}
-	return storage.Backup(ctx, server.EtcdDir(s.dataDir), file)
+	access, err := server.ReadAccess(s.dataDir)
+	if err != nil {
+		return err
+	}
+	return storage.Backup(ctx, server.EtcdDir(s.dataDir), file, access)
 }
 
 func (s *store) restore(ctx context.Context, file string) error {
@@ -47,7 +51,14 @@ func (s *store) restore(ctx context.Context, file string) error {
 		return err
 	}
 	defer unlock()
-	return storage.Restore(ctx, file, server.EtcdDir(s.dataDir))
+	if err := storage.Restore(ctx, file, server.EtcdDir(s.dataDir)); err != nil {
+		return err
+	}
+	access, err := storage.FilesIn(file)
+	if err != nil {
+		return err
+	}
+	return server.RestoreAccess(s.dataDir, access)
 }
 
 func backupCommand() *cobra.Command {

@@ -34,22 +34,17 @@ func userCommand() *cobra.Command {
 }
 
 func userAddCommand(dataDir *string) *cobra.Command {
-	var user users.User
+	var roles, namespaces []string
 	var url string
 	cmd := &cobra.Command{
 		Use:   "add NAME --role ROLE",
 		Short: "Add a user, and print a kubeconfig with the only copy of its token",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			user.Name = args[0]
-			if cmd.Flags().Changed("namespace") && user.Namespace == "" {
-				return errors.New("--namespace is empty; leave it out to give the role in every namespace")
-			}
-			if err := user.Validate(); err != nil {
+			grants, err := users.GrantsOf(roles, namespaces)
+			user := users.User{Name: args[0], Grants: grants}
+			if err := cmp.Or(err, user.Validate()); err != nil {
 				return err
-			}
-			if user.Role == "pool-owner" && user.Namespace != "" {
-				cmd.PrintErrln("Warning: pools and members are in no namespace, so with --namespace this user only reads claims")
 			}
 			endpoint, err := server.LastEndpoint(*dataDir)
 			if err != nil {
@@ -64,16 +59,16 @@ func userAddCommand(dataDir *string) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			kubeconfig, err := endpoint.Kubeconfig(user.Name, token, cmp.Or(user.Namespace, "default"))
+			kubeconfig, err := endpoint.Kubeconfig(user.Name, token, append(namespaces, "default")[0])
 			if err == nil {
 				_, err = cmd.OutOrStdout().Write(kubeconfig)
 			}
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&user.Role, "role", "", "One of "+strings.Join(users.Roles, ", ")+".")
-	cmd.Flags().StringVarP(&user.Namespace, "namespace", "n", "",
-		"Give the role in this namespace only. Hosts, pools and members are in none.")
+	cmd.Flags().StringArrayVar(&roles, "role", nil, "One of "+strings.Join(users.Roles, ", ")+". It may be repeated.")
+	cmd.Flags().StringArrayVarP(&namespaces, "namespace", "n", nil,
+		"Give the roles in this namespace only, except pool-owner and monitor. It may be repeated.")
 	cmd.Flags().StringVar(&url, "server", "", "The URL for the kubeconfig. The default is where the server last listened.")
 	return cmd
 }
@@ -88,7 +83,9 @@ func userListCommand(dataDir *string) *cobra.Command {
 			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 3, ' ', 0)
 			fmt.Fprintln(table, "NAME\tROLE\tNAMESPACE\tCREATED")
 			for _, u := range list {
-				fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", u.Name, u.Role, cmp.Or(u.Namespace, "*"), u.Created.Format(time.RFC3339))
+				for _, g := range u.Grants {
+					fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", u.Name, g.Role, cmp.Or(g.Namespace, "*"), u.Created.Format(time.RFC3339))
+				}
 			}
 			return errors.Join(err, table.Flush())
 		},

@@ -116,6 +116,7 @@ func (d *Doctor) Examine(ctx context.Context) iter.Seq2[string, Finding] {
 		{name: "deliveries", run: d.deliveries, clusterOnly: true, needs: ready},
 		{name: "hosts", run: d.hosts, needs: ready},
 		{name: "pools", run: d.pools, needs: ready},
+		{name: "members", run: d.members, needs: ready},
 	}
 	return func(yield func(string, Finding) bool) {
 		failed := map[string]bool{}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -105,9 +106,15 @@ func excess(host *api.Host) (lines []string) {
 }
 
 func (d *Doctor) pools(ctx context.Context) (Finding, error) {
+	var unsuited []string
 	stalled, err := survey(ctx, d.berth.Pools().List, func(pool *api.Pool) []string {
 		c := meta.FindStatusCondition(pool.Status.Conditions, api.ConditionStalled)
 		if c == nil || c.Status != metav1.ConditionTrue {
+			return nil
+		}
+		// Any tenant can bring this about with a slip in a selector.
+		if c.Reason == "NoSuitableMember" && pool.Status.Members > 0 {
+			unsuited = append(unsuited, pool.Name)
 			return nil
 		}
 		return []string{fmt.Sprintf("%s: %s: %s", pool.Name, c.Reason, c.Message)}
@@ -116,5 +123,30 @@ func (d *Doctor) pools(ctx context.Context) (Finding, error) {
 		return problem("pools cannot make what their claims wait for", "Raise maxSize, add members, mend or delete "+
 			"the Broken ones, or tear down the deleted ones. kubectl berth why claim/NAME explains one claim.", stalled...), err
 	}
+	if unsuited != nil {
+		return ok("claims wait that no member suits, in %s; kubectl berth why explains them",
+			strings.Join(unsuited, ", ")), err
+	}
 	return ok("none is stalled"), err
+}
+
+// members leaves out those that are cordoned, which somebody is seeing to.
+func (d *Doctor) members(ctx context.Context) (Finding, error) {
+	list := func(ctx context.Context, options metav1.ListOptions) (*api.MemberList, error) {
+		options.FieldSelector = "status.state=" + string(api.MemberBroken)
+		return d.berth.Members().List(ctx, options)
+	}
+	broken, err := survey(ctx, list, func(member *api.Member) []string {
+		if member.Spec.Unschedulable {
+			return nil
+		}
+		message, _, _ := strings.Cut(member.Status.Message, "\n")
+		return []string{strings.TrimRight(
+			fmt.Sprintf("%s of pool %s: %s: %s", member.Name, member.Spec.Pool, member.Status.Reason, message), ": ")}
+	})
+	if len(broken) > 0 {
+		return problem("members are Broken", "Mend them, and run kubectl berth repair. Or delete or cordon them.",
+			broken...), err
+	}
+	return ok("none is Broken and in service"), err
 }

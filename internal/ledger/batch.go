@@ -22,7 +22,7 @@ type entry struct {
 	request *request
 	tx      *world.Tx
 	edits   []world.Edit
-	writes  []storage.Write // one per edit
+	writes  []storage.Write // one per edit, and then one for each object that was appended
 	bytes   int
 }
 
@@ -31,7 +31,9 @@ const encodeChunk = 16
 
 // encode spreads a large request over the cores, because encoding is half of the committer's own work.
 func (l *Ledger) encode(ctx context.Context, r *request, tx *world.Tx, edits []world.Edit) (entry, error) {
-	e := entry{request: r, tx: tx, edits: edits, writes: make([]storage.Write, len(edits))}
+	e := entry{request: r, tx: tx, edits: edits}
+	edits = append(slices.Clip(edits), tx.Appended()...)
+	e.writes = make([]storage.Write, len(edits))
 	encodeFrom := func(first int) (err error) {
 		for i := first; i < min(first+encodeChunk, len(edits)) && err == nil; i++ {
 			if key := storage.Key(edits[i].Key); edits[i].New == nil {

@@ -64,6 +64,7 @@ func (l *Ledger) committed(b *batch, result storage.Result) {
 			versions = versions[1:]
 			l.view.wrote(edit.Key, result.Revision, edit.New == nil)
 		}
+		versions = versions[len(e.writes)-len(e.edits):]
 	}
 	for _, e := range b.entries {
 		for _, edit := range e.edits {

@@ -77,6 +77,11 @@ func (l *Ledger) UseClusterClock(now func() time.Time) { l.clusterNow = now }
 // It is for what the world holds besides stored objects, and does not wait.
 func (l *Ledger) Inform(change func(*world.World)) { l.queue.inform(change) }
 
+// Tell records an event that no decision makes.
+func (l *Ledger) Tell(event world.Event) {
+	l.recorder.Event(event.About, event.Type, event.Reason, event.Message)
+}
+
 // Ready returns an error unless the view is loaded and whole.
 func (l *Ledger) Ready() error { return *l.health.Load() }
 

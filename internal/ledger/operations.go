@@ -65,8 +65,9 @@ func (l *Ledger) ExplainClaim(ctx context.Context, namespace, name string) (*api
 // Renew restarts a claim's lease. It is never turned away for others' load, which would cost the holder its member.
 func (l *Ledger) Renew(
 	ctx context.Context, namespace, name string, want metav1.Preconditions, dryRun bool,
-) (world.Answer[*api.Claim], error) {
-	return Decide(ctx, l, Options{DryRun: dryRun, unbounded: true}, func(tx *world.Tx) world.Answer[*api.Claim] {
-		return pool.Renew(tx, world.ClaimKey(namespace, name), want)
-	})
+) (world.Answer[api.ClaimRenewalStatus], error) {
+	return Decide(ctx, l, Options{DryRun: dryRun, unbounded: true},
+		func(tx *world.Tx) world.Answer[api.ClaimRenewalStatus] {
+			return pool.Renew(tx, world.ClaimKey(namespace, name), want)
+		})
 }

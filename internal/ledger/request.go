@@ -93,7 +93,7 @@ func (l *Ledger) finish(r *request, err error) {
 func (l *Ledger) answer(r *request, events []world.Event) {
 	if !r.DryRun {
 		for _, event := range events {
-			l.recorder.Event(event.About, event.Type, event.Reason, event.Message)
+			l.Tell(event)
 		}
 	}
 	l.finish(r, nil)

@@ -26,9 +26,13 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.Claim{}.OpenAPIModelName():                        schema_pkg_apis_berth_v1alpha1_Claim(ref),
 		v1alpha1.ClaimBinding{}.OpenAPIModelName():                 schema_pkg_apis_berth_v1alpha1_ClaimBinding(ref),
 		v1alpha1.ClaimList{}.OpenAPIModelName():                    schema_pkg_apis_berth_v1alpha1_ClaimList(ref),
+		v1alpha1.ClaimRecord{}.OpenAPIModelName():                  schema_pkg_apis_berth_v1alpha1_ClaimRecord(ref),
+		v1alpha1.ClaimRecordList{}.OpenAPIModelName():              schema_pkg_apis_berth_v1alpha1_ClaimRecordList(ref),
+		v1alpha1.ClaimRecordSpec{}.OpenAPIModelName():              schema_pkg_apis_berth_v1alpha1_ClaimRecordSpec(ref),
 		v1alpha1.ClaimReference{}.OpenAPIModelName():               schema_pkg_apis_berth_v1alpha1_ClaimReference(ref),
 		v1alpha1.ClaimRenewal{}.OpenAPIModelName():                 schema_pkg_apis_berth_v1alpha1_ClaimRenewal(ref),
 		v1alpha1.ClaimRenewalStatus{}.OpenAPIModelName():           schema_pkg_apis_berth_v1alpha1_ClaimRenewalStatus(ref),
+		v1alpha1.ClaimReport{}.OpenAPIModelName():                  schema_pkg_apis_berth_v1alpha1_ClaimReport(ref),
 		v1alpha1.ClaimSet{}.OpenAPIModelName():                     schema_pkg_apis_berth_v1alpha1_ClaimSet(ref),
 		v1alpha1.ClaimSetEntry{}.OpenAPIModelName():                schema_pkg_apis_berth_v1alpha1_ClaimSetEntry(ref),
 		v1alpha1.ClaimSpec{}.OpenAPIModelName():                    schema_pkg_apis_berth_v1alpha1_ClaimSpec(ref),
@@ -46,9 +50,11 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.Member{}.OpenAPIModelName():                       schema_pkg_apis_berth_v1alpha1_Member(ref),
 		v1alpha1.MemberHolder{}.OpenAPIModelName():                 schema_pkg_apis_berth_v1alpha1_MemberHolder(ref),
 		v1alpha1.MemberList{}.OpenAPIModelName():                   schema_pkg_apis_berth_v1alpha1_MemberList(ref),
+		v1alpha1.MemberSecrets{}.OpenAPIModelName():                schema_pkg_apis_berth_v1alpha1_MemberSecrets(ref),
 		v1alpha1.MemberSpec{}.OpenAPIModelName():                   schema_pkg_apis_berth_v1alpha1_MemberSpec(ref),
 		v1alpha1.MemberStatus{}.OpenAPIModelName():                 schema_pkg_apis_berth_v1alpha1_MemberStatus(ref),
 		v1alpha1.MemberTemplate{}.OpenAPIModelName():               schema_pkg_apis_berth_v1alpha1_MemberTemplate(ref),
+		v1alpha1.MemberView{}.OpenAPIModelName():                   schema_pkg_apis_berth_v1alpha1_MemberView(ref),
 		v1alpha1.Pod{}.OpenAPIModelName():                          schema_pkg_apis_berth_v1alpha1_Pod(ref),
 		v1alpha1.PodList{}.OpenAPIModelName():                      schema_pkg_apis_berth_v1alpha1_PodList(ref),
 		v1alpha1.PodSpec{}.OpenAPIModelName():                      schema_pkg_apis_berth_v1alpha1_PodSpec(ref),
@@ -57,6 +63,8 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.PoolList{}.OpenAPIModelName():                     schema_pkg_apis_berth_v1alpha1_PoolList(ref),
 		v1alpha1.PoolSpec{}.OpenAPIModelName():                     schema_pkg_apis_berth_v1alpha1_PoolSpec(ref),
 		v1alpha1.PoolStatus{}.OpenAPIModelName():                   schema_pkg_apis_berth_v1alpha1_PoolStatus(ref),
+		v1alpha1.PoolView{}.OpenAPIModelName():                     schema_pkg_apis_berth_v1alpha1_PoolView(ref),
+		v1alpha1.PoolViewList{}.OpenAPIModelName():                 schema_pkg_apis_berth_v1alpha1_PoolViewList(ref),
 		v1alpha1.Taint{}.OpenAPIModelName():                        schema_pkg_apis_berth_v1alpha1_Taint(ref),
 		v1alpha1.Toleration{}.OpenAPIModelName():                   schema_pkg_apis_berth_v1alpha1_Toleration(ref),
 		v1alpha1.Victim{}.OpenAPIModelName():                       schema_pkg_apis_berth_v1alpha1_Victim(ref),
@@ -763,7 +771,7 @@ func schema_pkg_apis_berth_v1alpha1_Claim(ref common.ReferenceCallback) common.O
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec says what is wanted, and for how long. It cannot change.",
+							Description: "Spec says what is wanted, and for how long. Only its lifetime can change.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.ClaimSpec{}.OpenAPIModelName()),
 						},
@@ -860,6 +868,181 @@ func schema_pkg_apis_berth_v1alpha1_ClaimList(ref common.ReferenceCallback) comm
 		},
 		Dependencies: []string{
 			v1alpha1.Claim{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_berth_v1alpha1_ClaimRecord(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ClaimRecord is what stays of a claim that has ended. The server writes it in the same transaction, and keeps it for 30 days if there is room. Records can only be listed: by pool, and within a pool in the order of their ends. The field selector takes spec.pool, spec.member and since, which is a time in RFC 3339 before which none has ended.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "The name, namespace, uid and creation time are the claim's. So are the annotations, as far as they fit into 512 bytes, and they include its memberAnnotations.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec is what happened.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.ClaimRecordSpec{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"spec"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ClaimRecordSpec{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_berth_v1alpha1_ClaimRecordList(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ClaimRecordList is a list of claim records. It has at most 10,000, and then a continue token.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard list metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ListMeta{}.OpenAPIModelName()),
+						},
+					},
+					"items": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Items are the records.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.ClaimRecord{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"items"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ClaimRecord{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_berth_v1alpha1_ClaimRecordSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ClaimRecordSpec is what happened to a claim.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"pool": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Pool is the claim's pool.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"user": {
+						SchemaProps: spec.SchemaProps{
+							Description: "User created the claim.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"member": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Member is the one that the claim held. It is absent if the claim gave up waiting.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"labels": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Labels are that member's, as far as they fit into 512 bytes. Without a member, they are those that the claim asked for.",
+							Type:        []string{"object"},
+							AdditionalProperties: &spec.SchemaOrBool{
+								Allows: true,
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"boundTime": {
+						SchemaProps: spec.SchemaProps{
+							Description: "BoundTime is when the claim got its member.",
+							Ref:         ref(metav1.MicroTime{}.OpenAPIModelName()),
+						},
+					},
+					"endTime": {
+						SchemaProps: spec.SchemaProps{
+							Description: "EndTime is when the claim ended.",
+							Ref:         ref(metav1.MicroTime{}.OpenAPIModelName()),
+						},
+					},
+					"ending": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Ending says how.\n\nPossible enum values:\n - `\"GaveUp\"` means that the claim ended, in whatever way, before it had a member.\n - `\"LeaseExpired\"` means that the holder did not renew in time.\n - `\"Lost\"` means that the claim's member was gone.\n - `\"Overran\"` means that the holder's time was up, or was about to be and the holder stopped for that.\n - `\"Released\"` means that the claim was deleted while it held a member.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"GaveUp", "LeaseExpired", "Lost", "Overran", "Released"},
+						},
+					},
+					"report": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Report is the start of what the holder said was wrong with the member, if anything.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"pool", "endTime", "ending"},
+			},
+		},
+		Dependencies: []string{
+			metav1.MicroTime{}.OpenAPIModelName()},
 	}
 }
 
@@ -963,11 +1146,75 @@ func schema_pkg_apis_berth_v1alpha1_ClaimRenewalStatus(ref common.ReferenceCallb
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
+					"timeLeft": {
+						SchemaProps: spec.SchemaProps{
+							Description: "TimeLeft is how long the claim can keep its member however often it is renewed: until its lifetime is up, or the grace period of its deletion. It is absent if there is no such end.",
+							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
+						},
+					},
 				},
 			},
 		},
 		Dependencies: []string{
-			metav1.Time{}.OpenAPIModelName()},
+			metav1.Duration{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_berth_v1alpha1_ClaimReport(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ClaimReport says that the member which a claim holds is bad. Post it to claims/NAME/report. The member turns Broken when the claim ends, however that ends. The answer is 409 if the claim holds no member.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "The name, if given, is the claim's.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"preconditions": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Preconditions refuse the report unless the claim has this uid, or this resourceVersion.",
+							Ref:         ref(metav1.Preconditions{}.OpenAPIModelName()),
+						},
+					},
+					"broken": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Broken says what is wrong, in at most 1 KiB. It replaces what an earlier report of the claim said.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"member": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Member names the member, in the reply. It is ignored on input.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"broken"},
+			},
+		},
+		Dependencies: []string{
+			metav1.ObjectMeta{}.OpenAPIModelName(), metav1.Preconditions{}.OpenAPIModelName()},
 	}
 }
 
@@ -1120,7 +1367,7 @@ func schema_pkg_apis_berth_v1alpha1_ClaimSpec(ref common.ReferenceCallback) comm
 					},
 					"member": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Member, if set, names the only member that will do. The claim gets it even if it is unschedulable.",
+							Description: "Member, if set, names the only member that will do. If that is unschedulable, the claim gets it only if its creator may update the member.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -1149,14 +1396,21 @@ func schema_pkg_apis_berth_v1alpha1_ClaimSpec(ref common.ReferenceCallback) comm
 					},
 					"leaseDuration": {
 						SchemaProps: spec.SchemaProps{
-							Description: "LeaseDuration expires the claim, bound or waiting, this long after its creation or last renewal.",
+							Description: "LeaseDuration expires the claim, bound or waiting, this long after its creation or last renewal. The default is the pool's defaultLeaseDuration.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
 						},
 					},
 					"lifetime": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Lifetime expires the claim this long after it is bound, renewed or not. The pool's maxLifetime caps it.",
+							Description: "Lifetime expires the claim this long after it is bound, renewed or not. The pool's maxLifetime caps it. It may be changed, up to that cap, until the claim has ended.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
+						},
+					},
+					"terminationGracePeriodSeconds": {
+						SchemaProps: spec.SchemaProps{
+							Description: "TerminationGracePeriodSeconds is how long the holder needs to stop. If the claim is deleted without a grace period of its own, it keeps its member for that long, or until it is deleted with a grace period of 0. It is at most 3600.",
+							Type:        []string{"integer"},
+							Format:      "int64",
 						},
 					},
 					"memberAnnotations": {
@@ -1249,6 +1503,13 @@ func schema_pkg_apis_berth_v1alpha1_ClaimStatus(ref common.ReferenceCallback) co
 						SchemaProps: spec.SchemaProps{
 							Description: "RequestedBy is the user who created the claim.",
 							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"ignoresCordon": {
+						SchemaProps: spec.SchemaProps{
+							Description: "IgnoresCordon is true if the claim names a member that its creator may update.",
+							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
@@ -1602,7 +1863,7 @@ func schema_pkg_apis_berth_v1alpha1_ExplainedCause(ref common.ReferenceCallback)
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Examples has a few of the cause's messages.",
+							Description: "Examples has a few of the cause's messages. Those about hosts are only for a caller who may list hosts.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -1699,6 +1960,44 @@ func schema_pkg_apis_berth_v1alpha1_Explanation(ref common.ReferenceCallback) co
 							Description: "Position is a waiting claim's place among those that want the same members, from 1. A set counts once.",
 							Type:        []string{"integer"},
 							Format:      "int32",
+						},
+					},
+					"holders": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Holders names up to 20 claims that hold members which a waiting claim wants, each as NAMESPACE/NAME. It is only for a caller who may list the claims of all namespaces.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"ahead": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Ahead does the same for the first 20 that wait before it.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
 						},
 					},
 				},
@@ -2111,6 +2410,76 @@ func schema_pkg_apis_berth_v1alpha1_MemberList(ref common.ReferenceCallback) com
 	}
 }
 
+func schema_pkg_apis_berth_v1alpha1_MemberSecrets(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "MemberSecrets are a member's credentials. Its owner gets and posts them at members/NAME/secrets. The user who created a claim gets them at claims/NAME/secrets, while that claim holds the member. They are in no other reply.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "The name and the uid are those of the member, or of the claim through which they were read. A post that has a uid is refused for any other member.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"data": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Data has at most 64 KiB. A key is made of letters, digits and -_. and a value is text. A post sets these keys and keeps the others. Its reply has no data.",
+							Type:        []string{"object"},
+							AdditionalProperties: &spec.SchemaOrBool{
+								Allows: true,
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"remove": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Remove lists the keys that a post takes away.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
 func schema_pkg_apis_berth_v1alpha1_MemberSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -2155,7 +2524,7 @@ func schema_pkg_apis_berth_v1alpha1_MemberSpec(ref common.ReferenceCallback) com
 					},
 					"details": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Details are shown to the holder in its claim's status. They are no place for secrets.",
+							Description: "Details are shown to the holder in its claim's status. Credentials belong in the subresource secrets.",
 							Type:        []string{"object"},
 							AdditionalProperties: &spec.SchemaOrBool{
 								Allows: true,
@@ -2170,17 +2539,17 @@ func schema_pkg_apis_berth_v1alpha1_MemberSpec(ref common.ReferenceCallback) com
 					},
 					"unschedulable": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Unschedulable keeps the member from every claim that does not name it. Its holder keeps it, and it is no spare.",
+							Description: "Unschedulable keeps the member from every claim, except one that names it and whose creator may update it. Its holder keeps it, and it is no spare.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"initialState": {
 						SchemaProps: spec.SchemaProps{
-							Description: "InitialState is status.state at creation. The default is Running.\n\nPossible enum values:\n - `\"Broken\"` means that the member is of no use.\n - `\"Cleaning\"` means that a cleaner has taken the member.\n - `\"Dirty\"` means that the member was released and waits for a cleaner.\n - `\"Hibernating\"` means that the member is asleep. Its owner wakes it once it is claimed.\n - `\"Installing\"` means that the member is being built.\n - `\"Resuming\"` means that the member is waking.\n - `\"Running\"` means that the member is ready for use.",
+							Description: "InitialState is status.state at creation. The default is Running.\n\nPossible enum values:\n - `\"Broken\"` means that the member is of no use.\n - `\"Cleaning\"` means that a cleaner has taken the member.\n - `\"Dirty\"` means that the member was released and waits for a cleaner.\n - `\"Hibernating\"` means that the member is asleep. Its owner wakes it once it is claimed.\n - `\"Installing\"` means that the member is being built.\n - `\"Resuming\"` means that the member is waking.\n - `\"Running\"` means that the member is ready for use.\n - `\"Terminating\"` is the key of a pool's timeouts for members that are deleted and unclaimed. It is no state.",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"Broken", "Cleaning", "Dirty", "Hibernating", "Installing", "Resuming", "Running"},
+							Enum:        []interface{}{"Broken", "Cleaning", "Dirty", "Hibernating", "Installing", "Resuming", "Running", "Terminating"},
 						},
 					},
 				},
@@ -2201,10 +2570,10 @@ func schema_pkg_apis_berth_v1alpha1_MemberStatus(ref common.ReferenceCallback) c
 				Properties: map[string]spec.Schema{
 					"state": {
 						SchemaProps: spec.SchemaProps{
-							Description: "State is reported by the member's owner. Claims get Running members first, then Resuming, then Hibernating, and no others.\n\nPossible enum values:\n - `\"Broken\"` means that the member is of no use.\n - `\"Cleaning\"` means that a cleaner has taken the member.\n - `\"Dirty\"` means that the member was released and waits for a cleaner.\n - `\"Hibernating\"` means that the member is asleep. Its owner wakes it once it is claimed.\n - `\"Installing\"` means that the member is being built.\n - `\"Resuming\"` means that the member is waking.\n - `\"Running\"` means that the member is ready for use.",
+							Description: "State is reported by the member's owner. Claims get Running members first, then Resuming, then Hibernating, and no others.\n\nPossible enum values:\n - `\"Broken\"` means that the member is of no use.\n - `\"Cleaning\"` means that a cleaner has taken the member.\n - `\"Dirty\"` means that the member was released and waits for a cleaner.\n - `\"Hibernating\"` means that the member is asleep. Its owner wakes it once it is claimed.\n - `\"Installing\"` means that the member is being built.\n - `\"Resuming\"` means that the member is waking.\n - `\"Running\"` means that the member is ready for use.\n - `\"Terminating\"` is the key of a pool's timeouts for members that are deleted and unclaimed. It is no state.",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"Broken", "Cleaning", "Dirty", "Hibernating", "Installing", "Resuming", "Running"},
+							Enum:        []interface{}{"Broken", "Cleaning", "Dirty", "Hibernating", "Installing", "Resuming", "Running", "Terminating"},
 						},
 					},
 					"reason": {
@@ -2217,6 +2586,13 @@ func schema_pkg_apis_berth_v1alpha1_MemberStatus(ref common.ReferenceCallback) c
 					"message": {
 						SchemaProps: spec.SchemaProps{
 							Description: "Message says the same for people, and is cleared in the same way.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"report": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Report is what the present holder has said is wrong. It becomes the message when the claim ends, and the member turns Broken. Written by the server.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -2352,7 +2728,7 @@ func schema_pkg_apis_berth_v1alpha1_MemberTemplate(ref common.ReferenceCallback)
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Finalizers go on each new member, so that its owner can tear the real thing down before the member goes.",
+							Description: "Finalizers go on every member of the pool, also on those that exist and those that were added by hand. So its owner can tear the real thing down before the member goes.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -2369,6 +2745,66 @@ func schema_pkg_apis_berth_v1alpha1_MemberTemplate(ref common.ReferenceCallback)
 		},
 		Dependencies: []string{
 			resource.Quantity{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_berth_v1alpha1_MemberView(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "MemberView is what a tenant may know of a member.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the member's name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"labels": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Labels are what claims select by.",
+							Type:        []string{"object"},
+							AdditionalProperties: &spec.SchemaOrBool{
+								Allows: true,
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"state": {
+						SchemaProps: spec.SchemaProps{
+							Description: "State is the one that its owner reports.\n\nPossible enum values:\n - `\"Broken\"` means that the member is of no use.\n - `\"Cleaning\"` means that a cleaner has taken the member.\n - `\"Dirty\"` means that the member was released and waits for a cleaner.\n - `\"Hibernating\"` means that the member is asleep. Its owner wakes it once it is claimed.\n - `\"Installing\"` means that the member is being built.\n - `\"Resuming\"` means that the member is waking.\n - `\"Running\"` means that the member is ready for use.\n - `\"Terminating\"` is the key of a pool's timeouts for members that are deleted and unclaimed. It is no state.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Broken", "Cleaning", "Dirty", "Hibernating", "Installing", "Resuming", "Running", "Terminating"},
+						},
+					},
+					"claimed": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Claimed is true if a claim holds it.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"unschedulable": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Unschedulable is true if it is cordoned or being deleted.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"name", "state"},
+			},
+		},
 	}
 }
 
@@ -2839,6 +3275,27 @@ func schema_pkg_apis_berth_v1alpha1_PoolSpec(ref common.ReferenceCallback) commo
 							Format:      "int32",
 						},
 					},
+					"maxByNamespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "MaxByNamespace gives some namespaces another limit than maxPerNamespace.",
+							Type:        []string{"object"},
+							AdditionalProperties: &spec.SchemaOrBool{
+								Allows: true,
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"integer"},
+										Format: "int32",
+									},
+								},
+							},
+						},
+					},
+					"defaultLeaseDuration": {
+						SchemaProps: spec.SchemaProps{
+							Description: "DefaultLeaseDuration goes into each new claim that has no leaseDuration.",
+							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
+						},
+					},
 					"choice": {
 						SchemaProps: spec.SchemaProps{
 							Description: "Choice is the last tie-break among the members that suit a claim. The default is Oldest.\n\nPossible enum values:\n - `\"LeastRecentlyUsed\"` takes a member that was never used, or else the one that was released first.\n - `\"Oldest\"` takes the member that was created first.",
@@ -2849,7 +3306,7 @@ func schema_pkg_apis_berth_v1alpha1_PoolSpec(ref common.ReferenceCallback) commo
 					},
 					"timeouts": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Timeouts says how long a member may be Installing, Dirty, Cleaning or Resuming. One that overstays turns Broken, with the reason TimedOut, and must pass through Installing, Dirty or Cleaning before it can be used again.",
+							Description: "Timeouts says how long a member may be Installing, Dirty, Cleaning or Resuming. One that overstays turns Broken, with the reason TimedOut, and must pass through Installing, Dirty or Cleaning before it can be used again. The key Terminating limits the teardown of a deleted member. Each time that it passes, the member turns Broken with the same reason and gets a new fencing token, so that its worker stops and the teardown is tried again.",
 							Type:        []string{"object"},
 							AdditionalProperties: &spec.SchemaOrBool{
 								Allows: true,
@@ -2936,6 +3393,13 @@ func schema_pkg_apis_berth_v1alpha1_PoolStatus(ref common.ReferenceCallback) com
 							Format:      "int32",
 						},
 					},
+					"broken": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Broken counts the members that are Broken.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
 					"members": {
 						SchemaProps: spec.SchemaProps{
 							Description: "Members counts all members, in any state.",
@@ -2984,6 +3448,140 @@ func schema_pkg_apis_berth_v1alpha1_PoolStatus(ref common.ReferenceCallback) com
 		},
 		Dependencies: []string{
 			v1alpha1.CreationBackoff{}.OpenAPIModelName(), metav1.Condition{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_berth_v1alpha1_PoolView(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "PoolView is what a namespace may know of a pool that is open to it. It is not stored, and can only be read.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "The name and the labels are the pool's.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"maxLifetime": {
+						SchemaProps: spec.SchemaProps{
+							Description: "MaxLifetime caps the lifetime of every claim.",
+							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
+						},
+					},
+					"limit": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Limit is how many members the namespace may hold at a time. Absent, there is no limit.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"ready": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Ready counts the members that a claim could get now.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"waiting": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Waiting counts the claims of all namespaces that are Pending.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"members": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Members are in the order of their names.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.MemberView{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"ready", "waiting"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.MemberView{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_berth_v1alpha1_PoolViewList(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "PoolViewList is a list of pool views.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard list metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ListMeta{}.OpenAPIModelName()),
+						},
+					},
+					"items": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Items are the views.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.PoolView{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"items"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.PoolView{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName()},
 	}
 }
 

@@ -28,6 +28,9 @@ const (
 	exitSignal      = 128
 )
 
+// A claim's grace period is longer than its command's, because the server rounds it and the plugin must hear of it.
+const graceMargin, maxGraceSeconds = 2, 3600
+
 type claimCommand struct {
 	*plugin
 	claimFlags
@@ -40,18 +43,21 @@ type claimCommand struct {
 func (p *plugin) claimCommand() *cobra.Command {
 	c := &claimCommand{plugin: p}
 	cmd := &cobra.Command{
-		Use:                   "claim POOL[:COUNT]... [flags] [-- COMMAND [ARG...]]",
+		Use:                   "claim POOL[:COUNT][@LABELS]... [flags] [-- COMMAND [ARG...]]",
 		DisableFlagsInUseLine: true,
 		Short:                 "Borrow members of pools, or run a command while holding them",
 		Long: `Claim a member of a pool. Without a command the claim stays until it is released or expires.
 Several members are claimed as one set: all of them at once, or none.
 
 With a command, the claim is held and renewed while the command runs, and released when it ends.
-The command is stopped if the claim is lost. It finds the member in its environment:
+The command is stopped if the claim is lost, and in time before its lifetime ends.
+It finds the member in its environment:
 
   BERTH_MEMBER, BERTH_FENCING_TOKEN, BERTH_POOL, BERTH_CLAIM, BERTH_NAMESPACE
   BERTH_DETAILS       the member's details, as JSON
   BERTH_DETAIL_<KEY>  each detail; the key api-url becomes BERTH_DETAIL_API_URL
+  BERTH_SECRET_<KEY>  each of the member's secrets
+  BERTH_EXPIRES_AT    when the lifetime ends, if there is one
 
 Those describe the first member. BERTH_MEMBERS names them all, and each has the same variables
 under its number: BERTH_0_MEMBER, BERTH_1_DETAIL_API_URL, and so on.
@@ -59,6 +65,7 @@ under its number: BERTH_0_MEMBER, BERTH_1_DETAIL_API_URL, and so on.
 The exit code is the command's, or 125 if there was no member or the claim was lost.`,
 		Example: `  kubectl berth claim ci --wait -- make e2e
   kubectl berth claim clusters phones:2 --wait -- make e2e
+  kubectl berth claim phones@model=a phones:2@model=b -- make e2e
   kubectl berth claim ci -l os=linux -- sh -c 'ssh "$BERTH_DETAIL_HOST"'
   kubectl berth claim ci --name debugging --lifetime 2h`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -103,7 +110,7 @@ The exit code is the command's, or 125 if there was no member or the claim was l
 	flags.BoolVar(&c.ready, "ready", false, "Also wait until the member is Running, in case it was asleep")
 	flags.DurationVar(&c.timeout, "timeout", 0, "Stop waiting for a member after this long (default: never)")
 	flags.DurationVar(&c.grace, "grace-period", 10*time.Second,
-		"How long a command that was told to stop has before it is killed; less if the lease would end first")
+		"How long a command that was told to stop has before it is killed; less if the claim would end first")
 	return cmd
 }
 
@@ -115,6 +122,9 @@ func splitAtDash(cmd *cobra.Command, args []string) (own, command []string) {
 }
 
 func (c *claimCommand) run(ctx context.Context, pools, command []string) error {
+	if len(command) > 0 {
+		c.graceSeconds = min(int64(c.grace/time.Second)+graceMargin, maxGraceSeconds)
+	}
 	wanted, err := c.set(pools)
 	if err != nil {
 		return err
@@ -183,7 +193,11 @@ func (c *claimCommand) hold(ctx context.Context, berth *connection, claims []*v1
 	ran, code := false, 0
 	var releasing *progress
 	err := berth.scheduling.HoldSet(ctx, claims, func(ctx context.Context) error {
-		ran, code = true, job.run(claimEnvironment(os.Environ(), claims), c.signals, ctx.Done(), leaseEnding(ctx))
+		env, err := c.environment(ctx, berth, claims)
+		if err != nil {
+			return err
+		}
+		ran, code = true, job.run(env, c.signals, ctx.Done(), claimEnding(ctx))
 		releasing = c.err.startProgress("releasing " + count(len(claims), "claim"))
 		return nil
 	})
@@ -203,12 +217,39 @@ func (c *claimCommand) hold(ctx context.Context, berth *connection, claims []*v1
 	return &exitError{code: code}
 }
 
-// leaseEnding is closed if renewal fails, at half of what is then left of the lease.
-func leaseEnding(held context.Context) <-chan struct{} {
+// environment is for the command of claims that are being held.
+func (c *claimCommand) environment(
+	held context.Context, berth *connection, claims []*v1alpha1.Claim,
+) ([]string, error) {
+	secrets := make([]map[string]string, len(claims))
+	for i, claim := range claims {
+		var err error
+		if secrets[i], err = berth.scheduling.Secrets(held, claim); apierrors.IsForbidden(err) {
+			c.err.line("Warning: the command gets no secrets: " + err.Error())
+			break
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	env := claimEnvironment(os.Environ(), claims, secrets)
+	if end, limited := scheduling.ExpiresAt(held); limited {
+		env = append(env, "BERTH_EXPIRES_AT="+end.Round(time.Second).UTC().Format(time.RFC3339))
+	}
+	return env, nil
+}
+
+// killTime is long enough for a process to die.
+const killTime = 500 * time.Millisecond
+
+// claimEnding is closed shortly before the member can move on. If renewal fails, that is at half of what is left of the
+// lease.
+func claimEnding(held context.Context) <-chan struct{} {
 	ending := make(chan struct{})
 	context.AfterFunc(held, func() {
 		if lease, ok := errors.AsType[*scheduling.LeaseError](context.Cause(held)); ok {
 			time.AfterFunc(time.Until(lease.Ends)/2, func() { close(ending) })
+		} else if deadline, ok := errors.AsType[*scheduling.DeadlineError](context.Cause(held)); ok {
+			time.AfterFunc(time.Until(deadline.Ends)-killTime, func() { close(ending) })
 		}
 	})
 	return ending

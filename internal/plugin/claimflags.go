@@ -33,6 +33,7 @@ type claimFlags struct {
 	selectors, requests, annotations []string
 	members                          []string
 	priority                         int32
+	graceSeconds                     int64
 }
 
 func (f *claimFlags) addTo(flags *pflag.FlagSet) {
@@ -40,10 +41,10 @@ func (f *claimFlags) addTo(flags *pflag.FlagSet) {
 		"Name of the claim, or of a set, whose claims add -0, -1, ... (default: the pool's, with a random suffix)")
 	flags.Int32Var(&f.priority, "priority", 0, "Queue before claims of lower priority; at most the pool's maxPriority")
 	flags.StringArrayVar(&f.members, "member", nil,
-		"Take the member of this `NAME`, even if it is cordoned; if repeated, one for each claim in turn")
+		"Take the member of this `NAME`; if repeated, one for each claim in turn")
 	flags.BoolVar(&f.wait, "wait", false, "Queue for a member if none is free")
 	flags.DurationVar(&f.lease, "lease", 0,
-		"Expire the claim this long after its last renewal (default: 1m with a command, else none)")
+		"Expire the claim this long after its last renewal (default: 1m with a command, else the pool's)")
 	flags.DurationVar(&f.lifetime, "lifetime", 0, "Expire the claim this long after it gets its member, renewed or not")
 	flags.StringArrayVarP(&f.selectors, "selector", "l", nil,
 		"Take a member with these `LABELS`; if repeated, they are tried in order")
@@ -55,7 +56,7 @@ func (f *claimFlags) addTo(flags *pflag.FlagSet) {
 
 // set has an entry for each member that the arguments ask for.
 func (f *claimFlags) set(args []string) (*v1alpha1.ClaimSet, error) {
-	pools, err := poolsOf(args)
+	pools, err := f.poolsOf(args)
 	if err != nil {
 		return nil, err
 	}
@@ -65,10 +66,11 @@ func (f *claimFlags) set(args []string) (*v1alpha1.ClaimSet, error) {
 	spec, err := f.spec()
 	set := &v1alpha1.ClaimSet{ObjectMeta: metav1.ObjectMeta{Name: f.name}, WhenEmpty: spec.WhenEmpty}
 	if f.name == "" {
-		set.GenerateName = strings.TrimSuffix(pools[0][:min(len(pools[0]), maxNamePrefix)], ".") + "-"
+		set.GenerateName = strings.TrimSuffix(pools[0].name[:min(len(pools[0].name), maxNamePrefix)], ".") + "-"
 	}
 	for i, pool := range pools {
-		if spec.Pool, spec.Member = pool, ""; i < len(f.members) {
+		spec := spec
+		if spec.Pool, spec.Selectors = pool.name, narrowed(spec.Selectors, pool.selector); i < len(f.members) {
 			spec.Member = bareName(f.members[i], "member")
 		}
 		set.Claims = append(set.Claims, v1alpha1.ClaimSetEntry{Spec: spec})
@@ -76,28 +78,57 @@ func (f *claimFlags) set(args []string) (*v1alpha1.ClaimSet, error) {
 	return set, err
 }
 
-// poolsOf repeats the pool of each POOL[:COUNT].
-func poolsOf(args []string) ([]string, error) {
-	var pools []string
+// wantedPool is one member of a pool. Its selector is empty if any will do.
+type wantedPool struct {
+	name     string
+	selector metav1.LabelSelector
+}
+
+// poolsOf repeats the pool of each POOL[:COUNT][@LABELS].
+func (f *claimFlags) poolsOf(args []string) ([]wantedPool, error) {
+	var pools []wantedPool
 	for _, arg := range args {
-		pool, number, counted := strings.Cut(arg, ":")
+		head, wanted, selects := strings.Cut(arg, "@")
+		name, number, counted := strings.Cut(head, ":")
 		if !counted {
 			number = "1"
 		}
 		n, err := strconv.Atoi(number)
-		if err != nil || n < 1 || pool == "" {
-			return nil, fmt.Errorf("%q is not POOL or POOL:COUNT, with a count of 1 or more", arg)
+		if err != nil || n < 1 || name == "" || selects && strings.TrimSpace(wanted) == "" {
+			return nil, fmt.Errorf("%q is not POOL or POOL:COUNT, with a count of 1 or more, and then perhaps @LABELS", arg)
 		}
 		if n > v1alpha1.MaxClaimSetSize-len(pools) {
 			return nil, fmt.Errorf("%q is too many: at most %d members are claimed together", arg, v1alpha1.MaxClaimSetSize)
 		}
-		pools = append(pools, slices.Repeat([]string{bareName(pool, "pool")}, n)...)
+		pool := wantedPool{name: bareName(name, "pool")}
+		if pool.selector, err = parseSelector(wanted); err != nil {
+			return nil, fmt.Errorf("%q: the labels after @: %w", arg, err)
+		}
+		repeated := slices.ContainsFunc(pools, func(p wantedPool) bool { return p.name == pool.name })
+		if len(f.selectors) > 1 && !selects && repeated {
+			return nil, fmt.Errorf("pool %q is named twice, but each -l applies to every claim. For unlike members, write: "+
+				"%[1]s@%[2]s %[1]s@%[3]s", pool.name, f.selectors[0], f.selectors[1])
+		}
+		pools = append(pools, slices.Repeat([]wantedPool{pool}, n)...)
 	}
 	return pools, nil
 }
 
+// narrowed adds one pool's own requirements to each of the selectors that all claims have.
+func narrowed(shared []metav1.LabelSelector, own metav1.LabelSelector) (all []metav1.LabelSelector) {
+	if len(shared) == 0 && len(own.MatchExpressions) > 0 {
+		return []metav1.LabelSelector{own}
+	}
+	for _, selector := range shared {
+		all = append(all,
+			metav1.LabelSelector{MatchExpressions: slices.Concat(selector.MatchExpressions, own.MatchExpressions)})
+	}
+	return all
+}
+
 func (f *claimFlags) spec() (v1alpha1.ClaimSpec, error) {
 	spec := v1alpha1.ClaimSpec{Priority: f.priority, WhenEmpty: v1alpha1.WhenEmptyRefuse}
+	spec.TerminationGracePeriodSeconds = f.graceSeconds
 	if f.wait {
 		spec.WhenEmpty = v1alpha1.WhenEmptyWait
 	}

@@ -144,7 +144,7 @@ type waitReport struct {
 
 	mu     sync.Mutex
 	claims map[string]*v1alpha1.Claim
-	// shown is the claim whose wait is described, and place what the server last said of its position.
+	// shown is the claim whose wait is described, and place what the server last said of it.
 	shown, place string
 }
 
@@ -162,12 +162,14 @@ func (r *waitReport) notePlace(claim, place string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.claims[claim].Status.Phase == v1alpha1.ClaimPending {
-		r.shown, r.place = claim, "; "+place
+		r.shown, r.place = claim, place
 		r.show()
 	}
 }
 
-func (r *waitReport) show() { r.progress.update("waiting: "+waitingFor(r.claims[r.shown])+r.place, "") }
+func (r *waitReport) show() {
+	r.progress.update("waiting: "+cmp.Or(r.place, waitingFor(r.claims[r.shown])), "")
+}
 
 func (r *waitReport) queued() []*v1alpha1.Claim {
 	r.mu.Lock()
@@ -186,12 +188,8 @@ func (r *waitReport) followPosition(ctx context.Context, berth *connection) {
 		case <-time.After(pause):
 		}
 		pause = minPositionPause
-		switch why := furthestBack(ctx, berth, r.queued()); {
-		case why == nil:
-		case why.Position == 0:
+		if why := furthestBack(ctx, berth, r.queued()); why != nil {
 			r.notePlace(why.Name, why.Summary)
-		default:
-			r.notePlace(why.Name, fmt.Sprintf("number %d in the queue", why.Position))
 			pause = min(pause+time.Duration(why.Position)*pausePerPlace, maxPositionPause)
 		}
 	}

@@ -14,30 +14,32 @@ import (
 )
 
 // optionalVariable matches what an enclosing claim may have set, and this command might not overwrite.
-var optionalVariable = regexp.MustCompile(`^BERTH_(DETAIL|\d+)_`)
+var optionalVariable = regexp.MustCompile(`^BERTH_((DETAIL|SECRET|\d+)_|EXPIRES_AT=)`)
 
 // claimEnvironment describes each claim under its number, and the first without one too.
-func claimEnvironment(inherited []string, claims []*v1alpha1.Claim) []string {
+func claimEnvironment(inherited []string, claims []*v1alpha1.Claim, secrets []map[string]string) []string {
 	env := append(slices.DeleteFunc(slices.Clone(inherited), optionalVariable.MatchString),
 		"BERTH_NAMESPACE="+claims[0].Namespace)
 	var members []string
 	for i, claim := range claims {
-		env = append(env, claimVariables("BERTH_"+strconv.Itoa(i)+"_", claim)...)
+		env = append(env, claimVariables("BERTH_"+strconv.Itoa(i)+"_", claim, secrets[i])...)
 		members = append(members, claim.Status.Member)
 	}
-	return append(append(env, claimVariables("BERTH_", claims[0])...), "BERTH_MEMBERS="+strings.Join(members, " "))
+	env = append(env, claimVariables("BERTH_", claims[0], secrets[0])...)
+	return append(env, "BERTH_MEMBERS="+strings.Join(members, " "))
 }
 
-func claimVariables(prefix string, claim *v1alpha1.Claim) []string {
+func claimVariables(prefix string, claim *v1alpha1.Claim, secrets map[string]string) []string {
 	status := &claim.Status
-	return append(memberVariables(prefix, claim.Spec.Pool, status.Member, status.FencingToken, status.Details),
-		prefix+"CLAIM="+claim.Name)
+	return slices.Concat(memberVariables(prefix, claim.Spec.Pool, status.Member, status.FencingToken, status.Details),
+		variables(prefix+"SECRET_", secrets), []string{prefix + "CLAIM=" + claim.Name})
 }
 
 // memberEnvironment describes a member to the commands of its owner.
-func memberEnvironment(inherited []string, member *v1alpha1.Member) []string {
+func memberEnvironment(inherited []string, member *v1alpha1.Member, secrets map[string]string) []string {
 	return slices.Concat(slices.DeleteFunc(slices.Clone(inherited), optionalVariable.MatchString),
 		memberVariables("BERTH_", member.Spec.Pool, member.Name, member.Status.FencingToken, member.Spec.Details),
+		variables("BERTH_SECRET_", secrets),
 		[]string{
 			"BERTH_LABELS=" + jsonObject(member.Labels), "BERTH_CAPACITY=" + jsonObject(member.Spec.Capacity),
 			"BERTH_HOST=" + member.Spec.Host,
@@ -60,14 +62,18 @@ func memberVariables(prefix, pool, member string, token int64, details map[strin
 		prefix + "FENCING_TOKEN=" + strconv.FormatInt(token, 10),
 		prefix + "DETAILS=" + jsonObject(details),
 	}
+	return append(env, variables(prefix+"DETAIL_", details)...)
+}
+
+func variables(prefix string, values map[string]string) (env []string) {
 	keys := map[string][]string{}
-	for key := range details {
-		name := prefix + "DETAIL_" + strings.Map(variableRune, key)
+	for key := range values {
+		name := prefix + strings.Map(variableRune, key)
 		keys[name] = append(keys[name], key)
 	}
 	for _, name := range slices.Sorted(maps.Keys(keys)) {
 		// A name that two keys share would be a guess, and no variable can hold NUL. The JSON has both.
-		if value := details[keys[name][0]]; len(keys[name]) == 1 && !strings.Contains(value, "\x00") {
+		if value := values[keys[name][0]]; len(keys[name]) == 1 && !strings.Contains(value, "\x00") {
 			env = append(env, name+"="+value)
 		}
 	}

@@ -99,7 +99,9 @@ func (p *plugin) command() *cobra.Command {
 		`kubectl's own flags, such as --namespace and --context, work too. "kubectl berth --help" lists them.`, 1))
 	root.SetFlagErrorFunc(misuse)
 	root.AddCommand(p.bindCommand(), p.whyCommand(), p.topCommand(), p.claimCommand(), p.releaseCommand())
-	root.AddCommand(p.tendCommand(), p.cordonCommand(true), p.cordonCommand(false))
+	root.AddCommand(p.extendCommand(), p.reportCommand(), p.historyCommand())
+	root.AddCommand(p.tendCommand(), p.cordonCommand(cordon), p.cordonCommand(uncordon), p.cordonCommand(drain))
+	root.AddCommand(p.repairCommand(), p.secretCommand())
 	root.AddCommand(p.doctorCommand(), p.versionCommand())
 	p.completeGlobalFlags(root)
 	return root

@@ -26,7 +26,8 @@ func (p *plugin) releaseCommand() *cobra.Command {
 		Short: "Give back the members that claims hold",
 		Long: `Delete claims, and so give their members back to the pool.
 
-A claim that a live pod uses keeps its member until that pod ends.`,
+A claim that a live pod uses keeps its member until that pod ends, and one that "kubectl berth claim"
+holds for a command until that command has been stopped.`,
 		Example: `  kubectl berth release job-7`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -60,6 +61,9 @@ func (r *releaseCommand) run(ctx context.Context, names []string) error {
 			released = append(released, claim)
 		default:
 			r.out.line(releasedLine(claim))
+			if grace := claim.Spec.TerminationGracePeriodSeconds; grace > 0 && claim.Status.Phase == v1alpha1.ClaimBound {
+				r.err.linef("The member moves on once its holder has stopped, in %ds at most", grace)
+			}
 		}
 	}
 	return errors.Join(append(failures, r.output.printAsked(len(names), released))...)
@@ -71,7 +75,7 @@ func (r *releaseCommand) release(ctx context.Context, c *connection, name string
 	if err != nil {
 		return nil, err
 	}
-	return claim, c.scheduling.Release(ctx, claim)
+	return claim, c.scheduling.Revoke(ctx, claim)
 }
 
 func releasedLine(claim *v1alpha1.Claim) string {

@@ -37,13 +37,13 @@ func (p *plugin) tendCommand() *cobra.Command {
 Any number may run at once. No two work on one member, and the work of one that dies is taken up
 again, so the commands must be safe to repeat.
 
-What --install prints, a JSON object, becomes the member's details. A failure makes the member
-Broken, with the end of stderr. Without --shell a command is split into words, which may be quoted,
-and nothing is expanded. It finds the member in its environment:
+What --install prints, a JSON object, becomes the member's details, and its "secrets" the secrets.
+A failure makes the member Broken, with the end of stderr. Without --shell a command is split into
+words, which may be quoted, and nothing is expanded. It finds the member in its environment:
 
   BERTH_MEMBER, BERTH_POOL, BERTH_FENCING_TOKEN, BERTH_HOST
   BERTH_LABELS, BERTH_CAPACITY, BERTH_DETAILS  as JSON
-  BERTH_DETAIL_<KEY>                           each detail`,
+  BERTH_DETAIL_<KEY>, BERTH_SECRET_<KEY>       each detail, and each secret`,
 		Example: `  kubectl berth tend ci --install ./create.sh --clean './reset.sh --hard' --teardown ./destroy.sh
   kubectl berth tend phones --shell --clean 'adb -s "$BERTH_DETAIL_SERIAL" reboot'`,
 		Args:              expect("POOL"),
@@ -118,8 +118,10 @@ func (t *tendCommand) commands() (map[tend.Task]tend.Command, error) {
 		if err := findCommand(words); err != nil {
 			return nil, err
 		}
-		commands[task] = func(member *v1alpha1.Member, stop, kill <-chan struct{}) (map[string]string, error) {
-			return t.execute(task, words, member, stop, kill)
+		commands[task] = func(
+			member *v1alpha1.Member, secrets map[string]string, stop, kill <-chan struct{},
+		) (tend.Installed, error) {
+			return t.execute(task, words, member, secrets, stop, kill)
 		}
 	}
 	return commands, nil
@@ -144,18 +146,18 @@ func (t *tendCommand) words(line string) ([]string, error) {
 }
 
 func (t *tendCommand) execute(
-	task tend.Task, words []string, member *v1alpha1.Member, stop, kill <-chan struct{},
-) (map[string]string, error) {
-	stderr, stdout := &commandLog{screen: t.err, member: member.Name}, &commandLog{screen: t.err, member: member.Name}
+	task tend.Task, words []string, member *v1alpha1.Member, secrets map[string]string, stop, kill <-chan struct{},
+) (tend.Installed, error) {
+	stderr, stdout := newCommandLog(t.err, member.Name, secrets), newCommandLog(t.err, member.Name, secrets)
 	var printed installOutput
 	job := newChild(words, t.grace, &screen{Writer: stderr}, false)
 	if job.cmd.Stdout, job.cmd.Stderr, job.cmd.WaitDelay = stdout, stderr, outputWait; task == tend.Install {
 		job.cmd.Stdout = &printed
 	}
-	code := job.run(memberEnvironment(os.Environ(), member), nil, stop, kill)
+	code := job.run(memberEnvironment(os.Environ(), member, secrets), nil, stop, kill)
 	stdout.finish()
 	if end := stderr.finish(); code != 0 {
-		return nil, errors.New(strings.TrimSuffix(fmt.Sprintf("exit code %d: %s", code, end), ": "))
+		return tend.Installed{}, errors.New(strings.TrimSuffix(fmt.Sprintf("exit code %d: %s", code, end), ": "))
 	}
-	return printed.details()
+	return printed.parse()
 }

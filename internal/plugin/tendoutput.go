@@ -2,10 +2,15 @@ package plugin
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
+
+	"berth.dev/berth/internal/plugin/tend"
 )
 
 const (
@@ -21,16 +26,33 @@ const (
 type commandLog struct {
 	screen *screen
 	member string
+	// hide takes out the member's secrets, which a command may well repeat.
+	hide *strings.Replacer
 
 	mu        sync.Mutex
 	line, end []byte
 }
 
+// shortestHidden spares the likes of "1", which would make any output unreadable.
+const shortestHidden = 4
+
+func newCommandLog(screen *screen, member string, secrets map[string]string) *commandLog {
+	var lines, replacements []string
+	for _, secret := range secrets {
+		lines = append(lines, strings.FieldsFunc(secret, func(r rune) bool { return r == '\n' || r == '\r' })...)
+	}
+	slices.SortFunc(lines, func(a, b string) int { return len(b) - len(a) })
+	for _, line := range lines {
+		if len(line) >= shortestHidden {
+			replacements = append(replacements, line, "[secret]")
+		}
+	}
+	return &commandLog{screen: screen, member: member, hide: strings.NewReplacer(replacements...)}
+}
+
 func (l *commandLog) Write(text []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.end = append(l.end, text...)
-	l.end = l.end[max(0, len(l.end)-keptBytes):]
 	for part := range bytes.Lines(text) {
 		if l.line = append(l.line, part...); part[len(part)-1] == '\n' || len(l.line) >= maxLineBytes {
 			l.flush()
@@ -41,7 +63,10 @@ func (l *commandLog) Write(text []byte) (int, error) {
 
 func (l *commandLog) flush() {
 	if len(l.line) > 0 {
-		l.screen.line(l.member + "| " + strings.TrimRight(string(l.line), "\r\n"))
+		line := l.hide.Replace(string(l.line))
+		l.screen.line(l.member + "| " + strings.TrimRight(line, "\r\n"))
+		l.end = append(l.end, line...)
+		l.end = l.end[max(0, len(l.end)-keptBytes):]
 	}
 	l.line = nil
 }
@@ -64,25 +89,43 @@ func (o *installOutput) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// details is nil if nothing was printed. A value that is not a string stays JSON.
-func (o *installOutput) details() (map[string]string, error) {
+// parse gives no details if nothing was printed, or only secrets.
+func (o *installOutput) parse() (installed tend.Installed, err error) {
 	if len(o.text) > maxInstallOutput {
-		return nil, fmt.Errorf("the output is too large: over %d KiB", maxInstallOutput>>10)
+		return installed, fmt.Errorf("the output is too large: over %d KiB", maxInstallOutput>>10)
 	}
 	if len(bytes.TrimSpace(o.text)) == 0 {
-		return nil, nil
+		return installed, nil
 	}
-	var values map[string]json.RawMessage
+	var values, secrets map[string]json.RawMessage
 	if err := json.Unmarshal(o.text, &values); err != nil || values == nil {
-		return nil, fmt.Errorf("the output is not JSON, or not one object; it starts %.*q", quotedRunes, o.text)
+		// What follows a brace may be secrets.
+		start := o.text[:bytes.IndexByte(append(o.text, '{'), '{')]
+		return installed, fmt.Errorf("the output is not JSON, or not one object; it starts %.*q", quotedRunes,
+			cmp.Or(string(start), "{"))
 	}
-	details := map[string]string{}
+	if given, found := values["secrets"]; found {
+		if json.Unmarshal(given, &secrets) != nil {
+			return installed, errors.New(`"secrets" in the output must be an object`)
+		}
+		delete(values, "secrets")
+		if installed.Secrets = texts(secrets); len(values) == 0 {
+			return installed, nil
+		}
+	}
+	installed.Details = texts(values)
+	return installed, nil
+}
+
+// texts leaves a value that is not a string as JSON.
+func texts(values map[string]json.RawMessage) map[string]string {
+	all := map[string]string{}
 	for key, value := range values {
 		var text string
 		if json.Unmarshal(value, &text) != nil {
 			text = string(value)
 		}
-		details[key] = text
+		all[key] = text
 	}
-	return details, nil
+	return all
 }

@@ -3,27 +3,28 @@ package plugin
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 type topCommand struct {
 	*plugin
-	output           *output
-	selector, sortBy string
+	output               *output
+	selector, sortBy, by string
+	since                since
 }
 
 func (p *plugin) topCommand() *cobra.Command {
@@ -32,12 +33,14 @@ func (p *plugin) topCommand() *cobra.Command {
 		Use:   "top [hosts|pools] [NAME...]",
 		Short: "Show how full hosts and pools are",
 		Long: `Show how much of each host its live pods request, and how many of each pool's members are claimed.
-With names, also list who holds them.
+With names, also list who holds them. A tenant sees the pools that it may use, and their members.
+With --by or --since, show how busy one pool's members are or were, and how long claims waited.
 
 The figures are reservations, not measured use, and may trail by two seconds.`,
 		Example: `  kubectl berth top
   kubectl berth top hosts -l zone=a --sort-by usage
-  kubectl berth top pools ci`,
+  kubectl berth top pools ci
+  kubectl berth top pools phones --since 7d --by model`,
 		ValidArgsFunction: func(
 			cmd *cobra.Command, args []string, typed string,
 		) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -54,6 +57,15 @@ The figures are reservations, not measured use, and may trail by two seconds.`,
 			if t.sortBy != "name" && t.sortBy != "usage" {
 				return misuse(cmd, fmt.Errorf("--sort-by is %q, but must be name or usage", t.sortBy))
 			}
+			if t.by != "" || !t.since.IsZero() {
+				if len(args) != 2 || topKind(args[0]) != "pool" || t.selector != "" {
+					return misuse(cmd, errors.New("--by and --since are for one pool, as in: top pools POOL"))
+				}
+				if problems := validation.IsQualifiedName(t.by); t.by != "" && len(problems) > 0 {
+					return misuse(cmd, fmt.Errorf("--by is %q, but must be the key of a label", t.by))
+				}
+				return t.usage(cmd.Context(), bareName(args[1], "pool"))
+			}
 			if len(args) == 0 {
 				return t.run(cmd.Context(), "", nil)
 			}
@@ -66,6 +78,8 @@ The figures are reservations, not measured use, and may trail by two seconds.`,
 	t.output = p.addOutput(cmd)
 	cmd.Flags().StringVarP(&t.selector, "selector", "l", "", "Show only those with these labels")
 	cmd.Flags().StringVar(&t.sortBy, "sort-by", "name", "Order by name, or by usage with the fullest first")
+	cmd.Flags().StringVar(&t.by, "by", "", "Give a pool a line for each value of this `LABEL` of its members")
+	cmd.Flags().Var(&t.since, "since", "Count a pool's claims since this duration ago, or this date")
 	completeFlag(cmd, "sort-by", oneOf("name", "usage"))
 	return cmd
 }
@@ -217,28 +231,4 @@ func amount(q resource.Quantity) string {
 		}
 	}
 	return fmt.Sprintf("%.1f%s", value, unit)
-}
-
-func (t *topCommand) pools(ctx context.Context, c *connection) ([]gauge, error) {
-	list, err := c.Pools().List(ctx, metav1.ListOptions{LabelSelector: t.selector})
-	if err != nil {
-		return nil, err
-	}
-	var gauges []gauge
-	for i := range list.Items {
-		pool, status := &list.Items[i], list.Items[i].Status
-		cells := []string{pool.Name}
-		for _, n := range []int32{
-			status.Members, status.Claimed, status.Ready, status.Members - status.Claimed - status.Ready, status.Waiting,
-		} {
-			cells = append(cells, strconv.Itoa(int(n)))
-		}
-		share := float64(status.Claimed) / float64(max(status.Members, 1))
-		m := meter{cells: cells, share: &share}
-		if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled) {
-			m.note = "  stalled"
-		}
-		gauges = append(gauges, gauge{name: pool.Name, object: pool, fullest: share, rows: []meter{m}})
-	}
-	return gauges, nil
 }

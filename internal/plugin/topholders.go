@@ -6,14 +6,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/duration"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	resourcehelpers "k8s.io/component-helpers/resource"
 
@@ -35,38 +33,6 @@ func (t *topCommand) unlessForbidden(err error) error {
 	}
 	t.err.line("Warning: not every holder is listed: " + err.Error())
 	return nil
-}
-
-// poolHolders lists the claimed members, and the Broken ones with whoever had them last.
-func poolHolders(ctx context.Context, c *connection, pools []gauge) ([]row, error) {
-	rows := []row{{[]string{"MEMBER", "STATE", "CLAIM", "USER"}, "HELD"}}
-	for _, pool := range pools {
-		members, err := c.Members().List(ctx,
-			metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.pool", pool.name).String()})
-		if err != nil {
-			return nil, err
-		}
-		for _, member := range members.Items {
-			status := &member.Status
-			var last v1alpha1.MemberHolder
-			if n := len(status.History); n > 0 {
-				last = status.History[n-1]
-			}
-			held := "-"
-			switch ref := status.ClaimRef; {
-			case ref != nil && last.From != nil && last.Until == nil:
-				held = "for " + duration.HumanDuration(time.Since(last.From.Time))
-			case ref != nil:
-				last = v1alpha1.MemberHolder{Claim: ref.Namespace + "/" + ref.Name}
-			case status.State == v1alpha1.MemberBroken && last.Until != nil:
-				held = "until " + duration.HumanDuration(time.Since(last.Until.Time)) + " ago"
-			default:
-				continue
-			}
-			rows = append(rows, row{[]string{member.Name, string(status.State), last.Claim, cmp.Or(last.User, "-")}, held})
-		}
-	}
-	return rows, nil
 }
 
 // hostHolders lists what counts on each host. A cluster pod that has a record there is listed once, as the record.

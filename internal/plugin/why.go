@@ -83,6 +83,12 @@ func (w *whyCommand) claim(ctx context.Context, c *connection, name string) erro
 		cause.Examples = nil // The summary has them.
 		w.describeCause(cause, "")
 	}
+	if why.Holders != nil {
+		w.out.line("Held by: " + strings.Join(why.Holders, " "))
+	}
+	if why.Ahead != nil {
+		w.out.line("Ahead of it: " + strings.Join(why.Ahead, " "))
+	}
 	return nil
 }
 

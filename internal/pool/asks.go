@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"math"
+	"strconv"
 
 	"github.com/google/btree"
 	"k8s.io/apimachinery/pkg/labels"
@@ -35,7 +36,7 @@ func askKeyOf(claim *api.Claim) askKey {
 	spec := &claim.Spec
 	text, _ := json.Marshal( // The type always encodes.
 		api.ClaimSpec{Pool: spec.Pool, Member: spec.Member, Requests: spec.Requests, Selectors: spec.Selectors})
-	return sha256.Sum256(text)
+	return sha256.Sum256(strconv.AppendBool(text, claim.Status.IgnoresCordon))
 }
 
 func (a *ask) before(b *ask) bool {

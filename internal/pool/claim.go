@@ -25,7 +25,8 @@ func syncClaim(tx *world.Tx, key world.Key) time.Time {
 	showAssignment(tx, next, member)
 
 	active := next.Status.Phase == api.ClaimBound || next.Status.Phase == api.ClaimPending
-	ending := claim.DeletionTimestamp != nil || overdue(tx, next)
+	deleted := claim.DeletionTimestamp != nil && !inGrace(tx, next)
+	ending := deleted || overdue(tx, next)
 	used := inUse(tx.World, key)
 	if active && ending && !used {
 		end(tx, next, member)
@@ -40,7 +41,7 @@ func syncClaim(tx *world.Tx, key world.Key) time.Time {
 		next.Status.LastSyncTime = tx.Stamp()
 		tx.Put(next)
 	}
-	if claim.DeletionTimestamp != nil && !used {
+	if claim.DeletionTimestamp != nil && ending && !used {
 		world.Remove(tx, tx.Claim(key))
 	}
 	if claim.Status.ClaimSet != "" && claim.Status.Phase == api.ClaimPending {
@@ -49,12 +50,12 @@ func syncClaim(tx *world.Tx, key world.Key) time.Time {
 	switch {
 	case !active && !used && claim.DeletionTimestamp == nil:
 		return deleteEnded(tx, tx.Claim(key))
-	case !active || ending || next.Status.ExpiresAt == nil:
+	case !active || ending:
 		return time.Time{}
 	case passed(tx, next.Status.ExpiresAt):
 		return tx.Now.Add(time.Second)
 	}
-	return next.Status.ExpiresAt.Time
+	return earliest(next.Status.ExpiresAt, claim.DeletionTimestamp)
 }
 
 // deleteEnded deletes an Expired or Lost claim when its pool says so, or returns when that is.
@@ -115,6 +116,7 @@ func showAssignment(tx *world.Tx, claim *api.Claim, member *api.Member) {
 		if tx.Member(status.Member) != nil {
 			message = fmt.Sprintf("member %q does not name this claim", status.Member)
 		}
+		record(tx, claim, nil, api.EndingLost)
 		showEnded(tx, claim, api.ClaimLost, "MemberLost", message)
 		tx.Tell(world.Reference(claim), corev1.EventTypeWarning, reasonRepaired, "the claim is Lost, because "+message)
 	case status.Phase != api.ClaimLost && status.Phase != api.ClaimExpired:
@@ -127,6 +129,7 @@ func end(tx *world.Tx, claim *api.Claim, member *api.Member) {
 	if claim.DeletionTimestamp == nil {
 		reason, message = "Expired", "the claim expired at "+claim.Status.ExpiresAt.UTC().Format(time.RFC3339)
 	}
+	record(tx, claim, member, endingOf(tx, claim))
 	if member != nil {
 		release(tx, member)
 		message += fmt.Sprintf(", and member %q was released", member.Name)

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -63,9 +64,10 @@ func (s ClaimSet) stored(tx *world.Tx) []*api.Claim {
 		if all[i] = tx.Claim(world.KeyOf(claim)); all[i] == nil {
 			return nil
 		}
-		status := &all[i].Status
+		status, spec := &all[i].Status, claim.Spec
+		spec.LeaseDuration = cmp.Or(spec.LeaseDuration, all[i].Spec.LeaseDuration) // The pool may have given it.
 		if status.ClaimSet != s.Name || int(status.ClaimSetSize) != len(all) || status.Sequence != all[0].Status.Sequence ||
-			status.RequestedBy != claim.Status.RequestedBy || !equality.Semantic.DeepEqual(all[i].Spec, claim.Spec) {
+			status.RequestedBy != claim.Status.RequestedBy || !equality.Semantic.DeepEqual(all[i].Spec, spec) {
 			return nil
 		}
 	}
@@ -101,6 +103,7 @@ func expireStranded(tx *world.Tx, ended *api.Claim) {
 
 func expireWaiting(tx *world.Tx, claim *api.Claim, reason, message string) {
 	next := *claim
+	record(tx, claim, nil, api.EndingGaveUp)
 	showEnded(tx, &next, api.ClaimExpired, reason, message)
 	next.Status.LastSyncTime = tx.Stamp()
 	tx.Put(&next)

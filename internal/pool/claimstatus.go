@@ -67,8 +67,8 @@ func waitingFor(claim *api.Claim, pool *api.Pool) world.Problem {
 	case inSet:
 		why.Message = fmt.Sprintf("set %q cannot have a member for each of its claims yet", claim.Status.ClaimSet)
 	}
-	if pool.Spec.MaxPerNamespace != nil {
-		why.Message += ", or the namespace holds as many as the pool's maxPerNamespace allows"
+	if _, field := limitOf(pool, claim.Namespace); field != "" {
+		why.Message += ", or the namespace holds as many as the pool's " + field + " allows"
 	}
 	return why
 }

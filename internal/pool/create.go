@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -9,7 +10,7 @@ import (
 )
 
 // CreateClaim stores a claim, Bound if a member is left for it after those before it in the queue.
-// It also serves one step of the queue, and keeps the claim's status.requestedBy.
+// It also serves one step of the queue, and keeps the claim's status.requestedBy and status.ignoresCordon.
 func CreateClaim(tx *world.Tx, claim *api.Claim) world.Answer[*api.Claim] {
 	tx.NeedCurrent()
 	if objection := objectionTo(tx, claim); objection != world.NoObjection {
@@ -63,7 +64,9 @@ func newClaim(tx *world.Tx, claim *api.Claim, sequence int64) *api.Claim {
 	fresh := *claim
 	fresh.Status = api.ClaimStatus{
 		Phase: api.ClaimPending, RequestedBy: claim.Status.RequestedBy, Sequence: sequence, LastSyncTime: tx.Stamp(),
+		IgnoresCordon: claim.Status.IgnoresCordon,
 	}
+	fresh.Spec.LeaseDuration = cmp.Or(claim.Spec.LeaseDuration, tx.Pool(claim.Spec.Pool).Spec.DefaultLeaseDuration)
 	if fresh.Spec.LeaseDuration != nil {
 		fresh.Status.RenewTime = tx.MicroStamp()
 	}
@@ -124,7 +127,7 @@ func (x *poolIndex) noMember(claim *api.Claim, wanted int, short shortage) []wor
 	case x.allowance(claim.Namespace) < wanted:
 		message = x.limitMessage(claim.Namespace, wanted)
 	case short != noShortage:
-		message = claimShortageMessage(x.pool, claim, wanted, short)
+		message = x.shortageMessage(claim, wanted, short)
 	}
 	return world.Because(api.CauseNoMemberAvailable, "%s", message)
 }

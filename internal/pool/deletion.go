@@ -21,6 +21,10 @@ func FinishDeletion(tx *world.Tx, key world.Key) (stays string) {
 		if inUse(tx.World, key) {
 			return "the claim stays until the live pods that use it end"
 		}
+		if inGrace(tx, obj) {
+			return fmt.Sprintf("the claim stays until its holder has stopped, for %d seconds at most",
+				*obj.DeletionGracePeriodSeconds)
+		}
 	case *api.Member:
 		if ref := obj.Status.ClaimRef; ref != nil {
 			return fmt.Sprintf("the member stays until claim %s/%s releases it", ref.Namespace, ref.Name)

@@ -99,7 +99,8 @@ func readByQueue(pool *api.Pool) api.PoolSpec {
 	spec := &pool.Spec
 	read := api.PoolSpec{
 		Namespaces: spec.Namespaces, BindingMode: spec.BindingMode, MaxPerNamespace: spec.MaxPerNamespace,
-		Provisioning: spec.Provisioning && pool.DeletionTimestamp == nil, Template: spec.Template, Choice: spec.Choice,
+		MaxByNamespace: spec.MaxByNamespace,
+		Provisioning:   spec.Provisioning && pool.DeletionTimestamp == nil, Template: spec.Template, Choice: spec.Choice,
 	}
 	if spec.Size != nil {
 		read.Size = new(int32)

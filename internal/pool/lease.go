@@ -5,6 +5,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/uptime"
 	"berth.dev/berth/internal/world"
@@ -15,11 +16,18 @@ func passed(tx *world.Tx, at *metav1.Time) bool { return at != nil && !tx.Now.Be
 
 // overdue reports whether a claim's time is up. The time for which berth could not renew a lease does not count.
 func overdue(tx *world.Tx, claim *api.Claim) bool {
-	if !passed(tx, claim.Status.ExpiresAt) {
+	// The lifetime may have just been extended.
+	if !passed(tx, claim.Status.ExpiresAt) || !passed(tx, expiry(claim, tx.Pool(claim.Spec.Pool))) {
 		return false
 	}
 	resumed, _ := afterOutage(tx, claim)
 	return resumed == nil || passed(tx, resumed.Status.ExpiresAt)
+}
+
+// inGrace reports whether a claim is deleted, and keeps its member a while longer so that its holder can stop.
+func inGrace(tx *world.Tx, claim *api.Claim) bool {
+	return claim.Status.Phase == api.ClaimBound && ptr.Deref(claim.DeletionGracePeriodSeconds, 0) > 0 &&
+		!passed(tx, claim.DeletionTimestamp)
 }
 
 // afterOutage is a copy of a claim whose lease starts when berth last resumed, or nil if it was renewed since.
@@ -42,39 +50,66 @@ func renewedAt(tx *world.Tx, claim *api.Claim, at time.Time) *api.Claim {
 	return &next
 }
 
-// expiry is when the lease or the lifetime ends, rounded up to the second that storage keeps.
+// expiry is when the lease or the lifetime ends, or nil.
 func expiry(claim *api.Claim, pool *api.Pool) *metav1.Time {
-	var at time.Time
-	limit := func(since *metav1.MicroTime, d *metav1.Duration) {
-		if since != nil && d != nil {
-			at = world.Earliest(at, since.Add(d.Duration))
-		}
-	}
-	limit(claim.Status.RenewTime, claim.Spec.LeaseDuration)
-	limit(claim.Status.BoundTime, claim.Spec.Lifetime)
-	if pool != nil {
-		limit(claim.Status.BoundTime, pool.Spec.MaxLifetime)
-	}
+	at := earliest(endOf(claim.Status.RenewTime, claim.Spec.LeaseDuration), lifetimeEnd(claim, pool))
 	if at.IsZero() {
 		return nil
 	}
-	return &metav1.Time{Time: at.Add(time.Second - 1).Truncate(time.Second)}
+	return &metav1.Time{Time: at}
+}
+
+// lifetimeEnd is nil unless the claim is bound, and it or its pool limits for how long.
+func lifetimeEnd(claim *api.Claim, pool *api.Pool) *metav1.Time {
+	lifetime := claim.Spec.Lifetime
+	if pool != nil && pool.Spec.MaxLifetime != nil &&
+		(lifetime == nil || lifetime.Duration > pool.Spec.MaxLifetime.Duration) {
+		lifetime = pool.Spec.MaxLifetime
+	}
+	return endOf(claim.Status.BoundTime, lifetime)
+}
+
+// endOf rounds up to the second that storage keeps. It gives nil for nil.
+func endOf(start *metav1.MicroTime, d *metav1.Duration) *metav1.Time {
+	if start == nil || d == nil {
+		return nil
+	}
+	return &metav1.Time{Time: start.Add(d.Duration).Add(time.Second - 1).Truncate(time.Second)}
+}
+
+// earliest leaves out nil, and gives the zero time for none.
+func earliest(times ...*metav1.Time) (first time.Time) {
+	for _, at := range times {
+		if at != nil {
+			first = world.Earliest(first, at.Time)
+		}
+	}
+	return first
 }
 
 // Renew restarts a claim's lease, if it has one.
-func Renew(tx *world.Tx, key world.Key, want metav1.Preconditions) world.Answer[*api.Claim] {
+func Renew(tx *world.Tx, key world.Key, want metav1.Preconditions) (answer world.Answer[api.ClaimRenewalStatus]) {
 	claim := tx.Claim(key)
 	if claim == nil {
-		return world.Answer[*api.Claim]{Objection: world.NotFound}
+		answer.Objection = world.NotFound
+		return answer
 	}
-	if causes := slices.Concat(world.UIDCauses(claim, want), world.VersionCauses(claim, want),
-		endedCauses(tx, claim)); len(causes) > 0 {
-		return world.Answer[*api.Claim]{Objection: world.Refused, Causes: causes}
+	answer.Causes = slices.Concat(world.UIDCauses(claim, want), world.VersionCauses(claim, want))
+	if !inGrace(tx, claim) || overdue(tx, claim) {
+		answer.Causes = append(answer.Causes, endedCauses(tx, claim)...)
 	}
-	if claim.Spec.LeaseDuration == nil {
-		return world.Answer[*api.Claim]{Object: claim}
+	if len(answer.Causes) > 0 {
+		answer.Objection = world.Refused
+		return answer
 	}
-	next := renewedAt(tx, claim, tx.MicroStamp().Time)
-	tx.Put(next)
-	return world.Answer[*api.Claim]{Object: next}
+	if claim.Spec.LeaseDuration != nil {
+		claim = renewedAt(tx, claim, tx.MicroStamp().Time)
+		tx.Put(claim)
+	}
+	pool := tx.Pool(claim.Spec.Pool)
+	answer.Object.ExpiresAt = expiry(claim, pool)
+	if end := earliest(lifetimeEnd(claim, pool), claim.DeletionTimestamp); !end.IsZero() {
+		answer.Object.TimeLeft = &metav1.Duration{Duration: end.Sub(tx.Now)}
+	}
+	return answer
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/google/btree"
 
 	"berth.dev/berth/internal/world"
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 // share is a namespace's part of a pool's queue. Its satisfiable waiters are within its limit, in their order, for as
@@ -20,12 +21,24 @@ type share struct {
 	demand, counted int
 }
 
+// limitOf is how many members a namespace may hold, and the field that says so. That is empty if there is no limit.
+func limitOf(pool *api.Pool, namespace string) (limit int, field string) {
+	if pool == nil {
+		return math.MaxInt32, ""
+	}
+	if own, listed := pool.Spec.MaxByNamespace[namespace]; listed {
+		return int(own), "maxByNamespace"
+	}
+	if pool.Spec.MaxPerNamespace == nil {
+		return math.MaxInt32, ""
+	}
+	return int(*pool.Spec.MaxPerNamespace), "maxPerNamespace"
+}
+
 // allowance is how many more members a namespace may take.
 func (x *poolIndex) allowance(namespace string) int {
-	if x.pool == nil || x.pool.Spec.MaxPerNamespace == nil {
-		return math.MaxInt32
-	}
-	return max(0, int(*x.pool.Spec.MaxPerNamespace)-x.held[namespace])
+	limit, _ := limitOf(x.pool, namespace)
+	return max(0, limit-x.held[namespace])
 }
 
 func (x *poolIndex) shareOf(namespace string) *share {

@@ -43,7 +43,13 @@ func withHolder(history []api.MemberHolder, holder api.MemberHolder) []api.Membe
 
 // release takes a member from its claim and applies the reclaim policy. The caller sees to the claim.
 func release(tx *world.Tx, member *api.Member) {
-	policy, broken := api.ReclaimClean, member.Status.State == api.MemberBroken
+	next := *member
+	if next.Status.Report = ""; member.Status.Report != "" {
+		setState(tx, &next, api.MemberBroken, api.ReasonReported, member.Status.Report)
+		tx.Tell(world.Reference(member), corev1.EventTypeWarning, api.ReasonReported,
+			"the member is Broken, because its holder reported it")
+	}
+	policy, broken := api.ReclaimClean, next.Status.State == api.MemberBroken
 	if pool := tx.Pool(member.Spec.Pool); pool != nil {
 		policy = pool.Spec.ReclaimPolicy
 		if !broken && !member.Spec.Unschedulable && replaces(pool) && !failing(pool) &&
@@ -51,7 +57,6 @@ func release(tx *world.Tx, member *api.Member) {
 			policy = api.ReclaimDelete
 		}
 	}
-	next := *member
 	next.Annotations = withoutClaimAnnotations(member.Annotations)
 	next.Status.ClaimRef, next.Status.History = nil, closedHistory(tx, member)
 	switch {
@@ -67,7 +72,7 @@ func release(tx *world.Tx, member *api.Member) {
 		setState(tx, &next, api.MemberDirty, "", "")
 	}
 	if policy == api.ReclaimDelete || next.DeletionTimestamp != nil {
-		world.RemoveCopy(tx, &next)
+		world.RemoveCopy(tx, withFinalizers(tx, &next))
 		return
 	}
 	tx.Put(&next)
@@ -102,6 +107,10 @@ func syncMember(tx *world.Tx, name string) time.Time {
 	member := tx.Member(name)
 	if member == nil {
 		return time.Time{}
+	}
+	if next := withFinalizers(tx, member); next != member {
+		tx.Put(next)
+		member = next
 	}
 	switch status, ref := &member.Status, member.Status.ClaimRef; {
 	case ref != nil:
@@ -138,7 +147,7 @@ func applyTimers(tx *world.Tx, member *api.Member) time.Time {
 		return due
 	case deletes:
 		countFailure(tx, pool)
-		world.Remove(tx, member)
+		world.Remove(tx, withFinalizers(tx, member))
 	default:
 		timeOut(tx, member, fmt.Sprintf("it was %s for longer than the pool's timeout of %s", status.State, limit.Duration))
 	}

@@ -39,6 +39,7 @@ func syncPool(tx *world.Tx, name string) time.Time {
 	unfinished := more || stepIsFull(tx, len(tx.Log()))
 	status.Ready, status.Installing, status.Claimed = x.ready(), x.installing, x.claimed
 	status.Waiting, status.Members = int32(x.waiting.Len()), int32(len(x.members))
+	status.Broken = int32(x.states[api.MemberBroken])
 	tx.ShowSynced(&status.Conditions, trouble)
 	if x.settle(tx) {
 		showStalled(tx, next)

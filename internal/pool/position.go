@@ -11,8 +11,8 @@ import (
 // fewMembers is as many as are worth finding the asks for one by one.
 const fewMembers = 64
 
-// ahead counts the waiters before w that could take a member that it wants.
-func (x *poolIndex) ahead(tx *world.Tx, w *waiter, wanted *want) (total int32) {
+// ahead lists the waiters before w that could take a member that it wants.
+func (x *poolIndex) ahead(tx *world.Tx, w *waiter, wanted *want) (found []*waiter) {
 	counted := map[*need]bool{}
 	for a := range x.rivalsOf(tx, wanted) {
 		for n := range a.needs {
@@ -23,12 +23,12 @@ func (x *poolIndex) ahead(tx *world.Tx, w *waiter, wanted *want) (total int32) {
 			counted[n] = true
 			for other := range n.shape.waiters {
 				if other.before(w) {
-					total++
+					found = append(found, other)
 				}
 			}
 		}
 	}
-	return total
+	return found
 }
 
 // rivalsOf finds the asks that suit a member, present or to be made, that a want suits too.

@@ -1,6 +1,7 @@
 package pool_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -31,7 +32,8 @@ func newFleet(t *testing.T, r *rand.Rand) *fleet {
 }
 
 func (f *fleet) aPool(name string) *api.Pool {
-	return Called(name, APool(reusing, urgent, Pick(f.r, Limited(2), Limited(3), Capped(9))))
+	return Called(name, APool(reusing, urgent, Pick(f.r, Limited(2), Limited(3), Capped(9)),
+		func(p *api.PoolSpec) { p.MaxByNamespace = Pick(f.r, nil, map[string]int32{"other": 1}) }))
 }
 
 func (f *fleet) aMember(i int) *api.Member {
@@ -81,6 +83,11 @@ func finish(s *Scene, job string) {
 	}
 }
 
+func (f *fleet) limit(claim *api.Claim) int32 {
+	spec := world.Get[*api.Pool](f.World, world.PoolKey(claim.Spec.Pool)).Spec
+	return cmp.Or(spec.MaxByNamespace[claim.Namespace], *cmp.Or(spec.MaxPerNamespace, new(int32(1000))))
+}
+
 // couldRun tries every way to serve a job, were all members free.
 func (f *fleet) couldRun(job []*api.Claim, taken ...*api.Member) bool {
 	if len(job) == 0 {
@@ -92,8 +99,7 @@ func (f *fleet) couldRun(job []*api.Claim, taken ...*api.Member) bool {
 			inPool++
 		}
 	}
-	if limit := world.Get[*api.Pool](f.World, world.PoolKey(spec.Pool)).Spec.MaxPerNamespace; limit != nil &&
-		inPool > int(*limit) {
+	if inPool > int(f.limit(job[0])) {
 		return false
 	}
 	return slices.ContainsFunc(f.MembersOfPool(), func(m *api.Member) bool {
@@ -110,8 +116,7 @@ func (f *fleet) checkSetsAndLimits() {
 		key := [2]string{claim.Spec.Pool, claim.Namespace}
 		held[key]++
 		running[jobOf(claim)] = true
-		limit := world.Get[*api.Pool](f.World, world.PoolKey(claim.Spec.Pool)).Spec.MaxPerNamespace
-		Expect(f.T, limit == nil || held[key] <= *limit, true)
+		Expect(f.T, held[key] <= f.limit(claim), true)
 	}
 	for _, claim := range claimsIn(f.Scene, api.ClaimPending) {
 		Expect(f.T, running[jobOf(claim)], false)

@@ -100,7 +100,7 @@ func TestASetIsServedWholeAndKeepsWhatItNeeds(t *testing.T) {
 	Expect(t, s.Holdings("s1", "s2", "later", "last"), []string{"Pending", "Pending", "big", "Pending"})
 	Expect(t, why(s, "s1").Summary, `number 1 in the queue: set "s" has no member for s2`)
 	Expect(t, why(s, "last").Summary, `number 2 in the queue: pool "p" has no free member for the claim; `+
-		`2 would suit it (1 claimed, 1 kept for other claims)`)
+		`2 would suit it (1 claimed, 1 kept for other claims); no holder has a time limit`)
 
 	s.Add(AClaim("urgent", "", Priority(1)))
 	Expect(t, s.Holdings("urgent"), []string{"m"})

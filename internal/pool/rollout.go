@@ -45,7 +45,7 @@ func dropFailure(tx *world.Tx, x *poolIndex) {
 		for name := range names {
 			if member := x.members[name].member; disposable(member) && x.outdated(member) {
 				tx.NeedCurrent()
-				world.Remove(tx, member)
+				world.Remove(tx, withFinalizers(tx, member))
 				return
 			}
 		}

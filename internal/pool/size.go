@@ -150,7 +150,7 @@ func (t *trimmer) trim(tx *world.Tx, n int) {
 			return
 		}
 		tx.NeedCurrent()
-		world.Remove(tx, it.member)
+		world.Remove(tx, withFinalizers(tx, it.member))
 	}
 }
 

@@ -141,12 +141,13 @@ func (x *poolIndex) judge(tx *world.Tx, n *need) verdict {
 		x.anchor(tx, a)
 		wants[i] = a.want
 	}
+	limit, _ := limitOf(x.pool, n.shape.namespace)
 	switch pool := x.pool; {
 	case pool == nil || n.shape.size > 1 && pool.Spec.BindingMode == api.BindWaitForHost:
 		return verdict{shortage: closedPool}
 	case !open(pool, n.shape.namespace):
 		return verdict{shortage: closedPool}
-	case pool.Spec.MaxPerNamespace != nil && len(wants) > int(*pool.Spec.MaxPerNamespace):
+	case len(wants) > limit:
 		return verdict{shortage: tooManyForNamespace}
 	}
 	tx.Spend(len(x.pool.Spec.Namespaces) / 8)

@@ -21,6 +21,8 @@ func Sync(tx *world.Tx, key world.Key) time.Time {
 		return syncClaim(tx, key)
 	case world.Pools:
 		return syncPool(tx, key.Name)
+	case world.Secrets:
+		syncSecrets(tx, key.Name)
 	}
 	return time.Time{}
 }

@@ -38,6 +38,23 @@ func includes[M ~map[K]V, K comparable, V any](all, some M) bool {
 	return equality.Semantic.DeepEqual(all, world.Merged(all, some))
 }
 
+// withFinalizers is a member with those of its pool's template, or the member itself if it lacks none. Once berth has
+// let a member go, it is being torn down, and a finalizer that is missing has been dealt with.
+func withFinalizers(tx *world.Tx, member *api.Member) *api.Member {
+	pool := tx.Pool(member.Spec.Pool)
+	if pool == nil || member.DeletionTimestamp != nil && !slices.Contains(member.Finalizers, api.Finalizer) {
+		return member
+	}
+	missing := slices.DeleteFunc(slices.Clone(pool.Spec.Template.Finalizers),
+		func(f string) bool { return slices.Contains(member.Finalizers, f) })
+	if len(missing) == 0 {
+		return member
+	}
+	next := *member
+	next.Finalizers = slices.Concat(member.Finalizers, missing)
+	return &next
+}
+
 // replaces reports whether a pool makes new members in place of outdated ones.
 func replaces(pool *api.Pool) bool {
 	return pool.Spec.Rollout == api.RolloutReplace && (pool.Spec.Size != nil || pool.Spec.Provisioning)

@@ -12,9 +12,10 @@ import (
 
 // want is what a claim asks of a member, parsed.
 type want struct {
-	member    string
-	least     []amount
-	selectors []labels.Selector
+	member        string
+	ignoresCordon bool
+	least         []amount
+	selectors     []labels.Selector
 	// cost is the steps that it takes to find what its selectors select.
 	cost int
 }
@@ -24,6 +25,7 @@ const requirementCost = 40
 
 func wantOf(claim *api.Claim) *want {
 	w := &want{cost: requirementCost, member: claim.Spec.Member, least: sizeOf(claim.Spec.Requests)}
+	w.ignoresCordon = w.member != "" && claim.Status.IgnoresCordon
 	for i := range claim.Spec.Selectors {
 		selector := &claim.Spec.Selectors[i]
 		w.selectors = append(w.selectors, world.Selector(selector))
@@ -37,7 +39,7 @@ func wantOf(claim *api.Claim) *want {
 
 // suits reports whether a member would do, were it free.
 func (w *want) suits(member *api.Member) bool {
-	return (w.member != "" || !member.Spec.Unschedulable) && w.fitsByName(member)
+	return (w.ignoresCordon || !member.Spec.Unschedulable) && w.fitsByName(member)
 }
 
 func (w *want) fitsByName(member *api.Member) bool {

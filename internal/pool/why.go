@@ -5,15 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/RoaringBitmap/roaring/v2"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// Explain says why a claim waits, or returns nil if there is no such claim. It is for the claim's tenant, so it gives
-// only counts of what others hold and wait for, and names no member, claim or namespace of theirs.
+// Explain says why a claim waits, or returns nil if there is no such claim. Its messages are for the claim's tenant,
+// so only Holders and Ahead name a claim or a namespace of others.
 func Explain(tx *world.Tx, key world.Key) *api.Explanation {
 	claim := tx.Claim(key)
 	if claim == nil {
@@ -60,13 +59,15 @@ func explainWait(tx *world.Tx, e *api.Explanation, claim *api.Claim, w *waiter) 
 	case x.allowance(claim.Namespace) < len(own.asks):
 		add("NamespaceLimitReached", 1, own.shortage != tooManyForNamespace, x.limitMessage(claim.Namespace, len(own.asks)))
 	case own.shortage != noShortage:
-		add(string(api.CauseNoMemberAvailable), 1, false, claimShortageMessage(pool, claim, len(own.asks), own.shortage))
+		add(string(api.CauseNoMemberAvailable), 1, false, x.shortageMessage(claim, len(own.asks), own.shortage))
 	case pool.Spec.BindingMode == api.BindWaitForHost:
 		add(why.Reason, 1, true, why.Message)
 	case lacks:
-		suiting, states := x.describeSuiting(tx, wanted)
-		add(string(api.CauseNoMemberAvailable), max(1, suiting), true,
-			fmt.Sprintf("pool %q has no free member for the claim; %d would suit it%s", pool.Name, suiting, states))
+		suiting := x.suiting(tx, wanted)
+		add(string(api.CauseNoMemberAvailable), max(1, len(suiting)), true,
+			fmt.Sprintf("pool %q has no free member for the claim; %d would suit it%s%s%s", pool.Name, len(suiting),
+				describeStates(suiting, wanted), x.describeHolders(tx, suiting), x.describeTending(tx, suiting)))
+		e.Holders = holdersOf(suiting)
 	}
 	if others != nil {
 		add("WaitingForClaimSet", len(others), w.shape.satisfiable(),
@@ -80,25 +81,29 @@ func explainWait(tx *world.Tx, e *api.Explanation, claim *api.Claim, w *waiter) 
 		e.Summary = "the claim is about to get a member"
 	}
 	if w.shape.satisfiable() && pool.Spec.BindingMode != api.BindWaitForHost {
-		e.Position = 1 + x.ahead(tx, w, wanted)
+		ahead := x.ahead(tx, w, wanted)
+		e.Position, e.Ahead = 1+int32(len(ahead)), namesOf(ahead)
 		e.Summary = fmt.Sprintf("number %d in the queue: %s", e.Position, e.Summary)
 	}
 }
 
 func (x *poolIndex) limitMessage(namespace string, wanted int) string {
-	pool := x.pool
-	if limit := *pool.Spec.MaxPerNamespace; wanted > max(1, int(limit)) {
-		return fmt.Sprintf("the set asks for %d members of pool %q, whose maxPerNamespace is %d", wanted, pool.Name, limit)
+	limit, field := limitOf(x.pool, namespace)
+	if wanted > max(1, limit) {
+		return fmt.Sprintf("the set asks for %d members of pool %q, whose %s is %d", wanted, x.name, field, limit)
 	}
-	return fmt.Sprintf("namespace %q holds %d members of pool %q, whose maxPerNamespace is %d", namespace,
-		x.held[namespace], pool.Name, *pool.Spec.MaxPerNamespace)
+	return fmt.Sprintf("namespace %q holds %d members of pool %q, whose %s is %d", namespace, x.held[namespace], x.name,
+		field, limit)
 }
 
-func claimShortageMessage(pool *api.Pool, claim *api.Claim, wanted int, s shortage) string {
+func (x *poolIndex) shortageMessage(claim *api.Claim, wanted int, s shortage) string {
 	if wanted == 1 && claim.Spec.Member != "" {
-		return fmt.Sprintf("pool %q has no usable member %q that suits the claim", pool.Name, claim.Spec.Member)
+		if e := x.members[claim.Spec.Member]; e != nil && e.member.Spec.Unschedulable && !claim.Status.IgnoresCordon {
+			return fmt.Sprintf("member %q is cordoned, and only a user who may update it can claim it", claim.Spec.Member)
+		}
+		return fmt.Sprintf("pool %q has no usable member %q that suits the claim", x.name, claim.Spec.Member)
 	}
-	return shortageMessage(pool, s)
+	return shortageMessage(x.pool, s)
 }
 
 func shortageMessage(pool *api.Pool, s shortage) string {
@@ -107,37 +112,4 @@ func shortageMessage(pool *api.Pool, s shortage) string {
 			pool.Name, *pool.Spec.MaxSize)
 	}
 	return fmt.Sprintf("pool %q has too few usable members that suit, free or not, and cannot make them", pool.Name)
-}
-
-// describeSuiting counts the members that would suit a claim, in all and by what keeps them from it.
-func (x *poolIndex) describeSuiting(tx *world.Tx, w *want) (total int, states string) {
-	counts, all := map[string]int{}, roaring.New()
-	all.AddRange(0, uint64(len(x.slots)))
-	for _, slot := range x.selectedBy(tx, w, all).ToArray() {
-		e := x.slots[slot]
-		if e == nil || w.member != "" && w.member != e.member.Name || !w.coveredBy(e.member.Spec.Capacity) {
-			continue
-		}
-		total++
-		switch member := e.member; {
-		case member.Status.ClaimRef != nil:
-			counts["claimed"]++
-		case member.DeletionTimestamp != nil:
-			counts["terminating"]++
-		case member.Spec.Unschedulable && w.member == "":
-			counts["unschedulable"]++
-		case e.free():
-			counts["kept for other claims"]++
-		default:
-			counts[string(member.Status.State)]++
-		}
-	}
-	var parts []string
-	for state, n := range counts {
-		parts = append(parts, fmt.Sprint(n, " ", state))
-	}
-	if slices.Sort(parts); parts == nil {
-		return 0, ""
-	}
-	return total, " (" + strings.Join(parts, ", ") + ")"
 }

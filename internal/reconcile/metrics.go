@@ -30,6 +30,15 @@ var (
 		Help:    "Time from a claim's creation to its binding, to the second. Each replica counts every claim.",
 		Buckets: metrics.ExponentialBuckets(1, 2, 15),
 	}, []string{"pool"})
+	timeHeld = metrics.NewHistogramVec(&metrics.HistogramOpts{
+		Name:    "berth_pool_hold_seconds",
+		Help:    "Time from a claim's binding to its end. Each replica counts every claim.",
+		Buckets: metrics.ExponentialBuckets(1, 2, 20),
+	}, []string{"pool"})
+	gaveUp = metrics.NewCounterVec(&metrics.CounterOpts{
+		Name: "berth_pool_gave_up_claims_total",
+		Help: "Claims that ended while they waited. Each replica counts every claim.",
+	}, []string{"pool"})
 
 	memberStates = []api.MemberState{
 		api.MemberRunning, api.MemberResuming, api.MemberHibernating,
@@ -38,7 +47,8 @@ var (
 )
 
 var registerMetrics = sync.OnceFunc(func() {
-	legacyregistry.MustRegister(waitingClaims, poolMembers, poolClaimed, poolWaiting, poolOldest, poolStalled, timeToBind)
+	legacyregistry.MustRegister(waitingClaims, poolMembers, poolClaimed, poolWaiting, poolOldest, poolStalled, timeToBind,
+		timeHeld, gaveUp)
 })
 
 // poolMetrics has series only for the pools that exist. It belongs to the ledger's goroutine.
@@ -55,7 +65,10 @@ func newPoolMetrics() *poolMetrics {
 func (m *poolMetrics) poolChanged(name string, current *api.Pool) {
 	if current != nil {
 		m.pools[name] = true
-		timeToBind.WithLabelValues(name) // A series that first appears at 1 shows no increase.
+		// A series that first appears at 1 shows no increase.
+		timeToBind.WithLabelValues(name)
+		timeHeld.WithLabelValues(name)
+		gaveUp.WithLabelValues(name)
 		return
 	}
 	m.forget(name)
@@ -71,10 +84,20 @@ func (m *poolMetrics) forget(name string) {
 		gauge.Delete(labels)
 	}
 	timeToBind.Delete(labels)
+	timeHeld.Delete(labels)
+	gaveUp.Delete(labels)
 }
 
 func (m *poolMetrics) claimChanged(claim pair[api.Claim]) {
 	c := claim.new
+	if old := claim.old; old != nil && m.pools[old.Spec.Pool] && (c == nil || c.Status.Phase != old.Status.Phase) {
+		switch {
+		case old.Status.Phase == api.ClaimBound && old.Status.BoundTime != nil:
+			timeHeld.WithLabelValues(old.Spec.Pool).Observe(max(0, time.Since(old.Status.BoundTime.Time).Seconds()))
+		case old.Status.Phase == api.ClaimPending && (c == nil || c.Status.Phase != api.ClaimBound):
+			gaveUp.WithLabelValues(old.Spec.Pool).Inc()
+		}
+	}
 	if c == nil || c.Status.BoundTime == nil || !m.pools[c.Spec.Pool] {
 		return
 	}

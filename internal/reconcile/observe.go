@@ -27,6 +27,8 @@ func (l *Loops) observe(w *world.World, change world.Edit) {
 		l.memberChanged(w, change.Key, versions[api.Member](change))
 	case world.Claims:
 		l.claimChanged(w, change.Key, versions[api.Claim](change))
+	case world.Secrets:
+		l.add(w, change.Key)
 	}
 }
 
@@ -106,16 +108,22 @@ func (l *Loops) poolChanged(w *world.World, key world.Key, change pair[api.Pool]
 func readByClaims(spec *api.PoolSpec) api.PoolSpec {
 	return api.PoolSpec{
 		Namespaces: spec.Namespaces, BindingMode: spec.BindingMode, MaxLifetime: spec.MaxLifetime,
-		MaxPerNamespace: spec.MaxPerNamespace, DeleteClaimsAfter: spec.DeleteClaimsAfter,
+		MaxPerNamespace: spec.MaxPerNamespace, MaxByNamespace: spec.MaxByNamespace, DeleteClaimsAfter: spec.DeleteClaimsAfter,
 	}
 }
 
 func readByMembers(spec *api.PoolSpec) api.PoolSpec {
-	return api.PoolSpec{Timeouts: spec.Timeouts, DeleteBrokenAfter: spec.DeleteBrokenAfter}
+	return api.PoolSpec{
+		Timeouts: spec.Timeouts, DeleteBrokenAfter: spec.DeleteBrokenAfter,
+		Template: api.MemberTemplate{Finalizers: spec.Template.Finalizers},
+	}
 }
 
 func (l *Loops) memberChanged(w *world.World, key world.Key, member pair[api.Member]) {
 	l.add(w, key)
+	if member.old != nil && (member.new == nil || member.new.UID != member.old.UID) {
+		l.add(w, world.SecretsKey(key.Name))
+	}
 	member.each(func(m *api.Member) {
 		l.queuePool(w, m.Spec.Pool)
 		if ref := m.Status.ClaimRef; ref != nil {

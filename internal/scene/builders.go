@@ -69,9 +69,9 @@ func AMember(name, capacity string, edits ...func(*api.Member)) *api.Member {
 }
 
 func AClaim(name, requests string, edits ...func(*api.ClaimSpec)) *api.Claim {
+	spec := With(&api.ClaimSpec{Pool: "p", Requests: Amounts(requests)}, edits)
 	return &api.Claim{
-		ObjectMeta: Named(NS, name, api.Finalizer),
-		Spec:       *With(&api.ClaimSpec{Pool: "p", Requests: Amounts(requests)}, edits),
+		ObjectMeta: Named(NS, name, api.Finalizer), Spec: *spec, Status: api.ClaimStatus{IgnoresCordon: spec.Member != ""},
 	}
 }
 

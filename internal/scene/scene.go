@@ -25,9 +25,10 @@ const NS = "default"
 // Scene is a world with a clock, in which each decision commits at once.
 type Scene struct {
 	*testing.T
-	World  *world.World
-	Now    time.Time
-	Events []world.Event
+	World   *world.World
+	Now     time.Time
+	Events  []world.Event
+	Records []*api.ClaimRecord
 	// Edited is how many objects the last decision changed.
 	Edited int
 	// Steps is the work of all decisions, and MostSteps that of the longest time for which one kept others waiting.
@@ -52,6 +53,9 @@ func Decide[T any](s *Scene, rule func(*world.Tx) T) T {
 		if edit.New != nil {
 			edit.New.SetResourceVersion(strconv.FormatInt(s.World.Revision(), 10))
 		}
+	}
+	for _, appended := range tx.Appended() {
+		s.Records = append(s.Records, appended.New.(*api.ClaimRecord))
 	}
 	s.Events, s.Edited = append(s.Events, tx.Events()...), len(tx.Edits())
 	return result

@@ -18,6 +18,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"berth.dev/berth/internal/events"
+	"berth.dev/berth/internal/history"
 	"berth.dev/berth/internal/ledger"
 	"berth.dev/berth/internal/reconcile"
 	"berth.dev/berth/internal/world"
@@ -135,7 +136,13 @@ func (s *server) configureServing(ctx context.Context) error {
 		return err
 	}
 	config.LongRunningFunc = orRenewal(config.LongRunningFunc)
-	return generic.Audit.ApplyTo(config)
+	if err := generic.Audit.ApplyTo(config); err != nil {
+		return err
+	}
+	if policy := config.AuditPolicyRuleEvaluator; policy != nil {
+		config.AuditPolicyRuleEvaluator = withoutSecrets{policy}
+	}
+	return nil
 }
 
 func (s *server) provideCertificate(ctx context.Context) error {
@@ -166,8 +173,10 @@ func (s *server) makeLedger(context.Context) error {
 }
 
 func (s *server) installAPI(context.Context) error {
+	records := history.History{Backend: s.backend}
+	s.loops = append(s.loops, records.Run)
 	api, err := registry.New(&s.config.Config,
-		registry.Parts{Ledger: s.ledger, Binder: s.binder, Quota: s.quota, Reserve: s.backend.Reserve})
+		registry.Parts{Ledger: s.ledger, Binder: s.binder, Quota: s.quota, Reserve: s.backend.Reserve, History: records})
 	if err != nil {
 		return err
 	}

@@ -63,7 +63,7 @@ func (s *server) openStorage(ctx context.Context) error {
 		Transport:          etcd.Transport,
 		Prefix:             etcd.Prefix,
 		CompactionInterval: etcd.CompactionInterval,
-		Resources:          registry.Resources(transformers),
+		Resources:          registry.Resources(transformers, transformers != nil),
 		Maintain:           s.options.maintainEtcd,
 	}
 	if s.options.embedded() {

@@ -65,7 +65,7 @@ func (a *Access) reload() {
 	old, next := a.current.Load(), &accounts{byName: map[string]*account{}, byHash: map[string]*account{}}
 	for _, u := range list {
 		known := old.byName[u.Name]
-		if known == nil || known.TokenSHA256 != u.TokenSHA256 || known.Role != u.Role || known.Namespace != u.Namespace {
+		if known == nil || known.TokenSHA256 != u.TokenSHA256 || !slices.Equal(known.Grants, u.Grants) {
 			known = &account{User: u}
 			known.revoked, known.revoke = context.WithCancel(context.Background())
 		}
@@ -112,32 +112,49 @@ var public = []rbacv1.PolicyRule{{Verbs: []string{"get"}, NonResourceURLs: []str
 
 // Authorize goes by the name, so that the administrator can try a user's rights with "kubectl --as".
 func (a *Access) Authorize(_ context.Context, asked authorizer.Attributes) (authorizer.Decision, string, error) {
-	known := a.current.Load().byName[asked.GetUser().GetName()]
-	rules, needed := public, rbacv1.PolicyRule{Verbs: []string{asked.GetVerb()}}
-	why := "the user has no role"
-	if known != nil {
-		why = "the user has the role " + known.Role
-	}
+	needed := rbacv1.PolicyRule{Verbs: []string{asked.GetVerb()}, NonResourceURLs: []string{asked.GetPath()}}
 	if asked.IsResourceRequest() {
-		if known == nil {
-			return authorizer.DecisionNoOpinion, why, nil
-		}
-		if known.Namespace != "" && known.Namespace != asked.GetNamespace() {
-			return authorizer.DecisionNoOpinion, "the user is confined to the namespace " + known.Namespace, nil
-		}
-		rules = rbac.Rules("berth:" + known.Role)
-		needed.APIGroups = []string{asked.GetAPIGroup()}
+		needed.NonResourceURLs, needed.APIGroups = nil, []string{asked.GetAPIGroup()}
 		needed.Resources = []string{strings.TrimSuffix(asked.GetResource()+"/"+asked.GetSubresource(), "/")}
 		if asked.GetName() != "" {
 			needed.ResourceNames = []string{asked.GetName()}
 		}
-	} else {
-		needed.NonResourceURLs = []string{asked.GetPath()}
+	}
+	var grants []Grant
+	if known := a.current.Load().byName[asked.GetUser().GetName()]; known != nil {
+		grants = known.Grants
+	}
+	rules := slices.Clip(public)
+	for _, g := range grants {
+		if g.Namespace == "" || g.Namespace == asked.GetNamespace() {
+			rules = append(rules, g.rules()...)
+		}
 	}
 	if covered, _ := validation.Covers(rules, []rbacv1.PolicyRule{needed}); !covered {
-		return authorizer.DecisionNoOpinion, why, nil
+		return authorizer.DecisionNoOpinion, describe(grants), nil
 	}
 	return authorizer.DecisionAllow, "", nil
+}
+
+// rules let an owner read events too, since a standalone server has only berth's own.
+func (g Grant) rules() []rbacv1.PolicyRule {
+	if g.Role == "pool-owner" {
+		return slices.Concat(rbac.Rules("berth:pool-owner"), rbac.Rules("berth:event-reader"))
+	}
+	return rbac.Rules("berth:" + g.Role)
+}
+
+func describe(grants []Grant) string {
+	if len(grants) == 0 {
+		return "the user has no role"
+	}
+	roles := make([]string, len(grants))
+	for i, g := range grants {
+		if roles[i] = "the role " + g.Role; g.Namespace != "" {
+			roles[i] += ", confined to the namespace " + g.Namespace
+		}
+	}
+	return "the user has " + strings.Join(roles, "; and ")
 }
 
 // EndOnRemoval ends the requests, watches above all, of a user who is removed.

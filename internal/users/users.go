@@ -27,15 +27,42 @@ const (
 )
 
 // Roles each have the rules of the shipped ClusterRole "berth:ROLE".
-var Roles = []string{"scheduler", "pool-owner", "tenant", "viewer"}
+var Roles = []string{"scheduler", "pool-owner", "tenant", "viewer", "monitor"}
+
+// Grant is one role of a user.
+type Grant struct {
+	Role string `json:"role"`
+	// Namespace confines the role as a RoleBinding would. Without it the role holds everywhere.
+	Namespace string `json:"namespace,omitempty"`
+}
+
+// GrantsOf gives each role in each namespace, or everywhere if there is none. The roles for what is in no namespace
+// always hold everywhere.
+func GrantsOf(roles, namespaces []string) (grants []Grant, err error) {
+	confined := false
+	for _, role := range roles {
+		if len(namespaces) == 0 || role == "pool-owner" || role == "monitor" {
+			grants = append(grants, Grant{Role: role})
+			continue
+		}
+		for _, namespace := range namespaces {
+			grants, confined = append(grants, Grant{role, namespace}), true
+		}
+	}
+	switch {
+	case slices.Contains(namespaces, ""):
+		return nil, errors.New("--namespace is empty; leave it out to give the role in every namespace")
+	case len(roles) > 0 && len(namespaces) > 0 && !confined:
+		return nil, fmt.Errorf("--namespace cannot confine the role %s: pools, members and metrics are in none", roles[0])
+	}
+	return grants, nil
+}
 
 // User is one file of a Dir, which has the user's name.
 type User struct {
-	Name string `json:"-"`
-	Role string `json:"role"`
-	// Namespace confines the role as a RoleBinding would. Without it the role holds everywhere.
-	Namespace string    `json:"namespace,omitempty"`
-	Created   time.Time `json:"created"`
+	Name    string    `json:"-"`
+	Grants  []Grant   `json:"grants"`
+	Created time.Time `json:"created"`
 	// TokenSHA256 needs no salt or stretching, because a token is 130 random bits.
 	TokenSHA256 string `json:"tokenSHA256"`
 }
@@ -61,11 +88,16 @@ func validateName(name string) error {
 
 // Validate names the argument of "berth user add" that is wrong.
 func (u User) Validate() error {
-	if !slices.Contains(Roles, u.Role) {
-		return fmt.Errorf("--role is %q, but must be one of %s", u.Role, strings.Join(Roles, ", "))
+	if len(u.Grants) == 0 {
+		return fmt.Errorf("--role is required, and must be one of %s", strings.Join(Roles, ", "))
 	}
-	if problems := validation.IsDNS1123Label(u.Namespace); u.Namespace != "" && len(problems) > 0 {
-		return fmt.Errorf("--namespace is %q: %s", u.Namespace, problems[0])
+	for _, g := range u.Grants {
+		if !slices.Contains(Roles, g.Role) {
+			return fmt.Errorf("--role is %q, but must be one of %s", g.Role, strings.Join(Roles, ", "))
+		}
+		if problems := validation.IsDNS1123Label(g.Namespace); g.Namespace != "" && len(problems) > 0 {
+			return fmt.Errorf("--namespace is %q: %s", g.Namespace, problems[0])
+		}
 	}
 	return validateName(u.Name)
 }
@@ -96,7 +128,7 @@ func (d Dir) Add(u User) (token string, err error) {
 	}
 	// Unlike a rename, a link replaces nobody.
 	if err = os.Link(draft.Name(), d.file(u.Name)); errors.Is(err, fs.ErrExist) {
-		return "", fmt.Errorf("the user %q exists; remove it first to change its role or token", u.Name)
+		return "", fmt.Errorf("the user %q exists; remove it first to change its roles or token", u.Name)
 	}
 	return token, err
 }
@@ -140,8 +172,13 @@ func (d Dir) read(name string) (User, error) {
 	if err != nil {
 		return u, err
 	}
-	if err := json.Unmarshal(content, &u); err != nil {
+	// A file from storage format 2 has its one grant at the top.
+	var only Grant
+	if err := errors.Join(json.Unmarshal(content, &u), json.Unmarshal(content, &only)); err != nil {
 		return u, err
+	}
+	if only.Role != "" {
+		u.Grants = append(u.Grants, only)
 	}
 	return u, u.Validate()
 }

@@ -62,7 +62,7 @@ func Summary(causes []Cause) string {
 }
 
 // Answer is the outcome of a create or a renewal: the object as stored, or an objection.
-type Answer[T Object] struct {
+type Answer[T any] struct {
 	// Object belongs to the world: copy it before changing it or handing it on.
 	Object    T
 	Objection Objection
@@ -85,6 +85,7 @@ const (
 	PoolTerminating
 	PoolWaitsForHost
 	PriorityTooHigh
+	NotHolder // of the claim
 	Refused
 )
 

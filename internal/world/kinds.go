@@ -23,25 +23,31 @@ const (
 	Allocations  = "allocations"
 	TokenOffsets = "tokenoffsets"
 	Uptimes      = "uptimes"
+	Secrets      = "membersecrets"
+	// ClaimRecords are written by decisions, and are no part of the world.
+	ClaimRecords = "claimrecords"
 )
 
 // kinds is the table of stored kinds. Keys, codecs, loading and events all follow from it.
 var kinds = map[reflect.Type]string{
-	reflect.TypeFor[*api.Host]():    Hosts,
-	reflect.TypeFor[*api.Pod]():     Pods,
-	reflect.TypeFor[*api.Pool]():    Pools,
-	reflect.TypeFor[*api.Member]():  Members,
-	reflect.TypeFor[*api.Claim]():   Claims,
-	reflect.TypeFor[*Allocation]():  Allocations,
-	reflect.TypeFor[*TokenOffset](): TokenOffsets,
-	reflect.TypeFor[*Uptime]():      Uptimes,
+	reflect.TypeFor[*api.Host]():      Hosts,
+	reflect.TypeFor[*api.Pod]():       Pods,
+	reflect.TypeFor[*api.Pool]():      Pools,
+	reflect.TypeFor[*api.Member]():    Members,
+	reflect.TypeFor[*api.Claim]():     Claims,
+	reflect.TypeFor[*Allocation]():    Allocations,
+	reflect.TypeFor[*TokenOffset]():   TokenOffsets,
+	reflect.TypeFor[*Uptime]():        Uptimes,
+	reflect.TypeFor[*StoredSecrets](): Secrets,
 }
 
 // Resources lists the stored resources, in order of name.
 func Resources() []string { return slices.Sorted(maps.Values(kinds)) }
 
 // Unserved has an example of each kind that is stored and is no part of the API.
-var Unserved = map[string]Object{Allocations: &Allocation{}, TokenOffsets: &TokenOffset{}, Uptimes: &Uptime{}}
+var Unserved = map[string]Object{
+	Allocations: &Allocation{}, TokenOffsets: &TokenOffset{}, Uptimes: &Uptime{}, Secrets: &StoredSecrets{},
+}
 
 // Object is a Kubernetes object. Once in a world it is never changed, only replaced.
 type Object interface {

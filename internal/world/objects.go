@@ -61,8 +61,8 @@ func RemoveCopy(tx *Tx, obj Object) {
 	obj.SetFinalizers(others)
 	if obj.GetDeletionTimestamp() == nil {
 		obj.SetDeletionTimestamp(tx.Stamp())
-		obj.SetDeletionGracePeriodSeconds(new(int64))
 	}
+	obj.SetDeletionGracePeriodSeconds(new(int64))
 	tx.Put(obj)
 }
 

@@ -23,6 +23,7 @@ type Tx struct {
 
 	reads   []Key
 	log     []Edit
+	journal []Edit
 	events  []Event
 	issued  int64
 	current bool
@@ -79,7 +80,7 @@ func (tx *Tx) Rollback() {
 	for _, edit := range slices.Backward(tx.log) {
 		tx.World.Set(edit.Key, edit.Old)
 	}
-	tx.log, tx.events = nil, nil
+	tx.log, tx.journal, tx.events = nil, nil, nil
 	tx.World.issued = tx.issued
 }
 
@@ -92,6 +93,12 @@ func (tx *Tx) NeedsCurrent() bool { return tx.current }
 
 // Put stores obj, which the caller must not change afterwards.
 func (tx *Tx) Put(obj Object) { tx.edit(KeyOf(obj), obj) }
+
+// Append stores obj with the decision's edits, under a new key, and leaves it out of the world.
+func (tx *Tx) Append(key Key, obj Object) { tx.journal = append(tx.journal, Edit{Key: key, New: obj}) }
+
+// Appended lists what Append was given.
+func (tx *Tx) Appended() []Edit { return tx.journal }
 
 // Delete removes obj.
 func (tx *Tx) Delete(obj Object) { tx.edit(KeyOf(obj), nil) }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/record"
 
 	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/history"
 	"berth.dev/berth/internal/ledger"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/assign"
@@ -56,6 +57,7 @@ type Parts struct {
 	Quota Quota
 	// Reserve is that of the storage backend.
 	Reserve stored.Reserve
+	History history.History
 }
 
 // New makes the storage of every resource. The config must have its RESTOptionsGetter, authorizer and admission.
@@ -64,7 +66,7 @@ func New(config *server.Config, parts Parts) (*API, error) {
 	creator := assign.Creator{Ledger: l, Authorizer: config.Authorization.Authorizer, Quota: parts.Quota}
 	storage, err := stored.New(config.RESTOptionsGetter, stored.Committers{
 		Pod: creator.Pod, Member: creator.Member, Claim: creator.Claim, Deleted: assign.Deletions{Ledger: l}.Finish,
-		Reserve: parts.Reserve,
+		Reserve: parts.Reserve, Tell: l.Tell,
 	})
 	if err != nil {
 		return nil, err
@@ -74,7 +76,12 @@ func New(config *server.Config, parts Parts) (*API, error) {
 	storage["bindings"] = assign.Bindings{Bind: bind}
 	storage["bindingsets"] = assign.BindingSets{Bind: bind}
 	storage["claims/renew"] = assign.Renewals{Ledger: l}
-	storage["claims/why"] = assign.Why{Resource: "claims", Explain: l.ExplainClaim}
+	storage["claims/why"] = assign.WhyClaim(l, config.Authorization.Authorizer)
+	storage["claims/report"] = assign.Reports{Ledger: l}
+	storage["claims/secrets"] = assign.ClaimSecrets{Ledger: l}
+	storage["members/secrets"] = assign.MemberSecrets{Ledger: l, Reserve: parts.Reserve.For}
+	storage["claimrecords"] = assign.NewClaimRecords(parts.History)
+	storage["poolviews"] = assign.NewPoolViews(l)
 	storage["pods/why"] = assign.WhyPod(binder, config.Authorization.Authorizer)
 	storage["claimsets"] = assign.ClaimSets{
 		Creator: creator, Claims: storage["claims"].(rest.Creater), Admission: config.AdmissionControl,

@@ -10,13 +10,19 @@ import (
 	"berth.dev/berth/pkg/storage"
 )
 
-// Resources lists all that the API stores, for storage.Open.
-func Resources(transformers value.ResourceTransformers) []storage.Resource {
+// Resources lists all that the API stores, for storage.Open. encrypted says whether there is any transformer.
+func Resources(transformers value.ResourceTransformers, encrypted bool) []storage.Resource {
 	resources := []storage.Resource{{
 		Name:        "events",
 		Codec:       scheme.StorageCodec(corev1.SchemeGroupVersion),
 		Transformer: transformers.TransformerForResource(corev1.Resource("events")),
 		Unwatched:   true,
+	}, {
+		Name:        world.ClaimRecords,
+		Codec:       scheme.StorageCodec(v1alpha1.SchemeGroupVersion),
+		Transformer: transformers.TransformerForResource(v1alpha1.Resource(world.Claims)),
+		Journal:     true,
+		Reseal:      encrypted,
 	}}
 	for _, name := range world.Resources() {
 		resource := storage.Resource{
@@ -26,8 +32,11 @@ func Resources(transformers value.ResourceTransformers) []storage.Resource {
 			Share:       world.ShareLists,
 		}
 		if example, unserved := world.Unserved[name]; unserved {
-			// Nobody could rewrite them under a new key, since they are not served. They hold little but names.
-			resource.Codec, resource.Transformer = scheme.UnservedCodec(example), nil
+			resource.Codec, resource.Transformer = scheme.UnservedCodec(example), nil // They hold little but names.
+		}
+		if name == world.Secrets {
+			resource.Transformer = transformers.TransformerForResource(v1alpha1.Resource(world.Members))
+			resource.Reseal = encrypted
 		}
 		resources = append(resources, resource)
 	}

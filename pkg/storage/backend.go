@@ -56,6 +56,10 @@ type Resource struct {
 	Transformer value.Transformer
 	// Unwatched keeps the resource out of Load and Follow, and gives it no watch cache.
 	Unwatched bool
+	// Journal is like Unwatched, for a resource that is read by Scan, and that a restore keeps.
+	Journal bool
+	// Reseal has Open write again each value that is not encrypted under the Transformer's first key.
+	Reseal bool
 	// Share, if set, may replace parts of a newly decoded object by equal ones that other objects hold. It is called
 	// concurrently, for objects that nobody will change.
 	Share func(runtime.Object)
@@ -83,8 +87,8 @@ type Backend struct {
 
 // resource is the zero value for a marker.
 type resource struct {
-	coder     *coding.Coder
-	unwatched bool
+	coder                      *coding.Coder
+	unwatched, journal, reseal bool
 }
 
 // Open connects to etcd. It fails within about ten seconds if etcd does not
@@ -97,14 +101,17 @@ func Open(ctx context.Context, config Config) (*Backend, error) {
 		return nil, err
 	}
 	client := b.client
-	if err := b.ensureFormat(ctx); err != nil {
+	if err = b.ensureFormat(ctx); err == nil {
+		b.space.Measure(ctx)
+		err = b.reseal(ctx)
+	}
+	if err != nil {
 		_ = client.Close()
 		return nil, fmt.Errorf("%s: %w", where, err)
 	}
 	// Watch caches serve consistent lists only once this has found etcd recent enough.
 	feature.DefaultFeatureSupportChecker.CheckClient(client.Ctx(), client, apistorage.RequestWatchProgress)
 	b.compactor = etcd3.NewCompactor(client, config.CompactionInterval, clock.RealClock{}, nil)
-	b.space.Measure(ctx)
 	b.startUpkeep(config)
 	return b, nil
 }
@@ -134,7 +141,7 @@ func indexResources(list []Resource) (map[string]resource, error) {
 			return nil, fmt.Errorf("resource %q needs a codec and a plain name of its own", r.Name)
 		}
 		coder := coding.New(format.Codec(r.Codec), r.Transformer, r.Share)
-		resources[r.Name] = resource{coder: coder, unwatched: r.Unwatched}
+		resources[r.Name] = resource{coder: coder, unwatched: r.Unwatched || r.Journal, journal: r.Journal, reseal: r.Reseal}
 	}
 	return resources, nil
 }

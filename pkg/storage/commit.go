@@ -166,11 +166,15 @@ func (b *Backend) request(txn Txn, order, indexes []int) *pb.TxnRequest {
 
 func (w Write) op(index int) *pb.RequestOp {
 	if w.deleted {
-		return &pb.RequestOp{
-			Request: &pb.RequestOp_RequestDeleteRange{RequestDeleteRange: &pb.DeleteRangeRequest{Key: w.key}},
-		}
+		return deleteOp(w.key, nil)
 	}
 	return putOp(w.key, rv.Stamp(w.encoded.Value, index))
+}
+
+func deleteOp(key, end []byte) *pb.RequestOp {
+	return &pb.RequestOp{
+		Request: &pb.RequestOp_RequestDeleteRange{RequestDeleteRange: &pb.DeleteRangeRequest{Key: key, RangeEnd: end}},
+	}
 }
 
 func putOp(key, value []byte) *pb.RequestOp {

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"berth.dev/berth/pkg/storage/internal/embedded"
+	"berth.dev/berth/pkg/storage/internal/snapshot"
 )
 
 // Embedded is an etcd that runs in this process. It syncs every write to disk,
@@ -33,7 +34,13 @@ func (e *Embedded) Close() { e.server.Close() }
 // Backup writes a snapshot of the embedded etcd in dir, whether or not it is
 // running. The file appears whole or not at all, and only its owner can read it.
 // It replaces a regular file, and refuses anything else of that name.
-func Backup(ctx context.Context, dir, file string) error { return embedded.Backup(ctx, dir, file) }
+// It also keeps some small files, by name.
+func Backup(ctx context.Context, dir, file string, files map[string][]byte) error {
+	return embedded.Backup(ctx, dir, file, files)
+}
+
+// FilesIn returns the files that Backup was given. Call it only once Restore has accepted the backup.
+func FilesIn(backup string) (map[string][]byte, error) { return snapshot.ReadFiles(backup) }
 
 // Restore fills dir from a file written by Backup. It refuses a dir that is in
 // use or holds data. Revisions continue above all that were issued before, and

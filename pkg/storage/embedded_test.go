@@ -39,12 +39,12 @@ func TestBackupAndRestore(t *testing.T) {
 	etcd := startEtcd(t, dir)
 	b := open(t, Config{Embedded: etcd})
 	saved := commit(t, b, gang(b, 2, "a")...)
-	check(Backup(t.Context(), dir, running))
+	check(Backup(t.Context(), dir, running, nil))
 	highest := commit(t, b, putPod(b, "q", "a")).Revision
 	expectError(t, Restore(t.Context(), running, dir), "is in use")
 	etcd.Close()
 	expectError(t, Restore(t.Context(), running, dir), "already holds data")
-	check(Backup(t.Context(), dir, stopped))
+	check(Backup(t.Context(), dir, stopped, nil))
 	expectMode(t, running, 0o600)
 	if entries := must(os.ReadDir(files)); len(entries) != 2 {
 		t.Errorf("backing up left %v", entries)
@@ -78,10 +78,10 @@ func TestBackupAndRestore(t *testing.T) {
 
 func TestBackupAndRestoreRefuseBadInput(t *testing.T) {
 	dir, file := t.TempDir(), filepath.Join(t.TempDir(), "backup")
-	expectError(t, Backup(t.Context(), dir, file), "holds no data")
+	expectError(t, Backup(t.Context(), dir, file, nil), "holds no data")
 	startEtcd(t, dir)
-	expectError(t, Backup(t.Context(), dir, filepath.Join(file, "absent", "x")), "no such file")
-	check(Backup(t.Context(), dir, file))
+	expectError(t, Backup(t.Context(), dir, filepath.Join(file, "absent", "x"), nil), "no such file")
+	check(Backup(t.Context(), dir, file, nil))
 
 	good, target := must(os.ReadFile(file)), filepath.Join(t.TempDir(), "new")
 	for _, bad := range [][]byte{nil, []byte("text"), good[:len(good)/2], append([]byte{1}, good[1:]...)} {

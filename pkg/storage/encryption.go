@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -8,6 +9,7 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/mvccpb"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apiserver/pkg/storage/value"
 
 	"berth.dev/berth/pkg/storage/internal/conn"
@@ -49,4 +51,44 @@ func (r resource) decryptAny(ctx context.Context, pairs []*mvccpb.KeyValue) (fai
 			pair.Key, err)
 	}
 	return failure
+}
+
+// resealers is how many values are rewritten at once.
+const resealers = 32
+
+// reseal does for the resources that users cannot rewrite what they do for the others when they rotate a key. A value
+// that cannot be decrypted is for its reader to report, and one that has just changed needs nothing.
+func (b *Backend) reseal(ctx context.Context) error {
+	writers, ctx := errgroup.WithContext(ctx)
+	writers.SetLimit(resealers)
+	for name, r := range b.resources {
+		if !r.reseal {
+			continue
+		}
+		for change, err := range b.Scan(ctx, "", Key{Resource: name}) {
+			if err != nil {
+				return cmp.Or(writers.Wait(), err)
+			}
+			writers.Go(func() error { return b.resealValue(ctx, r.coder.Transformer, change.pair) })
+		}
+	}
+	return writers.Wait()
+}
+
+func (b *Backend) resealValue(ctx context.Context, transformer value.Transformer, pair *mvccpb.KeyValue) error {
+	stored, _ := rv.Split(pair.Value)
+	plain, stale, _ := transformer.TransformFromStorage(ctx, stored, value.DefaultContext(pair.Key))
+	if plain == nil || !stale {
+		return nil
+	}
+	sealed, err := transformer.TransformToStorage(ctx, plain, value.DefaultContext(pair.Key))
+	if err == nil {
+		_, err = b.guard().Txn(ctx, &pb.TxnRequest{
+			Compare: []*pb.Compare{modRevisionIs(pair.Key, pair.ModRevision)}, Success: []*pb.RequestOp{putOp(pair.Key, sealed)},
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("encrypting %q under the first key: %w", pair.Key, err)
+	}
+	return nil
 }

@@ -25,7 +25,7 @@ func BackupExternal(ctx context.Context, config Config, file string) error {
 	if err != nil {
 		return err
 	}
-	if err := snapshot.Save(ctx, remote, file); err != nil {
+	if err := snapshot.Save(ctx, remote, file, nil); err != nil {
 		return fmt.Errorf("backing up etcd at %s to %q: %w", strings.Join(remote.Endpoints, ","), file, err)
 	}
 	return nil
@@ -62,7 +62,8 @@ type backup struct {
 func (b *Backend) readBackup(file string) (*backup, error) {
 	formatKey, originKey := string(b.formatKey()), string(b.originKey())
 	values, revision, err := snapshot.Read(file, func(key string) bool {
-		return key == formatKey || key == originKey || strings.HasPrefix(key, b.root(resource{})+"/")
+		return key == formatKey || key == originKey || strings.HasPrefix(key, b.root(resource{})+"/") ||
+			strings.HasPrefix(key, b.root(resource{journal: true})+"/")
 	})
 	if err != nil {
 		return nil, err
@@ -82,11 +83,7 @@ func (b *Backend) replaceWith(ctx context.Context, saved *backup) error {
 	if err := b.readOrigin(ctx); err != nil {
 		return err
 	}
-	wipe := func(root string) *pb.RequestOp {
-		return &pb.RequestOp{Request: &pb.RequestOp_RequestDeleteRange{
-			RequestDeleteRange: &pb.DeleteRangeRequest{Key: []byte(root + "/"), RangeEnd: []byte(root + "0")},
-		}}
-	}
+	wipe := func(root string) *pb.RequestOp { return deleteOp([]byte(root+"/"), []byte(root+"0")) }
 	begun, err := b.kv.Txn(ctx, &pb.TxnRequest{Success: []*pb.RequestOp{putOp(b.formatKey(), []byte(restoring))}})
 	if err != nil {
 		return err
@@ -94,6 +91,7 @@ func (b *Backend) replaceWith(ctx context.Context, saved *backup) error {
 	revision := begun.Header.Revision
 	steps := slices.Concat(
 		[][]*pb.RequestOp{{wipe(b.root(resource{})), wipe(b.root(resource{unwatched: true}))}},
+		[][]*pb.RequestOp{{wipe(b.root(resource{journal: true}))}},
 		b.batches(saved.objects),
 		[][]*pb.RequestOp{{putOp(b.originKey(), saved.originAt(revision, b.origin).Encode())}})
 	commit := func(ops ...*pb.RequestOp) error {

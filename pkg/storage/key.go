@@ -31,6 +31,9 @@ func (b *Backend) formatKey() []byte { return []byte(b.prefix + format.Key) }
 func (b *Backend) originKey() []byte { return []byte(b.prefix + format.OriginKey) }
 
 func (b *Backend) root(r resource) string {
+	if r.journal {
+		return b.prefix + "/journal"
+	}
 	if r.unwatched {
 		return b.prefix + "/unwatched"
 	}
@@ -51,9 +54,10 @@ func (b *Backend) etcdKey(key Key) []byte {
 	return []byte(root + "/" + escape(key.Resource) + "/" + escape(key.Namespace) + "/" + escape(key.Name))
 }
 
-// parseKey undoes etcdKey for a key in the followed range.
+// parseKey undoes etcdKey.
 func (b *Backend) parseKey(etcdKey []byte) Key {
-	resource, rest, _ := strings.Cut(string(etcdKey[len(b.root(resource{}))+1:]), "/")
+	_, rest, _ := strings.Cut(string(etcdKey[len(b.prefix)+1:]), "/")
+	resource, rest, _ := strings.Cut(rest, "/")
 	namespace, name, namespaced := strings.Cut(rest, "/")
 	if !namespaced {
 		namespace, name = "", rest

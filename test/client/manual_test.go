@@ -6,19 +6,32 @@ import (
 	"strings"
 	"testing"
 
+	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/test/internal/harness"
 )
 
-// step is a block of commands, and the block that shows what they print.
-var step = regexp.MustCompile("(?s)```sh\n(.*?)```\n\n```text\n(.*?)```")
+// step is a block of commands, and the block that shows what they print, if anything.
+var step = regexp.MustCompile("(?s)```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?")
 
-func TestCIFleetPage(t *testing.T) {
+func TestCIFleetPage(t *testing.T) { newWorld(t).followPage("docs/ci-fleet.md") }
+
+func TestHTTPPage(t *testing.T) {
 	w := newWorld(t)
-	page, err := os.ReadFile(harness.Path(t, "docs/ci-fleet.md"))
+	w.name = "phones"
+	w.pool(func(p *v1alpha1.Pool) { p.Spec.Namespaces = []string{"default"} })
+	member := w.member("1", func(m *v1alpha1.Member) { m.Name = "phone-1" })
+	harness.Must(t, w.setSecrets(member, map[string]string{"password": "hunter2"}, create))
+	w.as("tenant", "--namespace=default").followPage("docs/http.md")
+	equal(t, "the member's holder", w.storedMember(member).Status.ClaimRef, nil)
+}
+
+func (w *world) followPage(file string) {
+	t := w.t
+	page, err := os.ReadFile(harness.Path(t, file))
 	harness.Must(t, err)
 	steps := step.FindAllStringSubmatch(string(page), -1)
-	if fences := strings.Count(string(page), "```"); len(steps) == 0 || fences != 4*len(steps) {
-		t.Fatalf("the page has %d fences, but %d pairs of commands and output", fences, len(steps))
+	if rest := step.ReplaceAllString(string(page), ""); len(steps) == 0 || strings.Contains(rest, "```") {
+		t.Fatalf("the page has %d steps, and besides them:\n%s", len(steps), rest)
 	}
 
 	// One shell runs them all, because later steps use the variables of earlier ones.

@@ -11,21 +11,25 @@ import (
 	"berth.dev/berth/test/internal/harness"
 )
 
-// as returns the same world, whose plugin is run by a new user of one role.
-func (w *world) as(role string, flags ...string) *world {
+// user adds one, and returns once the server knows it.
+func (w *world) user(name string, flags ...string) *harness.User {
 	w.t.Helper()
 	added := w.server.Exec(w.t, "", w.server.Program,
-		append([]string{"user", "add", w.name + "-" + role, "--data-dir", w.server.DataDir, "--role", role}, flags...)...)
+		append([]string{"user", "add", name, "--data-dir", w.server.DataDir}, flags...)...)
 	if added.Code != 0 {
 		w.t.Fatalf("user add: %s", added.Stderr)
 	}
 	user, err := harness.LoadUser(harness.WriteFile(w.t, "kubeconfig", []byte(added.Stdout)))
 	harness.Must(w.t, err)
-	harness.Eventually(w.t, "the server to know the user", func() error {
-		return harness.Probe(user.Config, "/apis/berth.dev/v1alpha1/namespaces/"+w.name+"/claims")
-	})
+	harness.Eventually(w.t, "the server to know the user", func() error { return harness.Probe(user.Config, "/apis") })
+	return user
+}
+
+// as returns the same world, whose plugin is run by a new user of one role.
+func (w *world) as(role string, flags ...string) *world {
+	w.t.Helper()
 	other, server := *w, *w.server
-	other.server, server.User = &server, user
+	other.server, server.User = &server, w.user(w.name+"-"+role, append(flags, "--role", role)...)
 	return &other
 }
 

@@ -111,7 +111,7 @@ func (in *installed) testRoles(t *testing.T) {
 	}
 	in.mustRefuse(t, tenant, "forbidden", "get", "bmember")
 	in.mustRefuse(t, tenant, "forbidden", "get", "bclaim", "--namespace=kube-system")
-	in.mustRefuse(t, owner, "forbidden", "delete", "bclaim", "job-7")
+	in.mustRefuse(t, owner, "forbidden", "get", "events")
 	in.mustRefuse(t, scheduler, "forbidden", "delete", "bpod", "web")
 }
 

@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"internal/fit"},
 	{"internal/scene"},
 	{"internal/ledger", "internal/cluster/optional"},
-	{"internal/reconcile", "internal/cluster/core", "internal/cluster/call"},
+	{"internal/reconcile", "internal/history", "internal/cluster/core", "internal/cluster/call"},
 	{"internal/cluster/nodes", "internal/cluster/volumes"},
 	{"internal/cluster/delivery"},
 	{"internal/cluster/binder"},

@@ -39,7 +39,8 @@ func expectAllSealedWith(t *testing.T, etcd *clientv3.Client, keyName string) {
 			t.Errorf("%s is not sealed with %s: %.60q", pair.Key, keyName, value)
 		}
 	}
-	if got := strings.Join(slices.Compact(resources), " "); got != "claims hosts members pods pools events" {
+	const all = "claimrecords claims hosts members membersecrets pods pools events"
+	if got := strings.Join(slices.Compact(resources), " "); got != all {
 		t.Errorf("etcd holds only %s", got)
 	}
 }
@@ -75,6 +76,9 @@ func TestEncryptionCoversEveryWriteAndItsKeyCanBeRotated(t *testing.T) {
 	rewriteAll()
 
 	s.populate()
+	s.expect("POST", members+"/member/secrets", `{"data":{"password":"hunter2"}}`, 201)
+	s.claim("ended")
+	s.expect("DELETE", claims+"/ended", "", 200)
 	s.claim("held")
 	s.expectHostFull()
 	s.await("GET", events, "", 200, "BindingRefused")

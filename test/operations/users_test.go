@@ -2,6 +2,7 @@ package operations_test
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"io/fs"
@@ -40,19 +41,24 @@ func TestEachRoleAgainstEachVerb(t *testing.T) {
 	t.Parallel()
 	s := start(t, harness.BerthOptions{})
 	roles := map[string]server{}
-	for _, role := range []string{"scheduler", "pool-owner", "viewer"} {
+	for _, role := range []string{"scheduler", "pool-owner", "viewer", "monitor"} {
 		roles[role] = s.addUser(role, "--role", role)
 	}
 	roles["tenant"] = s.addUser("tenant", "--role=tenant", "--namespace=default")
 
 	const all, readers = "scheduler pool-owner tenant viewer", "scheduler viewer"
+	const anyone = all + " monitor"
 	may := map[string]string{
-		"GET /apis": all, "GET /version": all, "GET /openapi/v3": all, "GET /readyz": all,
-		"GET /metrics": "", "GET /debug/pprof/heap": "", "PUT /debug/flags/v": "", "GET /readyz/etcd": "",
+		"GET /apis": anyone, "GET /version": anyone, "GET /openapi/v3": anyone, "GET /readyz": anyone,
+		"POST " + claims + "/x/report": "tenant", "GET " + claims + "/x/secrets": "tenant",
+		"GET " + members + "/x/secrets": "pool-owner", "POST " + members + "/x/secrets": "pool-owner",
+		"GET " + group + "/claimrecords": "pool-owner viewer", "GET " + group + "/poolviews": "pool-owner viewer",
+		"GET " + group + "/namespaces/default/claimrecords": "pool-owner tenant viewer",
+		"GET /metrics": "monitor", "GET /debug/pprof/heap": "", "PUT /debug/flags/v": "", "GET /readyz/etcd": "",
 		"POST " + bindings: "scheduler", "POST " + sets: "scheduler", "POST " + pods + "/x/binding": "scheduler",
 		"POST " + claims + "/x/renew": "tenant", "POST " + group + "/namespaces/default/claimsets": "tenant",
-		"GET " + claims + "/x/why": "tenant viewer", "PATCH " + members + "/x/status": "pool-owner",
-		"PATCH " + pods + "/x/status": "", "PATCH " + claims + "/x/status": "", "GET " + events: "",
+		"GET " + claims + "/x/why": "tenant viewer pool-owner", "PATCH " + members + "/x/status": "pool-owner",
+		"PATCH " + pods + "/x/status": "", "PATCH " + claims + "/x/status": "", "GET " + events: "pool-owner",
 	}
 	for path, who := range map[string]struct{ read, write string }{
 		hosts:                              {readers, ""},
@@ -69,6 +75,8 @@ func TestEachRoleAgainstEachVerb(t *testing.T) {
 			may[fmt.Sprintf(write, path)] = who.write
 		}
 	}
+	may["DELETE "+claims+"/x"] += " pool-owner"
+	may["DELETE "+group+"/namespaces/other/claims/x"] = "pool-owner"
 	for role, user := range roles {
 		for request, who := range may {
 			method, path, _ := strings.Cut(request, " ")
@@ -139,10 +147,28 @@ func TestLikelySlipsWithUsersAreNamed(t *testing.T) {
 	s := start(t, harness.BerthOptions{})
 	harness.Must(t, s.berth("user", "list", "--data-dir", s.DataDir+"x").is(0, "Warning: no server has run on"))
 	harness.Must(t, s.berth("user", "add", "lab", "--data-dir", s.DataDir, "--role=pool-owner", "--namespace=lab").
-		is(0, "Warning: pools and members are in no namespace"))
+		is(1, "--namespace cannot confine the role pool-owner"))
 	if got := s.TryKubectl(t, "", "berth", "doctor", "--token=removed"); !strings.Contains(got.Stderr, "does not accept") {
 		t.Errorf("doctor with a token that the server does not know: %+v", got)
 	}
+}
+
+func TestAUserHasEveryRoleAndNamespaceThatWasAskedFor(t *testing.T) {
+	t.Parallel()
+	s := start(t, harness.BerthOptions{})
+	bob := s.addUser("bob", "--role", "tenant", "-n", "a", "-n", "b", "--role", "pool-owner")
+	bob.create(pools, "pool", `{"namespaces":["*"]}`)
+	for namespace, code := range map[string]int{"a": 201, "b": 201, "c": 403} {
+		bob.expect("POST", group+"/namespaces/"+namespace+"/claims", object("job", `{"pool":"pool"}`), code)
+	}
+	harness.Must(t, os.WriteFile(filepath.Join(s.DataDir, "users", "old"), fmt.Appendf(nil,
+		`{"role":"tenant","namespace":"a","created":"2026-01-01T00:00:00Z","tokenSHA256":"%x"}`, sha256.Sum256([]byte("t"))),
+		0o600))
+	harness.Eventually(t, "a user of the last release to be admitted", func() error {
+		got := s.TryKubectl(t, "", "--token=t", "get", "bclaim", "-n", "a")
+		return reply{code: got.Code, body: got.Stdout}.is(0, "job")
+	})
+	harness.Must(t, reply{body: s.TryKubectl(t, "", "--token=t", "get", "bclaim", "-n", "b").Stderr}.is(0, "Forbidden"))
 }
 
 func TestServingOnAnotherAddress(t *testing.T) {

@@ -34,8 +34,8 @@ func TestVersionAndDoctor(t *testing.T) {
 	if result := s.TryKubectl(t, "", "version"); result.Code != 0 || result.Stderr != "" {
 		t.Errorf("kubectl version: %+v", result)
 	}
-	if report := s.Kubectl(t, "berth", "doctor"); strings.Count("\n"+report, "\nok ") != 5 {
-		t.Errorf("want five checks that pass, and got\n%s", report)
+	if report := s.Kubectl(t, "berth", "doctor"); strings.Count("\n"+report, "\nok ") != 6 {
+		t.Errorf("want six checks that pass, and got\n%s", report)
 	}
 	s.Kill()
 	if result := s.TryKubectl(t, "", "berth", "doctor"); result.Code != 1 ||

@@ -34,8 +34,33 @@ rules:
   resources: [members/status]
   verbs: [get, patch, update]
 - apiGroups: [berth.dev]
+  resources: [members/secrets]
+  verbs: [create, get]
+- apiGroups: [berth.dev]
   resources: [claims]
+  verbs: [delete, get, list, watch]
+- apiGroups: [berth.dev]
+  resources: [claimrecords, claims/why, poolviews]
+  verbs: [get, list]
+---
+# The events of pools and members are in the namespace default. Give this to an owner with a RoleBinding there.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth:event-reader
+rules:
+- apiGroups: [""]
+  resources: [events]
   verbs: [get, list, watch]
+---
+# Whoever scrapes the metrics.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth:monitor
+rules:
+- nonResourceURLs: [/metrics]
+  verbs: [get]
 ---
 # A tenant; give it with a RoleBinding in the tenant's namespace. It cannot read members, whose
 # details are for their holders alone, and it cannot place pods.
@@ -48,8 +73,11 @@ rules:
   resources: [claims, pods]
   verbs: [create, delete, deletecollection, get, list, patch, update, watch]
 - apiGroups: [berth.dev]
-  resources: [claims/renew, claimsets]
+  resources: [claims/renew, claims/report, claimsets]
   verbs: [create]
 - apiGroups: [berth.dev]
-  resources: [claims/why, pods/why]
+  resources: [claims/secrets, claims/why, pods/why]
   verbs: [get]
+- apiGroups: [berth.dev]
+  resources: [claimrecords, poolviews]
+  verbs: [get, list]

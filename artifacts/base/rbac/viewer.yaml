@@ -1,4 +1,4 @@
-# Reads everything and changes nothing. That includes the details of members, and of the claims that hold them.
+# Reads everything but secrets, and changes nothing. That includes the details of members and of their claims.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -10,3 +10,6 @@ rules:
 - apiGroups: [berth.dev]
   resources: [claims/why, pods/why]
   verbs: [get]
+- apiGroups: [berth.dev]
+  resources: [claimrecords, poolviews]
+  verbs: [get, list]

@@ -42,7 +42,7 @@ func (j *job) log(format string, args ...any) {
 }
 
 func (j *job) owns(member *v1alpha1.Member) bool {
-	return member.UID == j.member.UID && parseLease(member.Annotations[leaseAnnotation]).Runner == j.runner.ID
+	return member.UID == j.member.UID && parseLease(member.Annotations[v1alpha1.TendLeaseAnnotation]).Runner == j.runner.ID
 }
 
 // applies reports whether the member still needs this very work. A member that is Dirty again must be cleaned anew.
@@ -104,11 +104,15 @@ func (j *job) stamp(member *v1alpha1.Member) {
 	value, _ := json.Marshal(lease{ // The type always encodes.
 		Runner: j.runner.ID, Heartbeat: metav1.NowMicro(), Duration: metav1.Duration{Duration: j.runner.Lease},
 	})
-	metav1.SetMetaDataAnnotation(&member.ObjectMeta, leaseAnnotation, string(value))
+	metav1.SetMetaDataAnnotation(&member.ObjectMeta, v1alpha1.TendLeaseAnnotation, string(value))
 }
 
 // work runs the command and reports its result, unless it had to be stopped: then even success means nothing.
 func (j *job) work(ctx context.Context, member *v1alpha1.Member, taken time.Time) error {
+	secrets, err := j.secrets(ctx)
+	if err != nil {
+		return err
+	}
 	wanted, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	// The heartbeats go on while a stopped command ends, so that nobody starts on the member before it has.
@@ -121,12 +125,27 @@ func (j *job) work(ctx context.Context, member *v1alpha1.Member, taken time.Time
 			close(kill)
 		}
 	})
-	details, failure := j.runner.Commands[j.task](member, wanted.Done(), kill)
+	installed, failure := j.runner.Commands[j.task](member, secrets, wanted.Done(), kill)
 	ended()
 	if heart.Wait(); wanted.Err() != nil {
 		return context.Cause(wanted)
 	}
-	return j.report(ctx, details, failure)
+	return j.report(ctx, installed, failure)
+}
+
+// secrets has none for a runner whose role leaves them out.
+func (j *job) secrets(ctx context.Context) (map[string]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, j.runner.Lease/3)
+	defer cancel()
+	secrets, err := j.runner.API.Members().GetSecrets(ctx, j.member.Name, metav1.GetOptions{})
+	if apierrors.IsForbidden(err) {
+		j.log("gets no secrets: %v", err)
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return secrets.Data, nil
 }
 
 // keepLease fails a tenth before others may take over, and calls stop if the member no longer needs the work.

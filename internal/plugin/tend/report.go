@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -17,14 +18,13 @@ import (
 var errRetryLater = errors.New("the task failed")
 
 // report stores a command's result, also after Ctrl-C.
-func (j *job) report(ctx context.Context, details map[string]string, failure error) error {
+func (j *job) report(ctx context.Context, installed Installed, failure error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), j.runner.Lease)
 	defer cancel()
 	members := j.runner.API.Members()
-	if failure == nil && details != nil {
-		err := j.writeResult(ctx, members.Update, func(member *v1alpha1.Member) { member.Spec.Details = details })
-		if apierrors.IsInvalid(err) {
-			failure = fmt.Errorf("the output is too large, or otherwise unfit for details: %w", err)
+	if failure == nil {
+		if err := j.storeOutput(ctx, installed); apierrors.IsInvalid(err) {
+			failure = fmt.Errorf("the output is too large, or otherwise unfit for details or secrets: %w", err)
 		} else if err != nil {
 			return err
 		}
@@ -41,6 +41,31 @@ func (j *job) report(ctx context.Context, details map[string]string, failure err
 		j.log("done")
 	}
 	return err
+}
+
+// storeOutput comes before the member is Running, so that no holder finds it without its credentials.
+func (j *job) storeOutput(ctx context.Context, installed Installed) error {
+	members := j.runner.API.Members()
+	if installed.Details != nil {
+		err := j.writeResult(ctx, members.Update, func(member *v1alpha1.Member) { member.Spec.Details = installed.Details })
+		if err != nil {
+			return err
+		}
+	}
+	if len(installed.Secrets) == 0 {
+		return nil
+	}
+	setSecrets := func(ctx context.Context, member *v1alpha1.Member, _ metav1.UpdateOptions) (*v1alpha1.Member, error) {
+		change := &v1alpha1.MemberSecrets{ObjectMeta: metav1.ObjectMeta{UID: member.UID}, Data: installed.Secrets}
+		_, err := members.SetSecrets(ctx, member.Name, change, metav1.CreateOptions{})
+		return member, err
+	}
+	return j.write(ctx, setSecrets, func(member *v1alpha1.Member) error {
+		if !j.applies(member) {
+			return changed(member)
+		}
+		return nil
+	})
 }
 
 func (j *job) markDone(member *v1alpha1.Member) {
@@ -65,7 +90,7 @@ func (j *job) reportFailure(ctx context.Context, failure error) error {
 	j.log("failed: %s", headline)
 	err := j.writeResult(ctx, j.runner.API.Members().UpdateStatus, func(member *v1alpha1.Member) {
 		status := &member.Status
-		status.State, status.Reason, status.Message = v1alpha1.MemberBroken, string(j.task)+"Failed", failure.Error()
+		status.State, status.Reason, status.Message = v1alpha1.MemberBroken, j.task.Failed(), failure.Error()
 	})
 	if err == nil && j.task == Teardown {
 		return errRetryLater
@@ -106,7 +131,7 @@ func (j *job) giveBack(ctx context.Context, unfinished bool) error {
 		}
 	}
 	return j.write(ctx, members.Update, func(member *v1alpha1.Member) error {
-		delete(member.Annotations, leaseAnnotation)
+		delete(member.Annotations, v1alpha1.TendLeaseAnnotation)
 		return nil
 	})
 }

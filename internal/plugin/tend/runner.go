@@ -22,8 +22,11 @@ import (
 )
 
 // Command works on a member, and returns once nothing of it runs any more. When stop is closed it is to end soon, and
-// when kill is, at once. An install may return details. The text of an error becomes the member's message.
-type Command func(member *v1alpha1.Member, stop, kill <-chan struct{}) (details map[string]string, err error)
+// when kill is, at once. The text of an error becomes the member's message.
+type Command func(member *v1alpha1.Member, secrets map[string]string, stop, kill <-chan struct{}) (Installed, error)
+
+// Installed is what an install has to say. Its details, unless nil, replace the member's. Its secrets are added.
+type Installed struct{ Details, Secrets map[string]string }
 
 // Runner tends one pool.
 type Runner struct {
@@ -156,7 +159,7 @@ func (r *Runner) scan() []*job {
 	for _, item := range r.members.List() {
 		member := item.(*v1alpha1.Member)
 		seen := r.sightings[member.UID]
-		if current := member.Annotations[leaseAnnotation]; current != seen.lease {
+		if current := member.Annotations[v1alpha1.TendLeaseAnnotation]; current != seen.lease {
 			seen.lease, seen.since = current, time.Now()
 		}
 		sightings[member.UID] = seen

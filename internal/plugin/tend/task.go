@@ -10,7 +10,7 @@ import (
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// Task is a kind of work on a member. With "Failed" added, it is the reason of a member that it left Broken.
+// Task is a kind of work on a member.
 type Task string
 
 // The tasks.
@@ -19,6 +19,9 @@ const (
 	Clean    Task = "Clean"
 	Teardown Task = "Teardown"
 )
+
+// Failed is the reason of a member that the task left Broken.
+func (t Task) Failed() string { return string(t) + "Failed" }
 
 // taskOf is empty for a member that needs nothing. finalizers are those that a teardown removes.
 func taskOf(member *v1alpha1.Member, finalizers []string) Task {
@@ -32,7 +35,7 @@ func taskOf(member *v1alpha1.Member, finalizers []string) Task {
 	case free && state == v1alpha1.MemberDirty:
 		return Clean
 	// One that is Cleaning without a lease was taken by a cleaner of another kind.
-	case free && state == v1alpha1.MemberCleaning && member.Annotations[leaseAnnotation] != "":
+	case free && state == v1alpha1.MemberCleaning && member.Annotations[v1alpha1.TendLeaseAnnotation] != "":
 		return Clean
 	}
 	return ""
@@ -48,9 +51,8 @@ func waitingSince(member *v1alpha1.Member) time.Time {
 	return member.CreationTimestamp.Time
 }
 
-const leaseAnnotation = "tend.berth.dev/lease"
-
-// lease is the value of leaseAnnotation. Others look only at whether it changes, so no two clocks need agree.
+// lease is the value of v1alpha1.TendLeaseAnnotation. Others look only at whether it changes, so no two clocks need
+// agree.
 type lease struct {
 	Runner    string           `json:"runner"`
 	Heartbeat metav1.MicroTime `json:"heartbeat"`

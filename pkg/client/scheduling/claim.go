@@ -172,11 +172,22 @@ func firstRenewal(claim *v1alpha1.Claim, repeated bool) renewal {
 // Release deletes this very claim, never a later one of the same name, and so frees its member as
 // soon as no live pod uses the claim. It succeeds if the claim is gone already.
 func (c *Client) Release(ctx context.Context, claim *v1alpha1.Claim) error {
+	return c.delete(ctx, claim, new(int64))
+}
+
+// Revoke is Release for a claim that someone else may be holding. That holder first has its
+// spec.terminationGracePeriodSeconds to stop.
+func (c *Client) Revoke(ctx context.Context, claim *v1alpha1.Claim) error {
+	return c.delete(ctx, claim, nil)
+}
+
+func (c *Client) delete(ctx context.Context, claim *v1alpha1.Claim, graceSeconds *int64) error {
 	if claim.UID == "" {
 		return errors.New("metadata.uid is required: pass the claim as the server returned it")
 	}
 	err := retry(ctx, func(ctx context.Context) error {
-		return c.api.Claims(claim.Namespace).Delete(ctx, claim.Name, *metav1.NewPreconditionDeleteOptions(string(claim.UID)))
+		return c.api.Claims(claim.Namespace).Delete(ctx, claim.Name,
+			metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(claim.UID)), GracePeriodSeconds: graceSeconds})
 	})
 	if err != nil && !decided(err) {
 		return fmt.Errorf("releasing claim %q: %w", claim.Name, err)

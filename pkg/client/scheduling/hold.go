@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -21,6 +23,10 @@ import (
 // Any lease is renewed each third of its duration until work returns, also after ctx has ended.
 // If the server cannot be reached the claim counts as lost a tenth before the lease runs out, and
 // the cause is a *LeaseError, which says how long work has left to stop.
+//
+// With spec.terminationGracePeriodSeconds, work's context ends that long before the claim's lifetime does, but not in
+// the lifetime's first half. The cause is then a *DeadlineError, as it is if the claim is deleted with its grace
+// period.
 func (c *Client) Hold(ctx context.Context, claim *v1alpha1.Claim, work func(context.Context) error) error {
 	return c.HoldSet(ctx, []*v1alpha1.Claim{claim}, work)
 }
@@ -61,7 +67,7 @@ func (c *Client) HoldSet(ctx context.Context, claims []*v1alpha1.Claim, work fun
 		keepers.Go(func() { c.keep(working, claim, renewed[i], lose) })
 	}
 
-	ctx, cancel := context.WithCancelCause(ctx)
+	ctx, cancel := context.WithCancelCause(withFirstEnd(ctx, renewed))
 	defer cancel(nil)
 	context.AfterFunc(held, func() { cancel(context.Cause(held)) })
 	err = work(ctx)
@@ -76,49 +82,66 @@ func (c *Client) HoldSet(ctx context.Context, claims []*v1alpha1.Claim, work fun
 	}
 }
 
-// keep renews and watches a claim until the context ends, or until the claim is lost and it has told onLoss.
-func (c *Client) keep(ctx context.Context, claim *v1alpha1.Claim, renewed renewal, onLoss func(error)) {
-	held, lose := context.WithCancelCause(ctx)
-	defer lose(nil)
-	lifetime := time.AfterFunc(lifetimeLeft(claim), func() { lose(lost(claim, "it expired at the end of its lifetime")) })
-	defer lifetime.Stop()
-	var keepers sync.WaitGroup
-	defer keepers.Wait()
-	keepers.Go(func() { lose(c.keepRenewed(held, claim, renewed, func(left time.Duration) { lifetime.Reset(left) })) })
-	keepers.Go(func() { c.watchForLoss(held, claim, lifetime, lose) })
-	<-held.Done()
-	onLoss(context.Cause(held))
+// keep renews and watches a claim until the context ends, and tells onLoss, perhaps more than once, if it is lost or
+// about to be. The renewals go on while work stops.
+func (c *Client) keep(ctx context.Context, claim *v1alpha1.Claim, first renewal, onLoss func(error)) {
+	end := newDeadline(claim, first, onLoss)
+	defer end.timer.Stop()
+	changed := make(chan struct{}, 1)
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	watcher.Go(func() { onLoss(c.watchForLoss(ctx, claim, changed)) })
+	onLoss(c.keepRenewed(ctx, claim, first, changed, end.follow))
 }
 
-// watchForLoss calls lose when the claim ends, and keeps the lifetime's timer set. Being unable to
-// watch is no loss in itself.
-func (c *Client) watchForLoss(
-	ctx context.Context, claim *v1alpha1.Claim, lifetime *time.Timer, lose context.CancelCauseFunc,
-) {
-	for {
+// watchForLoss returns when the claim or the context ends, and signals changed whenever the claim's end may have moved.
+// Being unable to watch is no loss in itself.
+func (c *Client) watchForLoss(ctx context.Context, claim *v1alpha1.Claim, changed chan<- struct{}) error {
+	for seen := claim; ; {
+		var moved error
 		err := c.follow(ctx, claim, func(latest *v1alpha1.Claim) bool {
 			if latest.Status.FencingToken != claim.Status.FencingToken || latest.Status.Member != claim.Status.Member {
-				lose(lost(claim, fmt.Sprintf("its hold on member %q has ended", claim.Status.Member)))
+				moved = lost(claim, fmt.Sprintf("its hold on member %q has ended", claim.Status.Member))
 			}
-			lifetime.Reset(lifetimeLeft(latest))
-			return false
+			if latest.Generation != seen.Generation || !fixedExpiry(latest).Equal(fixedExpiry(seen)) {
+				select {
+				case changed <- struct{}{}:
+				default:
+				}
+			}
+			seen = latest
+			return moved != nil
 		})
-		if errors.Is(err, ErrClaimLost) {
-			lose(err)
-		}
-		if !sleep(ctx, maxPause) {
-			return
+		switch {
+		case moved != nil:
+			return moved
+		case errors.Is(err, ErrClaimLost):
+			return c.withGrace(ctx, claim, err)
+		case !sleep(ctx, maxPause):
+			return nil
 		}
 	}
 }
 
-// lifetimeLeft is the time until an expiry that no renewal can put off. Unlike the lease, it
-// depends on the two clocks agreeing.
-func lifetimeLeft(claim *v1alpha1.Claim) time.Duration {
+// fixedExpiry is a claim's expiry, or nil if a renewal would put that off.
+func fixedExpiry(claim *v1alpha1.Claim) *metav1.Time {
 	status, lease := claim.Status, claim.Spec.LeaseDuration
-	if status.ExpiresAt == nil ||
-		lease != nil && status.RenewTime != nil && status.ExpiresAt.Sub(status.RenewTime.Time) >= lease.Duration {
-		return never
+	if status.ExpiresAt != nil && lease != nil && status.RenewTime != nil &&
+		status.ExpiresAt.Sub(status.RenewTime.Time) >= lease.Duration {
+		return nil
 	}
-	return time.Until(status.ExpiresAt.Time)
+	return status.ExpiresAt
+}
+
+// withGrace adds to the loss of a claim how long it still keeps its member, if it does.
+func (c *Client) withGrace(ctx context.Context, claim *v1alpha1.Claim, loss error) error {
+	if claim.Spec.TerminationGracePeriodSeconds == 0 {
+		return loss
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if renewed, _ := c.renew(ctx, claim); !renewed.ends.IsZero() {
+		return &DeadlineError{Ends: renewed.ends, err: loss}
+	}
+	return loss
 }

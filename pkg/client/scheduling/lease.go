@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"sync/atomic"
 	"time"
 
@@ -14,7 +13,7 @@ import (
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-const never time.Duration = math.MaxInt64
+const never = 100 * 365 * 24 * time.Hour
 
 // LeaseError is the loss of a claim whose lease could not be renewed in time. It wraps ErrClaimLost.
 type LeaseError struct {
@@ -30,42 +29,31 @@ func (e *LeaseError) Error() string { return e.Unwrap().Error() }
 // Unwrap returns an error that is ErrClaimLost.
 func (e *LeaseError) Unwrap() error { return cmp.Or(e.err, ErrClaimLost) }
 
-// renewal is a start of the lease. Only expires is by the server's clock, and it may be unknown.
-type renewal struct {
-	sent, answered time.Time
-	expires        *metav1.Time
-}
+// renewal is a start of the lease. ends is when the claim will end however often it is renewed, or zero. Both are by
+// our own clock, and no later than the server's.
+type renewal struct{ sent, ends time.Time }
 
-// lifetimeLeft is the time until an expiry that no renewal can put off. Such an expiry has not kept
-// pace since the previous renewal, by more than the second to which it is rounded. Comparing it
-// with our own clock instead would make every lease depend on the two clocks agreeing.
-func (r renewal) lifetimeLeft(previous renewal) time.Duration {
-	if r.expires == nil || previous.expires == nil ||
-		r.expires.Sub(previous.expires.Time) > r.sent.Sub(previous.answered)-time.Second {
-		return never
-	}
-	return time.Until(r.expires.Time)
-}
-
-// keepRenewed renews any lease until that fails or the context ends, and tells lifetime what each
-// renewal shows of the time left.
+// keepRenewed renews any lease until that fails or the context ends, and tells renewed of each success. When changed
+// says so, it renews at once, also without a lease, to learn the claim's end.
 func (c *Client) keepRenewed(
-	ctx context.Context, claim *v1alpha1.Claim, last renewal, lifetime func(left time.Duration),
-) error {
-	if claim.Spec.LeaseDuration == nil {
-		<-ctx.Done()
-		return nil
+	ctx context.Context, claim *v1alpha1.Claim, last renewal, changed <-chan struct{}, renewed func(renewal),
+) (err error) {
+	lease := never
+	if claim.Spec.LeaseDuration != nil {
+		lease = claim.Spec.LeaseDuration.Duration
 	}
-	lease := claim.Spec.LeaseDuration.Duration
-	for sleep(ctx, time.Until(last.sent.Add(lease/3))) {
-		next, err := c.renewBy(ctx, claim, last.sent.Add(lease))
-		if err != nil {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-changed:
+		case <-time.After(time.Until(last.sent.Add(lease / 3))):
+		}
+		if last, err = c.renewBy(ctx, claim, last.sent, lease); err != nil {
 			return err
 		}
-		lifetime(next.lifetimeLeft(last))
-		last = next
+		renewed(last)
 	}
-	return nil
 }
 
 // renewWhileWaiting is keepRenewed for a claim that nobody acts on yet, and so goes on after the lease would have run
@@ -74,7 +62,7 @@ func (c *Client) renewWhileWaiting(
 	ctx context.Context, claim *v1alpha1.Claim, last renewal, lapse *atomic.Pointer[LeaseError],
 ) error {
 	for {
-		err := c.keepRenewed(ctx, claim, last, func(time.Duration) { lapse.Store(nil) })
+		err := c.keepRenewed(ctx, claim, last, nil, func(renewal) { lapse.Store(nil) })
 		lapsed, again := errors.AsType[*LeaseError](err)
 		if !again {
 			return err
@@ -85,8 +73,10 @@ func (c *Client) renewWhileWaiting(
 }
 
 // renewBy keeps trying until a tenth before the lease ends, whatever the error.
-func (c *Client) renewBy(ctx context.Context, claim *v1alpha1.Claim, ends time.Time) (renewal, error) {
-	lease := claim.Spec.LeaseDuration.Duration
+func (c *Client) renewBy(
+	ctx context.Context, claim *v1alpha1.Claim, start time.Time, lease time.Duration,
+) (renewal, error) {
+	ends := start.Add(lease)
 	ctx, cancel := context.WithDeadline(ctx, ends.Add(-lease/10))
 	defer cancel()
 	for attempt := 0; ; attempt++ {
@@ -113,5 +103,9 @@ func (c *Client) renew(ctx context.Context, claim *v1alpha1.Claim) (renewal, err
 	if err != nil {
 		return renewal{}, err
 	}
-	return renewal{sent: sent, answered: time.Now(), expires: reply.Status.ExpiresAt}, nil
+	renewed := renewal{sent: sent}
+	if left := reply.Status.TimeLeft; left != nil {
+		renewed.ends = sent.Add(left.Duration)
+	}
+	return renewed, nil
 }

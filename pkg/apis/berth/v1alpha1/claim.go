@@ -14,7 +14,9 @@ const MemberAnnotationPrefix = "claim.berth.dev/"
 //
 // +genclient
 // +genclient:method=Renew,verb=create,subresource=renew,input=ClaimRenewal,result=ClaimRenewal
+// +genclient:method=Report,verb=create,subresource=report,input=ClaimReport,result=ClaimReport
 // +genclient:method=Why,verb=get,subresource=why,result=Explanation
+// +genclient:method=GetSecrets,verb=get,subresource=secrets,result=MemberSecrets
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 type Claim struct {
 	metav1.TypeMeta `json:",inline"`
@@ -22,7 +24,7 @@ type Claim struct {
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec says what is wanted, and for how long. It cannot change.
+	// Spec says what is wanted, and for how long. Only its lifetime can change.
 	Spec ClaimSpec `json:"spec"`
 	// Status is written by the server.
 	// +optional
@@ -41,7 +43,8 @@ type ClaimSpec struct {
 	// +optional
 	// +listType=atomic
 	Selectors []metav1.LabelSelector `json:"selectors,omitempty"`
-	// Member, if set, names the only member that will do. The claim gets it even if it is unschedulable.
+	// Member, if set, names the only member that will do. If that is unschedulable, the claim gets it only if its
+	// creator may update the member.
 	// +optional
 	Member string `json:"member,omitempty"`
 	// Priority orders the queue: the higher is served first, then the older. It takes nothing from a holder.
@@ -56,11 +59,17 @@ type ClaimSpec struct {
 	// +optional
 	SinglePod bool `json:"singlePod,omitempty"`
 	// LeaseDuration expires the claim, bound or waiting, this long after its creation or last renewal.
+	// The default is the pool's defaultLeaseDuration.
 	// +optional
 	LeaseDuration *metav1.Duration `json:"leaseDuration,omitempty"`
 	// Lifetime expires the claim this long after it is bound, renewed or not. The pool's maxLifetime caps it.
+	// It may be changed, up to that cap, until the claim has ended.
 	// +optional
 	Lifetime *metav1.Duration `json:"lifetime,omitempty"`
+	// TerminationGracePeriodSeconds is how long the holder needs to stop. If the claim is deleted without a grace period
+	// of its own, it keeps its member for that long, or until it is deleted with a grace period of 0. It is at most 3600.
+	// +optional
+	TerminationGracePeriodSeconds int64 `json:"terminationGracePeriodSeconds,omitempty"`
 	// MemberAnnotations are on the member while the claim holds it. Each key starts with claim.berth.dev/.
 	// +optional
 	MemberAnnotations map[string]string `json:"memberAnnotations,omitempty"`
@@ -104,6 +113,9 @@ type ClaimStatus struct {
 	// RequestedBy is the user who created the claim.
 	// +optional
 	RequestedBy string `json:"requestedBy,omitempty"`
+	// IgnoresCordon is true if the claim names a member that its creator may update.
+	// +optional
+	IgnoresCordon bool `json:"ignoresCordon,omitempty"`
 	// ClaimSet names the set that created the claim, if one did.
 	// +optional
 	ClaimSet string `json:"claimSet,omitempty"`
@@ -162,6 +174,30 @@ type ClaimRenewalStatus struct {
 	// ExpiresAt is the claim's new expiry. It is absent if the claim never expires.
 	// +optional
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+	// TimeLeft is how long the claim can keep its member however often it is renewed: until its lifetime is up, or the
+	// grace period of its deletion. It is absent if there is no such end.
+	// +optional
+	TimeLeft *metav1.Duration `json:"timeLeft,omitempty"`
+}
+
+// ClaimReport says that the member which a claim holds is bad. Post it to claims/NAME/report. The member turns Broken
+// when the claim ends, however that ends. The answer is 409 if the claim holds no member.
+//
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+type ClaimReport struct {
+	metav1.TypeMeta `json:",inline"`
+	// The name, if given, is the claim's.
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Preconditions refuse the report unless the claim has this uid, or this resourceVersion.
+	// +optional
+	Preconditions *metav1.Preconditions `json:"preconditions,omitempty"`
+	// Broken says what is wrong, in at most 1 KiB. It replaces what an earlier report of the claim said.
+	Broken string `json:"broken"`
+	// Member names the member, in the reply. It is ignored on input.
+	// +optional
+	Member string `json:"member,omitempty"`
 }
 
 // ClaimList is a list of claims.

@@ -24,6 +24,15 @@ type Explanation struct {
 	// Position is a waiting claim's place among those that want the same members, from 1. A set counts once.
 	// +optional
 	Position int32 `json:"position,omitempty"`
+	// Holders names up to 20 claims that hold members which a waiting claim wants, each as NAMESPACE/NAME. It is only for
+	// a caller who may list the claims of all namespaces.
+	// +optional
+	// +listType=atomic
+	Holders []string `json:"holders,omitempty"`
+	// Ahead does the same for the first 20 that wait before it.
+	// +optional
+	// +listType=atomic
+	Ahead []string `json:"ahead,omitempty"`
 }
 
 // ExplainedCause is one thing that stands in the way of a pod or a claim.

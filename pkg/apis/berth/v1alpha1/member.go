@@ -11,6 +11,8 @@ import (
 //
 // +genclient
 // +genclient:nonNamespaced
+// +genclient:method=GetSecrets,verb=get,subresource=secrets,result=MemberSecrets
+// +genclient:method=SetSecrets,verb=create,subresource=secrets,input=MemberSecrets,result=MemberSecrets
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 type Member struct {
 	metav1.TypeMeta `json:",inline"`
@@ -39,10 +41,11 @@ type MemberSpec struct {
 	// Host, if set, is the only host that reaches the member.
 	// +optional
 	Host string `json:"host,omitempty"`
-	// Details are shown to the holder in its claim's status. They are no place for secrets.
+	// Details are shown to the holder in its claim's status. Credentials belong in the subresource secrets.
 	// +optional
 	Details map[string]string `json:"details,omitempty"`
-	// Unschedulable keeps the member from every claim that does not name it. Its holder keeps it, and it is no spare.
+	// Unschedulable keeps the member from every claim, except one that names it and whose creator may update it. Its
+	// holder keeps it, and it is no spare.
 	// +optional
 	Unschedulable bool `json:"unschedulable,omitempty"`
 	// InitialState is status.state at creation. The default is Running.
@@ -62,6 +65,10 @@ type MemberStatus struct {
 	// Message says the same for people, and is cleared in the same way.
 	// +optional
 	Message string `json:"message,omitempty"`
+	// Report is what the present holder has said is wrong. It becomes the message when the claim ends, and the member
+	// turns Broken. Written by the server.
+	// +optional
+	Report string `json:"report,omitempty"`
 	// StateTime is when the state last changed. Written by the server.
 	// +optional
 	StateTime *metav1.MicroTime `json:"stateTime,omitempty"`
@@ -96,6 +103,15 @@ const TimeoutTerminating MemberState = "Terminating"
 
 // ReasonTimedOut is the reason of a member that is Broken because it overstayed one of its pool's timeouts.
 const ReasonTimedOut = "TimedOut"
+
+// ReasonReported is the reason of a member that is Broken because its last holder said so.
+const ReasonReported = "Reported"
+
+// CordonReasonAnnotation says why a member is unschedulable.
+const CordonReasonAnnotation = "berth.dev/cordon-reason"
+
+// TendLeaseAnnotation is on a member while "kubectl berth tend" works on it.
+const TendLeaseAnnotation = "tend.berth.dev/lease"
 
 // ReasonNotInstalled is the reason of a Dirty or Cleaning member that was released while Installing. Its cleaner
 // should report it as Installing, not Running.

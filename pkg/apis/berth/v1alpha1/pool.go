@@ -58,6 +58,12 @@ type PoolSpec struct {
 	// other namespace waiting. Absent, there is no limit.
 	// +optional
 	MaxPerNamespace *int32 `json:"maxPerNamespace,omitempty"`
+	// MaxByNamespace gives some namespaces another limit than maxPerNamespace.
+	// +optional
+	MaxByNamespace map[string]int32 `json:"maxByNamespace,omitempty"`
+	// DefaultLeaseDuration goes into each new claim that has no leaseDuration.
+	// +optional
+	DefaultLeaseDuration *metav1.Duration `json:"defaultLeaseDuration,omitempty"`
 	// Choice is the last tie-break among the members that suit a claim. The default is Oldest.
 	// +optional
 	Choice MemberChoice `json:"choice,omitempty"`
@@ -90,11 +96,12 @@ type MemberTemplate struct {
 	// Annotations go on each new member.
 	// +optional
 	Annotations map[string]string `json:"annotations,omitempty"`
-	// Capacity is each new member's. One provisioned for a claim also gets what the claim requests of resources not listed
-	// here.
+	// Capacity is each new member's. One provisioned for a claim also gets what the claim requests of resources not
+	// listed here.
 	// +optional
 	Capacity corev1.ResourceList `json:"capacity,omitempty"`
-	// Finalizers go on each new member, so that its owner can tear the real thing down before the member goes.
+	// Finalizers go on every member of the pool, also on those that exist and those that were added by hand. So its owner
+	// can tear the real thing down before the member goes.
 	// +optional
 	// +listType=atomic
 	Finalizers []string `json:"finalizers,omitempty"`
@@ -160,6 +167,9 @@ type PoolStatus struct {
 	// Waiting counts the claims that are Pending.
 	// +optional
 	Waiting int32 `json:"waiting"`
+	// Broken counts the members that are Broken.
+	// +optional
+	Broken int32 `json:"broken,omitempty"`
 	// Members counts all members, in any state.
 	// +optional
 	Members int32 `json:"members"`

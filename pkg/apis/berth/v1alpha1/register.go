@@ -25,7 +25,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(SchemeGroupVersion,
 		&Host{}, &HostList{}, &Pod{}, &PodList{}, &Binding{}, &BindingSet{},
 		&Pool{}, &PoolList{}, &Member{}, &MemberList{}, &Claim{}, &ClaimList{}, &ClaimRenewal{},
-		&ClaimSet{}, &Explanation{},
+		&ClaimSet{}, &Explanation{}, &ClaimReport{}, &MemberSecrets{}, &ClaimRecord{}, &ClaimRecordList{},
+		&PoolView{}, &PoolViewList{},
 	)
 	metav1.AddToGroupVersion(scheme, SchemeGroupVersion)
 	return nil

@@ -46,6 +46,21 @@ func (in ClaimList) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ClaimRecord) OpenAPIModelName() string {
+	return "dev.berth.v1alpha1.ClaimRecord"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ClaimRecordList) OpenAPIModelName() string {
+	return "dev.berth.v1alpha1.ClaimRecordList"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ClaimRecordSpec) OpenAPIModelName() string {
+	return "dev.berth.v1alpha1.ClaimRecordSpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ClaimReference) OpenAPIModelName() string {
 	return "dev.berth.v1alpha1.ClaimReference"
 }
@@ -58,6 +73,11 @@ func (in ClaimRenewal) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ClaimRenewalStatus) OpenAPIModelName() string {
 	return "dev.berth.v1alpha1.ClaimRenewalStatus"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ClaimReport) OpenAPIModelName() string {
+	return "dev.berth.v1alpha1.ClaimReport"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
@@ -146,6 +166,11 @@ func (in MemberList) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in MemberSecrets) OpenAPIModelName() string {
+	return "dev.berth.v1alpha1.MemberSecrets"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in MemberSpec) OpenAPIModelName() string {
 	return "dev.berth.v1alpha1.MemberSpec"
 }
@@ -158,6 +183,11 @@ func (in MemberStatus) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in MemberTemplate) OpenAPIModelName() string {
 	return "dev.berth.v1alpha1.MemberTemplate"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in MemberView) OpenAPIModelName() string {
+	return "dev.berth.v1alpha1.MemberView"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
@@ -198,6 +228,16 @@ func (in PoolSpec) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in PoolStatus) OpenAPIModelName() string {
 	return "dev.berth.v1alpha1.PoolStatus"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in PoolView) OpenAPIModelName() string {
+	return "dev.berth.v1alpha1.PoolView"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in PoolViewList) OpenAPIModelName() string {
+	return "dev.berth.v1alpha1.PoolViewList"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.

@@ -111,6 +111,9 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: singlePod
       type:
         scalar: boolean
+    - name: terminationGracePeriodSeconds
+      type:
+        scalar: numeric
     - name: whenEmpty
       type:
         scalar: string
@@ -145,6 +148,9 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: fencingToken
       type:
         scalar: numeric
+    - name: ignoresCordon
+      type:
+        scalar: boolean
     - name: lastSyncTime
       type:
         namedType: io.k8s.apimachinery.pkg.apis.meta.v1.Time
@@ -417,6 +423,9 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: reason
       type:
         scalar: string
+    - name: report
+      type:
+        scalar: string
     - name: sequence
       type:
         scalar: numeric
@@ -571,12 +580,20 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: choice
       type:
         scalar: string
+    - name: defaultLeaseDuration
+      type:
+        namedType: io.k8s.apimachinery.pkg.apis.meta.v1.Duration
     - name: deleteBrokenAfter
       type:
         namedType: io.k8s.apimachinery.pkg.apis.meta.v1.Duration
     - name: deleteClaimsAfter
       type:
         namedType: io.k8s.apimachinery.pkg.apis.meta.v1.Duration
+    - name: maxByNamespace
+      type:
+        map:
+          elementType:
+            scalar: numeric
     - name: maxLifetime
       type:
         namedType: io.k8s.apimachinery.pkg.apis.meta.v1.Duration
@@ -622,6 +639,9 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: backoff
       type:
         namedType: dev.berth.v1alpha1.CreationBackoff
+    - name: broken
+      type:
+        scalar: numeric
     - name: claimed
       type:
         scalar: numeric

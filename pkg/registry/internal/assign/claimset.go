@@ -1,6 +1,7 @@
 package assign
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -163,8 +164,8 @@ func (c ClaimSets) prepare(
 		if err := admit(ctx, object); err != nil {
 			return err
 		}
-		prepared = requestedBy(ctx, object.(*v1alpha1.Claim))
-		return errPrepared
+		prepared = object.(*v1alpha1.Claim)
+		return cmp.Or(c.Creator.noteCaller(ctx, prepared), errPrepared)
 	}, options)
 	if errors.Is(err, errPrepared) {
 		return prepared, nil

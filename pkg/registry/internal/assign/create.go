@@ -46,15 +46,9 @@ func (c Creator) mayBind(ctx context.Context, pod *v1alpha1.Pod) error {
 
 // require forbids the creation of an object unless the caller may also create something else of berth's.
 func (c Creator) require(ctx context.Context, right authorizer.AttributesRecord, resource, name, why string) error {
-	right.User, _ = request.UserFrom(ctx)
-	right.Verb, right.ResourceRequest = "create", true
-	right.APIGroup, right.APIVersion = v1alpha1.GroupName, v1alpha1.SchemeGroupVersion.Version
-	decision, _, err := c.Authorizer.Authorize(ctx, right)
-	if decision == authorizer.DecisionAllow {
-		return nil
-	}
-	if err != nil {
-		return apierrors.NewInternalError(fmt.Errorf("%s: authorizing: %w", why, err))
+	right.Verb = "create"
+	if allowed, err := may(ctx, c.Authorizer, right); allowed || err != nil {
+		return err
 	}
 	return apierrors.NewForbidden(v1alpha1.Resource(resource), name,
 		errors.New(why+" in the API group "+v1alpha1.GroupName))
@@ -82,7 +76,9 @@ func (c Creator) Member(ctx context.Context, member *v1alpha1.Member, dryRun boo
 
 // Claim stores a claim.
 func (c Creator) Claim(ctx context.Context, claim *v1alpha1.Claim, dryRun bool) (*v1alpha1.Claim, error) {
-	claim = requestedBy(ctx, claim)
+	if err := c.noteCaller(ctx, claim); err != nil {
+		return nil, err
+	}
 	store := func(dryRun bool) ([]*v1alpha1.Claim, error) {
 		answer, err := c.Ledger.CreateClaim(ctx, claim, dryRun)
 		if err != nil {
@@ -106,11 +102,16 @@ func replyWith(claim *v1alpha1.Claim, dryRun bool) *v1alpha1.Claim {
 	return claim
 }
 
-func requestedBy(ctx context.Context, claim *v1alpha1.Claim) *v1alpha1.Claim {
+// noteCaller writes into a new claim's status what depends on who sent it.
+func (c Creator) noteCaller(ctx context.Context, claim *v1alpha1.Claim) (err error) {
 	if caller, known := request.UserFrom(ctx); known {
 		claim.Status.RequestedBy = caller.GetName()
 	}
-	return claim
+	if claim.Spec.Member != "" {
+		claim.Status.IgnoresCordon, err = may(ctx, c.Authorizer,
+			authorizer.AttributesRecord{Verb: "update", Resource: "members", Name: claim.Spec.Member})
+	}
+	return err
 }
 
 // creation is what an objection needs to say about the object that was not created.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"berth.dev/berth/internal/ledger"
+	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/validation"
 )
@@ -36,6 +37,21 @@ func failure(err error) error {
 		return status
 	}
 	return apierrors.NewInternalError(err)
+}
+
+// answerError gives the status of a decision about one existing object, or nil if it went well.
+func answerError[T any](resource, name, refusal string, answer world.Answer[T], err error) error {
+	switch {
+	case err != nil:
+		return failure(err)
+	case answer.Objection == world.NotFound:
+		return apierrors.NewNotFound(v1alpha1.Resource(resource), name)
+	case answer.Objection == world.NotHolder:
+		return apierrors.NewForbidden(v1alpha1.Resource(resource), name, errors.New("another user created the claim"))
+	case answer.Objection != world.NoObjection:
+		return conflict(resource, name, refusal, world.StatusCauses(answer.Causes, ""))
+	}
+	return nil
 }
 
 // maxCausesInMessage keeps the refusal of a large set readable. The details have every cause.

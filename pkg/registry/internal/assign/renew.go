@@ -4,14 +4,13 @@ import (
 	"context"
 	"fmt"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/util/dryrun"
+	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/ledger"
-	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/validation"
 )
@@ -38,20 +37,11 @@ func (r Renewals) Create(
 	if err := admit(ctx, renewal); err != nil {
 		return nil, err
 	}
-	var want metav1.Preconditions
-	if renewal.Preconditions != nil {
-		want = *renewal.Preconditions
+	answer, err := r.Ledger.Renew(ctx, renewal.Namespace, name, ptr.Deref(renewal.Preconditions, metav1.Preconditions{}),
+		dryrun.IsDryRun(options.DryRun))
+	if err := answerError("claims", name, fmt.Sprintf("claim %q cannot be renewed", name), answer, err); err != nil {
+		return nil, err
 	}
-	answer, err := r.Ledger.Renew(ctx, renewal.Namespace, name, want, dryrun.IsDryRun(options.DryRun))
-	switch {
-	case err != nil:
-		return nil, failure(err)
-	case answer.Objection == world.NotFound:
-		return nil, apierrors.NewNotFound(v1alpha1.Resource("claims"), name)
-	case answer.Objection != world.NoObjection:
-		return nil, conflict("claims", name, fmt.Sprintf("claim %q cannot be renewed", name),
-			world.StatusCauses(answer.Causes, ""))
-	}
-	renewal.Status.ExpiresAt = answer.Object.Status.ExpiresAt.DeepCopy()
+	renewal.Status = answer.Object
 	return renewal, nil
 }

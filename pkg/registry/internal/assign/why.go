@@ -6,9 +6,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
 
+	"berth.dev/berth/internal/ledger"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -40,4 +42,20 @@ func (w Why) Get(ctx context.Context, name string, _ *metav1.GetOptions) (runtim
 		return nil, apierrors.NewNotFound(v1alpha1.Resource(w.Resource), name)
 	}
 	return explanation, nil
+}
+
+// WhyClaim serves claims/why. It names a claim's rivals only to a caller who could list them.
+func WhyClaim(l *ledger.Ledger, rights authorizer.UnconditionalAuthorizer) Why {
+	return Why{Resource: "claims",
+		Explain: func(ctx context.Context, namespace, name string) (*v1alpha1.Explanation, error) {
+			explanation, err := l.ExplainClaim(ctx, namespace, name)
+			if explanation == nil {
+				return nil, err
+			}
+			allowed, err := may(ctx, rights, authorizer.AttributesRecord{Verb: "list", Resource: "claims"})
+			if !allowed {
+				explanation.Holders, explanation.Ahead = nil, nil
+			}
+			return explanation, err
+		}}
 }

@@ -6,7 +6,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
-	"k8s.io/apiserver/pkg/endpoints/request"
 
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -31,12 +30,8 @@ func WhyPod(explainer PodExplainer, rights authorizer.UnconditionalAuthorizer) W
 			if explanation == nil {
 				return nil, err
 			}
-			caller, _ := request.UserFrom(ctx)
-			decision, _, err := rights.Authorize(ctx, authorizer.AttributesRecord{
-				User: caller, Verb: "list", ResourceRequest: true,
-				APIGroup: v1alpha1.GroupName, APIVersion: v1alpha1.SchemeGroupVersion.Version, Resource: "hosts",
-			})
-			if decision == authorizer.DecisionAllow {
+			allowed, err := may(ctx, rights, authorizer.AttributesRecord{Verb: "list", Resource: "hosts"})
+			if allowed {
 				return explanation, nil
 			}
 			explanation.Hosts = nil

@@ -26,6 +26,11 @@ func ClaimFields(claim *v1alpha1.Claim) fields.Set {
 	}
 }
 
+// RecordFields is the like of PodFields for a claim's record. since is no field, and matches what was asked for.
+func RecordFields(record *v1alpha1.ClaimRecord, since string) fields.Set {
+	return fields.Set{"spec.pool": record.Spec.Pool, "spec.member": record.Spec.Member, "since": since}
+}
+
 // EventFields is the like of PodFields for an event.
 func EventFields(event *corev1.Event) fields.Set {
 	about := event.InvolvedObject

@@ -40,7 +40,8 @@ func newScheme() *runtime.Scheme {
 		&v1alpha1.Host{}, &v1alpha1.HostList{}, &v1alpha1.Pod{}, &v1alpha1.PodList{},
 		&v1alpha1.Pool{}, &v1alpha1.PoolList{}, &v1alpha1.Member{}, &v1alpha1.MemberList{},
 		&v1alpha1.Claim{}, &v1alpha1.ClaimList{}, &v1alpha1.Binding{}, &v1alpha1.BindingSet{}, &v1alpha1.ClaimRenewal{},
-		&v1alpha1.ClaimSet{}, &v1alpha1.Explanation{})
+		&v1alpha1.ClaimSet{}, &v1alpha1.Explanation{}, &v1alpha1.ClaimReport{}, &v1alpha1.MemberSecrets{},
+		&v1alpha1.ClaimRecord{}, &v1alpha1.ClaimRecordList{}, &v1alpha1.PoolView{}, &v1alpha1.PoolViewList{})
 	addInternal(s, corev1.GroupName, &corev1.Event{}, &corev1.EventList{}, &corev1.Namespace{})
 	utilruntime.Must(s.SetVersionPriority(v1alpha1.SchemeGroupVersion))
 	utilruntime.Must(s.SetVersionPriority(corev1.SchemeGroupVersion))
@@ -49,6 +50,7 @@ func newScheme() *runtime.Scheme {
 	addSelectable(s, v1alpha1.SchemeGroupVersion.WithKind("Pod"), PodFields(&v1alpha1.Pod{}))
 	addSelectable(s, v1alpha1.SchemeGroupVersion.WithKind("Member"), MemberFields(&v1alpha1.Member{}))
 	addSelectable(s, v1alpha1.SchemeGroupVersion.WithKind("Claim"), ClaimFields(&v1alpha1.Claim{}))
+	addSelectable(s, v1alpha1.SchemeGroupVersion.WithKind("ClaimRecord"), RecordFields(&v1alpha1.ClaimRecord{}, ""))
 	addSelectable(s, corev1.SchemeGroupVersion.WithKind("Event"), EventFields(&corev1.Event{}))
 	return s
 }

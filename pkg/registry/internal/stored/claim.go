@@ -1,14 +1,20 @@
 package stored
 
 import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/scheme"
 	"berth.dev/berth/pkg/registry/internal/validation"
 )
 
-func claims(commit Committer[*v1alpha1.Claim]) *kind[*v1alpha1.Claim] {
+type poolGetter func(ctx context.Context, name string) (runtime.Object, error)
+
+func claims(commit Committer[*v1alpha1.Claim], pools poolGetter) *kind[*v1alpha1.Claim] {
 	return &kind[*v1alpha1.Claim]{
 		name: "Claim", plural: "claims", singular: "claim", short: "bclaim", namespaced: true, protected: true,
 		newObject:  func() *v1alpha1.Claim { return &v1alpha1.Claim{} },
@@ -24,8 +30,28 @@ func claims(commit Committer[*v1alpha1.Claim]) *kind[*v1alpha1.Claim] {
 		keepStatus:     keepClaimStatus,
 		validate:       validation.Claim,
 		validateUpdate: validation.ClaimUpdate,
+		admitUpdate:    pools.admitLifetime,
+		gracePeriod:    claimGracePeriod,
 		commit:         commit,
 	}
+}
+
+func (get poolGetter) admitLifetime(ctx context.Context, claim, _ *v1alpha1.Claim) field.ErrorList {
+	pool, err := get(ctx, claim.Spec.Pool)
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil
+	case err != nil:
+		return field.ErrorList{field.InternalError(field.NewPath("spec", "pool"), err)}
+	}
+	return validation.ClaimLifetime(claim, pool.(*v1alpha1.Pool))
+}
+
+func claimGracePeriod(claim *v1alpha1.Claim) int64 {
+	if claim.Status.Phase != v1alpha1.ClaimBound {
+		return 0
+	}
+	return claim.Spec.TerminationGracePeriodSeconds
 }
 
 func keepClaimStatus(k *keeper, claim, old *v1alpha1.Claim) {
@@ -36,6 +62,7 @@ func keepClaimStatus(k *keeper, claim, old *v1alpha1.Claim) {
 	keep(k, "boundTime", &status.BoundTime, before.BoundTime)
 	keep(k, "renewTime", &status.RenewTime, before.RenewTime)
 	keep(k, "requestedBy", &status.RequestedBy, before.RequestedBy)
+	keep(k, "ignoresCordon", &status.IgnoresCordon, before.IgnoresCordon)
 	keep(k, "claimSet", &status.ClaimSet, before.ClaimSet)
 	keep(k, "claimSetSize", &status.ClaimSetSize, before.ClaimSetSize)
 	keep(k, "sequence", &status.Sequence, before.Sequence)

@@ -74,6 +74,9 @@ var poolColumns = table.Columns[*v1alpha1.Pool]{
 	{Name: "Waiting", Description: "Claims that are Pending.", Cell: func(p *v1alpha1.Pool) string {
 		return count(p.Status.Waiting)
 	}},
+	{Name: "Broken", Description: "Members that are Broken.", Cell: func(p *v1alpha1.Pool) string {
+		return count(p.Status.Broken)
+	}},
 	table.Age[*v1alpha1.Pool](),
 	{Name: "Members", Description: "Members in any state.", Wide: true, Cell: func(p *v1alpha1.Pool) string {
 		return count(p.Status.Members)

@@ -45,6 +45,12 @@ type kind[P table.Object] struct {
 	misplaced      func(P) string
 	validateUpdate func(object, old P) field.ErrorList
 	validateStatus func(object, old P) field.ErrorList
+	// admitUpdate follows validateUpdate, and may read other objects.
+	admitUpdate func(ctx context.Context, object, old P) field.ErrorList
+	// reported hears of each write to the status subresource, once it is stored.
+	reported func(object, old P)
+	// gracePeriod is the most seconds by which a deletion is put off.
+	gracePeriod func(P) int64
 	// readOnly says why users may not change the object, or nothing if they may.
 	readOnly func(P) string
 	// undeletable is the like of readOnly for deletion.

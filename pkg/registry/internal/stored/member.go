@@ -5,16 +5,18 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/scheme"
 	"berth.dev/berth/pkg/registry/internal/validation"
 )
 
-func members(commit Committer[*v1alpha1.Member]) *kind[*v1alpha1.Member] {
+func members(commit Committer[*v1alpha1.Member], tell func(world.Event)) *kind[*v1alpha1.Member] {
 	return &kind[*v1alpha1.Member]{
 		name: "Member", plural: "members", singular: "member", short: "bmember", protected: true,
 		newObject:      func() *v1alpha1.Member { return &v1alpha1.Member{} },
@@ -30,6 +32,15 @@ func members(commit Committer[*v1alpha1.Member]) *kind[*v1alpha1.Member] {
 		validateUpdate: validation.MemberUpdate,
 		validateStatus: validation.MemberStatus,
 		commit:         commit,
+		// The event is in the namespace default, so it leaves out the message, which is for the owner.
+		reported: func(member, old *v1alpha1.Member) {
+			if member.Status.State == v1alpha1.MemberBroken && old.Status.State != v1alpha1.MemberBroken {
+				tell(world.Event{
+					About: world.Reference(member), Type: corev1.EventTypeWarning, Reason: string(v1alpha1.MemberBroken),
+					Message: strings.TrimSuffix("the member is Broken: "+member.Status.Reason, ": "),
+				})
+			}
+		},
 	}
 }
 
@@ -66,6 +77,7 @@ func keepMemberStatus(k *keeper, member, old *v1alpha1.Member) {
 	keep(k, "sequence", &status.Sequence, before.Sequence)
 	keep(k, "serverMade", &status.ServerMade, before.ServerMade)
 	keep(k, "templateHash", &status.TemplateHash, before.TemplateHash)
+	keep(k, "report", &status.Report, before.Report)
 	keep(k, "history", &status.History, before.History)
 	keep(k, "stateTime", &status.StateTime, before.StateTime)
 	status.CleanedToken = cmp.Or(status.CleanedToken, before.CleanedToken)

@@ -27,6 +27,7 @@ func keepPoolStatus(k *keeper, pool, old *v1alpha1.Pool) {
 	keep(k, "installing", &status.Installing, before.Installing)
 	keep(k, "claimed", &status.Claimed, before.Claimed)
 	keep(k, "waiting", &status.Waiting, before.Waiting)
+	keep(k, "broken", &status.Broken, before.Broken)
 	keep(k, "members", &status.Members, before.Members)
 	keep(k, "backoff", &status.Backoff, before.Backoff)
 	keep(k, "lastSyncTime", &status.LastSyncTime, before.LastSyncTime)

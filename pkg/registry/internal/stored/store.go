@@ -21,6 +21,7 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/client-go/tools/cache"
 
+	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/scheme"
 	"berth.dev/berth/pkg/registry/internal/table"
@@ -35,17 +36,21 @@ type Committers struct {
 	// Deleted follows each delete that berth's finalizer held back.
 	Deleted func(ctx context.Context, resource, namespace, name string)
 	Reserve Reserve
+	Tell    func(world.Event)
 }
 
 // New returns the storage of each kind and of its status, by path.
 func New(options generic.RESTOptionsGetter, commit Committers) (map[string]rest.Storage, error) {
 	paths := map[string]rest.Storage{}
+	getPool := func(ctx context.Context, name string) (runtime.Object, error) {
+		return paths["pools"].(rest.Getter).Get(ctx, name, &metav1.GetOptions{})
+	}
 	return paths, errors.Join(
 		add(paths, options, commit, hosts()),
 		add(paths, options, commit, pods(commit.Pod)),
 		add(paths, options, commit, pools()),
-		add(paths, options, commit, members(commit.Member)),
-		add(paths, options, commit, claims(commit.Claim)),
+		add(paths, options, commit, members(commit.Member, commit.Tell)),
+		add(paths, options, commit, claims(commit.Claim, getPool)),
 	)
 }
 

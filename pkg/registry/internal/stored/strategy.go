@@ -12,7 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
 	"k8s.io/apiserver/pkg/storage/names"
+	"k8s.io/apiserver/pkg/util/dryrun"
 	"k8s.io/apiserver/pkg/warning"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -156,7 +158,7 @@ func (s strategy[P]) sameSpec(object, old P) bool {
 }
 
 // ValidateUpdate passes a spec that is unchanged, so that finalizers can always be removed.
-func (s strategy[P]) ValidateUpdate(_ context.Context, given, stored runtime.Object) field.ErrorList {
+func (s strategy[P]) ValidateUpdate(ctx context.Context, given, stored runtime.Object) field.ErrorList {
 	object, old := given.(P), stored.(P)
 	if object.GetGeneration() == old.GetGeneration() {
 		return nil
@@ -164,7 +166,20 @@ func (s strategy[P]) ValidateUpdate(_ context.Context, given, stored runtime.Obj
 	if errs := s.kind.validate(object); len(errs) > 0 || s.kind.validateUpdate == nil {
 		return validation.Trim(errs)
 	}
-	return s.kind.validateUpdate(object, old)
+	if errs := s.kind.validateUpdate(object, old); len(errs) > 0 || s.kind.admitUpdate == nil {
+		return errs
+	}
+	return s.kind.admitUpdate(ctx, object, old)
+}
+
+// CheckGracefulDelete implements rest.RESTGracefulDeleteStrategy.
+func (s strategy[P]) CheckGracefulDelete(_ context.Context, object runtime.Object, options *metav1.DeleteOptions) bool {
+	if s.kind.gracePeriod == nil {
+		return false
+	}
+	most := s.kind.gracePeriod(object.(P))
+	options.GracePeriodSeconds = new(min(most, ptr.Deref(options.GracePeriodSeconds, most)))
+	return *options.GracePeriodSeconds > 0
 }
 
 // statusStrategy governs writes to the status subresource.
@@ -175,7 +190,7 @@ func (statusStrategy[P]) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Se
 }
 
 func (s statusStrategy[P]) beginUpdate(
-	ctx context.Context, object, old runtime.Object, _ *metav1.UpdateOptions,
+	ctx context.Context, object, old runtime.Object, options *metav1.UpdateOptions,
 ) (genericregistry.FinishFunc, error) {
 	if err := s.checkWritable(object.(P), old.(P)); err != nil {
 		return nil, err
@@ -185,7 +200,15 @@ func (s statusStrategy[P]) beginUpdate(
 	s.kind.keepStatus(&rest, object.(P), old.(P))
 	// Leaving out anything but an assignment is routine, and earns no warning.
 	assignment.errs = append(assignment.errs, rest.errs...)
-	return s.judge(ctx, &assignment, old.(P))
+	finish, err := s.judge(ctx, &assignment, old.(P))
+	if err != nil || s.kind.reported == nil || dryrun.IsDryRun(options.DryRun) {
+		return finish, err
+	}
+	return func(_ context.Context, stored bool) {
+		if stored {
+			s.kind.reported(object.(P), old.(P))
+		}
+	}, nil
 }
 
 func (s statusStrategy[P]) PrepareForUpdate(_ context.Context, given, stored runtime.Object) {

@@ -24,6 +24,8 @@ func Pool(pool *v1alpha1.Pool) field.ErrorList {
 		oneOf(specPath.Child("reclaimPolicy"), spec.ReclaimPolicy, v1alpha1.ReclaimClean, v1alpha1.ReclaimReuse,
 			v1alpha1.ReclaimDelete),
 		positive(specPath.Child("maxLifetime"), spec.MaxLifetime),
+		positive(specPath.Child("defaultLeaseDuration"), spec.DefaultLeaseDuration),
+		limitsByNamespace(specPath.Child("maxByNamespace"), spec.MaxByNamespace),
 		apivalidation.ValidateNonnegativeField(int64(spec.MaxPriority), specPath.Child("maxPriority")),
 		timeouts(specPath.Child("timeouts"), spec.Timeouts),
 		notNegative(specPath.Child("deleteBrokenAfter"), spec.DeleteBrokenAfter),
@@ -52,6 +54,14 @@ func Pool(pool *v1alpha1.Pool) field.ErrorList {
 	}
 	if spec.Rollout != "" {
 		errs = append(errs, oneOf(specPath.Child("rollout"), spec.Rollout, v1alpha1.RolloutNever, v1alpha1.RolloutReplace)...)
+	}
+	return errs
+}
+
+func limitsByNamespace(path *field.Path, limits map[string]int32) (errs field.ErrorList) {
+	for _, namespace := range slices.Sorted(maps.Keys(limits)) {
+		errs = slices.Concat(errs, invalid(path, namespace, apivalidation.ValidateNamespaceName(namespace, false)),
+			apivalidation.ValidateNonnegativeField(int64(limits[namespace]), path.Key(namespace)))
 	}
 	return errs
 }

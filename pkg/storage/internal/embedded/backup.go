@@ -19,7 +19,7 @@ import (
 )
 
 // Backup saves a snapshot of the etcd in dir, running or not.
-func Backup(ctx context.Context, dir, file string) error {
+func Backup(ctx context.Context, dir, file string, files snapshot.Files) error {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return err
@@ -34,7 +34,7 @@ func Backup(ctx context.Context, dir, file string) error {
 	} else if !errors.Is(err, errInUse) {
 		return err
 	}
-	if err := snapshot.Save(ctx, clientConfig(dir), file); err != nil {
+	if err := snapshot.Save(ctx, clientConfig(dir), file, files); err != nil {
 		return fmt.Errorf("backing up %q to %q: %w", dir, file, err)
 	}
 	return nil

@@ -16,7 +16,7 @@ import (
 )
 
 // Save writes a snapshot of the first endpoint that is part of a quorum. The file appears whole or not at all.
-func Save(ctx context.Context, config clientv3.Config, file string) error {
+func Save(ctx context.Context, config clientv3.Config, file string, files Files) error {
 	// The rename would replace a pipe, a device or a link, and not write to it.
 	if info, err := os.Lstat(file); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%q exists and is not a regular file", file)
@@ -32,6 +32,9 @@ func Save(ctx context.Context, config clientv3.Config, file string) error {
 		return BuildThenRename(file, func(scratch string) (string, error) {
 			saved := filepath.Join(scratch, "snapshot")
 			_, err := etcdsnapshot.SaveWithVersion(ctx, zap.NewNop(), config, saved)
+			if err == nil && len(files) > 0 {
+				err = attach(saved, files)
+			}
 			return saved, err
 		})
 	}

@@ -21,7 +21,7 @@ type ClaimApplyConfiguration struct {
 	v1.TypeMetaApplyConfiguration `json:""`
 	// Standard object metadata.
 	*v1.ObjectMetaApplyConfiguration `json:"metadata,omitempty"`
-	// Spec says what is wanted, and for how long. It cannot change.
+	// Spec says what is wanted, and for how long. Only its lifetime can change.
 	Spec *ClaimSpecApplyConfiguration `json:"spec,omitempty"`
 	// Status is written by the server.
 	Status *ClaimStatusApplyConfiguration `json:"status,omitempty"`
@@ -77,6 +77,18 @@ func ExtractClaim(claim *berthv1alpha1.Claim, fieldManager string) (*ClaimApplyC
 // claim for the renew subresource.
 func ExtractClaimRenew(claim *berthv1alpha1.Claim, fieldManager string) (*ClaimApplyConfiguration, error) {
 	return ExtractClaimFrom(claim, fieldManager, "renew")
+}
+
+// ExtractClaimReport extracts the applied configuration owned by fieldManager from
+// claim for the report subresource.
+func ExtractClaimReport(claim *berthv1alpha1.Claim, fieldManager string) (*ClaimApplyConfiguration, error) {
+	return ExtractClaimFrom(claim, fieldManager, "report")
+}
+
+// ExtractClaimSecrets extracts the applied configuration owned by fieldManager from
+// claim for the secrets subresource.
+func ExtractClaimSecrets(claim *berthv1alpha1.Claim, fieldManager string) (*ClaimApplyConfiguration, error) {
+	return ExtractClaimFrom(claim, fieldManager, "secrets")
 }
 
 // ExtractClaimStatus extracts the applied configuration owned by fieldManager from

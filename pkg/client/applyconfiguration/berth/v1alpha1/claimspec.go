@@ -21,7 +21,8 @@ type ClaimSpecApplyConfiguration struct {
 	// Selectors are tried in order against members' labels, and the first with a free match decides.
 	// Absent, any member will do.
 	Selectors []metav1.LabelSelectorApplyConfiguration `json:"selectors,omitempty"`
-	// Member, if set, names the only member that will do. The claim gets it even if it is unschedulable.
+	// Member, if set, names the only member that will do. If that is unschedulable, the claim gets it only if its
+	// creator may update the member.
 	Member *string `json:"member,omitempty"`
 	// Priority orders the queue: the higher is served first, then the older. It takes nothing from a holder.
 	// The default is 0. A claim above its pool's maxPriority is forbidden.
@@ -32,9 +33,14 @@ type ClaimSpecApplyConfiguration struct {
 	// SinglePod lets only one live pod at a time use the claim.
 	SinglePod *bool `json:"singlePod,omitempty"`
 	// LeaseDuration expires the claim, bound or waiting, this long after its creation or last renewal.
+	// The default is the pool's defaultLeaseDuration.
 	LeaseDuration *apismetav1.Duration `json:"leaseDuration,omitempty"`
 	// Lifetime expires the claim this long after it is bound, renewed or not. The pool's maxLifetime caps it.
+	// It may be changed, up to that cap, until the claim has ended.
 	Lifetime *apismetav1.Duration `json:"lifetime,omitempty"`
+	// TerminationGracePeriodSeconds is how long the holder needs to stop. If the claim is deleted without a grace period of
+	// its own, it keeps its member for that long, or until it is deleted with a grace period of 0. It is at most 3600.
+	TerminationGracePeriodSeconds *int64 `json:"terminationGracePeriodSeconds,omitempty"`
 	// MemberAnnotations are on the member while the claim holds it. Each key starts with claim.berth.dev/.
 	MemberAnnotations map[string]string `json:"memberAnnotations,omitempty"`
 }
@@ -119,6 +125,14 @@ func (b *ClaimSpecApplyConfiguration) WithLeaseDuration(value apismetav1.Duratio
 // If called multiple times, the Lifetime field is set to the value of the last call.
 func (b *ClaimSpecApplyConfiguration) WithLifetime(value apismetav1.Duration) *ClaimSpecApplyConfiguration {
 	b.Lifetime = &value
+	return b
+}
+
+// WithTerminationGracePeriodSeconds sets the TerminationGracePeriodSeconds field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the TerminationGracePeriodSeconds field is set to the value of the last call.
+func (b *ClaimSpecApplyConfiguration) WithTerminationGracePeriodSeconds(value int64) *ClaimSpecApplyConfiguration {
+	b.TerminationGracePeriodSeconds = &value
 	return b
 }
 

@@ -30,6 +30,8 @@ type ClaimStatusApplyConfiguration struct {
 	RenewTime *v1.MicroTime `json:"renewTime,omitempty"`
 	// RequestedBy is the user who created the claim.
 	RequestedBy *string `json:"requestedBy,omitempty"`
+	// IgnoresCordon is true if the claim names a member that its creator may update.
+	IgnoresCordon *bool `json:"ignoresCordon,omitempty"`
 	// ClaimSet names the set that created the claim, if one did.
 	ClaimSet *string `json:"claimSet,omitempty"`
 	// ClaimSetSize is how many claims that set created.
@@ -115,6 +117,14 @@ func (b *ClaimStatusApplyConfiguration) WithRenewTime(value v1.MicroTime) *Claim
 // If called multiple times, the RequestedBy field is set to the value of the last call.
 func (b *ClaimStatusApplyConfiguration) WithRequestedBy(value string) *ClaimStatusApplyConfiguration {
 	b.RequestedBy = &value
+	return b
+}
+
+// WithIgnoresCordon sets the IgnoresCordon field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the IgnoresCordon field is set to the value of the last call.
+func (b *ClaimStatusApplyConfiguration) WithIgnoresCordon(value bool) *ClaimStatusApplyConfiguration {
+	b.IgnoresCordon = &value
 	return b
 }
 

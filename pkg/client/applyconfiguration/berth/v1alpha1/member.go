@@ -71,6 +71,12 @@ func ExtractMember(member *berthv1alpha1.Member, fieldManager string) (*MemberAp
 	return ExtractMemberFrom(member, fieldManager, "")
 }
 
+// ExtractMemberSecrets extracts the applied configuration owned by fieldManager from
+// member for the secrets subresource.
+func ExtractMemberSecrets(member *berthv1alpha1.Member, fieldManager string) (*MemberApplyConfiguration, error) {
+	return ExtractMemberFrom(member, fieldManager, "secrets")
+}
+
 // ExtractMemberStatus extracts the applied configuration owned by fieldManager from
 // member for the status subresource.
 func ExtractMemberStatus(member *berthv1alpha1.Member, fieldManager string) (*MemberApplyConfiguration, error) {

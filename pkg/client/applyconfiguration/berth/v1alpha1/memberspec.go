@@ -21,9 +21,10 @@ type MemberSpecApplyConfiguration struct {
 	HostSelector *metav1.LabelSelectorApplyConfiguration `json:"hostSelector,omitempty"`
 	// Host, if set, is the only host that reaches the member.
 	Host *string `json:"host,omitempty"`
-	// Details are shown to the holder in its claim's status. They are no place for secrets.
+	// Details are shown to the holder in its claim's status. Credentials belong in the subresource secrets.
 	Details map[string]string `json:"details,omitempty"`
-	// Unschedulable keeps the member from every claim that does not name it. Its holder keeps it, and it is no spare.
+	// Unschedulable keeps the member from every claim, except one that names it and whose creator may update it. Its
+	// holder keeps it, and it is no spare.
 	Unschedulable *bool `json:"unschedulable,omitempty"`
 	// InitialState is status.state at creation. The default is Running.
 	InitialState *berthv1alpha1.MemberState `json:"initialState,omitempty"`

@@ -19,6 +19,9 @@ type MemberStatusApplyConfiguration struct {
 	Reason *string `json:"reason,omitempty"`
 	// Message says the same for people, and is cleared in the same way.
 	Message *string `json:"message,omitempty"`
+	// Report is what the present holder has said is wrong. It becomes the message when the claim ends, and the member turns
+	// Broken. Written by the server.
+	Report *string `json:"report,omitempty"`
 	// StateTime is when the state last changed. Written by the server.
 	StateTime *v1.MicroTime `json:"stateTime,omitempty"`
 	// ClaimRef is the claim that holds the member. Written by the server alone.
@@ -66,6 +69,14 @@ func (b *MemberStatusApplyConfiguration) WithReason(value string) *MemberStatusA
 // If called multiple times, the Message field is set to the value of the last call.
 func (b *MemberStatusApplyConfiguration) WithMessage(value string) *MemberStatusApplyConfiguration {
 	b.Message = &value
+	return b
+}
+
+// WithReport sets the Report field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Report field is set to the value of the last call.
+func (b *MemberStatusApplyConfiguration) WithReport(value string) *MemberStatusApplyConfiguration {
+	b.Report = &value
 	return b
 }
 

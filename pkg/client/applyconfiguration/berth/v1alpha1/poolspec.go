@@ -35,10 +35,16 @@ type PoolSpecApplyConfiguration struct {
 	// MaxPerNamespace is how many members one namespace may hold at a time. Claims beyond that wait, and keep no
 	// other namespace waiting. Absent, there is no limit.
 	MaxPerNamespace *int32 `json:"maxPerNamespace,omitempty"`
+	// MaxByNamespace gives some namespaces another limit than maxPerNamespace.
+	MaxByNamespace map[string]int32 `json:"maxByNamespace,omitempty"`
+	// DefaultLeaseDuration goes into each new claim that has no leaseDuration.
+	DefaultLeaseDuration *v1.Duration `json:"defaultLeaseDuration,omitempty"`
 	// Choice is the last tie-break among the members that suit a claim. The default is Oldest.
 	Choice *berthv1alpha1.MemberChoice `json:"choice,omitempty"`
 	// Timeouts says how long a member may be Installing, Dirty, Cleaning or Resuming. One that overstays turns Broken,
 	// with the reason TimedOut, and must pass through Installing, Dirty or Cleaning before it can be used again.
+	// The key Terminating limits the teardown of a deleted member. Each time that it passes, the member turns Broken
+	// with the same reason and gets a new fencing token, so that its worker stops and the teardown is tried again.
 	Timeouts map[berthv1alpha1.MemberState]v1.Duration `json:"timeouts,omitempty"`
 	// DeleteBrokenAfter deletes the unclaimed members that the server made, once they have been Broken so long.
 	// It spares those that are unschedulable.
@@ -128,6 +134,28 @@ func (b *PoolSpecApplyConfiguration) WithMaxPriority(value int32) *PoolSpecApply
 // If called multiple times, the MaxPerNamespace field is set to the value of the last call.
 func (b *PoolSpecApplyConfiguration) WithMaxPerNamespace(value int32) *PoolSpecApplyConfiguration {
 	b.MaxPerNamespace = &value
+	return b
+}
+
+// WithMaxByNamespace puts the entries into the MaxByNamespace field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, the entries provided by each call will be put on the MaxByNamespace field,
+// overwriting an existing map entries in MaxByNamespace field with the same key.
+func (b *PoolSpecApplyConfiguration) WithMaxByNamespace(entries map[string]int32) *PoolSpecApplyConfiguration {
+	if b.MaxByNamespace == nil && len(entries) > 0 {
+		b.MaxByNamespace = make(map[string]int32, len(entries))
+	}
+	for k, v := range entries {
+		b.MaxByNamespace[k] = v
+	}
+	return b
+}
+
+// WithDefaultLeaseDuration sets the DefaultLeaseDuration field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the DefaultLeaseDuration field is set to the value of the last call.
+func (b *PoolSpecApplyConfiguration) WithDefaultLeaseDuration(value v1.Duration) *PoolSpecApplyConfiguration {
+	b.DefaultLeaseDuration = &value
 	return b
 }
 

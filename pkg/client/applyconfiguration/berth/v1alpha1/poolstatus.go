@@ -20,6 +20,8 @@ type PoolStatusApplyConfiguration struct {
 	Claimed *int32 `json:"claimed,omitempty"`
 	// Waiting counts the claims that are Pending.
 	Waiting *int32 `json:"waiting,omitempty"`
+	// Broken counts the members that are Broken.
+	Broken *int32 `json:"broken,omitempty"`
 	// Members counts all members, in any state.
 	Members *int32 `json:"members,omitempty"`
 	// Backoff is set once a member that the server made has broken before its first use.
@@ -66,6 +68,14 @@ func (b *PoolStatusApplyConfiguration) WithClaimed(value int32) *PoolStatusApply
 // If called multiple times, the Waiting field is set to the value of the last call.
 func (b *PoolStatusApplyConfiguration) WithWaiting(value int32) *PoolStatusApplyConfiguration {
 	b.Waiting = &value
+	return b
+}
+
+// WithBroken sets the Broken field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Broken field is set to the value of the last call.
+func (b *PoolStatusApplyConfiguration) WithBroken(value int32) *PoolStatusApplyConfiguration {
+	b.Broken = &value
 	return b
 }
 

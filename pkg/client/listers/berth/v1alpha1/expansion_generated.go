@@ -29,3 +29,11 @@ type PodNamespaceListerExpansion interface{}
 // PoolListerExpansion allows custom methods to be added to
 // PoolLister.
 type PoolListerExpansion interface{}
+
+// PoolViewListerExpansion allows custom methods to be added to
+// PoolViewLister.
+type PoolViewListerExpansion interface{}
+
+// PoolViewNamespaceListerExpansion allows custom methods to be added to
+// PoolViewNamespaceLister.
+type PoolViewNamespaceListerExpansion interface{}

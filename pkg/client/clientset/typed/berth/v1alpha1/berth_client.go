@@ -15,11 +15,13 @@ type BerthV1alpha1Interface interface {
 	BindingsGetter
 	BindingSetsGetter
 	ClaimsGetter
+	ClaimRecordsGetter
 	ClaimSetsGetter
 	HostsGetter
 	MembersGetter
 	PodsGetter
 	PoolsGetter
+	PoolViewsGetter
 }
 
 // BerthV1alpha1Client is used to interact with features provided by the berth.dev group.
@@ -37,6 +39,10 @@ func (c *BerthV1alpha1Client) BindingSets(namespace string) BindingSetInterface 
 
 func (c *BerthV1alpha1Client) Claims(namespace string) ClaimInterface {
 	return newClaims(c, namespace)
+}
+
+func (c *BerthV1alpha1Client) ClaimRecords(namespace string) ClaimRecordInterface {
+	return newClaimRecords(c, namespace)
 }
 
 func (c *BerthV1alpha1Client) ClaimSets(namespace string) ClaimSetInterface {
@@ -57,6 +63,10 @@ func (c *BerthV1alpha1Client) Pods(namespace string) PodInterface {
 
 func (c *BerthV1alpha1Client) Pools() PoolInterface {
 	return newPools(c)
+}
+
+func (c *BerthV1alpha1Client) PoolViews(namespace string) PoolViewInterface {
+	return newPoolViews(c, namespace)
 }
 
 // NewForConfig creates a new BerthV1alpha1Client for the given config.

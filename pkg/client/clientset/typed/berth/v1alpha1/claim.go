@@ -36,7 +36,9 @@ type ClaimInterface interface {
 	// Add a +genclient:noStatus comment above the type to avoid generating ApplyStatus().
 	ApplyStatus(ctx context.Context, claim *applyconfigurationberthv1alpha1.ClaimApplyConfiguration, opts v1.ApplyOptions) (result *berthv1alpha1.Claim, err error)
 	Renew(ctx context.Context, claimName string, claimRenewal *berthv1alpha1.ClaimRenewal, opts v1.CreateOptions) (*berthv1alpha1.ClaimRenewal, error)
+	Report(ctx context.Context, claimName string, claimReport *berthv1alpha1.ClaimReport, opts v1.CreateOptions) (*berthv1alpha1.ClaimReport, error)
 	Why(ctx context.Context, claimName string, options v1.GetOptions) (*berthv1alpha1.Explanation, error)
+	GetSecrets(ctx context.Context, claimName string, options v1.GetOptions) (*berthv1alpha1.MemberSecrets, error)
 
 	ClaimExpansion
 }
@@ -75,6 +77,21 @@ func (c *claims) Renew(ctx context.Context, claimName string, claimRenewal *bert
 	return
 }
 
+// Report takes the representation of a claimReport and creates it.  Returns the server's representation of the claimReport, and an error, if there is any.
+func (c *claims) Report(ctx context.Context, claimName string, claimReport *berthv1alpha1.ClaimReport, opts v1.CreateOptions) (result *berthv1alpha1.ClaimReport, err error) {
+	result = &berthv1alpha1.ClaimReport{}
+	err = c.GetClient().Post().
+		Namespace(c.GetNamespace()).
+		Resource("claims").
+		Name(claimName).
+		SubResource("report").
+		VersionedParams(&opts, scheme.ParameterCodec).
+		Body(claimReport).
+		Do(ctx).
+		Into(result)
+	return
+}
+
 // Why takes name of the claim, and returns the corresponding berthv1alpha1.Explanation object, and an error if there is any.
 func (c *claims) Why(ctx context.Context, claimName string, options v1.GetOptions) (result *berthv1alpha1.Explanation, err error) {
 	result = &berthv1alpha1.Explanation{}
@@ -83,6 +100,20 @@ func (c *claims) Why(ctx context.Context, claimName string, options v1.GetOption
 		Resource("claims").
 		Name(claimName).
 		SubResource("why").
+		VersionedParams(&options, scheme.ParameterCodec).
+		Do(ctx).
+		Into(result)
+	return
+}
+
+// GetSecrets takes name of the claim, and returns the corresponding berthv1alpha1.MemberSecrets object, and an error if there is any.
+func (c *claims) GetSecrets(ctx context.Context, claimName string, options v1.GetOptions) (result *berthv1alpha1.MemberSecrets, err error) {
+	result = &berthv1alpha1.MemberSecrets{}
+	err = c.GetClient().Get().
+		Namespace(c.GetNamespace()).
+		Resource("claims").
+		Name(claimName).
+		SubResource("secrets").
 		VersionedParams(&options, scheme.ParameterCodec).
 		Do(ctx).
 		Into(result)

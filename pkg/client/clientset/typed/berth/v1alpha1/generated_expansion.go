@@ -8,6 +8,8 @@ type BindingSetExpansion interface{}
 
 type ClaimExpansion interface{}
 
+type ClaimRecordExpansion interface{}
+
 type ClaimSetExpansion interface{}
 
 type HostExpansion interface{}
@@ -17,3 +19,5 @@ type MemberExpansion interface{}
 type PodExpansion interface{}
 
 type PoolExpansion interface{}
+
+type PoolViewExpansion interface{}

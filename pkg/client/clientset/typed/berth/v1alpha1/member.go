@@ -35,6 +35,9 @@ type MemberInterface interface {
 	Apply(ctx context.Context, member *applyconfigurationberthv1alpha1.MemberApplyConfiguration, opts v1.ApplyOptions) (result *berthv1alpha1.Member, err error)
 	// Add a +genclient:noStatus comment above the type to avoid generating ApplyStatus().
 	ApplyStatus(ctx context.Context, member *applyconfigurationberthv1alpha1.MemberApplyConfiguration, opts v1.ApplyOptions) (result *berthv1alpha1.Member, err error)
+	GetSecrets(ctx context.Context, memberName string, options v1.GetOptions) (*berthv1alpha1.MemberSecrets, error)
+	SetSecrets(ctx context.Context, memberName string, memberSecrets *berthv1alpha1.MemberSecrets, opts v1.CreateOptions) (*berthv1alpha1.MemberSecrets, error)
+
 	MemberExpansion
 }
 
@@ -55,4 +58,31 @@ func newMembers(c *BerthV1alpha1Client) *members {
 			func() *berthv1alpha1.MemberList { return &berthv1alpha1.MemberList{} },
 		),
 	}
+}
+
+// GetSecrets takes name of the member, and returns the corresponding berthv1alpha1.MemberSecrets object, and an error if there is any.
+func (c *members) GetSecrets(ctx context.Context, memberName string, options v1.GetOptions) (result *berthv1alpha1.MemberSecrets, err error) {
+	result = &berthv1alpha1.MemberSecrets{}
+	err = c.GetClient().Get().
+		Resource("members").
+		Name(memberName).
+		SubResource("secrets").
+		VersionedParams(&options, scheme.ParameterCodec).
+		Do(ctx).
+		Into(result)
+	return
+}
+
+// SetSecrets takes the representation of a memberSecrets and creates it.  Returns the server's representation of the memberSecrets, and an error, if there is any.
+func (c *members) SetSecrets(ctx context.Context, memberName string, memberSecrets *berthv1alpha1.MemberSecrets, opts v1.CreateOptions) (result *berthv1alpha1.MemberSecrets, err error) {
+	result = &berthv1alpha1.MemberSecrets{}
+	err = c.GetClient().Post().
+		Resource("members").
+		Name(memberName).
+		SubResource("secrets").
+		VersionedParams(&opts, scheme.ParameterCodec).
+		Body(memberSecrets).
+		Do(ctx).
+		Into(result)
+	return
 }

@@ -24,6 +24,10 @@ func (c *FakeBerthV1alpha1) Claims(namespace string) v1alpha1.ClaimInterface {
 	return newFakeClaims(c, namespace)
 }
 
+func (c *FakeBerthV1alpha1) ClaimRecords(namespace string) v1alpha1.ClaimRecordInterface {
+	return newFakeClaimRecords(c, namespace)
+}
+
 func (c *FakeBerthV1alpha1) ClaimSets(namespace string) v1alpha1.ClaimSetInterface {
 	return newFakeClaimSets(c, namespace)
 }
@@ -42,6 +46,10 @@ func (c *FakeBerthV1alpha1) Pods(namespace string) v1alpha1.PodInterface {
 
 func (c *FakeBerthV1alpha1) Pools() v1alpha1.PoolInterface {
 	return newFakePools(c)
+}
+
+func (c *FakeBerthV1alpha1) PoolViews(namespace string) v1alpha1.PoolViewInterface {
+	return newFakePoolViews(c, namespace)
 }
 
 // RESTClient returns a RESTClient that is used to communicate

@@ -48,6 +48,18 @@ func (c *fakeClaims) Renew(ctx context.Context, claimName string, claimRenewal *
 	return obj.(*v1alpha1.ClaimRenewal), err
 }
 
+// Report takes the representation of a claimReport and creates it.  Returns the server's representation of the claimReport, and an error, if there is any.
+func (c *fakeClaims) Report(ctx context.Context, claimName string, claimReport *v1alpha1.ClaimReport, opts v1.CreateOptions) (result *v1alpha1.ClaimReport, err error) {
+	emptyResult := &v1alpha1.ClaimReport{}
+	obj, err := c.Fake.
+		Invokes(testing.NewCreateSubresourceActionWithOptions(c.Resource(), claimName, "report", c.Namespace(), claimReport, opts), emptyResult)
+
+	if obj == nil {
+		return emptyResult, err
+	}
+	return obj.(*v1alpha1.ClaimReport), err
+}
+
 // Why takes name of the claim, and returns the corresponding explanation object, and an error if there is any.
 func (c *fakeClaims) Why(ctx context.Context, claimName string, options v1.GetOptions) (result *v1alpha1.Explanation, err error) {
 	emptyResult := &v1alpha1.Explanation{}
@@ -58,4 +70,16 @@ func (c *fakeClaims) Why(ctx context.Context, claimName string, options v1.GetOp
 		return emptyResult, err
 	}
 	return obj.(*v1alpha1.Explanation), err
+}
+
+// GetSecrets takes name of the claim, and returns the corresponding memberSecrets object, and an error if there is any.
+func (c *fakeClaims) GetSecrets(ctx context.Context, claimName string, options v1.GetOptions) (result *v1alpha1.MemberSecrets, err error) {
+	emptyResult := &v1alpha1.MemberSecrets{}
+	obj, err := c.Fake.
+		Invokes(testing.NewGetSubresourceActionWithOptions(c.Resource(), c.Namespace(), "secrets", claimName, options), emptyResult)
+
+	if obj == nil {
+		return emptyResult, err
+	}
+	return obj.(*v1alpha1.MemberSecrets), err
 }

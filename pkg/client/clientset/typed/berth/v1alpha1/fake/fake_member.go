@@ -3,10 +3,14 @@
 package fake
 
 import (
+	context "context"
+
 	v1alpha1 "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	berthv1alpha1 "berth.dev/berth/pkg/client/applyconfiguration/berth/v1alpha1"
 	typedberthv1alpha1 "berth.dev/berth/pkg/client/clientset/typed/berth/v1alpha1"
+	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gentype "k8s.io/client-go/gentype"
+	testing "k8s.io/client-go/testing"
 )
 
 // fakeMembers implements MemberInterface
@@ -32,4 +36,26 @@ func newFakeMembers(fake *FakeBerthV1alpha1) typedberthv1alpha1.MemberInterface 
 		),
 		fake,
 	}
+}
+
+// GetSecrets takes name of the member, and returns the corresponding memberSecrets object, and an error if there is any.
+func (c *fakeMembers) GetSecrets(ctx context.Context, memberName string, options v1.GetOptions) (result *v1alpha1.MemberSecrets, err error) {
+	emptyResult := &v1alpha1.MemberSecrets{}
+	obj, err := c.Fake.
+		Invokes(testing.NewRootGetSubresourceActionWithOptions(c.Resource(), "secrets", memberName, options), emptyResult)
+	if obj == nil {
+		return emptyResult, err
+	}
+	return obj.(*v1alpha1.MemberSecrets), err
+}
+
+// SetSecrets takes the representation of a memberSecrets and creates it.  Returns the server's representation of the memberSecrets, and an error, if there is any.
+func (c *fakeMembers) SetSecrets(ctx context.Context, memberName string, memberSecrets *v1alpha1.MemberSecrets, opts v1.CreateOptions) (result *v1alpha1.MemberSecrets, err error) {
+	emptyResult := &v1alpha1.MemberSecrets{}
+	obj, err := c.Fake.
+		Invokes(testing.NewRootCreateSubresourceActionWithOptions(c.Resource(), memberName, "secrets", memberSecrets, opts), emptyResult)
+	if obj == nil {
+		return emptyResult, err
+	}
+	return obj.(*v1alpha1.MemberSecrets), err
 }
