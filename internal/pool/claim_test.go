@@ -142,16 +142,16 @@ func TestLeasesAndLifetimes(t *testing.T) {
 	s := NewScene(t, APool(capped), AMember("m", ""), AClaim("held", "", Leased(time.Minute)),
 		AClaim("waiting", "", Leased(time.Minute)))
 	start := s.Now
-	renewAt := func(after time.Duration, want metav1.Preconditions) world.Answer[*api.Claim] {
+	renewAt := func(after time.Duration, want metav1.Preconditions) world.Answer[api.ClaimRenewalStatus] {
 		s.Now = start.Add(after)
-		return Decide(s, func(tx *world.Tx) world.Answer[*api.Claim] {
+		return Decide(s, func(tx *world.Tx) world.Answer[api.ClaimRenewalStatus] {
 			return pool.Renew(tx, world.ClaimKey(NS, "held"), want)
 		})
 	}
 	Expect(t, TypesOf(renewAt(0, metav1.Preconditions{UID: new(types.UID("other"))}).Causes),
 		CauseTypes{api.CausePreconditionFailed})
-	Expect(t, renewAt(49500*time.Millisecond, metav1.Preconditions{}).Object.Status.ExpiresAt.Sub(start), 110*time.Second)
-	Expect(t, renewAt(100*time.Second, metav1.Preconditions{}).Object.Status.ExpiresAt.Sub(start), 150*time.Second)
+	Expect(t, renewAt(49500*time.Millisecond, metav1.Preconditions{}).Object.ExpiresAt.Sub(start), 110*time.Second)
+	Expect(t, renewAt(100*time.Second, metav1.Preconditions{}).Object.ExpiresAt.Sub(start), 150*time.Second)
 	s.Settle()
 	Expect(t, s.Holdings("held", "waiting"), []string{"m", "Expired"})
 	Expect(t, TypesOf(renewAt(150*time.Second, metav1.Preconditions{}).Causes), CauseTypes{api.CauseClaimUnusable})

@@ -45,6 +45,7 @@ var heats = [][]scenario{
 	{{"selectors", crowdOf("unlike selectors", "", selectingJob)}},
 	{{"limit", crowdOf("maxPerNamespace", `,"maxPerNamespace":100000`, selectingJob)}},
 	{{"claimsets", crowdOf("sets", "", setJob)}},
+	{{"history", (*bench).history}},
 	{{"watchers", (*bench).manyWatchers}},
 	{{"rbac", (*bench).ordinaryUser}, {"guard", (*bench).guard}},
 	{{"jobs", (*bench).manyJobs}},

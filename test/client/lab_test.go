@@ -54,7 +54,7 @@ func TestNoOtherWayLeadsToASecret(t *testing.T) {
 	auditLog := filepath.Join(t.TempDir(), "audit.log")
 	w := worldOn(t, harness.StartBerth(t, harness.BerthOptions{Flags: []string{
 		"-v=10", "--audit-log-path=" + auditLog, "--audit-policy-file=" + harness.WriteFile(t, "audit.yaml",
-			[]byte("{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: RequestResponse}]}")),
+			[]byte("apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: RequestResponse}]")),
 	}}))
 	w.pool()
 	member := w.member("m")
