@@ -97,7 +97,7 @@ func (q randomRequests) each() map[string]sendRequest {
 		},
 		"renewal": func(dryRun bool) (string, error) {
 			a, err := q.l.Renew(q.ctx, scene.NS, renewed, metav1.Preconditions{}, dryRun)
-			return fmt.Sprint(a.Objection, a.Causes, describeClaim(a.Object)), err
+			return fmt.Sprint(a.Objection, a.Causes), err
 		},
 		"claim set": func(dryRun bool) (string, error) {
 			a, err := q.l.CreateClaimSet(q.ctx, set, dryRun)

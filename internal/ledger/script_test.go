@@ -74,6 +74,7 @@ func (s *stage) open(prefix string) *storage.Backend {
 	for _, name := range world.Resources() {
 		config.Resources = append(config.Resources, storage.Resource{Name: name, Codec: codec})
 	}
+	config.Resources = append(config.Resources, storage.Resource{Name: world.ClaimRecords, Codec: codec, Journal: true})
 	backend, err := storage.Open(s.Context(), config)
 	must(s.T, err)
 	s.Cleanup(backend.Close)

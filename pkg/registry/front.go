@@ -1,11 +1,15 @@
 package registry
 
 import (
+	"bytes"
 	"cmp"
+	"io"
 	"net/http"
 	"path"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/endpoints/handlers/negotiation"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
@@ -64,6 +68,9 @@ func (f front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	inspected, err := intake.Inspect(r, target.kind, info.Name, target.maxBytes)
+	if info.Subresource == "secrets" && (err == nil || apierrors.IsBadRequest(err)) && !f.decodes(inspected) {
+		err = apierrors.NewBadRequest("the body must be a MemberSecrets, whose data maps keys to strings")
+	}
 	switch {
 	case err != nil:
 		responsewriters.ErrorNegotiated(err, f.api.serializer, v1alpha1.SchemeGroupVersion, w, r)
@@ -72,6 +79,22 @@ func (f front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		f.routes.ServeHTTP(w, inspected)
 	}
+}
+
+// decodes tries a body of secrets first, because the library's error would repeat its start, also in the audit log.
+func (f front) decodes(r *http.Request) bool {
+	if r == nil {
+		return false
+	}
+	encoding, err := negotiation.NegotiateInputSerializer(r, false, f.api.serializer)
+	if err != nil {
+		return true // That error names only the type.
+	}
+	body, _ := io.ReadAll(r.Body) // It is in memory.
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	kind := v1alpha1.SchemeGroupVersion.WithKind("MemberSecrets")
+	_, found, err := encoding.Serializer.Decode(body, &kind, &v1alpha1.MemberSecrets{})
+	return err == nil && *found == kind
 }
 
 func (f front) writeFor(info *request.RequestInfo) (write, bool) {
