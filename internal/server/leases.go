@@ -24,9 +24,10 @@ func (s *server) countLeases(serving context.Context) {
 	reconcile.ConfirmUptime(serving, s.ledger)
 }
 
-// orRenewal keeps renewals out of the bound on requests in flight, which others' requests could otherwise use up.
-func orRenewal(longRunning request.LongRunningRequestCheck) request.LongRunningRequestCheck {
+// orUrgent keeps two requests out of the bound on those in flight, which others could use up. A renewal that is turned
+// away costs a holder its member, and a call to the guard lets a write through unchecked.
+func orUrgent(longRunning request.LongRunningRequestCheck) request.LongRunningRequestCheck {
 	return func(r *http.Request, info *request.RequestInfo) bool {
-		return info.Subresource == "renew" || longRunning(r, info)
+		return info.Subresource == "renew" || info.Resource == "guard" || longRunning(r, info)
 	}
 }

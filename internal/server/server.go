@@ -135,7 +135,7 @@ func (s *server) configureServing(ctx context.Context) error {
 	if err := generic.Traces.ApplyTo(config.EgressSelector, config); err != nil {
 		return err
 	}
-	config.LongRunningFunc = orRenewal(config.LongRunningFunc)
+	config.LongRunningFunc = orUrgent(config.LongRunningFunc)
 	if err := generic.Audit.ApplyTo(config); err != nil {
 		return err
 	}

@@ -332,12 +332,8 @@ func TestTheGuardWhileBerthIsDown(t *testing.T) {
 			node)
 	}
 	cluster.InstallGuard(t, "enforce")
-	for _, webhook := range must(cluster.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(s.ctx,
-		"berth-guard", metav1.GetOptions{}))(t).Webhooks {
-		expect(t, "the longest delay of "+webhook.Name, *webhook.TimeoutSeconds, 4)
-	}
 	installed.Etcd.Kill()
-	expect(t, "enforce, while berth's etcd is down", bindAnother(), "ok")
+	eventually(t, "enforce, once berth's etcd has been down for a while", bindAnother, "ok")
 	eventually(t, "the error to be counted", func() bool { return replica.Metrics(t)[guardErrors] > 0 }, true)
 	replica.Pause()
 	expect(t, "enforce, while berth hangs", bindAnother(), "ok")

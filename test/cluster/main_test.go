@@ -86,8 +86,8 @@ func startGuardedPlane(t harness.T) *plane {
 	return p
 }
 
-// installPatientGuard gives the webhooks the longest timeout. With the shipped one, a machine that is busy with other
-// tests would let writes through unchecked.
+// installPatientGuard gives an audit as long as the shipped guard has to enforce. Otherwise a machine that is busy with
+// other tests would let writes through unreported.
 func (p *plane) installPatientGuard(t harness.T, mode string) {
 	p.InstallGuard(t, mode)
 	p.Admin.Kubectl(t, "patch", "validatingwebhookconfiguration", "berth-guard", "--patch", `webhooks:

@@ -7,3 +7,4 @@ patches:
 - target: {kind: ValidatingWebhookConfiguration}
   patch: |
     - {op: replace, path: /webhooks/0/clientConfig/service/path, value: /apis/berth.dev/v1alpha1/guard/audit}
+    - {op: replace, path: /webhooks/0/timeoutSeconds, value: 4}

@@ -9,7 +9,8 @@ webhooks:
   clientConfig:
     service: {namespace: default, name: kubernetes, path: /apis/berth.dev/v1alpha1/guard/enforce}
   failurePolicy: Ignore
-  timeoutSeconds: 4
+  # The longest there is, since a call that times out goes unchecked. berth asks a writer to try again well before.
+  timeoutSeconds: 30
   sideEffects: NoneOnDryRun
   admissionReviewVersions: [v1]
   namespaceSelector:

@@ -7,4 +7,3 @@ patches:
 - target: {kind: ValidatingWebhookConfiguration}
   patch: |
     - {op: replace, path: /webhooks/0/failurePolicy, value: Fail}
-    - {op: replace, path: /webhooks/0/timeoutSeconds, value: 10}

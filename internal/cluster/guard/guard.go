@@ -1,6 +1,7 @@
 // Package guard is the admission webhook through which a scheduler that knows nothing of berth commits all the same.
 //
-// An error is never answered as a review, so that kube-apiserver applies the webhook's failure policy to it.
+// Only an error that lasts is not answered as a review, so that kube-apiserver applies the webhook's failure policy to
+// it.
 package guard
 
 import (
@@ -37,6 +38,7 @@ var exempt = []string{metav1.NamespaceSystem, "berth-system"}
 // Guard answers kube-apiserver's reviews.
 type Guard struct {
 	binder     *binder.Binder
+	load       *load
 	schedulers schedulerNames
 }
 
@@ -44,7 +46,7 @@ type Guard struct {
 func New(b *binder.Binder) *Guard {
 	registerMetrics()
 	watchCoverage(b.Cluster)
-	return &Guard{binder: b}
+	return &Guard{binder: b, load: newLoad()}
 }
 
 // Routes has a handler for each mode, by path. They must be behind authentication and authorization.
@@ -76,7 +78,10 @@ func (g *Guard) review(
 		return nil, call.Malformed(err.Error())
 	}
 	w.audit = m == audit
-	j, err := g.judge(ctx, w)
+	var j judgement
+	if !slices.Contains(exempt, w.namespace) {
+		j, err = g.load.judge(ctx, m, func(ctx context.Context) (judgement, error) { return g.judge(ctx, w) })
+	}
 	if !w.dryRun {
 		g.count(m, j, err)
 	}
@@ -96,9 +101,6 @@ func (g *Guard) review(
 }
 
 func (g *Guard) judge(ctx context.Context, w *write) (judgement, error) {
-	if slices.Contains(exempt, w.namespace) {
-		return judgement{}, nil
-	}
 	// kube-apiserver may do anything. Whoever else was given this route gets no room that they could not have taken.
 	if err := g.binder.May(ctx, w.right); err != nil {
 		return judgement{}, err

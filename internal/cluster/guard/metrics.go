@@ -18,6 +18,7 @@ const (
 	resultRefused     = "Refused"
 	resultWouldRefuse = "WouldRefuse"
 	resultError       = "Error"
+	resultDeferred    = "Deferred"
 )
 
 var (
@@ -59,6 +60,8 @@ func (g *Guard) count(m mode, j judgement, err error) {
 	case err != nil:
 		result = resultError
 		klog.V(2).InfoS("The guard cannot answer", "mode", m, "reason", err)
+	case isDeferral(j.refusal):
+		result = resultDeferred
 	case j.refusal != nil:
 		result = m.refusal()
 		for _, cause := range j.refusal.Details.Causes {

@@ -1,0 +1,64 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestABurstIsAnsweredInTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, began := newLoad(), time.Now()
+		var calls sync.WaitGroup
+		var judged, deferred atomic.Int64
+		for range 10_000 {
+			calls.Go(func() {
+				switch j, err := l.judge(t.Context(), enforce, func(context.Context) (judgement, error) {
+					time.Sleep(300 * time.Millisecond)
+					return judgement{}, nil
+				}); {
+				case err != nil:
+					t.Error(err)
+				case isDeferral(j.refusal) && j.refusal.Details.RetryAfterSeconds > 0:
+					deferred.Add(1)
+				default:
+					judged.Add(1)
+				}
+			})
+		}
+		calls.Wait()
+		if took := time.Since(began); took > seatWait+judgeTime || judged.Load() != 34*seats || deferred.Load() == 0 {
+			t.Errorf("in %v it judged %d and deferred %d", took, judged.Load(), deferred.Load())
+		}
+	})
+}
+
+func TestOnlyAFailureThatLastsLetsAWriteThrough(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoad()
+		failing := func(context.Context) (judgement, error) { return judgement{}, errors.New("etcd is down") }
+		deferredFor := func(m mode) time.Duration {
+			for began := time.Now(); ; time.Sleep(time.Second) {
+				if _, err := l.judge(t.Context(), m, failing); err != nil || time.Since(began) > time.Minute {
+					return time.Since(began)
+				}
+			}
+		}
+		expect := func(what string, got, want time.Duration) {
+			if got != want {
+				t.Errorf("%s: deferred for %v, want %v", what, got, want)
+			}
+		}
+		expect("under audit", deferredFor(audit), 0)
+		expect("at first", deferredFor(enforce), outageAfter)
+		expect("in the outage", deferredFor(enforce), 0)
+		_, _ = l.judge(t.Context(), enforce, func(context.Context) (judgement, error) { return judgement{}, nil })
+		expect("after a judgement", deferredFor(enforce), outageAfter)
+		time.Sleep(time.Hour)
+		expect("much later", deferredFor(enforce), outageAfter)
+	})
+}
