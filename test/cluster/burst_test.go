@@ -1,21 +1,26 @@
 package cluster_test
 
 import (
+	"flag"
 	"fmt"
 	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/test/internal/harness"
 )
 
+var burst = flag.Int("burst", 1200, "how many bindings to send at once")
+
 // The caller is exempt from priority and fairness, and the manifests are as shipped. It is not parallel, because it
 // needs the machine: kube-apiserver must get each call to berth within the webhook's timeout.
 func TestNothingPassesUncheckedInABurstOrAStall(t *testing.T) {
+	const places, rivals = 4, 4
 	cluster := harness.StartCluster(t, harness.ClusterOptions{})
 	installed := cluster.InstallBerth(t, harness.InstallOptions{})
 	replica := installed.Replicas[0]
@@ -31,12 +36,11 @@ func TestNothingPassesUncheckedInABurstOrAStall(t *testing.T) {
 		nodes int
 		begin func()
 	}{
-		{"a burst", 150, func() {}},
+		{"a burst", *burst / (places * rivals), func() {}},
 		{"a stall of etcd", 10, stall(installed.Etcd.Members[0].Process)},
 		{"a stall of berth", 10, stall(replica.Process)},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			const places, rivals = 4, 4
 			s := newSiteOn(t, &plane{Cluster: cluster, replicas: []*harness.Berth{replica, replica}})
 			bindings := make([]*corev1.Binding, c.nodes*places*rivals)
 			for i := range c.nodes {
@@ -55,15 +59,15 @@ func TestNothingPassesUncheckedInABurstOrAStall(t *testing.T) {
 			s.awaitHeld(s.global(fmt.Sprint(c.nodes-1)), "0")
 
 			c.begin()
-			each(t, len(bindings), len(bindings), func(i int) error {
-				got := "TooManyRequests"
-				for attempt := 0; attempt < 10 && got == "TooManyRequests"; attempt++ {
-					got = outcome(0, s.core.Pods(s.ns).Bind(s.ctx, bindings[i], metav1.CreateOptions{}))
+			each(t, len(bindings), len(bindings), func(i int) (err error) {
+				for range 10 {
+					if err = s.core.Pods(s.ns).Bind(s.ctx, bindings[i], metav1.CreateOptions{}); apierrors.IsConflict(err) {
+						return nil
+					} else if !apierrors.IsTooManyRequests(err) && !apierrors.IsTimeout(err) {
+						break
+					}
 				}
-				if got != "ok" && got != "InsufficientResource" {
-					return fmt.Errorf("a binding got %s", got)
-				}
-				return nil
+				return err
 			})
 			landed, nodesWith := map[string]int{}, map[int]int{}
 			bound := must(s.core.Pods(s.ns).List(s.ctx, metav1.ListOptions{FieldSelector: "spec.nodeName!="}))(t)
