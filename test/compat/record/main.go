@@ -41,6 +41,13 @@ func main() {
 
 		server := harness.StartBerth(t, harness.BerthOptions{Etcd: etcd, Flags: flags})
 		server.KubectlIn(t, standaloneObjects, "create", "-f", "-")
+		server.Kubectl(t, "delete", "bclaim", "impatient")
+		for path, body := range map[string]string{
+			"members/cluster/secrets":                   `{"data": {"password": "hunter2"}}`,
+			"namespaces/default/claims/served-0/report": `{"broken": "it smokes"}`,
+		} {
+			server.KubectlIn(t, body, "create", "--raw", "/apis/berth.dev/v1alpha1/"+path, "-f", "-")
+		}
 		awaitRest(t, server)
 		objects := server.Kubectl(t, "get", "bhost,bpod,bpool,bmember,bclaim,events", "-A", "--show-managed-fields",
 			"-o", "yaml")

@@ -45,11 +45,17 @@ spec:
   whenEmpty: Refuse
   leaseDuration: 876000h
   lifetime: 876000h
+  terminationGracePeriodSeconds: 1
   memberAnnotations: {claim.berth.dev/job: "7"}
 ---
 apiVersion: berth.dev/v1alpha1
 kind: Claim
 metadata: {name: waiter}
+spec: {pool: clusters}
+---
+apiVersion: berth.dev/v1alpha1
+kind: Claim
+metadata: {name: impatient, annotations: {example.com/job: "8"}}
 spec: {pool: clusters}
 ---
 apiVersion: berth.dev/v1alpha1
@@ -101,6 +107,8 @@ spec:
   namespaces: ["*"]
   maxPriority: 5
   maxPerNamespace: 8
+  maxByNamespace: {other: 1}
+  defaultLeaseDuration: 876000h
   choice: LeastRecentlyUsed
   rollout: Replace
   timeouts: {Cleaning: 876000h}
