@@ -179,7 +179,7 @@ func TestHolderIsToldOfExpiry(t *testing.T) {
 				client = w.proxy(http.MethodGet, "/claims", forever, unavailable).client
 			}
 			wantError(t, client.Hold(w.ctx, w.acquire(w.claim("job", leased(time.Hour))), untilDone),
-				scheduling.ErrClaimLost, "expired")
+				scheduling.ErrClaimLost, "expire")
 			w.awaitNoClaims()
 		})
 	}

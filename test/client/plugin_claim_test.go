@@ -139,7 +139,7 @@ func TestPluginWaits(t *testing.T) {
 	contains(t, w.plugin(1, "claim", w.name, "--wait", "--timeout=1s").Stderr, "gave up")
 	w.awaitNoClaims()
 
-	const why = "has no free member"
+	const why = "waiting: pool"
 	equal(t, "exit code", w.startPlugin(why, "claim", w.name, "--wait").Stop(t), 128+int(syscall.SIGTERM))
 	w.awaitNoClaims()
 
@@ -216,7 +216,7 @@ func TestAnInterruptedPluginDiesOfTheSignal(t *testing.T) {
 		equal(t, "exit code, which is -1 for a signal", p.Wait(t), -1)
 		w.awaitNoClaims()
 	}
-	interrupt(w.startPlugin("has no free member", "claim", w.name, "--wait"))
+	interrupt(w.startPlugin("waiting: pool", "claim", w.name, "--wait"))
 	w.member("m")
 	interrupt(w.startPlugin("started\n", "claim", w.name, "--", "sh", "-c", "echo started; exec sleep 300"))
 	w.plugin(130, "claim", w.name, "--wait", "--", "sh", "-c", "exit 130")
@@ -226,7 +226,7 @@ func TestPluginWaitsThroughARestartThatOutlastsTheLease(t *testing.T) {
 	t.Parallel()
 	w := worldOn(t, harness.StartBerth(t, harness.BerthOptions{}))
 	w.pool()
-	p := w.startPlugin("has no free member", "claim", w.name, "--wait", "--name=job", "--lease="+shortLease.String(),
+	p := w.startPlugin("waiting: pool", "claim", w.name, "--wait", "--name=job", "--lease="+shortLease.String(),
 		"--", "printenv", "BERTH_MEMBER")
 	later := w.claim("later")
 	_, err := w.api.Claims(w.name).Create(w.ctx, later, create)

@@ -56,7 +56,7 @@ func TestPluginAtATerminal(t *testing.T) {
 	pipe, awaitClosed := heldPipe(w)
 	p, await := w.onTerminal("claim", w.name, "--wait", "--name=job", "--grace-period=1s", "--", "sh", "-c",
 		`exec 3>"$0"; (trap '' TERM; echo started; sleep 300) & wait`, pipe)
-	await("has no free member")
+	await("waiting: pool")
 	w.member("m", func(m *v1alpha1.Member) { m.Spec.Details = map[string]string{"motd": "\x1b[2J\u009b2J."} })
 	contains(t, await("started"), "\r\x1b[Kclaim \"job\" holds")
 

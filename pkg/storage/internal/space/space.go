@@ -44,6 +44,8 @@ const (
 	// leastHistory and historyPerGiB of the quota are what a compaction in the background keeps. A replica reads all the
 	// data at one revision, and must be able to finish.
 	leastHistory, historyPerGiB = 5 * time.Second, time.Minute
+	// mostRewritten is what one step of a compaction may copy: the pages of a thousand large values.
+	mostRewritten = 512 << 20
 	// plenty is more than all the requests in flight can add.
 	plenty = 1 << 30
 )
@@ -63,6 +65,8 @@ type Meter struct {
 	recentSince     time.Time
 	reserved        int64
 	sinceCompaction int64
+	// rewriting is what a compaction that is under way may add to the file.
+	rewriting int64
 
 	compacting sync.Mutex
 }
@@ -130,9 +134,7 @@ func (m *Meter) Writing(ctx context.Context, bytes int) {
 		if history, _ := m.threats(bytes); history {
 			m.compact(ctx, revision)
 		}
-		if _, file := m.threats(bytes); file {
-			m.defragment(ctx)
-		}
+		m.defragment(ctx, bytes)
 		m.compacting.Unlock()
 	}
 	m.mu.Lock()
@@ -148,17 +150,19 @@ func (m *Meter) threats(bytes int) (history, file bool) {
 		return false, false
 	}
 	// etcd copies the page that it writes to, so the file may grow by more than was written.
-	percent, growth := m.quota/100, 2*(m.recent+m.earlier+int64(bytes))
+	percent, growth := m.quota/100, 2*(m.recent+m.earlier+int64(bytes))+m.rewriting
 	return m.over(waitAt, int64(bytes)) && m.sinceCompaction > worthCompacting*percent,
 		m.size+growth > defragmentAt*percent && m.size+growth-m.used > worthDefragmenting*percent
 }
 
-// defragment needs the lock on compacting. It outlasts the write that waits for it.
-func (m *Meter) defragment(ctx context.Context) {
+// defragment needs the lock on compacting. It does nothing unless the file threatens to fill etcd with a write of so
+// many bytes, and it outlasts that write.
+func (m *Meter) defragment(ctx context.Context, bytes int) {
+	_, threatens := m.threats(bytes)
 	m.mu.Lock()
 	worthwhile := m.size-m.used > m.quota/100*worthDefragmenting
 	m.mu.Unlock()
-	if !worthwhile {
+	if !threatens || !worthwhile {
 		return
 	}
 	ctx = context.WithoutCancel(ctx)
@@ -189,8 +193,13 @@ func (m *Meter) Measure(ctx context.Context) int64 {
 // compact needs the lock on compacting.
 func (m *Meter) compact(ctx context.Context, revision int64) {
 	m.mu.Lock()
-	m.sinceCompaction = 0
+	m.sinceCompaction, m.rewriting = 0, min(m.used, mostRewritten)
 	m.mu.Unlock()
+	defer func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.rewriting = 0
+	}()
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	if revision == 0 {
@@ -216,6 +225,7 @@ func (m *Meter) Run(ctx context.Context) {
 		if m.compacts && quota > 0 && used > quota/100*compactAt {
 			m.compacting.Lock()
 			m.compact(ctx, marked)
+			m.defragment(ctx, 0)
 			m.compacting.Unlock()
 			m.touch(ctx)
 		}
