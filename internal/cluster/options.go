@@ -48,7 +48,7 @@ var skippable = []metav1.CauseType{
 	api.CauseHostSelectorMismatch, api.CauseClaimHostMismatch, api.CauseClaimNotFound, api.CauseClaimInUse,
 	api.CauseClaimUnusable, api.CauseUnboundImmediateClaim, api.CauseNoMemberAvailable,
 	api.CausePodAntiAffinityConflict, api.CausePodAffinityUnsatisfied, api.CauseTopologySpreadViolated,
-	api.CauseVolumeLimitExceeded, api.CauseDeviceNotAllocated, api.CauseDeviceConflict,
+	api.CauseVolumeLimitExceeded, api.CauseDiskConflict, api.CauseDeviceNotAllocated, api.CauseDeviceConflict,
 }
 
 // Validate completes the options, and names each flag whose value is wrong.

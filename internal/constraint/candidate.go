@@ -25,6 +25,9 @@ type Candidate struct {
 	Route   Route
 	// InSet is true if the pod is placed together with others, and judged by the state that they leave.
 	InSet bool
+	// Assuming is true if the pod's scheduler may have counted pods that it has placed and not yet bound. Since
+	// Kubernetes 1.35 those that wait for volumes, devices or a gang show as nominees, just as preemptors do.
+	Assuming bool
 	// Gone lists cluster pods that are to be taken as gone.
 	Gone []types.UID
 	// Given is what a Matcher has chosen for the pod already.
@@ -53,9 +56,17 @@ type ClusterPod struct {
 	InlineVolumes []api.AttachedVolume
 	// DeviceClaims is empty on a cluster that does not serve them.
 	DeviceClaims []DeviceClaim
+	// ClaimedResources has the extended resources for which a scheduler has made one of those claims.
+	ClaimedResources []corev1.ResourceName
+	// Disks has those that the pod names inline, and that pods on one node cannot share freely.
+	Disks []api.InlineDisk
+	// Features names what the pod needs its node to declare.
+	Features []string
+	// NominatedNode is empty if there is none.
+	NominatedNode string
 	// AntiAffinity has the required terms.
 	AntiAffinity []corev1.PodAffinityTerm
-	// Skipped lists the causes that this site does not refuse a pod for.
+	// Skipped lists the causes that refuse no pod at this site, or that rest on what berth cannot read of this pod.
 	Skipped []metav1.CauseType
 }
 
@@ -72,7 +83,8 @@ type VolumeClaim struct {
 
 // DeviceClaim is a ResourceClaim that a cluster pod needs.
 type DeviceClaim struct {
-	// Entry is what the pod's spec calls it. Name is empty while the claim has not been made from its template.
+	// Entry is what the pod's spec calls it, and empty for the claim that stands in for extended resources. Name is
+	// empty while the claim has not been made from its template.
 	Entry, Name string
 	// Claim is nil if there is none.
 	Claim *resourcev1.ResourceClaim

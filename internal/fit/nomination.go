@@ -54,7 +54,35 @@ func (c checker) nominationCauses(target *api.Host) (causes []world.Cause) {
 	if len(nominees) == 0 || c.candidate.Route == constraint.ByCreation {
 		return nil
 	}
+	if c.candidate.Assuming {
+		return c.displacementCauses(target, nominees)
+	}
 	c.tx.World.With(nominees, func() { causes, _ = c.check(target) })
+	return blame(nominees, causes)
+}
+
+// displacementCauses is the second check for a pod that its scheduler may have placed before the nominees. It asks only
+// whether they will still have their room, once the pods that are terminating have gone.
+func (c checker) displacementCauses(target *api.Host, nominees []*world.Holding) (causes []world.Cause) {
+	if c.candidate.Cluster.NominatedNode == target.Name {
+		// Otherwise two equals that are nominated for one place would refuse each other. The first to be bound has it.
+		nominees = slices.DeleteFunc(nominees, func(h *world.Holding) bool {
+			return h.Priority == c.candidate.Pod.Spec.Priority
+		})
+	}
+	if len(nominees) == 0 {
+		return nil
+	}
+	w := c.tx.World
+	leaving := slices.DeleteFunc(w.HoldingsOn(target.Name), func(h *world.Holding) bool { return !h.Terminating })
+	w.Without(leaving, func() { w.With(nominees, func() { causes, _ = c.check(target) }) })
+	// The pod's own affinity and spread take nothing from a nominee.
+	causes = slices.DeleteFunc(causes, func(c world.Cause) bool {
+		return c.Type == api.CausePodAffinityUnsatisfied || c.Type == api.CauseTopologySpreadViolated
+	})
+	if len(causes) == 0 {
+		return nil
+	}
 	return blame(nominees, causes)
 }
 

@@ -39,6 +39,8 @@ type Request struct {
 	Cluster *constraint.ClusterPod
 	// Denial has the cluster's words, if it has denied a dry run of the binding.
 	Denial string
+	// Assuming is true on the routes of stock schedulers; see constraint.Candidate.
+	Assuming bool
 	// Gone lists cluster pods that are known to have ended, whether or not the world shows that yet.
 	Gone []types.UID
 }

@@ -38,7 +38,9 @@ func resolve(tx *world.Tx, r *Request) (*subject, []world.Cause) {
 	case r.Cluster == nil || sameName(r.Cluster.Pod, stored) && supersedes(stored, r.Cluster.Pod):
 		return nil, world.Because(api.CausePodNotFound, "pod %q not found", r.Pod)
 	}
-	s := &subject{Candidate: constraint.Candidate{Cluster: r.Cluster, Gone: r.Gone}, recordName: r.Pod}
+	s := &subject{
+		Candidate: constraint.Candidate{Cluster: r.Cluster, Assuming: r.Assuming, Gone: r.Gone}, recordName: r.Pod,
+	}
 	// A record may replace only that of an earlier pod of the same name.
 	for tries := 1; stored != nil && !sameName(r.Cluster.Pod, stored); tries++ {
 		suffix := string(r.Cluster.Pod.UID)

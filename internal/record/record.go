@@ -27,7 +27,7 @@ func New(tx *world.Tx, name string, pod *constraint.ClusterPod) *api.Pod {
 		Spec:       pod.Pod.Spec,
 		Status: api.PodStatus{ClusterPod: &api.ClusterPodStatus{
 			Name: pod.Pod.Name, UID: pod.Pod.UID, ResourceVersion: pod.Pod.ResourceVersion, Delivery: api.DeliveryPending,
-			VolumeClaims: pod.ClaimNames(), Labels: pod.Pod.Labels, AntiAffinity: pod.AntiAffinity,
+			VolumeClaims: pod.ClaimNames(), Labels: pod.Pod.Labels, AntiAffinity: pod.AntiAffinity, Disks: pod.Disks,
 		}},
 	}
 	record.Namespace, record.CreationTimestamp.Time = pod.Pod.Namespace, tx.ClusterNow.Truncate(time.Second)

@@ -98,6 +98,14 @@ func (w *World) NominatedOn(host string) (nominations []*Holding) {
 	return nominations
 }
 
+// Nominations is NominatedOn for all hosts.
+func (w *World) Nominations() (nominations []*Holding) {
+	for host := range w.nominations {
+		nominations = append(nominations, w.NominatedOn(host)...)
+	}
+	return nominations
+}
+
 // Record returns the record of the cluster pod with that UID, or nil.
 func (w *World) Record(uid types.UID) *api.Pod {
 	if p := w.clusterPods[uid]; p != nil {

@@ -19,10 +19,13 @@ type Holding struct {
 	UID             types.UID
 
 	Requests corev1.ResourceList
+	// Deferred is the part of Requests that the pod's kubelet has put off granting.
+	Deferred corev1.ResourceList
 	Ports    []api.HostPort
 	// Claims names Claims, VolumeClaims PersistentVolumeClaims, and DeviceClaims ResourceClaims.
 	Claims, VolumeClaims, DeviceClaims []string
 	Attachments                        []api.AttachedVolume
+	Disks                              []api.InlineDisk
 
 	// These are set for a pod of the cluster only.
 	Labels       map[string]string
@@ -65,7 +68,7 @@ func HoldingOf(pod *api.Pod) *Holding {
 	}
 	if of := pod.Status.ClusterPod; of != nil {
 		h.Source, h.Name, h.UID, h.VolumeClaims = Recorded, of.Name, of.UID, of.VolumeClaims
-		h.Labels, h.AntiAffinity, h.Attachments = of.Labels, of.AntiAffinity, of.Attachments
+		h.Labels, h.AntiAffinity, h.Attachments, h.Disks = of.Labels, of.AntiAffinity, of.Attachments, of.Disks
 	}
 	return h
 }

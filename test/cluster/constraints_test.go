@@ -8,6 +8,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -64,18 +65,22 @@ func avoiding(app string) func(*corev1.Pod) {
 }
 
 func TestOneSchedulersOrderIsNotHeldAgainstIt(t *testing.T) {
-	for name, constrain := range map[string]func(app string, p *corev1.Pod){
-		"spread": func(app string, p *corev1.Pod) {
-			p.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
-				MaxSkew: 1, TopologyKey: "zone", WhenUnsatisfiable: corev1.DoNotSchedule,
-				LabelSelector: termFor(app, "")[0].LabelSelector,
-			}}
-		},
-		"affinity": func(app string, p *corev1.Pod) {
+	beside := func(app, key string) func(*corev1.Pod) {
+		return func(p *corev1.Pod) {
 			p.Spec.Affinity = &corev1.Affinity{
-				PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: termFor(app, "zone")},
+				PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: termFor(app, key)},
 			}
-		},
+		}
+	}
+	for name, c := range map[string]struct {
+		constrain func(app, key string) func(*corev1.Pod)
+		pods      int
+		// With devices every other pod has a claim, and so is nominated before it is bound.
+		devices bool
+	}{
+		"spread":               {spreadOver, 300, false},
+		"affinity":             {beside, 300, false},
+		"spread, with devices": {spreadOver, 60, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := guardedSite(t)
@@ -84,8 +89,12 @@ func TestOneSchedulersOrderIsNotHeldAgainstIt(t *testing.T) {
 					n.Labels["zone"] = s.global(fmt.Sprint(i % 5))
 				})
 			}
-			for i := range 300 {
-				s.addPod(fmt.Sprint("p", i), "0", s.scheduled, labelled(s.ns), func(p *corev1.Pod) { constrain(s.ns, p) })
+			for i := range c.pods {
+				edits := []func(*corev1.Pod){s.scheduled, labelled(s.ns), c.constrain(s.ns, "zone")}
+				if c.devices && i%2 == 0 {
+					edits = append(edits, s.addOwnDevice(fmt.Sprint("d", i)))
+				}
+				s.addPod(fmt.Sprint("p", i), "0", edits...)
 			}
 			const refused = `berth_guard_decisions_total{mode="enforce",result="Refused"}`
 			before := s.guardMetrics()[refused]
@@ -97,6 +106,33 @@ func TestOneSchedulersOrderIsNotHeldAgainstIt(t *testing.T) {
 			t.Log(refusals, "refusals")
 			expect(t, "at most 3 refusals", refusals <= 3, true)
 		})
+	}
+}
+
+// addOwnDevice makes a device that every node reaches, and a claim that a scheduler can allocate it to.
+func (s *site) addOwnDevice(name string) func(*corev1.Pod) {
+	devices, global := s.Client.ResourceV1(), metav1.ObjectMeta{Name: s.global(name)}
+	driver := global.Name + ".example.com"
+	must(devices.DeviceClasses().Create(s.ctx, &resourcev1.DeviceClass{
+		ObjectMeta: global, Spec: resourcev1.DeviceClassSpec{Selectors: []resourcev1.DeviceSelector{
+			{CEL: &resourcev1.CELDeviceSelector{Expression: fmt.Sprintf("device.driver == %q", driver)}},
+		}},
+	}, metav1.CreateOptions{}))(s.t)
+	must(devices.ResourceSlices().Create(s.ctx, &resourcev1.ResourceSlice{
+		ObjectMeta: global, Spec: resourcev1.ResourceSliceSpec{
+			Driver: driver, AllNodes: new(true), Pool: resourcev1.ResourcePool{Name: "p", ResourceSliceCount: 1},
+			Devices: []resourcev1.Device{{Name: name}},
+		},
+	}, metav1.CreateOptions{}))(s.t)
+	request := resourcev1.DeviceRequest{Name: "r", Exactly: &resourcev1.ExactDeviceRequest{DeviceClassName: global.Name}}
+	must(devices.ResourceClaims(s.ns).Create(s.ctx, &resourcev1.ResourceClaim{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec: resourcev1.ResourceClaimSpec{
+			Devices: resourcev1.DeviceClaim{Requests: []resourcev1.DeviceRequest{request}},
+		},
+	}, metav1.CreateOptions{}))(s.t)
+	return func(p *corev1.Pod) {
+		p.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "d", ResourceClaimName: &name}}
 	}
 }
 

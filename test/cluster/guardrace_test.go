@@ -85,11 +85,7 @@ func TestOneSchedulerIsHardlyEverRefused(t *testing.T) {
 		s.addNode(fmt.Sprint("n", i), "4", s.schedulable)
 	}
 	priorities := []func(*corev1.Pod){s.addPriority(1), s.addPriority(2), s.addPriority(3)}
-	// When it preempts in the background, kube-scheduler 1.34 can miss the end of a victim that was still being bound,
-	// and park the preemptor for five minutes. That needs no guard.
-	s.StartExampleScheduler(t, harness.SchedulerOptions{
-		Name: s.ns, Unthrottled: true, Flags: []string{"--feature-gates=SchedulerAsyncPreemption=false"},
-	})
+	s.StartExampleScheduler(t, harness.SchedulerOptions{Name: s.ns, Unthrottled: true})
 	before, preempted, serial := s.guardMetrics(), 0, 0
 	// settle plays the kubelets, and keeps five pods waiting, until the nodes are full again, and returns the pods on
 	// them.

@@ -20,6 +20,10 @@ type Write struct {
 	Namespace, Pod, Node string
 	// UID is empty if a binding gives none.
 	UID types.UID
+	// Labels are those that a binding gives its pod.
+	Labels map[string]string
+	// Allocating says that the binding is still to come, once the pod's devices are allocated.
+	Allocating bool
 	// New is the pod that is being created, without its node. It is nil for a binding.
 	New *core.Pod
 	// By says who writes, for events.
@@ -34,7 +38,7 @@ func (b *Binder) Hold(ctx context.Context, w Write) (fit.Verdict, error) {
 		return fit.Verdict{}, err
 	}
 	it, guard := &item{
-		Request: fit.Request{Namespace: w.Namespace, Pod: w.Pod, Host: w.Node},
+		Request: fit.Request{Namespace: w.Namespace, Pod: w.Pod, Host: w.Node, Assuming: true},
 	}, &fit.Guarded{Audit: w.Audit, By: w.By}
 	it.stale = w.UID == "" // The cache may have an earlier pod of that name.
 	if w.New != nil {
@@ -54,7 +58,9 @@ func (b *Binder) Hold(ctx context.Context, w Write) (fit.Verdict, error) {
 			}, nil
 		}
 		it.Preconditions.UID, guard.NodeUnread = &it.Cluster.Pod.UID, !final
-		return b.attempt(ctx, fit.Set{Requests: []fit.Request{it.Request}, Guard: guard}, w.DryRun, final)
+		r := it.Request
+		r.Cluster = w.asJudged(r.Cluster)
+		return b.attempt(ctx, fit.Set{Requests: []fit.Request{r}, Guard: guard}, w.DryRun, final)
 	}
 	verdict, err := b.patiently(ctx, func() (fit.Verdict, error) { return try(false) })
 	if err != nil || verdict.Causes == nil {
@@ -72,6 +78,19 @@ func (b *Binder) Hold(ctx context.Context, w Write) (fit.Verdict, error) {
 		return fit.Verdict{}, err
 	}
 	return try(true)
+}
+
+// asJudged is the pod as the write will leave it.
+func (w Write) asJudged(pod *constraint.ClusterPod) *constraint.ClusterPod {
+	next := *pod
+	if len(w.Labels) > 0 {
+		next.Pod = new(*pod.Pod)
+		next.Pod.Labels = world.Merged(pod.Pod.Labels, w.Labels)
+	}
+	if w.Allocating {
+		next.Skipped = append(slices.Clip(pod.Skipped), api.CauseDeviceNotAllocated)
+	}
+	return &next
 }
 
 // readAfresh reads what is marked stale, and the node's pods. It leaves the item as it was unless it reads all that.

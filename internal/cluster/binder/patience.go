@@ -78,6 +78,7 @@ func (b *Binder) patiently(ctx context.Context, attempt func() (fit.Verdict, err
 // BindPatiently is Bind for one binding of a cluster pod, by UID, from a scheduler that sends its bindings out of
 // order. The caller's right to it must have been checked.
 func (b *Binder) BindPatiently(ctx context.Context, r fit.Request, deadline time.Time) (fit.Verdict, error) {
+	r.Assuming = true
 	it := &item{Request: r}
 	if err := b.lookUpWell(ctx, it); err != nil {
 		return fit.Verdict{}, err

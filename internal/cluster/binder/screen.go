@@ -31,7 +31,7 @@ func (b *Binder) Screen(ctx context.Context, pod *core.Pod, questions []fit.Ques
 	}
 	// kube-scheduler allocates devices only once it has chosen the node.
 	described.Skipped = append(slices.Clip(described.Skipped), api.CauseDeviceNotAllocated)
-	r := fit.Request{Namespace: pod.Namespace, Pod: pod.Name, Cluster: described}
+	r := fit.Request{Namespace: pod.Namespace, Pod: pod.Name, Cluster: described, Assuming: true}
 	r.Preconditions.UID = &pod.UID
 	answers, err := b.Ledger.Screen(ctx, r, questions)
 	doubted := doubtedHosts(questions, answers)

@@ -32,7 +32,8 @@ func (c Change[T]) Latest() *T { return cmp.Or(c.New, c.Old) }
 type Cache[T any] struct {
 	store    cache.Store
 	informer cache.Controller
-	read     func(ctx context.Context, namespace, name string) (*T, error)
+	get      func(namespace, name string) *rest.Request
+	read     func(context.Context, *rest.Request) (*T, error)
 	handlers []func(Change[T])
 	heardAt  atomic.Pointer[time.Time]
 }
@@ -43,13 +44,12 @@ func newCache[T, S any, P interface {
 	runtime.Object
 }](client rest.Interface, resource string, trim func(P) *T) *Cache[T] {
 	c := &Cache[T]{}
-	c.read = func(ctx context.Context, namespace, name string) (*T, error) {
+	c.get = func(namespace, name string) *rest.Request {
+		return client.Get().NamespaceIfScoped(namespace, namespace != "").Resource(resource).Name(name)
+	}
+	c.read = func(ctx context.Context, request *rest.Request) (*T, error) {
 		object := P(new(S))
-		err := client.Get().NamespaceIfScoped(namespace, namespace != "").Resource(resource).Name(name).Do(ctx).Into(object)
-		if isGone(err, name) {
-			return nil, nil
-		}
-		if err != nil {
+		if err := request.Do(ctx).Into(object); err != nil {
 			return nil, err
 		}
 		return trim(object), nil
@@ -125,7 +125,11 @@ func (c *Cache[T]) Live(ctx context.Context, namespace, name string) (*T, error)
 	}
 	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
 	defer cancel()
-	return c.read(ctx, namespace, name)
+	object, err := c.read(ctx, c.get(namespace, name))
+	if isGone(err, name) {
+		return nil, nil
+	}
+	return object, err
 }
 
 // Freshness says where an object is to be taken from.

@@ -71,6 +71,7 @@ func New(config *rest.Config, policy Policy) (*Cluster, error) {
 		Nodes:    newCache(v1, "nodes", hostOf),
 		Webhooks: newCache(client.AdmissionregistrationV1().RESTClient(), "validatingwebhookconfigurations", nameOf),
 	}
+	c.Pods.read = policy.readPod
 	c.informers = []cache.Controller{c.Pods.informer, c.Nodes.informer, c.Webhooks.informer}
 	c.Claims = follow(c, v1, "persistentvolumeclaims", withoutHistory[corev1.PersistentVolumeClaim])
 	c.Volumes = follow(c, v1, "persistentvolumes", trimVolume)

@@ -15,7 +15,8 @@ import (
 func (p *Pod) Describe() *constraint.ClusterPod {
 	return &constraint.ClusterPod{
 		Pod: &p.Pod, Spec: p.placement, Claims: slices.Clone(p.claims), InlineVolumes: p.inlineVolumes,
-		AntiAffinity: p.antiAffinity, Skipped: p.policy.SkippedChecks,
+		ClaimedResources: p.claimedResources, Disks: p.disks, Features: p.features, NominatedNode: p.nominatedNode,
+		AntiAffinity: p.antiAffinity, Skipped: p.skipped(),
 	}
 }
 
@@ -43,6 +44,7 @@ func (c *Cluster) Describe(ctx context.Context, from Freshness, pod *Pod) (*cons
 			return nil, err
 		}
 		described.DeviceClaims = append(described.DeviceClaims, wanted)
+		described.Features = slices.Concat(described.Features, featuresOfClaim(wanted.Claim))
 	}
 	return described, nil
 }

@@ -30,18 +30,42 @@ type Pod struct {
 	deviceClaims  []constraint.DeviceClaim
 	antiAffinity  []corev1.PodAffinityTerm
 	nominatedNode string
+	disks         []api.InlineDisk
+	// deferred is the part of the requests that the kubelet has put off granting.
+	deferred corev1.ResourceList
+
+	// These too are only for a pod without a node. unknown names the parts of its spec that berth cannot fully read.
+	claimedResources  []corev1.ResourceName
+	features, unknown []string
 }
 
 // counting is how kube-scheduler adds up a pod: during a resize, the larger of what it asks for and what it has.
 var counting = resource.PodResourcesOptions{
 	UseStatusResources: true, InPlacePodLevelResourcesVerticalScalingEnabled: true,
+	UseDRANodeAllocatableResourceClaimStatus: true,
+}
+
+// deferredOf is what a pod requests beyond what it has, if the kubelet has deferred its resize.
+func deferredOf(pod *corev1.Pod, requests corev1.ResourceList) corev1.ResourceList {
+	if !resource.IsPodResizeDeferred(pod) {
+		return nil
+	}
+	// Of a pod whose resize is infeasible, only what it has is added up.
+	refused := *pod
+	refused.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodResizePending, Reason: corev1.PodReasonInfeasible}}
+	granted, deferred := resource.PodRequests(&refused, counting), requests.DeepCopy()
+	for name, amount := range deferred {
+		amount.Sub(granted[name])
+		deferred[name] = amount
+	}
+	return deferred
 }
 
 // PodOf takes what berth needs from a pod.
 func (policy *Policy) PodOf(pod *corev1.Pod) *Pod {
 	p := &Pod{
 		policy: policy, claims: claimsOf(pod), inlineVolumes: inlineVolumesOf(pod), deviceClaims: deviceClaimsOf(pod),
-		nominatedNode: pod.Status.NominatedNodeName,
+		nominatedNode: pod.Status.NominatedNodeName, disks: disksOf(pod),
 	}
 	if affinity := pod.Spec.Affinity; affinity != nil && affinity.PodAntiAffinity != nil {
 		p.antiAffinity = affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
@@ -59,10 +83,13 @@ func (policy *Policy) PodOf(pod *corev1.Pod) *Pod {
 	maps.DeleteFunc(p.Spec.Requests, func(name corev1.ResourceName, _ apiresource.Quantity) bool {
 		return policy.ignores(name)
 	})
+	p.deferred = deferredOf(pod, p.Spec.Requests)
 	p.Status = api.PodStatus{Phase: api.PodPhase(pod.Status.Phase), Reason: pod.Status.Reason, Message: pod.Status.Message}
 	// Most pods have a node, and where else they could have gone no longer matters.
 	if pod.Spec.NodeName == "" {
 		p.Spec.Tolerations, p.placement = tolerationsOf(pod), placementOf(&pod.Spec)
+		p.claimedResources, p.features = claimedResourcesOf(pod), featuresOfPod(pod)
+		p.unknown = withUnknownOperators(&pod.Spec)
 	}
 	return p
 }
@@ -83,6 +110,7 @@ func placementOf(spec *corev1.PodSpec) *corev1.PodSpec {
 		NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, SchedulingGates: spec.SchedulingGates,
 		SchedulerName: spec.SchedulerName, OS: spec.OS, Tolerations: spec.Tolerations,
 		TopologySpreadConstraints: spec.TopologySpreadConstraints, PreemptionPolicy: spec.PreemptionPolicy,
+		SchedulingGroup: spec.SchedulingGroup,
 	}
 }
 
@@ -120,6 +148,7 @@ func (p *Pod) Holding() *world.Holding {
 	}
 	h.Labels, h.AntiAffinity, h.Terminating, h.Attachments = p.Labels, p.antiAffinity, p.DeletionTimestamp != nil,
 		p.inlineVolumes
+	h.Disks, h.Deferred = p.disks, p.deferred
 	for _, claim := range p.deviceClaims {
 		h.DeviceClaims = append(h.DeviceClaims, claim.Name)
 	}

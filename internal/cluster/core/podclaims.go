@@ -2,6 +2,7 @@ package core
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/storage/ephemeral"
@@ -25,6 +26,37 @@ func inlineVolumesOf(pod *corev1.Pod) (all []api.AttachedVolume) {
 		}
 	}
 	return all
+}
+
+// disksOf gives the inline disks that kube-scheduler keeps apart. EBS has no sharing, even among readers.
+func disksOf(pod *corev1.Pod) (disks []api.InlineDisk) {
+	add := func(shared bool, id ...string) {
+		disks = append(disks, api.InlineDisk{ID: strings.Join(id, " "), Shared: shared})
+	}
+	for i := range pod.Spec.Volumes {
+		switch v := &pod.Spec.Volumes[i]; {
+		case v.GCEPersistentDisk != nil:
+			add(v.GCEPersistentDisk.ReadOnly, "gcePersistentDisk", v.GCEPersistentDisk.PDName)
+		case v.AWSElasticBlockStore != nil:
+			add(false, "awsElasticBlockStore", v.AWSElasticBlockStore.VolumeID)
+		case v.ISCSI != nil:
+			add(v.ISCSI.ReadOnly, "iscsi", v.ISCSI.IQN)
+		case v.RBD != nil:
+			for _, monitor := range v.RBD.CephMonitors {
+				add(v.RBD.ReadOnly, "rbd", monitor, v.RBD.RBDPool, v.RBD.RBDImage)
+			}
+		}
+	}
+	return disks
+}
+
+func claimedResourcesOf(pod *corev1.Pod) (names []corev1.ResourceName) {
+	if extended := pod.Status.ExtendedResourceClaimStatus; extended != nil {
+		for _, mapping := range extended.RequestMappings {
+			names = append(names, corev1.ResourceName(mapping.ResourceName))
+		}
+	}
+	return names
 }
 
 func deviceClaimsOf(pod *corev1.Pod) (claims []constraint.DeviceClaim) {

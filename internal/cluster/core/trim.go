@@ -6,10 +6,9 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	csitranslation "k8s.io/csi-translation-lib"
-	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
 
+	"berth.dev/berth/internal/fit/volume"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -29,16 +28,19 @@ func withoutHistory[T any, P interface {
 	return obj
 }
 
-// trimVolume keeps of a volume's source only its CSI driver and handle, which for an in-tree plugin it translates.
+// trimVolume keeps of a volume's source its CSI driver and handle. For an in-tree plugin it translates them, and also
+// keeps the original.
 func trimVolume(pv *corev1.PersistentVolume) *corev1.PersistentVolume {
-	source := pv.Spec.CSI
-	if translator := csitranslation.New(); translator.IsPVMigratable(pv) {
-		if translated, err := translator.TranslateInTreePVToCSI(klog.Logger{}, pv); err == nil {
-			source = translated.Spec.CSI
-		}
+	translated := volume.Translated(pv)
+	source := translated.Spec.CSI
+	if translated == pv {
+		pv.Spec.PersistentVolumeSource = corev1.PersistentVolumeSource{}
 	}
-	if pv.Spec.PersistentVolumeSource = (corev1.PersistentVolumeSource{}); source != nil {
+	if source != nil {
 		pv.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: source.Driver, VolumeHandle: source.VolumeHandle}
+	}
+	if affinity := pv.Spec.NodeAffinity; affinity != nil && !readable(affinity.Required) {
+		pv.Spec.NodeAffinity = nil
 	}
 	return withoutHistory(pv)
 }
@@ -48,12 +50,15 @@ func trimAttachment(a *storagev1.VolumeAttachment) *storagev1.VolumeAttachment {
 }
 
 func trimDeviceClaim(claim *resourcev1.ResourceClaim) *resourcev1.ResourceClaim {
-	return &resourcev1.ResourceClaim{
-		ObjectMeta: brief(claim.ObjectMeta),
-		Status: resourcev1.ResourceClaimStatus{
-			Allocation: claim.Status.Allocation, ReservedFor: claim.Status.ReservedFor,
-		},
+	status := resourcev1.ResourceClaimStatus{Allocation: claim.Status.Allocation, ReservedFor: claim.Status.ReservedFor}
+	if status.Allocation != nil && !readable(status.Allocation.NodeSelector) {
+		status.Allocation.NodeSelector = nil
 	}
+	for _, d := range claim.Status.Devices {
+		status.Devices = append(status.Devices,
+			resourcev1.AllocatedDeviceStatus{Driver: d.Driver, Pool: d.Pool, Device: d.Device, Conditions: d.Conditions})
+	}
+	return &resourcev1.ResourceClaim{ObjectMeta: brief(claim.ObjectMeta), Status: status}
 }
 
 // trimSlice drops the devices that are had whole or not at all, whose names in an allocation say all that matters.
@@ -73,7 +78,7 @@ func trimSlice(slice *resourcev1.ResourceSlice) *resourcev1.ResourceSlice {
 func hostOf(node *corev1.Node) *api.Host {
 	host := &api.Host{
 		Spec:   api.HostSpec{Allocatable: node.Status.Allocatable, Unschedulable: node.Spec.Unschedulable},
-		Status: api.HostStatus{NodeUID: node.UID},
+		Status: api.HostStatus{NodeUID: node.UID, Features: featuresOfNode(node)},
 	}
 	host.Name, host.Labels = node.Name, node.Labels
 	for _, t := range node.Spec.Taints {

@@ -23,12 +23,24 @@ const freshFor = 10 * time.Second
 func (t *task) nodeStillSuits(ctx context.Context, pod *core.Pod, from core.Freshness) (bool, error) {
 	change, err := t.nodeChange(ctx, pod, from, false)
 	if err == nil && change != "" {
-		change, err = t.nodeChange(ctx, pod, core.FromCluster, true)
+		change, err = t.confirmChange(ctx, pod)
 	}
 	if err != nil || change == "" {
 		return err == nil, err
 	}
 	return false, t.withdraw(ctx, api.ReasonHostChanged, change)
+}
+
+// confirmChange also reads the pod, which only then shows the fields that berth does not know.
+func (t *task) confirmChange(ctx context.Context, pod *core.Pod) (string, error) {
+	live, err := t.cluster.Pods.Live(ctx, pod.Namespace, pod.Name)
+	if err != nil {
+		return "", err
+	}
+	if live != nil && live.UID == pod.UID && live.PartlyUnknown() {
+		pod = live
+	}
+	return t.nodeChange(ctx, pod, core.FromCluster, true)
 }
 
 // nodeChange says what now stands against the binding. With readPods, the pods that have left the node do not count,

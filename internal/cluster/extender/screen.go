@@ -22,8 +22,13 @@ func (e Extender) screen(ctx context.Context, pod *core.Pod, questions []fit.Que
 	case <-ctx.Done():
 		return answers, nil
 	case <-time.After(settlePause):
-		return e.Binder.Screen(ctx, pod, questions)
 	}
+	// Only a pod that is read from the cluster shows the fields that berth does not know.
+	if live, err := e.Binder.Cluster.Pods.Live(ctx, pod.Namespace, pod.Name); err == nil && live != nil &&
+		live.UID == pod.UID && live.PartlyUnknown() {
+		pod = live
+	}
+	return e.Binder.Screen(ctx, pod, questions)
 }
 
 func anyPasses(answers []fit.Screening) bool {

@@ -20,8 +20,12 @@ func (g *Guard) judgeBinding(ctx context.Context, w *write) (judgement, error) {
 	if scheduler := g.schedulerOf(w); scheduler != "" {
 		by = fmt.Sprintf("%s for scheduler %q", by, scheduler)
 	}
-	refusal, err := g.hold(ctx, w,
-		binder.Write{Pod: w.binding.Name, UID: w.binding.UID, Node: w.binding.Target.Name, By: by})
+	// kube-apiserver copies these from the node. No scheduler has counted them, and it would choose the same node again.
+	delete(w.binding.Labels, corev1.LabelTopologyZone)
+	delete(w.binding.Labels, corev1.LabelTopologyRegion)
+	refusal, err := g.hold(ctx, w, binder.Write{
+		Pod: w.binding.Name, UID: w.binding.UID, Node: w.binding.Target.Name, Labels: w.binding.Labels, By: by,
+	})
 	// A pod that was too new for the cache has usually come by now.
 	return judgement{refusal: refusal, scheduler: g.schedulerOf(w)}, err
 }

@@ -10,6 +10,7 @@ import (
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"berth.dev/berth/internal/cluster/binder"
+	"berth.dev/berth/internal/cluster/call"
 )
 
 // systemCritical is the lowest priority for which a kubelet makes room rather than turn the pod away.
@@ -17,7 +18,7 @@ const systemCritical = 2_000_000_000
 
 func (g *Guard) judgeCreation(ctx context.Context, w *write) (judgement, error) {
 	pod, node := w.pod, w.pod.Spec.NodeName
-	pod.Namespace, pod.ResourceVersion = w.namespace, ""
+	pod.Namespace = w.namespace
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	if node == "" || mirror || corev1helpers.PodPriority(pod) >= systemCritical {
 		return judgement{}, nil
@@ -28,9 +29,14 @@ func (g *Guard) judgeCreation(ctx context.Context, w *write) (judgement, error) 
 		}
 		return judgement{refusal: refusal}, err
 	}
-	pod.Spec.NodeName = ""
+	unplaced, err := g.binder.Cluster.PodFromJSON(w.encodedPod, func(p *corev1.Pod) {
+		p.ObjectMeta, p.ResourceVersion, p.Spec.NodeName = pod.ObjectMeta, "", ""
+	})
+	if err != nil {
+		return judgement{}, call.Malformed(err.Error())
+	}
 	refusal, err := g.hold(ctx, w, binder.Write{
-		Pod: pod.Name, Node: node, New: g.binder.Cluster.PodOf(pod), By: fmt.Sprintf("user %q in spec.nodeName", w.user),
+		Pod: pod.Name, Node: node, New: unplaced, By: fmt.Sprintf("user %q in spec.nodeName", w.user),
 	})
 	return judgement{refusal: refusal}, err
 }

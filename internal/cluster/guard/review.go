@@ -23,6 +23,8 @@ type write struct {
 	binding         *corev1.Binding
 	pod             *corev1.Pod
 	claim, oldClaim *resourcev1.ResourceClaim
+	// encodedPod also has the fields that berth does not know.
+	encodedPod []byte
 
 	namespace, user string
 	// right is what the write takes.
@@ -48,6 +50,7 @@ func parse(review *admissionv1.AdmissionReview) (*write, error) {
 		w.right = binder.RightToBind(r.Namespace, w.binding.Name)
 	case "CREATE pods":
 		errs = append(errs, decode(object, r.Object, &w.pod, true)...)
+		w.encodedPod = r.Object.Raw
 		w.right = binder.Right{Verb: "create", Resource: "pods", Namespace: r.Namespace}
 	case "UPDATE resource.k8s.io/resourceclaims/status":
 		errs = slices.Concat(errs, decode(object, r.Object, &w.claim, true),

@@ -90,7 +90,7 @@ func (in *inspection) bound(c constraint.VolumeClaim, reserved string) {
 	switch {
 	case c.Volume == nil:
 		in.Failure = fmt.Sprintf("claim %q has lost its volume %q", c.Name, c.Claim.Spec.VolumeName)
-	case !volume.Reaches(in.host, c.Volume):
+	case !volume.Reaches(in.host, c.Volume) && !volume.Reaches(in.host, volume.Translated(c.Volume)):
 		in.Failure = fmt.Sprintf("claim %q was bound to volume %q, which node %q does not reach", c.Name, c.Volume.Name,
 			in.host.Name)
 	case reserved != "" && reserved != c.Volume.Name:

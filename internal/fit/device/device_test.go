@@ -3,6 +3,7 @@ package device_test
 import (
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/types"
@@ -145,4 +146,18 @@ func TestAPodMayJoinAClaimThatIsInUseWhateverItsRivals(t *testing.T) {
 	seen.Source = world.Seen
 	s.World.SeePod(seen.UID, seen)
 	Expect(t, s.Bind(joiner).Result, api.ResultBound)
+}
+
+func TestAClaimThatIsReservedForAPodGroup(t *testing.T) {
+	for group, want := range map[string]CauseTypes{"trainers": nil, "others": {api.CauseDeviceNotAllocated}} {
+		claim := aClaim("shared", whole("a"))
+		claim.Status.ReservedFor = []resourcev1.ResourceClaimConsumerReference{
+			{APIGroup: "scheduling.k8s.io", Resource: "podgroups", Name: "trainers", UID: "group"},
+		}
+		pod := AClusterPod("web", "", func(p *constraint.ClusterPod) {
+			p.DeviceClaims = []constraint.DeviceClaim{{Entry: "d", Name: claim.Name, Claim: claim}}
+			p.Spec = &corev1.PodSpec{SchedulingGroup: &corev1.PodSchedulingGroup{PodGroupName: &group}}
+		})
+		Expect(t, TypesOf(NewScene(t, ANode("n", "")).Bind(AClusterRequest(pod, "n")).Causes), want)
+	}
 }

@@ -1,4 +1,4 @@
-// Package host is the constraint of the host itself: taints, selectors, resources and ports.
+// Package host is the constraint of the host itself: taints, selectors, features, resources and ports.
 // It also keeps a host's status, and the host of each node.
 package host
 
@@ -26,10 +26,15 @@ func (x *index) Prepare(_ *world.Tx, c *constraint.Candidate) constraint.Check {
 			return constraint.Result{}
 		}
 		held := x.usageOf(host.Name)
+		if c.Cluster != nil && c.Route == constraint.ByCreation {
+			held = held.granted()
+		}
 		return constraint.Result{Causes: slices.Concat(
 			TaintCauses(c.Pod, host, c.Route),
 			selectorCauses(host),
+			x.featureCauses(c, host),
 			resourceCauses(x.counted(c, host), host, held),
+			x.unclaimedCauses(c, host),
 			portCauses(c, host, held),
 		)}
 	}
@@ -39,7 +44,7 @@ func selectorCheck(c *constraint.Candidate) func(*api.Host) []world.Cause {
 	if c.Cluster != nil {
 		selects := c.Cluster.NodeSelector()
 		return func(host *api.Host) []world.Cause {
-			if causes := osCauses(c.Cluster.Spec, host); causes != nil || selects(host) {
+			if causes := osCauses(c, host); causes != nil || selects(host) {
 				return causes
 			}
 			return world.Because(api.CauseHostSelectorMismatch,
@@ -57,13 +62,19 @@ func selectorCheck(c *constraint.Candidate) func(*api.Host) []world.Cause {
 }
 
 // osCauses says what the kubelet would. kube-scheduler does not look at a pod's OS.
-func osCauses(spec *corev1.PodSpec, host *api.Host) []world.Cause {
+func osCauses(c *constraint.Candidate, host *api.Host) []world.Cause {
 	os, known := host.Labels[corev1.LabelOSStable]
-	if spec == nil || spec.OS == nil || !known || os == string(spec.OS.Name) {
-		return nil
+	label, labelled := c.Pod.Labels[corev1.LabelOSStable]
+	switch spec := c.Cluster.Spec; {
+	case !known:
+	case spec != nil && spec.OS != nil && os != string(spec.OS.Name):
+		return world.Because(api.CauseHostSelectorMismatch, "host %q runs %s, and the pod's spec.os is %s", host.Name, os,
+			spec.OS.Name)
+	case labelled && os != label:
+		return world.Because(api.CauseHostSelectorMismatch, "host %q runs %s, and the pod has the label %s=%s", host.Name,
+			os, corev1.LabelOSStable, label)
 	}
-	return world.Because(api.CauseHostSelectorMismatch, "host %q runs %s, and the pod's spec.os is %s", host.Name, os,
-		spec.OS.Name)
+	return nil
 }
 
 func portCauses(c *constraint.Candidate, host *api.Host, held *usage) []world.Cause {

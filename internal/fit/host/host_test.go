@@ -30,5 +30,7 @@ func TestAResourceThatADeviceClassBacksIsNotMissing(t *testing.T) {
 		ObjectMeta: Named("", "gpu"), Spec: resourcev1.DeviceClassSpec{ExtendedResourceName: new("example.com/gpu")},
 	})
 	Expect(t, TypesOf(s.Bind(AClusterRequest(pod, "plugin")).Causes), short)
+	Expect(t, TypesOf(s.Bind(AClusterRequest(pod, "dra")).Causes), CauseTypes{api.CauseDeviceNotAllocated})
+	pod.ClaimedResources = []corev1.ResourceName{"example.com/gpu"}
 	Expect(t, s.Bind(AClusterRequest(pod, "dra")).Result, api.ResultBound)
 }

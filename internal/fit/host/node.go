@@ -2,6 +2,7 @@ package host
 
 import (
 	"maps"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -11,12 +12,13 @@ import (
 )
 
 // Mirrors reports whether a host is as its Node says. The node is in the form of a Host, with
-// its name, labels, spec and status.nodeUID. Either may be nil.
+// its name, labels, spec, status.nodeUID and status.features. Either may be nil.
 func Mirrors(host, node *api.Host) bool {
 	if node == nil {
 		return host == nil || host.Status.NodeUID == ""
 	}
 	return host != nil && host.Status.NodeUID == node.Status.NodeUID &&
+		slices.Equal(host.Status.Features, node.Status.Features) &&
 		maps.Equal(host.Labels, node.Labels) && equality.Semantic.DeepEqual(host.Spec, node.Spec)
 }
 

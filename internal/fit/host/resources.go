@@ -37,6 +37,25 @@ func (x *index) exempt(name corev1.ResourceName, host *api.Host, via constraint.
 	return !listed && extended(name) && (x.advertised[name] == 0 || via == constraint.ByCreation)
 }
 
+// unclaimedCauses is for the extended resources that a node has only through devices. Without a claim for them the pod
+// would start, and have none.
+func (x *index) unclaimedCauses(c *constraint.Candidate, host *api.Host) (causes []world.Cause) {
+	if c.Cluster == nil || c.Route == constraint.ByCreation {
+		return nil
+	}
+	for name, requested := range c.Pod.Spec.Requests {
+		if x.backed[name] > 0 && x.exempt(name, host, c.Route) && !requested.IsZero() &&
+			!slices.Contains(c.Cluster.ClaimedResources, name) {
+			causes = append(causes, world.Because(api.CauseDeviceNotAllocated,
+				"the pod has no ResourceClaim for %s yet; a scheduler makes one once it has chosen a node", name)...)
+		}
+	}
+	slices.SortFunc(causes, byMessage)
+	return causes
+}
+
+func byMessage(a, b world.Cause) int { return cmp.Compare(a.Message, b.Message) }
+
 func extended(name corev1.ResourceName) bool {
 	return strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
 }
@@ -65,6 +84,6 @@ func resourceCauses(requests corev1.ResourceList, host *api.Host, held *usage) [
 		check(corev1.ResourcePods, *resource.NewQuantity(1, resource.DecimalSI),
 			*resource.NewQuantity(held.pods, resource.DecimalSI))
 	}
-	slices.SortFunc(causes, func(a, b world.Cause) int { return cmp.Compare(a.Message, b.Message) })
+	slices.SortFunc(causes, byMessage)
 	return causes
 }

@@ -2,11 +2,11 @@ package host
 
 import (
 	"cmp"
+	"maps"
 	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"berth.dev/berth/internal/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -21,12 +21,15 @@ type index struct {
 	changed map[string]struct{}
 	// advertised counts the nodes that list each resource, and backed the DeviceClasses that stand in for it.
 	advertised, backed world.Counts[corev1.ResourceName]
+	// declared counts the nodes that have each feature.
+	declared world.Counts[string]
 }
 
 func newIndex() *index {
 	return &index{
 		usage: map[string]*usage{}, hosts: map[string]bool{}, changed: map[string]struct{}{},
 		advertised: world.Counts[corev1.ResourceName]{}, backed: world.Counts[corev1.ResourceName]{},
+		declared: world.Counts[string]{},
 	}
 }
 
@@ -40,6 +43,9 @@ func (x *index) AccountObject(obj world.Object, present bool) {
 	case *api.Host:
 		x.changed[obj.Name] = struct{}{}
 		world.SetIn(x.hosts, obj.Name, obj.Status.NodeUID != "", present)
+		for _, feature := range obj.Status.Features {
+			x.declared.Count(feature, present)
+		}
 		for name := range obj.Spec.Allocatable {
 			if obj.Status.NodeUID != "" {
 				x.advertised.Count(name, present)
@@ -51,7 +57,9 @@ func (x *index) AccountObject(obj world.Object, present bool) {
 func (x *index) AccountHolding(h *world.Holding, present bool) {
 	u := x.usage[h.Host]
 	if u == nil {
-		u = &usage{requests: corev1.ResourceList{}, ports: map[port]world.Counts[netip.Addr]{}}
+		u = &usage{
+			requests: corev1.ResourceList{}, deferred: corev1.ResourceList{}, ports: map[port]world.Counts[netip.Addr]{},
+		}
 		x.usage[h.Host] = u
 	}
 	if u.charge(h, present); u.pods == 0 {
@@ -66,8 +74,8 @@ func (x *index) usageOf(host string) *usage { return cmp.Or(x.usage[host], noUsa
 
 // usage is what the pods on one host hold. It always equals the sum of their holdings.
 type usage struct {
-	pods     int64
-	requests corev1.ResourceList
+	pods               int64
+	requests, deferred corev1.ResourceList
 	// ports counts holders, because pods bound around berth may share a port.
 	ports map[port]world.Counts[netip.Addr]
 }
@@ -96,9 +104,8 @@ func (u *usage) charge(h *world.Holding, add bool) {
 	} else {
 		u.pods--
 	}
-	for name, amount := range h.Requests {
-		u.chargeResource(name, amount, add)
-	}
+	chargeResources(u.requests, h.Requests, add)
+	chargeResources(u.deferred, h.Deferred, add)
 	for _, p := range h.Ports {
 		u.chargePort(p, h.Source != world.Own, add)
 	}
@@ -114,18 +121,27 @@ func (u *usage) chargePort(p api.HostPort, inCluster, add bool) {
 	}
 }
 
-func (u *usage) chargeResource(name corev1.ResourceName, amount resource.Quantity, add bool) {
-	total := u.requests[name].DeepCopy()
-	if add {
-		total.Add(amount)
-	} else {
-		total.Sub(amount)
+func chargeResources(totals, amounts corev1.ResourceList, add bool) {
+	for name, amount := range amounts {
+		total := totals[name].DeepCopy()
+		if add {
+			total.Add(amount)
+		} else {
+			total.Sub(amount)
+		}
+		world.SetIn(totals, name, total, !total.IsZero())
 	}
-	if total.IsZero() {
-		delete(u.requests, name)
-		return
+}
+
+// granted is the usage as the kubelet has it, which admits a new pod ahead of the resizes that it has deferred.
+func (u *usage) granted() *usage {
+	if len(u.deferred) == 0 {
+		return u
 	}
-	u.requests[name] = total
+	granted := *u
+	granted.requests = maps.Clone(u.requests)
+	chargeResources(granted.requests, u.deferred, false)
+	return &granted
 }
 
 func (u *usage) portTaken(key port, addr netip.Addr) bool {

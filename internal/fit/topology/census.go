@@ -74,10 +74,22 @@ type query struct {
 	domains int
 }
 
-// least is the number of pods in the emptiest domain.
-func (q *query) least() int {
-	if len(q.byDomain) == 0 || len(q.byDomain) < q.domains {
+// least is the number of pods in the emptiest domain, with more pods in some domains.
+func (q *query) least(more world.Counts[string]) int {
+	sizes, occupied := q.sizes, len(q.byDomain)
+	if len(more) > 0 {
+		sizes = maps.Clone(sizes)
+	}
+	for domain, added := range more {
+		size := len(q.byDomain[domain])
+		if sizes.Count(size+added, true); size > 0 {
+			sizes.Count(size, false)
+		} else {
+			occupied++
+		}
+	}
+	if occupied == 0 || occupied < q.domains {
 		return 0
 	}
-	return slices.Min(slices.Collect(maps.Keys(q.sizes)))
+	return slices.Min(slices.Collect(maps.Keys(sizes)))
 }

@@ -108,7 +108,7 @@ func (x *index) domainsOf(pod *constraint.ClusterPod, key string, keys []string)
 	for name, node := range x.nodes {
 		lacks := func(key string) bool { return !metav1.HasLabel(node.ObjectMeta, key) }
 		repels := func(t api.Taint) bool {
-			return t.Effect != api.TaintEffectPreferNoSchedule &&
+			return (t.Effect == api.TaintEffectNoSchedule || t.Effect == api.TaintEffectNoExecute) &&
 				!corev1helpers.TolerationsTolerateTaint(klog.Logger{}, pod.Spec.Tolerations, constraint.CoreTaint(t), true)
 		}
 		if !slices.ContainsFunc(keys, lacks) && !slices.ContainsFunc(node.Spec.Taints, repels) && selects(node) {
@@ -123,12 +123,15 @@ func (x *index) domainsOf(pod *constraint.ClusterPod, key string, keys []string)
 func (w *wishes) spreadCauses(node *api.Host, adding bool) (causes []world.Cause) {
 	for _, s := range w.spreads {
 		q := s.get()
-		here, least := len(q.byDomain[node.Labels[s.key]]), q.least()
+		here, least := len(q.byDomain[node.Labels[s.key]]), q.least(nil)
 		if adding && s.selectsSelf {
 			here++
 		}
-		if q.domains < s.minDomains {
+		switch {
+		case q.domains < s.minDomains:
 			least = 0
+		case here-least > s.maxSkew:
+			least = q.least(w.assumedIn(q))
 		}
 		if here-least > s.maxSkew {
 			causes = append(causes, world.Cause{

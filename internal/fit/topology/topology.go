@@ -23,6 +23,9 @@ type wishes struct {
 	avoids   []lookup
 	affinity affinity
 	spreads  []spread
+	// assumed lists the nominees that count in the pod's favour. It is nil if none does.
+	assumed   func() []*world.Holding
+	assumedBy map[*query]world.Counts[string]
 }
 
 // lookup gives a query as it is now. One that was fetched earlier may have been dropped since.
@@ -50,11 +53,14 @@ func (x *index) wishesOf(c *constraint.Candidate) (w *wishes, invalid *field.Err
 	return w, invalid
 }
 
-func (x *index) Prepare(_ *world.Tx, c *constraint.Candidate) constraint.Check {
+func (x *index) Prepare(tx *world.Tx, c *constraint.Candidate) constraint.Check {
 	if c.Cluster == nil || c.Route == constraint.ByCreation {
 		return nil
 	}
 	w, invalid := x.wishesOf(c)
+	if invalid == nil && c.Assuming {
+		w.assume(tx.World, c)
+	}
 	return func(node *api.Host) constraint.Result {
 		switch {
 		case invalid != nil:

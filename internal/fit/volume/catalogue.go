@@ -31,6 +31,8 @@ type catalogue struct {
 	// users counts the live pods that use each claim.
 	users world.Counts[types.NamespacedName]
 
+	disks world.Counts[diskUse]
+
 	attachments attachments
 	capacities  capacities
 }
@@ -60,6 +62,7 @@ func newCatalogue() *catalogue {
 		promised:      world.MultiMap[types.NamespacedName, string]{},
 		volumeHolders: world.MultiMap[string, *api.Pod]{}, claimHolders: world.MultiMap[types.UID, *api.Pod]{},
 		users:       world.Counts[types.NamespacedName]{},
+		disks:       world.Counts[diskUse]{},
 		attachments: newAttachments(),
 		capacities:  capacities{world.Counts[string]{}, world.MultiMap[hostGroup, *storagev1.CSIStorageCapacity]{}},
 	}
@@ -80,6 +83,9 @@ func (c *catalogue) AccountObject(obj world.Object, present bool) {
 func (c *catalogue) AccountHolding(h *world.Holding, present bool) {
 	if len(h.VolumeClaims)+len(h.Attachments) > 0 {
 		c.attachments.users.Set(h.Host, h, present)
+	}
+	for _, disk := range h.Disks {
+		c.disks.Count(diskUse{h.Host, disk}, present)
 	}
 	for _, name := range h.VolumeClaims {
 		c.users.Count(types.NamespacedName{Namespace: h.Namespace, Name: name}, present)

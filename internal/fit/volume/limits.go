@@ -22,6 +22,8 @@ type attachments struct {
 	limits  map[string]*storagev1.CSINode
 	claims  map[types.NamespacedName]*corev1.PersistentVolumeClaim
 	classes map[string]*storagev1.StorageClass
+	// required has the drivers that must be on a node before a pod with one of their volumes.
+	required world.Counts[string]
 	// users has the holdings with volumes, and attached the VolumeAttachments, by node.
 	users    world.MultiMap[string, *world.Holding]
 	attached world.MultiMap[string, *storagev1.VolumeAttachment]
@@ -31,7 +33,7 @@ func newAttachments() attachments {
 	return attachments{
 		limits: map[string]*storagev1.CSINode{}, claims: map[types.NamespacedName]*corev1.PersistentVolumeClaim{},
 		classes: map[string]*storagev1.StorageClass{}, users: world.MultiMap[string, *world.Holding]{},
-		attached: world.MultiMap[string, *storagev1.VolumeAttachment]{},
+		attached: world.MultiMap[string, *storagev1.VolumeAttachment]{}, required: world.Counts[string]{},
 	}
 }
 
@@ -39,6 +41,10 @@ func (a attachments) account(obj world.Object, present bool) {
 	switch obj := obj.(type) {
 	case *storagev1.CSINode:
 		world.SetIn(a.limits, obj.Name, obj, present)
+	case *storagev1.CSIDriver:
+		if ptr.Deref(obj.Spec.PreventPodSchedulingIfMissing, false) {
+			a.required.Count(obj.Name, present)
+		}
 	case *corev1.PersistentVolumeClaim:
 		world.SetIn(a.claims, nameOf(obj), obj, present)
 	case *storagev1.StorageClass:
@@ -85,6 +91,20 @@ func reservedFor(all []api.VolumeReservation, claim string) (volume string) {
 		return all[i].Volume
 	}
 	return ""
+}
+
+func (c *catalogue) missingDriverCauses(own []api.AttachedVolume, host *api.Host) []world.Cause {
+	node := c.attachments.limits[host.Name]
+	for _, a := range own {
+		installed := func(d storagev1.CSINodeDriver) bool { return d.Name == a.Driver }
+		if c.attachments.required[a.Driver] > 0 && (node == nil || !slices.ContainsFunc(node.Spec.Drivers, installed)) {
+			return []world.Cause{{
+				Type: api.CauseVolumeLimitExceeded, Subject: a.Driver,
+				Message: fmt.Sprintf("host %q takes no volume of driver %s, which is not installed there", host.Name, a.Driver),
+			}}
+		}
+	}
+	return nil
 }
 
 // handle names a volume among all drivers.

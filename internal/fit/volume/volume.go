@@ -21,7 +21,7 @@ var Constraint = world.Register(newCatalogue)
 
 func (c *catalogue) Prepare(tx *world.Tx, pod *constraint.Candidate) constraint.Check {
 	if pod.Cluster == nil || pod.Route == constraint.ByCreation ||
-		len(pod.Cluster.Claims)+len(pod.Cluster.InlineVolumes) == 0 {
+		len(pod.Cluster.Claims)+len(pod.Cluster.InlineVolumes)+len(pod.Cluster.Disks) == 0 {
 		return nil
 	}
 	return func(host *api.Host) constraint.Result {
@@ -32,7 +32,8 @@ func (c *catalogue) Prepare(tx *world.Tx, pod *constraint.Candidate) constraint.
 		reservations, unserved := c.reserve(waiting, host, pod.Given.Chosen)
 		attachments := c.attachmentsOf(pod.Cluster, reservations)
 		return constraint.Result{
-			Causes: slices.Concat(causes, unserved, c.limitCauses(tx.World, pod.Pod.Namespace, attachments, host)),
+			Causes: slices.Concat(causes, unserved, c.diskCauses(pod.Cluster.Disks, host),
+				c.missingDriverCauses(attachments, host), c.limitCauses(tx.World, pod.Pod.Namespace, attachments, host)),
 			Take: func(record *api.Pod, given *constraint.Given) {
 				record.Status.ClusterPod.Attachments, record.Status.ClusterPod.Reservations = attachments, reservations
 				list(reservations, given)
@@ -66,7 +67,7 @@ func (c *catalogue) checkClaims(
 		}
 		switch {
 		case ClaimBound(v.Claim):
-			causes = append(causes, boundVolumeCauses(v, host)...)
+			causes = append(causes, c.boundVolumeCauses(v, host)...)
 		case v.Claim.Spec.VolumeName != "" || !waitsForHost(v.Class):
 			causes = append(causes,
 				world.Because(api.CauseUnboundImmediateClaim, "claim %q is not bound yet, and does not wait for a pod", v.Name)...)
@@ -119,10 +120,10 @@ func unusableCauses(pod *api.Pod, c constraint.VolumeClaim) []world.Cause {
 	return nil
 }
 
-func boundVolumeCauses(c constraint.VolumeClaim, host *api.Host) []world.Cause {
-	if host == nil || Reaches(host, c.Volume) && inZones(host, c.Volume) {
+func (c *catalogue) boundVolumeCauses(claim constraint.VolumeClaim, host *api.Host) []world.Cause {
+	if host == nil || Reaches(host, c.asSeenFrom(host, claim.Volume)) && inZones(host, claim.Volume) {
 		return nil
 	}
 	return world.Because(api.CauseClaimHostMismatch, "host %q does not reach volume %q of claim %q", host.Name,
-		c.Volume.Name, c.Name)
+		claim.Volume.Name, claim.Name)
 }

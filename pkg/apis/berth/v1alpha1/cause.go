@@ -30,7 +30,7 @@ const (
 	// CauseUntoleratedTaint means that the host has a taint that the pod does not tolerate.
 	CauseUntoleratedTaint metav1.CauseType = "UntoleratedTaint"
 	// CauseHostSelectorMismatch means that the pod's selector, required node affinity or OS excludes the host, or that the
-	// host lacks one of its topology keys.
+	// host lacks one of its topology keys or a feature that it needs.
 	CauseHostSelectorMismatch metav1.CauseType = "HostSelectorMismatch"
 	// CauseClaimHostMismatch means that the host does not reach the member, volume or devices of a bound claim.
 	CauseClaimHostMismatch metav1.CauseType = "ClaimHostMismatch"
@@ -62,9 +62,13 @@ const (
 	CausePodAffinityUnsatisfied metav1.CauseType = "PodAffinityUnsatisfied"
 	// CauseTopologySpreadViolated means that the maxSkew of a DoNotSchedule constraint would be exceeded.
 	CauseTopologySpreadViolated metav1.CauseType = "TopologySpreadViolated"
-	// CauseVolumeLimitExceeded means that the node would have more volumes of a driver than its CSINode allows.
+	// CauseVolumeLimitExceeded means that the node would have more volumes of a driver than its CSINode allows, or lacks
+	// a driver that must be there before its pods.
 	CauseVolumeLimitExceeded metav1.CauseType = "VolumeLimitExceeded"
-	// CauseDeviceNotAllocated means that a ResourceClaim of the pod is missing, not allocated, or not reserved for it.
+	// CauseDiskConflict means that another pod on the node names the same disk inline, and they cannot share it.
+	CauseDiskConflict metav1.CauseType = "DiskConflict"
+	// CauseDeviceNotAllocated means that a ResourceClaim of the pod is missing, not allocated, not reserved for it or not
+	// ready, or that the pod has none for an extended resource that the node provides only through devices.
 	CauseDeviceNotAllocated metav1.CauseType = "DeviceNotAllocated"
 	// CauseDeviceConflict means that another claim has an allocated device, or too much of its capacity or counters.
 	CauseDeviceConflict metav1.CauseType = "DeviceConflict"

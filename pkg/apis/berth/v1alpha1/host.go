@@ -51,6 +51,10 @@ type HostStatus struct {
 	// NodeUID is set when the host stands for the cluster's Node of the same name. Such a host is read-only.
 	// +optional
 	NodeUID types.UID `json:"nodeUID,omitempty"`
+	// Features names the optional features that the Node's kubelet has. A pod that needs one goes only where it is.
+	// +optional
+	// +listType=atomic
+	Features []string `json:"features,omitempty"`
 }
 
 // Taint marks a host so that only pods that tolerate the mark go there.

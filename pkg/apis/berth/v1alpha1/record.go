@@ -52,6 +52,10 @@ type ClusterPodStatus struct {
 	// +optional
 	// +listType=atomic
 	Attachments []AttachedVolume `json:"attachments,omitempty"`
+	// Disks has those that the pod names inline, and that pods on one node cannot share freely.
+	// +optional
+	// +listType=atomic
+	Disks []InlineDisk `json:"disks,omitempty"`
 	// VolumeClaims names the PersistentVolumeClaims that the pod uses.
 	// +optional
 	// +listType=atomic
@@ -95,6 +99,15 @@ type AttachedVolume struct {
 	Handle string `json:"handle"`
 }
 
+// InlineDisk is a GCE, EBS, iSCSI or RBD disk that a pod's spec names without a claim.
+type InlineDisk struct {
+	// ID is the kind of disk and its name. An RBD image has one for each of its monitors.
+	ID string `json:"id"`
+	// Shared is true if other pods on the node may have the disk too, provided that it is Shared for them all.
+	// +optional
+	Shared bool `json:"shared,omitempty"`
+}
+
 // VolumeReservation sets a PersistentVolume aside for a claim, or orders one for it on the record's host.
 type VolumeReservation struct {
 	// Claim names the PersistentVolumeClaim.
@@ -116,7 +129,7 @@ const (
 	ReasonDeliveryTimeout = "DeliveryTimeout"
 	// ReasonDeliveryCancelled means that the record was deleted before it was delivered.
 	ReasonDeliveryCancelled = "DeliveryCancelled"
-	// ReasonHostChanged means that, before the delivery, the node was deleted, or cordoned or tainted against the pod.
+	// ReasonHostChanged means that, before the delivery, the node was deleted, or came to turn the pod away.
 	ReasonHostChanged = "HostChanged"
 	// ReasonHoldExpired means that a write which the guard let through did not land.
 	ReasonHoldExpired = "HoldExpired"
