@@ -15,6 +15,9 @@ import (
 
 const generatedNodes = 12
 
+// missingClaim keeps a pod out of kube-scheduler's queue.
+const missingClaim = "missing"
+
 var nominatedNodes = []int{2, 3, 8, 9}
 
 func nodeName(i int) string { return fmt.Sprintf("n%02d", i) }
@@ -26,6 +29,24 @@ type generator struct {
 	cluster   *harness.Cluster
 	manifests []string
 	serial    int
+	// minor is the cluster's version, and gated is true if it has the optional gates on.
+	minor int
+	gated bool
+}
+
+// since gives the text on the releases that have it by default.
+func (g *generator) since(minor int, text string) string {
+	if g.minor < minor {
+		return ""
+	}
+	return text
+}
+
+func (g *generator) ifGated(text string) string {
+	if !g.gated {
+		return ""
+	}
+	return text
 }
 
 func (g *generator) pick(options ...string) string { return options[g.IntN(len(options))] }
@@ -52,7 +73,10 @@ func (g *generator) build() {
 		g.add("{apiVersion: v1, kind: Namespace, metadata: {name: %s}}", namespace)
 	}
 	g.add("{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 10}")
-	g.add("{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu}}")
+	g.add("%s", g.since(34, "{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu}, "+
+		"spec: {extendedResourceName: example.com/gpu}}"))
+	g.add("{apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: rare.example.com}, " +
+		"spec: {preventPodSchedulingIfMissing: true}}")
 	g.add(
 		"{apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: csi.example.com}, spec: {storageCapacity: true}}")
 	for _, class := range []string{
@@ -81,8 +105,11 @@ func (g *generator) build() {
 	g.flush()
 	pods := g.cluster.Client.CoreV1().Pods
 	for i, pod := range must(pods("").List(g.t.Context(), metav1.ListOptions{}))(g.t).Items {
-		if i%6 == 0 { // With no kubelet it stays, terminating.
+		switch i % 6 {
+		case 0: // With no kubelet it stays, terminating.
 			harness.Must(g.t, pods(pod.Namespace).Delete(g.t.Context(), pod.Name, metav1.DeleteOptions{}))
+		case 1, 2:
+			g.resize(&pod)
 		}
 	}
 	for i := 0; i < generatedNodes; i += 3 {
@@ -91,10 +118,25 @@ func (g *generator) build() {
 	}
 }
 
+// resize gives a pod another amount than it asks for, as its kubelet would report during a resize.
+func (g *generator) resize(pod *corev1.Pod) {
+	has := cpus(g.pick("250m", "2"))
+	actuated := &corev1.ResourceRequirements{Requests: has}
+	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{Name: "c", AllocatedResources: has, Resources: actuated}}
+	if pod.Spec.Resources != nil {
+		pod.Status.AllocatedResources, pod.Status.Resources = has, actuated
+	}
+	pod.Status.Conditions = []corev1.PodCondition{{
+		Type: corev1.PodResizePending, Status: corev1.ConditionTrue,
+		Reason: g.pick(corev1.PodReasonDeferred, corev1.PodReasonInfeasible),
+	}}
+	must(g.cluster.Client.CoreV1().Pods(pod.Namespace).UpdateStatus(g.t.Context(), pod, metav1.UpdateOptions{}))(g.t)
+}
+
 func (g *generator) addNode(i int) {
 	name, labels, spec := nodeName(i), "", ""
 	if i > 0 {
-		labels = fmt.Sprintf("topology.kubernetes.io/zone: z%d, ", i%3)
+		labels = fmt.Sprintf("topology.kubernetes.io/zone: z%d, topology.ebs.csi.aws.com/zone: z%[1]d, ", i%3)
 	}
 	if i < 9 {
 		labels += "rack: " + g.pick("r0", "r1") + ", "
@@ -106,17 +148,21 @@ func (g *generator) addNode(i int) {
 		spec = "taints: [{key: special, effect: " + g.pick("NoSchedule", "NoExecute") + "}]"
 	case 6:
 		spec = "taints: [{key: special, effect: PreferNoSchedule}]"
+	case 10, 11:
+		spec = g.ifGated("taints: [{key: level, effect: NoSchedule, value: '" + g.pick("3", "7") + "'}]")
 	}
 	g.add(
 		"{apiVersion: v1, kind: Node, metadata: {name: %s, labels: {%sdisk: %s, kubernetes.io/hostname: %[1]s}}, spec: "+
 			"{%[4]s},"+
-			" status: {allocatable: {cpu: 4, pods: %[5]s}}}", name, labels, g.pick("ssd", "hdd"), spec,
-		g.pick("110", "110", "4"))
+			" status: {allocatable: {cpu: 4, pods: %[5]s, %[6]s}, declaredFeatures: [%[7]s]}}", name, labels,
+		g.pick("ssd", "hdd"), spec, g.pick("110", "110", "4"), []string{"example.com/gpu: 1", "", "example.com/gpu: 0"}[i%3],
+		[]string{"RestartAllContainersOnContainerExits", "UserNamespacesHostNetworkSupport"}[i%2])
 	g.add(
 		"{apiVersion: storage.k8s.io/v1, kind: CSINode, metadata: {name: %s, annotations: "+
 			"{storage.alpha.kubernetes.io/migrated-plugins: kubernetes.io/aws-ebs}},"+
 			" spec: {drivers: [{name: csi.example.com, nodeID: i, allocatable: {count: %d}}, {name: ebs.csi.aws.com, nodeID: "+
-			"i, allocatable: {count: %d}}]}}", name, 1+g.IntN(2), g.IntN(3))
+			"i, allocatable: {count: %d}}, %s]}}", name, 1+g.IntN(2), g.IntN(3),
+		g.sometimes(2, "{name: rare.example.com, nodeID: i}"))
 	g.add(
 		"{apiVersion: v1, kind: PersistentVolume, metadata: {name: %s}, spec: {storageClassName: local, accessModes: "+
 			"[ReadWriteOnce], capacity: {storage: %s},"+
@@ -146,7 +192,7 @@ func (g *generator) addClaims(namespace string) {
 		claim(class, "", "ReadWriteOnce", "storageClassName: "+class)
 	}
 	claim("immediate", "", "ReadWriteOnce", "")
-	for _, name := range []string{"plain", "other", "zoned", "pinned", "single", "intree"} {
+	for _, name := range []string{"plain", "other", "zoned", "pinned", "single", "intree", "rare"} {
 		volume, labels, mode := namespace+"-"+name, "", "ReadWriteOnce"
 		source := "csi: {driver: csi.example.com, volumeHandle: " + volume + "}"
 		switch name {
@@ -157,7 +203,10 @@ func (g *generator) addClaims(namespace string) {
 		case "single":
 			mode = "ReadWriteOncePod"
 		case "intree":
-			source = fmt.Sprintf("awsElasticBlockStore: {volumeID: vol-%x}", namespace)
+			source = fmt.Sprintf("awsElasticBlockStore: {volumeID: vol-%x}, nodeAffinity: {required: %s}", namespace,
+				g.nodeSelector("failure-domain.beta.kubernetes.io/zone", "z0, z1"))
+		case "rare":
+			source = "csi: {driver: rare.example.com, volumeHandle: " + volume + "}"
 		}
 		g.add(
 			"{apiVersion: v1, kind: PersistentVolume, metadata: {name: %s, labels: {%s}}, spec: {accessModes: [%s], "+
@@ -214,16 +263,32 @@ func (g *generator) pod(prefix, spec string) string {
 	g.serial++
 	claims := []string{"plain", "other", "zoned", "pinned", "intree"}
 	if prefix == "candidate" {
-		claims = append(claims, "single", "single", "made", "made", "local", "ebs", "immediate", "missing")
+		claims = append(claims, "single", "single", "made", "made", "local", "ebs", "immediate", "missing", "rare", "rare")
 	}
 	volumes := g.sometimes(3, "{name: v, persistentVolumeClaim: {claimName: "+g.pick(claims...)+"}}, ") +
-		g.sometimes(10, fmt.Sprintf("{name: w, awsElasticBlockStore: {volumeID: vol-%d}}", g.serial))
+		g.sometimes(3, "{name: w, "+g.inlineDisk()+"}")
+	spec += g.since(34, g.sometimes(8, "resources: {requests: {cpu: 1500m}}, "))
+	container := "ports: [" + g.sometimes(6, "{containerPort: 80, hostPort: 80}") + "], "
+	if prefix == "candidate" {
+		spec += g.ifGated(g.sometimes(8, "hostNetwork: true, hostUsers: false, "))
+		container += g.since(36, g.sometimes(8, "restartPolicy: Never, restartPolicyRules: "+
+			"[{action: RestartAllContainers, exitCodes: {operator: In, values: [1]}}], "))
+	}
 	return fmt.Sprintf(
 		"{apiVersion: v1, kind: Pod, metadata: {name: %s-%d, namespace: %s, labels: {app: %s, %s}}, spec: {%s volumes: [%s],"+
-			" containers: [{name: c, image: i, resources: {requests: {cpu: %s}}, ports: [%s]}]}}", prefix, g.serial,
+			" containers: [{name: c, image: i, resources: {requests: {cpu: %s}, limits: {%s}}, %s}]}}", prefix, g.serial,
 		g.pick("a", "a", "b", "c"),
 		g.pick("web", "web", "web", "db", "db", "rare"), g.sometimes(2, "tier: one"), spec, volumes,
-		g.pick("0", "500m", "1"), g.sometimes(6, "{containerPort: 1, hostPort: 80}"))
+		g.pick("0", "500m", "1"), g.sometimes(10, "example.com/gpu: 1"), container)
+}
+
+func (g *generator) inlineDisk() string {
+	name, readOnly := g.pick("a", "a", "b"), g.pick("readOnly: true", "readOnly: true", "")
+	return g.pick(
+		fmt.Sprintf("awsElasticBlockStore: {volumeID: vol-%s, %s}", name, readOnly),
+		fmt.Sprintf("gcePersistentDisk: {pdName: %s, %s}", name, readOnly),
+		fmt.Sprintf("iscsi: {targetPortal: p, lun: %d, iqn: 'iqn.2001-04.com.example:%s', %s}", g.IntN(2), name, readOnly),
+		fmt.Sprintf("rbd: {monitors: [%s], image: %s, %s}", g.pick("m1", "m2", "m1, m2"), name, readOnly))
 }
 
 func (g *generator) create(manifest string) *corev1.Pod {
@@ -250,15 +315,17 @@ func (g *generator) candidates(n int) (pods []*corev1.Pod) {
 			g.sometimes(3, ", "+g.spread("rack"))
 		spec := g.affinity(5, 5) + g.sometimes(3, "topologySpreadConstraints: ["+spreads+"], ") +
 			g.sometimes(6, "nodeSelector: {disk: ssd}, ") +
-			g.sometimes(3, "tolerations: [{operator: Exists, key: "+g.pick("special", "''")+"}], ") +
+			"tolerations: [" + g.sometimes(3, "{operator: Exists, key: "+g.pick("special", "''")+"}, ") +
+			g.ifGated(g.sometimes(2, "{key: level, value: '5', operator: "+g.pick("Lt", "Gt")+"}")) + "], " +
 			g.sometimes(3, "priorityClassName: high, ")
-		if i%15 != 0 {
+		if i%15 != 0 || g.minor < 34 {
 			pods = append(pods, g.create(g.pod("candidate", spec)))
 			continue
 		}
 		// Every other such pod gets its claim. A gate keeps it back until that is reserved for it.
+		claim := []string{fmt.Sprint("d", i), missingClaim}[i%2]
 		pod := g.create(g.pod("candidate",
-			spec+fmt.Sprintf("schedulingGates: [{name: wait}], resourceClaims: [{name: d, resourceClaimName: d%d}], ", i)))
+			spec+"schedulingGates: [{name: wait}], resourceClaims: [{name: d, resourceClaimName: "+claim+"}], "))
 		if pods = append(pods, pod); i%2 == 0 {
 			g.add(
 				"{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: d%d, namespace: %s}, spec: {devices: "+

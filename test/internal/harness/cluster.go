@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -18,7 +19,7 @@ type ClusterOptions struct {
 	Flags []string
 }
 
-// Cluster is a real kube-apiserver with RBAC, on an etcd of its own. It has no kubelets: a Node is a
+// Cluster is a real kube-apiserver with RBAC, on an etcd of its own. Without StartKubelet a Node is a
 // plain object, and a bound pod goes only when it is deleted with a grace period of zero.
 type Cluster struct {
 	URL       string
@@ -97,6 +98,16 @@ func (c *Cluster) ready() error {
 		}
 	}
 	return nil
+}
+
+// Minor is the minor version of the cluster's Kubernetes.
+func (c *Cluster) Minor(t T) int {
+	t.Helper()
+	info, err := c.Client.Discovery().ServerVersion()
+	Must(t, err)
+	minor, err := strconv.Atoi(info.Minor)
+	Must(t, err)
+	return minor
 }
 
 // User returns a user with a client certificate. It has only the rights that RBAC gives its name
