@@ -1,4 +1,5 @@
-// Package race sets two stock kube-schedulers on more pods than a cluster has room for.
+// Package race sets two schedulers on more pods than a cluster has room for. Both are stock kube-schedulers, unless one
+// is a Rival.
 package race
 
 import (
@@ -40,6 +41,25 @@ type Options struct {
 	NodesLater bool
 	// Midway, if set, is called once the first pods are bound, with their number.
 	Midway func(bound int)
+	// Rival, if set, takes the place of the second kube-scheduler.
+	Rival Rival
+}
+
+// Rival is a scheduler of another make.
+type Rival interface {
+	// Start has it schedule those pods of a namespace that name it.
+	Start(t harness.T, namespace string) Scheduler
+	// Adopt makes a pod name it, and makes whatever else it needs for that pod.
+	Adopt(ctx context.Context, pod *corev1.Pod) error
+	// GaveUp reports whether it will do no more for a pod that has no node, and that it has not marked unschedulable.
+	GaveUp(pod *corev1.Pod) bool
+}
+
+// Scheduler is one that runs.
+type Scheduler interface {
+	Pause()
+	Resume()
+	Kill()
 }
 
 // Result is how a race ended.
@@ -47,6 +67,8 @@ type Result struct {
 	Bound int
 	// Overfilled names nodes, and devices.
 	Overfilled []string
+	// Failed counts the pods that were failed or deleted.
+	Failed int
 }
 
 // Run races the schedulers until each pod is bound or unschedulable.
@@ -69,26 +91,10 @@ func Run(t harness.T, cluster *harness.Cluster, o Options) Result {
 	if !o.NodesLater {
 		addNodes()
 	}
-	var schedulers []*harness.Process
-	for i, url := range o.Berth {
-		options := harness.SchedulerOptions{Name: o.scheduler(i), Berth: url, WholeNodes: o.WholeNodes}
-		schedulers = append(schedulers, cluster.StartExampleScheduler(t, options))
-	}
-	// Held still while the pods queue up, both start from the same empty nodes.
-	for _, scheduler := range schedulers {
-		scheduler.Pause()
-	}
-	each(t, Pods, func(i int) error {
+	schedulers := o.start(t, cluster, Pods, func(i int) (*corev1.Pod, error) {
 		pod := o.pod(i)
-		if err := o.want(context.Background(), cluster.Client, pod); err != nil {
-			return err
-		}
-		_, err := cluster.Client.CoreV1().Pods(o.Name).Create(context.Background(), pod, metav1.CreateOptions{})
-		return err
+		return pod, o.want(context.Background(), cluster.Client, pod)
 	})
-	for _, scheduler := range schedulers {
-		scheduler.Resume()
-	}
 	if o.NodesLater {
 		addNodes()
 	}
@@ -108,6 +114,39 @@ func Run(t harness.T, cluster *harness.Cluster, o Options) Result {
 	}
 	result, _ := o.count(t, cluster)
 	return result
+}
+
+// start holds the schedulers still while the pods queue up, so that both start from the same empty nodes.
+func (o Options) start(
+	t harness.T, cluster *harness.Cluster, pods int, makePod func(int) (*corev1.Pod, error),
+) (schedulers []Scheduler) {
+	t.Helper()
+	isRivals := func(i int) bool { return o.Rival != nil && i%len(o.Berth) == 1 }
+	for i, url := range o.Berth {
+		if isRivals(i) {
+			schedulers = append(schedulers, o.Rival.Start(t, o.Name))
+			continue
+		}
+		options := harness.SchedulerOptions{Name: o.scheduler(i), Berth: url, WholeNodes: o.WholeNodes}
+		schedulers = append(schedulers, cluster.StartExampleScheduler(t, options))
+	}
+	for _, scheduler := range schedulers {
+		scheduler.Pause()
+	}
+	each(t, pods, func(i int) error {
+		pod, err := makePod(i)
+		if err == nil && isRivals(i) {
+			err = o.Rival.Adopt(context.Background(), pod)
+		}
+		if err == nil {
+			_, err = cluster.Client.CoreV1().Pods(o.Name).Create(context.Background(), pod, metav1.CreateOptions{})
+		}
+		return err
+	})
+	for _, scheduler := range schedulers {
+		scheduler.Resume()
+	}
+	return schedulers
 }
 
 func each(t harness.T, n int, do func(int) error) {
@@ -136,7 +175,9 @@ func (o Options) node(i int) *corev1.Node {
 
 func (o Options) pod(i int) *corev1.Pod {
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprintf("pod-%d", i), Labels: map[string]string{"race": o.Name}},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: o.Name, Name: fmt.Sprintf("pod-%d", i), Labels: map[string]string{"race": o.Name},
+		},
 		Spec: corev1.PodSpec{
 			SchedulerName: o.scheduler(i), NodeSelector: map[string]string{"race": o.Name},
 			Containers: []corev1.Container{{Name: "main", Image: "pause"}},
@@ -149,8 +190,11 @@ func (o Options) count(t harness.T, cluster *harness.Cluster) (result Result, un
 	pods, err := cluster.Client.CoreV1().Pods(o.Name).List(context.Background(), metav1.ListOptions{})
 	harness.Must(t, err)
 	held, bound := map[string]int{}, sets.New[string]()
+	result.Failed = Pods - len(pods.Items)
 	for i := range pods.Items {
 		switch pod := &pods.Items[i]; {
+		case pod.Status.Phase == corev1.PodFailed || pod.DeletionTimestamp != nil:
+			result.Failed++
 		case pod.Spec.NodeName != "":
 			result.Bound++
 			bound.Insert(pod.Name)
@@ -175,5 +219,5 @@ func (o Options) lost(pod *corev1.Pod) bool {
 			return true
 		}
 	}
-	return false
+	return o.Rival != nil && o.Rival.GaveUp(pod)
 }
