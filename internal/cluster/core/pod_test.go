@@ -54,6 +54,12 @@ func TestRequests(t *testing.T) {
 		"the pod's own, of memory only": {two + ", resources: {requests: {memory: 1Gi}}", "", "2"},
 		"growing":                       {two, has("1"), "2"},
 		"shrinking":                     {two, has("3"), "3"},
+		"the pod's own, shrinking": {
+			two + ", resources: {requests: {cpu: 4}}", "allocatedResources: {cpu: 4}, resources: {requests: {cpu: 6}}", "6",
+		},
+		"what its devices take of the node": {
+			two, "nodeAllocatableResourceClaimStatuses: [{resourceClaimName: c, mapping: [{name: cpu, quantity: 3}]}]", "5",
+		},
 		"growth that is infeasible": {
 			two, has("1") + ", conditions: [{type: PodResizePending, status: 'True', reason: Infeasible}]", "1",
 		},

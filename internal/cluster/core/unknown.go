@@ -93,7 +93,7 @@ func withUnknownOperators(spec *corev1.PodSpec) (parts []string) {
 		}, t.Operator))
 	}
 	for _, c := range spec.TopologySpreadConstraints {
-		note(spread, knownSelector(c.LabelSelector))
+		note(spread, knownSelector(c.LabelSelector) && knownPolicy(c.NodeAffinityPolicy) && knownPolicy(c.NodeTaintsPolicy))
 	}
 	noteTerms := func(part string, terms []corev1.PodAffinityTerm) {
 		for _, t := range terms {
@@ -113,6 +113,10 @@ func withUnknownOperators(spec *corev1.PodSpec) (parts []string) {
 		noteTerms(podAntiAffinity, a.RequiredDuringSchedulingIgnoredDuringExecution)
 	}
 	return parts
+}
+
+func knownPolicy(policy *corev1.NodeInclusionPolicy) bool {
+	return policy == nil || *policy == corev1.NodeInclusionPolicyHonor || *policy == corev1.NodeInclusionPolicyIgnore
 }
 
 func knownSelector(selector *metav1.LabelSelector) bool {

@@ -24,6 +24,7 @@ func TestWhatBerthCannotReadOfAPod(t *testing.T) {
 		"tolerations: [{key: k, operator: SemverGt}]":                       {tolerations},
 		nodeTerm("{future: 1}"):                                             {nodeAffinity},
 		nodeTerm(newOperator):                                               {nodeAffinity},
+		"topologySpreadConstraints: [{nodeTaintsPolicy: Later}]":            {spread},
 		"topologySpreadConstraints: [{future: 1}]":                          {spread},
 		"topologySpreadConstraints: [{labelSelector: " + newOperator + "}]": {spread},
 
