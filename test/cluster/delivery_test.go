@@ -94,8 +94,8 @@ func TestNothingIsDecidedBeforeThePodsAreRead(t *testing.T) {
 
 	slow.awaitFired(t, 1)
 	harness.Eventually(t, "the replica to be ready but for the cluster", func() error {
-		return errors.Join(harness.Probe(replica.Config, "/readyz?exclude=cluster&exclude=ledger"),
-			harness.Probe(replica.Config, "/apis"))
+		const waiting = "exclude=cluster&exclude=ledger&exclude=started&exclude=commits"
+		return errors.Join(harness.Probe(replica.Config, "/readyz?"+waiting), harness.Probe(replica.Config, "/apis"))
 	})
 	harness.Must(t, harness.Probe(replica.Config, "/readyz/front-proxy"))
 	contains(t, fmt.Sprint(harness.Probe(replica.Config, "/readyz")), "[-]cluster failed")
