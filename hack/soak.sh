@@ -4,8 +4,9 @@
 #   hack/soak.sh MINUTES [SEED] [ANSWERS]
 #
 # The faults get MINUTES after a round of each, those of the run for real pods half as long, and the fuzz targets
-# share half as long. For each minute the property tests get 200 seeds, the comparison with kube-scheduler one generated
-# cluster, and the churn 600 cycles. The run at full speed checks ANSWERS, by default 100,000 for each minute.
+# share half as long. For each minute the property tests get 200 seeds, each comparison with kube-scheduler one generated
+# cluster, the kubelets 120 pods, and the churn 600 cycles. The run at full speed checks ANSWERS, by default 100,000 for
+# each minute.
 set -euo pipefail
 cd -P "$(dirname "$0")/.."
 
@@ -64,7 +65,8 @@ step robustness ./test/robustness -run='UnderFaults|RollingUpgrade' -soak="${min
 step robustness ./test/robustness -run=FullSpeed -answers="$answers"
 step robustness ./test/robustness -run=ChurnLevelsOff -churn=$((600 * (minutes < 5 ? 5 : minutes)))
 step robustness ./test/cluster/robustness -soak="$((30 * minutes))s"
-step go test ./test/cluster -count=1 -timeout="$limit" -run=^TestBerthAcceptsWhatKubeSchedulerDoes -seed="$seed" -seeds="$minutes"
+step go test ./test/cluster -count=1 -timeout="$limit" -run=KubeSchedulerDoes -seed="$seed" -seeds="$minutes"
+step go test ./test/cluster/kubelet -count=1 -timeout="$limit" -run=KubeletDoes -seed="$seed" -pods="$((120 * minutes))"
 while read -r package target <&3; do
   step go test "$package" -run='^$' -fuzz="^$target\$" -fuzztime="${seconds_each}s"
 done 3<<<"$targets"
