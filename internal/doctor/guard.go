@@ -54,7 +54,7 @@ func (d *Doctor) guard(ctx context.Context) (Finding, error) {
 	}
 	warns := func(warning utilnet.WarningHeader) bool { return strings.HasPrefix(warning.Text, "berth would refuse") }
 	if strings.Contains(answer, `"`+webhook.Name+`" denied`) || slices.ContainsFunc(result.Warnings(), warns) {
-		return ok("%s, and calls reach it", mode), nil
+		return d.schedulers(ctx, mode+", and calls reach it", guarded.Items)
 	}
 	const remedy = "Mend any problem above, and apply the guard again: " + applyGuard + ". kube-apiserver's log has " +
 		"each failed call. To turn it off: kubectl delete validatingwebhookconfiguration berth-guard"
