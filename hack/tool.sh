@@ -3,9 +3,9 @@
 #
 #   hack/tool.sh [--at-hand] PROGRAM
 #
-# PROGRAM is kubectl, kube-apiserver, kube-scheduler, kube-controller-manager, kubemark, golangci-lint, helm, promtool
-# or bwrap. It is at hand if it is in berth's cache, or on PATH in the pinned version. Any promtool will do, and without
-# micromamba any helm or bwrap. With --at-hand, one that is not is an error.
+# PROGRAM is kubectl, kube-apiserver, kube-scheduler, kube-controller-manager, kubemark, vc-scheduler, golangci-lint,
+# helm, promtool or bwrap. It is at hand if it is in berth's cache, or on PATH in the pinned version. Any promtool will
+# do, and without micromamba any helm or bwrap. With --at-hand, one that is not is an error.
 #
 # BERTH_KUBERNETES_VERSION chooses the control plane's release. One that has a module under hack/kubernetes is built
 # from that, which takes about ten minutes on 2 cores.
@@ -14,7 +14,9 @@ set -euo pipefail
 kubernetes_version=${BERTH_KUBERNETES_VERSION:-1.37.2}
 kubectl_version=1.34.3
 golangci_lint_version=2.12.2
-kubernetes_module=$(cd "$(dirname "$0")" && pwd)/kubernetes/$kubernetes_version
+volcano_version=1.14.1
+hack=$(cd "$(dirname "$0")" && pwd)
+kubernetes_module=$hack/kubernetes/$kubernetes_version
 
 only_at_hand=false
 if [[ ${1:-} == --at-hand ]]; then
@@ -33,6 +35,8 @@ case $name in
     version=$kubectl_version home=kubernetes-$version package=kubernetes-client version_args=(version --client) ;;
   kube-apiserver | kube-scheduler | kube-controller-manager | kubemark)
     version=$kubernetes_version home=kubernetes-$version package=kubernetes-server version_args=(--version) ;;
+  vc-scheduler)
+    version=$volcano_version home=volcano-$version package=volcano version_args=(--version) ;;
   golangci-lint)
     version=$golangci_lint_version home=golangci-lint-$version package=golangci-lint version_args=(version) ;;
   helm)
@@ -73,12 +77,25 @@ from_debian() {
 }
 
 # The flags are fixed, because the benchmark compares berth with whatever is in the cache.
-from_module() {
-  local stamp=k8s.io/component-base/version minor=${version#1.}
+build() {
   mkdir -p "$prefix/bin"
-  GOFLAGS=-buildvcs=false CGO_ENABLED=0 go build -C "$kubernetes_module" -gcflags=all=-dwarf=false -o "$program" \
-    -ldflags "-s -w -X $stamp.gitVersion=v$version -X $stamp.gitMajor=1 -X $stamp.gitMinor=${minor%.*}" \
-    "k8s.io/kubernetes/cmd/$name"
+  GOFLAGS=-buildvcs=false CGO_ENABLED=0 go build -C "$1" -gcflags=all=-dwarf=false -o "$program" -ldflags "-s -w $3" "$2"
+}
+
+from_kubernetes_module() {
+  local stamp=k8s.io/component-base/version minor=${version#1.}
+  build "$kubernetes_module" "k8s.io/kubernetes/cmd/$name" \
+    "-X $stamp.gitVersion=v$version -X $stamp.gitMajor=1 -X $stamp.gitMinor=${minor%.*}"
+}
+
+# Its CustomResourceDefinitions go beside it, into ../crds.
+from_volcano_module() {
+  local module=$hack/volcano/$version source
+  go mod download -C "$module" volcano.sh/volcano
+  source=$(go list -C "$module" -m -f '{{.Dir}}' volcano.sh/volcano)
+  mkdir -p "$prefix/crds"
+  install -m 644 "$source"/config/crd/volcano/bases/*.yaml "$prefix/crds"
+  build "$module" volcano.sh/volcano/cmd/scheduler "-X volcano.sh/volcano/pkg/version.Version=v$version"
 }
 
 download() {
@@ -128,14 +145,17 @@ from_release() {
 }
 
 if [[ ! -x $program ]]; then
-  if found=$(command -v "$name") && [[ $("$found" "${version_args[@]}" 2>/dev/null) == *"$version"* ]]; then
+  if [[ $package != volcano ]] && found=$(command -v "$name") &&
+    [[ $("$found" "${version_args[@]}" 2>/dev/null) == *"$version"* ]]; then
     echo "$found"
     exit
   fi
   ! $only_at_hand || fail "$name $version is not at hand"
   echo "Fetching $name $version into $prefix" >&2
   if [[ $package == kubernetes-server && -d $kubernetes_module ]]; then
-    from_module >&2
+    from_kubernetes_module >&2
+  elif [[ $package == volcano ]]; then
+    from_volcano_module >&2
   elif [[ $name == kubemark ]]; then
     fail "kubemark is not released as a program, and there is no $kubernetes_module to build it from"
   elif [[ $name == promtool ]]; then

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -143,7 +144,8 @@ func (o Options) start(
 		}
 		return err
 	})
-	for _, scheduler := range schedulers {
+	// A rival goes first, since it may need a moment to get going.
+	for _, scheduler := range slices.Backward(schedulers) {
 		scheduler.Resume()
 	}
 	return schedulers
