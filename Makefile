@@ -5,13 +5,17 @@ PORT ?= 8443
 PACKAGES ?= ./...
 MINUTES ?= 10
 ARCH ?= amd64
-CORE_TESTS ?= ^Test(Install|Doctor|TheGuardChecks|Extender|StaticAndDynamicVolumes|RecordFollows|SchedulersFillNodes)
+# The newest release of Kubernetes is the default in hack/tool.sh. The demo falls back on the newest that comes built.
+VERSIONS ?= 1.33.4 1.34.3 1.35.4 1.36.3 1.37.2
+PREBUILT_VERSION = 1.34.3
+CORE_TESTS ?= ^Test(Install|Doctor|TheGuardChecks|Extender|StaticAndDynamicVolumes|RecordFollows|SchedulersFillNodes|BerthAcceptsWhatKubeSchedulerDoes$$)
+CONTROL_PLANE = kubectl kube-apiserver kube-scheduler kube-controller-manager
 
-.PHONY: help build install image run test test-cluster test-image test-oldest soak race mutants lint generate verify
-.PHONY: bench demo clean
+.PHONY: help build install image run test test-cluster test-image test-versions test-peers soak race mutants lint
+.PHONY: generate verify bench demo clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/berth and bin/kubectl-berth
 	go build -ldflags "$$(hack/ldflags.sh)" -o bin/ ./cmd/...
@@ -30,18 +34,25 @@ run: build ## Start a standalone server and print what to try (DATA_DIR, PORT)
 # "make lint" runs all of vet, so the tests leave out their share of it, which costs minutes from cold.
 test: build ## Run every test that needs no Kubernetes control plane (PACKAGES, ARGS)
 	@for program in kubectl promtool; do hack/tool.sh $$program >/dev/null || exit; done
-	go test -vet=off -timeout 20m $(ARGS) $$(go list $(PACKAGES) | grep -v '/test/cluster')
+	go test -vet=off -timeout 20m $(ARGS) $$(go list $(PACKAGES) | grep -v -e /test/cluster -e /test/peers)
 
 test-cluster: build ## Run the tests against a real control plane (ARGS)
-	@for program in kubectl kube-apiserver kube-scheduler kube-controller-manager helm bwrap promtool; do \
-		hack/tool.sh $$program >/dev/null || exit; done
-	go test -vet=off -timeout 20m $(ARGS) ./test/cluster/...
+	@for program in $(CONTROL_PLANE) kubemark helm bwrap promtool; do hack/tool.sh $$program >/dev/null || exit; done
+	go test -vet=off -timeout 30m $(ARGS) ./test/cluster/...
 
 test-image: ## Install from the image as "make image" builds it, and check that it is reproducible
 	BERTH_RELEASE_IMAGE=1 go test -timeout 60m -count 1 -run '^(TestInstall|TestImage)' ./test/cluster
 
-test-oldest: ## Run the core of the cluster tests on the oldest Kubernetes that berth supports
-	BERTH_KUBERNETES_VERSION=1.33.4 $(MAKE) test-cluster ARGS="-count 1 -run '$(CORE_TESTS)'"
+test-versions: build ## Run the core of the cluster tests on each release of Kubernetes that berth supports (VERSIONS)
+	@for version in $(VERSIONS); do \
+		echo "Kubernetes $$version"; export BERTH_KUBERNETES_VERSION=$$version; \
+		for program in $(CONTROL_PLANE) helm bwrap promtool; do hack/tool.sh $$program >/dev/null || exit; done; \
+		go test -vet=off -timeout 20m -count 1 -run '$(CORE_TESTS)' $(ARGS) ./test/cluster || failed="$$failed $$version"; \
+	done; test -z "$$failed" || { echo "Failed on$$failed"; exit 1; }
+
+test-peers: build ## Race kube-scheduler against Volcano and a model of YuniKorn, under the guard (ARGS)
+	@for program in kubectl kube-apiserver kube-scheduler vc-scheduler; do hack/tool.sh $$program >/dev/null || exit; done
+	go test -vet=off -timeout 20m -count 1 $(ARGS) ./test/peers
 
 soak: build ## Run the property tests, the fuzz targets and the faults for longer (MINUTES, SEED, ANSWERS)
 	@hack/soak.sh "$(MINUTES)" "$(SEED)" "$(ANSWERS)"
@@ -70,7 +81,9 @@ bench: ## Measure berth beside kube-apiserver and bare etcd (ARGS=-help lists th
 	go run ./test/bench $(ARGS)
 
 demo: ## Race two stock kube-schedulers, without berth and with it
-	go run ./test/demo $(ARGS)
+	@{ hack/tool.sh --at-hand kube-apiserver && hack/tool.sh --at-hand kube-scheduler; } >/dev/null 2>&1 || \
+		export BERTH_KUBERNETES_VERSION=$${BERTH_KUBERNETES_VERSION:-$(PREBUILT_VERSION)}; \
+		go run ./test/demo $(ARGS)
 
 clean: ## Remove the built programs
 	rm -rf bin
