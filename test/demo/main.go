@@ -27,7 +27,8 @@ func demo(t harness.T, withKubelets bool) int {
 	show("Without berth:", race.Run(t, cluster, race.Options{Name: "without"}))
 
 	cluster.InstallBerth(t, harness.InstallOptions{})
-	cluster.InstallGuard(t, "enforce")
+	// On a busy machine, enforce would let through the calls that time out.
+	cluster.InstallGuard(t, "strict")
 	with := race.Run(t, cluster, race.Options{Name: "with"})
 	show("With its guard:", with)
 	if with.Bound != race.Room || with.Overfilled != nil || withKubelets && !raceOnKubelets(t, cluster) {
@@ -53,6 +54,6 @@ func raceOnKubelets(t harness.T, cluster *harness.Cluster) bool {
 	race.StartKubelets(t, cluster)
 	cluster.RemoveGuard(t)
 	run("Without berth:", "kubelets-without")
-	cluster.InstallGuard(t, "enforce")
+	cluster.InstallGuard(t, "strict")
 	return run("With its guard:", "kubelets-with") == 0
 }
