@@ -2,7 +2,6 @@
 package peers_test
 
 import (
-	"flag"
 	"os"
 	"strings"
 	"testing"
@@ -18,20 +17,11 @@ var (
 	rival *harness.User
 )
 
-// Volcano sends all its bindings at once. On a machine that is short of CPU some outlast the shipped timeout of
-// enforce, which then lets them through. So by default the webhook gets 30 seconds, as in the cluster tests.
-var shipped = flag.String("shipped", "", "a mode of the guard to install unchanged: enforce or strict")
-
 func TestMain(m *testing.M) {
-	flag.Parse()
 	os.Exit(harness.Run(func(t harness.T) int {
 		cluster = harness.StartCluster(t, harness.ClusterOptions{})
 		replica = cluster.InstallBerth(t, harness.InstallOptions{}).Replicas[0]
-		if *shipped == "" {
-			cluster.InstallPatientGuard(t, "enforce")
-		} else {
-			cluster.InstallGuard(t, *shipped)
-		}
+		cluster.InstallGuard(t, "enforce")
 		cluster.Admin.Kubectl(t, "create", "serviceaccount", "rival")
 		cluster.Admin.Kubectl(t, "create", "clusterrolebinding", "rival", "--clusterrole=cluster-admin",
 			"--serviceaccount=default:rival")

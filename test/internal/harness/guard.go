@@ -16,16 +16,6 @@ func (c *Cluster) InstallGuard(t T, mode string) {
 	c.awaitGuard(t, func(answer string) bool { return strings.Contains(answer, want) })
 }
 
-// InstallPatientGuard gives the webhooks the longest timeout. With the shipped one, a machine that is busy with other
-// tests would let writes through unchecked.
-func (c *Cluster) InstallPatientGuard(t T, mode string) {
-	t.Helper()
-	c.InstallGuard(t, mode)
-	c.Admin.Kubectl(t, "patch", "validatingwebhookconfiguration", "berth-guard", "--patch", `webhooks:
-- {name: guard.berth.dev, timeoutSeconds: 30}
-- {name: audit.guard.berth.dev, timeoutSeconds: 30}`)
-}
-
 // RemoveGuard undoes InstallGuard.
 func (c *Cluster) RemoveGuard(t T) {
 	t.Helper()
