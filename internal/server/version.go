@@ -13,13 +13,13 @@ import (
 )
 
 // reportedVersion makes /version a semantic version, which kubectl demands. Clients read it as a version of
-// Kubernetes and warn if theirs is far from it, so it names the one that berth is tested with. berth's own goes in
-// the build metadata.
+// Kubernetes and warn if theirs is far from it, so it names the middle one of those that berth is tested with.
+// berth's own goes in the build metadata.
 type reportedVersion struct{ compatibility.EffectiveVersion }
 
 func (v reportedVersion) Info() *apiversion.Info {
 	info, own := v.EffectiveVersion.Info(), version.Own()
-	info.Minor = strconv.Itoa(version.NewestKubernetes)
+	info.Minor = strconv.Itoa((version.OldestKubernetes + version.NewestKubernetes) / 2)
 	info.GitVersion = fmt.Sprintf("v%s.%s.0+berth-%s", info.Major, info.Minor, strings.ReplaceAll(own.Version, "+", "-"))
 	info.GitCommit, info.BuildDate = own.Commit, ""
 	info.EmulationMajor, info.EmulationMinor, info.MinCompatibilityMajor, info.MinCompatibilityMinor = "", "", "", ""

@@ -11,7 +11,7 @@ import (
 // The minor versions of Kubernetes 1 that berth is tested with.
 const (
 	OldestKubernetes = 33
-	NewestKubernetes = 34
+	NewestKubernetes = 37
 )
 
 // The linker sets these; see hack/ldflags.sh.
