@@ -26,8 +26,7 @@ spec:
       - name: scheduler
         image: berth
         command:
-        - berth
-        - gang-scheduler
+        - berth-gang-scheduler
         - --health-address=:8080
         ports:
         - {name: http, containerPort: 8080}

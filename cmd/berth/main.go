@@ -25,7 +25,6 @@ func main() {
 	root.SetVersionTemplate("berth {{.Version}}\n")
 	root.AddCommand(
 		serveCommand(),
-		gangSchedulerCommand(),
 		userCommand(),
 		backupCommand(),
 		restoreCommand(),

@@ -24,10 +24,15 @@ func assemble(scratch string) (v1.Image, error) {
 		return nil, fmt.Errorf("hack/ldflags.sh: %w", err)
 	}
 	etcd, berth := filepath.Join(scratch, "etcd"), filepath.Join(scratch, "berth")
-	if err := compile(etcd, "go.etcd.io/etcd/server/v3", ""); err != nil {
+	gangs := filepath.Join(scratch, "berth-gang-scheduler")
+	if err := compile(etcd, ".", "go.etcd.io/etcd/server/v3", ""); err != nil {
 		return nil, err
 	}
-	if err := compile(berth, "./cmd/berth", strings.TrimSpace(string(version))); err != nil {
+	if err := compile(berth, ".", "./cmd/berth", strings.TrimSpace(string(version))); err != nil {
+		return nil, err
+	}
+	err = compile(gangs, "gang-scheduler", "./cmd/berth-gang-scheduler", strings.TrimSpace(string(version)))
+	if err != nil {
 		return nil, err
 	}
 	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
@@ -43,6 +48,7 @@ func assemble(scratch string) (v1.Image, error) {
 	for _, entries := range [][]entry{
 		{{"usr/", "", 0o755}, {"usr/local/", "", 0o755}, {"usr/local/bin/", "", 0o755}, {"usr/local/bin/etcd", etcd, 0o755}},
 		{{"LICENSE", "LICENSE", 0o644}, {"usr/local/bin/berth", berth, 0o755}},
+		{{"usr/local/bin/berth-gang-scheduler", gangs, 0o755}},
 	} {
 		layer, err := layerOf(entries)
 		if err != nil {
@@ -56,8 +62,8 @@ func assemble(scratch string) (v1.Image, error) {
 }
 
 // compile makes a static program, because the image has no C library.
-func compile(program, pkg, ldflags string) error {
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", program)
+func compile(program, module, pkg, ldflags string) error {
+	cmd := exec.Command("go", "build", "-C", module, "-buildvcs=false", "-o", program)
 	cmd.Stderr, ldflags = os.Stderr, "-s -w "+ldflags
 	switch {
 	case !*quick:

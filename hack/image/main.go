@@ -1,5 +1,5 @@
-// Command image builds the container image of berth and etcd, with no container engine. The same commit and the same
-// Go toolchain give the same bytes. Run it at the root of the repository.
+// Command image builds the container image of berth, its gang scheduler and etcd, with no container engine. The same
+// commit and the same Go toolchain give the same bytes. Run it at the root of the repository.
 package main
 
 import (

@@ -19,7 +19,7 @@ func startGangPlane(t harness.T) *plane {
 	p.replicas = p.InstallBerth(t, harness.InstallOptions{Replicas: 2, Through: p.proxy.url}).Replicas
 	p.installPatientGuard(t, "enforce")
 	p.Admin.Kubectl(t, "apply", "-k", harness.Path(t, "artifacts/preemption"))
-	p.StartControllers(t, []string{"job", "persistentvolume-binder"})
+	p.StartControllers(t, []string{"job", "persistentvolume-binder", "resourcequota", "resourceclaim-controller"})
 	p.gangs = p.StartGangScheduler(t)
 	return p
 }

@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
@@ -28,6 +29,9 @@ func TestImage(t *testing.T) {
 	version := func(program string) string { return string(must(exec.Command(program, "version").Output())(t)) }
 	expect(t, "the version", version(filepath.Join(image.Root, "usr/local/bin/berth")),
 		version(harness.Build(t, "./cmd/berth")))
+	gangs := must(exec.Command(filepath.Join(image.Root, "usr/local/bin/berth-gang-scheduler"), "--version").Output())(t)
+	expect(t, "the gang scheduler's version", string(gangs),
+		strings.Replace(version(harness.Build(t, "./cmd/berth")), "berth", "berth-gang-scheduler", 1))
 	refusal, _ := exec.Command(harness.Build(t, "./hack/image"), "-push", "berth:dev").CombinedOutput()
 	contains(t, string(refusal), "names no registry")
 

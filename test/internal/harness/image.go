@@ -59,7 +59,9 @@ func pushAndPull(t T) *Image {
 	if !ReleaseImage {
 		args = append(args, "-quick")
 	}
-	Build(t, "./cmd/berth") // It makes go test notice a change to any source.
+	// These make go test notice a change to any source.
+	Build(t, "./cmd/berth")
+	BuildGangScheduler(t)
 	output(t, Build(t, "./hack/image"), args...)
 
 	pulled, err := remote.Image(tag)

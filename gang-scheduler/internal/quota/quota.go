@@ -1,0 +1,105 @@
+// Package quota ends the deadlock of Jobs that have split a ResourceQuota, so that none of them can make all its pods.
+//
+// The later Jobs are suspended, which deletes their pods without counting that against them. Each is marked with the
+// Job that it makes way for, and is resumed once that one has all its pods or no longer wants them. The mark is all
+// the state there is, so a restart loses nothing.
+package quota
+
+import (
+	"slices"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	quota "k8s.io/apiserver/pkg/quota/v1"
+	"k8s.io/kubernetes/pkg/quota/v1/evaluator/core"
+	"k8s.io/utils/clock"
+	"k8s.io/utils/ptr"
+
+	"berth.dev/berth/internal/podgroup"
+)
+
+// SuspendedFor is the annotation of a suspended Job that names the Job which it makes way for.
+const SuspendedFor = "berth.dev/suspended-for"
+
+// Job is one that has some of its pods, and none on a node.
+type Job struct {
+	*batchv1.Job
+	Rank podgroup.Rank
+	// Pod is any of its pods. It has Have of them, and needs Need.
+	Pod        *corev1.Pod
+	Have, Need int
+}
+
+// Suspension is a Job to suspend, until another has its pods.
+type Suspension struct {
+	Job, For *batchv1.Job
+	Quota    string
+}
+
+var pods = core.NewPodEvaluator(nil, clock.RealClock{})
+
+// Suspensions takes the quotas and the incomplete Jobs of one namespace. It ends one quota's deadlock at a time, or two
+// Jobs could be made to wait for each other.
+func Suspensions(quotas []*corev1.ResourceQuota, jobs []Job) []Suspension {
+	byName := func(a, b *corev1.ResourceQuota) int { return strings.Compare(a.Name, b.Name) }
+	for _, q := range slices.SortedFunc(slices.Values(quotas), byName) {
+		if suspensions := suspensionsFor(q, jobs); suspensions != nil {
+			return suspensions
+		}
+	}
+	return nil
+}
+
+func suspensionsFor(q *corev1.ResourceQuota, jobs []Job) (suspensions []Suspension) {
+	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j Job) bool {
+		matches, err := pods.Matches(q, j.Pod)
+		return err != nil || !matches
+	})
+	if slices.ContainsFunc(jobs, func(j Job) bool { return fits(q, q.Status.Used, j.Pod, j.Need-j.Have) }) {
+		return nil
+	}
+	// A Job that cannot be suspended is the one to make way for.
+	slices.SortFunc(jobs, func(a, b Job) int { return a.Rank.Compare(b.Rank) })
+	candidates := slices.Concat(slices.DeleteFunc(slices.Clone(jobs), func(j Job) bool { return !managed(j.Job) }), jobs)
+	first := slices.IndexFunc(candidates, func(j Job) bool { return fits(q, nil, j.Pod, j.Need) })
+	for _, j := range jobs {
+		if first >= 0 && j.UID != candidates[first].UID && !managed(j.Job) {
+			suspensions = append(suspensions, Suspension{j.Job, candidates[first].Job, q.Name})
+		}
+	}
+	return suspensions
+}
+
+// fits reports whether a quota has room for more pods like one, beside what is used.
+func fits(q *corev1.ResourceQuota, used corev1.ResourceList, pod *corev1.Pod, count int) bool {
+	each, err := pods.Usage(pod)
+	if err != nil {
+		return true
+	}
+	for range count {
+		used = quota.Add(used, each)
+	}
+	within, _ := quota.LessThanOrEqual(quota.Mask(used, quota.ResourceNames(each)), q.Status.Hard)
+	return within
+}
+
+// managed reports whether something else decides when a Job is suspended. A CronJob only makes its Jobs.
+func managed(job *batchv1.Job) bool {
+	owner := metav1.GetControllerOfNoCopy(job)
+	return owner != nil && owner.Kind != "CronJob" || job.Labels["kueue.x-k8s.io/queue-name"] != "" ||
+		ptr.Deref(job.Spec.ManagedBy, batchv1.JobControllerName) != batchv1.JobControllerName
+}
+
+// Resumes reports whether a marked Job has waited long enough. first is the Job that it makes way for, or nil if that
+// has gone. incomplete is true while the scheduler sees that Job lack pods.
+func Resumes(job, first *batchv1.Job, incomplete bool) bool {
+	if !ptr.Deref(job.Spec.Suspend, false) || first == nil {
+		return true
+	}
+	if ptr.Deref(first.Spec.Suspend, false) {
+		return !metav1.HasAnnotation(first.ObjectMeta, SuspendedFor) // If berth has suspended that too, it goes first.
+	}
+	return !incomplete
+}
