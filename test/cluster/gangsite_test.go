@@ -80,9 +80,11 @@ func (s *site) members(gang string) []corev1.Pod {
 // standing counts a gang's pods: those with a node as "placed", and the others by why they wait.
 type standing = map[string]int
 
-func (s *site) standing(gang string) standing {
+func (s *site) standing(gang string) standing { return standingOf(s.members(gang)) }
+
+func standingOf(pods []corev1.Pod) standing {
 	counts := standing{}
-	for _, pod := range s.members(gang) {
+	for _, pod := range pods {
 		state := "unseen"
 		for _, c := range pod.Status.Conditions {
 			if c.Type == corev1.PodScheduled {

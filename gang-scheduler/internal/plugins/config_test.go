@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes/fake"
 )
 
 const header = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"
@@ -28,6 +31,17 @@ func TestSchedulerNames(t *testing.T) {
 	}
 }
 
+// load also makes the plugins, which check their own arguments.
+func load(t *testing.T, file string) error {
+	c, err := Config([]byte(file))
+	if err != nil {
+		return err
+	}
+	client := fake.NewSimpleClientset()
+	_, err = New(t.Context(), c, Sources{Client: client, Informers: informers.NewSharedInformerFactory(client, 0)})
+	return err
+}
+
 func TestABadConfigurationNamesTheField(t *testing.T) {
 	const fit = header + "profiles: [{pluginConfig: [{name: NodeResourcesFit, args: %s}]}]"
 	for file, want := range map[string]string{
@@ -38,7 +52,7 @@ func TestABadConfigurationNamesTheField(t *testing.T) {
 		fmt.Sprintf(fit, "{scoring: x}"):                `unknown field "scoring"`,
 		"apiVersion: v1\nkind: Pod":                     `no kind "Pod"`,
 	} {
-		if _, err := Config([]byte(file)); err == nil || !strings.Contains(err.Error(), want) {
+		if err := load(t, file); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", file, err, want)
 		}
 	}

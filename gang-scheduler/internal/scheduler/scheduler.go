@@ -7,6 +7,7 @@ package scheduler
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -88,7 +89,7 @@ func newScheduler(
 		Events: record.NewEventRecorderAdapter(c.events),
 	})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("--config: %w", err)
 	}
 	s.view, s.queue = p.View, queue.New(p, s.watches)
 	return s, s.watches.feed(s.view)
