@@ -91,14 +91,16 @@ func among(ctx context.Context, p *plugins.Plugins, r place.Request, units []*un
 		room.offer(tier)
 		out = slices.Concat(tier, out)
 		restore := p.View.Without(uidsOf(out))
-		plan := place.Find(ctx, p, cluster.Scene{Layer: p.View.Open, Later: true}, r, room).Plan
-		if restore(); plan == nil {
+		t := trial{p, place.Find(ctx, p, cluster.Scene{Layer: p.View.Open, Later: true}, r, room).Plan}
+		// A plan may rest on a pod for which room is only kept. No eviction would make up for that.
+		sound := t.plan != nil && t.valid(ctx, true)
+		if restore(); !sound {
 			continue
 		}
-		t := trial{p, plan}
 		victims := t.victims(ctx, room, out)
 		protected := len(slices.DeleteFunc(slices.Clone(victims), func(u *unit) bool { return !u.protected }))
-		if found := t.preemption(ctx, victims); len(found.Victims) <= api.MaxBindingSetSize && protected < fewest {
+		found := t.preemption(ctx, victims)
+		if found != nil && len(found.Victims) <= api.MaxBindingSetSize && protected < fewest {
 			best, fewest = found, protected
 		}
 		if fewest == 0 {
@@ -167,6 +169,7 @@ func (t trial) inTheWay(ctx context.Context, units []*unit) []*unit {
 	return slices.Concat(found, t.inTheWay(ctx, later))
 }
 
+// preemption gives nil if the plan does not hold without the units.
 func (t trial) preemption(ctx context.Context, units []*unit) *Preemption {
 	p := &Preemption{Plan: t.plan}
 	for _, u := range units {
@@ -177,6 +180,8 @@ func (t trial) preemption(ctx context.Context, units []*unit) *Preemption {
 		}
 	}
 	defer t.plugins.View.Without(p.InTheWay())()
-	p.NeedsDevices = !t.valid(ctx, false)
+	if p.NeedsDevices = !t.valid(ctx, false); p.NeedsDevices && !t.valid(ctx, true) {
+		return nil
+	}
 	return p
 }

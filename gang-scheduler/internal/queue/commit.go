@@ -32,11 +32,7 @@ type Commit struct {
 }
 
 // commit sends the real pods of a plan, and keeps the room of its stand-ins.
-func (p *pass) commit(ctx context.Context, e *entry, found *preempt.Preemption) Wait {
-	scene := cluster.Scene{Layer: p.view.Open}
-	if len(found.Victims) > 0 {
-		scene = cluster.Scene{Layer: p.view.Actual, Kept: true}
-	}
+func (p *pass) commit(ctx context.Context, e *entry, scene cluster.Scene, found *preempt.Preemption) Wait {
 	restore := p.view.Without(found.InTheWay())
 	cycles := place.Reserve(ctx, p.plugins, scene, found.Plan)
 	if restore(); cycles == nil {

@@ -65,6 +65,11 @@ func TestWhoIsPreempted(t *testing.T) {
 			aGang("x", "1", 1, "a").with(labelled("role=cache")), aGang("y", "1", 2, "a"),
 			one("1").with(near("role=cache", host)),
 		}, "placed y0"},
+		"nobody for a plan that rests on a pod which only waits": {[]gang{
+			aGang("x", "1", 1, "a"), aGang("y", "1", 1, "a"), aGang("z", "2", 9, "b"),
+			aGang("high", "2", 9, "").with(peaceful, labelled("role=cache"), selecting(host+"=b")),
+			one("1").with(near("role=cache", "zone")),
+		}, unschedulable},
 		"nobody for room that is coming free": {[]gang{
 			aGang("x", "2", 1, "a"),
 			aGang("y", "2", 9, "b").with(overstays(0)),

@@ -72,7 +72,7 @@ func (p *pass) attempt(ctx context.Context, e *entry, pods []*framework.PodInfo)
 	r.Most = e.most
 	now := p.placeNow(ctx, e, r)
 	if now.Plan != nil {
-		return p.commit(ctx, e, &preempt.Preemption{Plan: now.Plan})
+		return p.commit(ctx, e, cluster.Scene{Layer: p.view.Open}, &preempt.Preemption{Plan: now.Plan})
 	}
 	if now.Defect != "" {
 		return Wait{podgroup.ReasonRefused, now.Defect}
@@ -132,7 +132,7 @@ func (p *pass) preempt(ctx context.Context, e *entry, r place.Request) (Wait, bo
 		return p.Sending(v.UID)
 	})
 	if ready && !found.NeedsDevices {
-		return p.commit(ctx, e, found), true
+		return p.commit(ctx, e, cluster.Scene{Layer: p.view.Actual, Kept: true}, found), true
 	}
 	restore := p.view.Without(found.InTheWay())
 	cycles := place.Reserve(ctx, p.plugins, cluster.Scene{Layer: p.view.Actual, Later: true, Kept: true}, found.Plan)

@@ -34,7 +34,7 @@ const (
 // world is a queue with the real plugins, and a cluster in which an accepted commit binds at once.
 type world struct {
 	*Queue
-	t       *testing.T
+	t       testing.TB
 	caches  informers.SharedInformerFactory
 	now     time.Time
 	budgets []*policyv1.PodDisruptionBudget
@@ -46,7 +46,7 @@ type world struct {
 	waits    map[string]Wait
 }
 
-func newWorld(t *testing.T, config string) *world {
+func newWorld(t testing.TB, config string) *world {
 	client := fake.NewSimpleClientset()
 	w := &world{
 		t: t, caches: informers.NewSharedInformerFactory(client, 0), now: time.Unix(1e9, 0), preempts: true,
@@ -79,7 +79,7 @@ func (w *world) must(err error) {
 	}
 }
 
-func expect[T any](t *testing.T, got, want T) {
+func expect[T any](t testing.TB, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
