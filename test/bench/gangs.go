@@ -55,7 +55,9 @@ func newGangField(t harness.T, nodes, others int) *gangField {
 	f := &gangField{t: t, Cluster: harness.StartCluster(t, harness.ClusterOptions{
 		Flags: []string{ownGangs, "--runtime-config=scheduling.k8s.io/v1beta1=true"},
 	})}
-	f.fleet = newFleet(t, newClient(t, f.Admin.Config), coreAPI, nodes)
+	withNodes := coreAPI
+	withNodes.host = node("", allocatable)
+	f.fleet = newFleet(t, newClient(t, f.Admin.Config), withNodes, nodes)
 	f.create(t, f.podsPath, others, func(i int) []byte {
 		return fmt.Appendf(nil, `{"metadata":{"name":"other-%d"},"spec":{"nodeName":%q,%s}}`, i, f.hostOf(i), containers)
 	})
@@ -63,6 +65,12 @@ func newGangField(t harness.T, nodes, others int) *gangField {
 	f.replica.awaitCount(t, berthAPI.hostsPath, nodes)
 	f.bound = watchCore(t, f.Admin.Config)
 	return f
+}
+
+// node is a template that takes a name. It has what a kubelet reports, without which Volcano uses no node.
+func node(track, room string) string {
+	return `{"metadata":{"name":%[1]q,"labels":{"kubernetes.io/hostname":%[1]q,"track":"` + track + `"}},` +
+		`"status":{"capacity":` + room + `,"allocatable":` + room + `}}`
 }
 
 func (f *gangField) berth(preflight bool) contender {
@@ -212,8 +220,8 @@ func (f *gangField) race(c contender, nodes int) (partial, whole int) {
 		}
 		track := fmt.Sprint(c.name, "-", round)
 		f.create(f.t, f.hostsPath, nodes, func(i int) []byte {
-			return fmt.Appendf(nil, `{"metadata":{"name":"%s-%d","labels":{"track":%[1]q}},`+
-				`"status":{"allocatable":{"cpu":"%[3]d00m","memory":"8Gi","pods":"110"}}}`, track, i, places)
+			room := fmt.Sprintf(`{"cpu":"%d00m","memory":"8Gi","pods":"110"}`, places)
+			return fmt.Appendf(nil, node(track, room), fmt.Sprint(track, "-", i))
 		})
 		selector := fmt.Sprintf(`"nodeSelector":{"track":%q},`, track)
 		gangs = append(gangs, f.addGangs(c, nodes*places/jobSize, jobSize, selector)...)

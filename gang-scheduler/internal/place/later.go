@@ -14,10 +14,14 @@ import (
 // Later finds where pods would go once those that end by themselves have ended. It takes the nodes that lack the least
 // now, and of equals those of the previous plan. Nothing enters room that is kept, so from one plan to the next what
 // the pods lack can only shrink.
-func Later(ctx context.Context, p *plugins.Plugins, r Request, previous sets.Set[string]) Result {
+func Later(ctx context.Context, p *plugins.Plugins, r Request, previous Plan) Result {
 	s := newSearch(p, cluster.Scene{Layer: p.View.Lasting, Later: true}, r)
 	guide := &shortfall{
-		open: p.View.Open, previous: previous, needs: map[*framework.PodInfo][]need{}, taken: map[nodeResource]int64{},
+		open: p.View.Open, previous: sets.New[string](), needs: map[*framework.PodInfo][]need{},
+		taken: map[nodeResource]int64{},
+	}
+	for _, at := range previous {
+		guide.previous.Insert(at.Node)
 	}
 	for _, pod := range podsOf(s.shapes) {
 		guide.needs[pod.PodInfo] = pod.shape.needs

@@ -35,6 +35,21 @@ type Request struct {
 // Plan has a node for each pod, in an order in which the plugins accept them.
 type Plan []cluster.Placement
 
+// For is the plan with its pods as they are now, or nil if those are not the same pods.
+func (p Plan) For(pods []*framework.PodInfo) (current Plan) {
+	byUID := map[types.UID]*framework.PodInfo{}
+	for _, pod := range pods {
+		byUID[pod.Pod.UID] = pod
+	}
+	for _, at := range p {
+		if at.Pod = byUID[at.Pod.Pod.UID]; at.Pod == nil || len(p) != len(pods) {
+			return nil
+		}
+		current = append(current, at)
+	}
+	return current
+}
+
 // Result is the outcome of a search.
 type Result struct {
 	// Plan is nil if none was found.
@@ -144,7 +159,8 @@ func Reserve(ctx context.Context, p *plugins.Plugins, scene cluster.Scene, plan 
 	cycles := make([]*plugins.Cycle, 0, len(plan))
 	for _, at := range plan {
 		c, status := p.Begin(ctx, scene, at.Pod, peers)
-		if status != nil || c.Filter(ctx, scene.Node(at.Node)) != nil || c.Reserve(ctx, at.Node) != nil {
+		node := scene.Node(at.Node)
+		if status != nil || node == nil || c.Filter(ctx, node) != nil || c.Reserve(ctx, at.Node) != nil {
 			Unreserve(ctx, cycles)
 			return nil
 		}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"berth.dev/berth/gang-scheduler/internal/cluster"
@@ -23,26 +23,36 @@ type keptRoom struct {
 	cycles []*plugins.Cycle
 }
 
+// replanTime is how long a gang keeps the same room, for each gang that keeps room ahead of it. So the first in the
+// queue always has the best, and a long queue costs little.
+const replanTime = time.Second
+
 // keep reports whether waiting can make room for some pods. If so, it keeps that room.
 func (p *pass) keep(ctx context.Context, e *entry, pods []*framework.PodInfo) bool {
 	if len(pods) == 0 {
 		return false
 	}
-	plan := place.Later(ctx, p.plugins, e.request(pods), e.nodes).Plan
+	later := cluster.Scene{Layer: p.view.Lasting, Later: true}
+	if plan := e.kept.For(pods); plan != nil && p.Now.Sub(e.keptAt) < time.Duration(len(p.kept))*replanTime {
+		if cycles := place.Reserve(ctx, p.plugins, later, plan); cycles != nil {
+			p.hold(e, plan, cycles)
+			return true
+		}
+	}
+	plan := place.Later(ctx, p.plugins, e.request(pods), e.kept).Plan
 	if plan != nil {
-		p.hold(e, plan, place.Reserve(ctx, p.plugins, cluster.Scene{Layer: p.view.Lasting, Later: true}, plan))
+		e.keptAt = p.Now
+		p.hold(e, plan, place.Reserve(ctx, p.plugins, later, plan))
 	}
 	return plan != nil
 }
 
 func (p *pass) hold(e *entry, plan place.Plan, cycles []*plugins.Cycle) {
-	e.nodes = sets.New[string]()
 	for _, at := range plan {
 		p.view.Open.Add(at)
 		p.view.Lasting.Add(at)
-		e.nodes.Insert(at.Node)
 	}
-	p.kept = append(p.kept, keptRoom{e.rank.Priority, plan, cycles})
+	e.kept, p.kept = plan, append(p.kept, keptRoom{e.rank.Priority, plan, cycles})
 }
 
 func (p *pass) keptBelow(priority int32) (pods []types.UID) {

@@ -25,11 +25,12 @@ func BenchmarkAPass(b *testing.B) {
 		cpu         string
 		priority    int32
 		want        string
+		pause       time.Duration
 	}{
-		"a gang of 8 fits":         {1, 8, "1", 0, "refused"},
-		"a gang of 1,024 fits":     {1, largest, "1", 0, "refused"},
-		"a gang of 1,024 preempts": {1, largest, "2", 1, "refused"},
-		"500 gangs of 8 wait":      {500, 8, "2", 0, unschedulable},
+		"a gang of 8 fits":         {1, 8, "1", 0, "refused", maxBackoff},
+		"a gang of 1,024 fits":     {1, largest, "1", 0, "refused", maxBackoff},
+		"a gang of 1,024 preempts": {1, largest, "2", 1, "refused", maxBackoff},
+		"500 gangs of 8 wait":      {500, 8, "2", 0, unschedulable, time.Second / 2},
 	} {
 		b.Run(name, func(b *testing.B) {
 			// A commit that fails leaves the view as it was.
@@ -41,8 +42,9 @@ func BenchmarkAPass(b *testing.B) {
 					defer w.remove(pod.UID)
 				}
 			}
+			w.pass()
 			for b.Loop() {
-				w.now = w.now.Add(time.Minute)
+				w.now = w.now.Add(c.pause)
 				expect(b, w.pass()["g0-"], c.want)
 			}
 		})

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"berth.dev/berth/gang-scheduler/internal/place"
 	"berth.dev/berth/internal/podgroup"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/client/scheduling"
@@ -31,8 +32,9 @@ type memory struct {
 	// missing is how many pods a running gang has lacked since missingSince.
 	missing      int
 	missingSince time.Time
-	// nodes are where room was last kept.
-	nodes     sets.Set[string]
+	// kept is where room was last kept, as found at keptAt.
+	kept      place.Plan
+	keptAt    time.Time
 	preemptAt time.Time
 
 	// committed is true from an accepted commit until its release has been counted as a failure.

@@ -83,8 +83,14 @@ type pass struct {
 	pinned []types.UID
 	// evicted has the gangs that have lost a pod to this pass.
 	evicted sets.Set[podgroup.ID]
-	// hopeless has the answer for each kind of request that could neither start nor keep room.
-	hopeless map[string]Wait
+	// lacking has the answer for each kind of request that could not start. Within a pass, room only shrinks.
+	lacking map[string]lack
+}
+
+type lack struct {
+	Wait
+	// keeps is true if room could be kept.
+	keeps bool
 }
 
 // Pass gives each gang that waits its turn.
@@ -96,7 +102,7 @@ func (q *Queue) Pass(ctx context.Context, in Input) []Standing {
 		}
 		return in.Now.After(until)
 	})
-	p := &pass{Queue: q, Input: in, evicted: sets.New[podgroup.ID](), hopeless: map[string]Wait{}}
+	p := &pass{Queue: q, Input: in, evicted: sets.New[podgroup.ID](), lacking: map[string]lack{}}
 	var entries []*entry
 	for _, id := range q.view.Unsettled() {
 		entries = append(entries, p.entriesOf(q.view.Gang(id))...)

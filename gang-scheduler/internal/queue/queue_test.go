@@ -102,6 +102,13 @@ func TestWhatAWaitingGangKeeps(t *testing.T) {
 	}
 }
 
+func TestRoomIsKeptElsewhereOnceItsNodeHasGone(t *testing.T) {
+	w := nodesOf(t, "2", "2", "2").add(aGang("x", "1", 0, "a", "b", "c"), aGang("p", "2", 0, ""), aGang("q", "2", 0, ""))
+	w.pass()
+	w.view.SetNode("b", nil)
+	expect(t, w.add(aGang("small", "1", 0, "")).pass(), outcomes{"p": unschedulable, "q": unschedulable, "small": queued})
+}
+
 func TestTwoShortGangsDoNotWaitForEachOther(t *testing.T) {
 	first := mixed("first", 0, "2", "4")
 	first[0].Spec.NodeName = "a"

@@ -65,8 +65,8 @@ func (p *pass) pause(e *entry) (w Wait, keepsRoom bool) {
 
 func (p *pass) attempt(ctx context.Context, e *entry, pods []*framework.PodInfo) Wait {
 	kind := e.kind(pods)
-	if w, ok := p.hopeless[kind]; ok {
-		return w
+	if known, ok := p.lacking[kind]; ok && (!known.keeps || p.keep(ctx, e, pods)) {
+		return known.Wait
 	}
 	r := e.request(pods)
 	r.Most = e.most
@@ -89,8 +89,8 @@ func (p *pass) attempt(ctx context.Context, e *entry, pods []*framework.PodInfo)
 	}
 	w, keeps := p.lackOfRoom(ctx, e, r, now.Obstacles)
 	// An obstacle may be another pod's anti-affinity, which goes by labels that the kind leaves out.
-	if kind != "" && !keeps && w.Reason != podgroup.ReasonRefused && !slices.ContainsFunc(now.Obstacles, byLabels) {
-		p.hopeless[kind] = w
+	if kind != "" && w.Reason != podgroup.ReasonRefused && !slices.ContainsFunc(now.Obstacles, byLabels) {
+		p.lacking[kind] = lack{w, keeps}
 	}
 	return w
 }
