@@ -67,7 +67,7 @@ func newGangField(t harness.T, nodes, others int) *gangField {
 	return f
 }
 
-// node is a template that takes a name. It has what a kubelet reports, without which Volcano uses no node.
+// node is a template that takes a name. It has the label and the capacity that a kubelet reports.
 func node(track, room string) string {
 	return `{"metadata":{"name":%[1]q,"labels":{"kubernetes.io/hostname":%[1]q,"track":"` + track + `"}},` +
 		`"status":{"capacity":` + room + `,"allocatable":` + room + `}}`
@@ -106,7 +106,12 @@ func (f *gangField) volcano(b *bench) []contender {
 	}
 	program := strings.TrimSpace(string(found))
 	f.Admin.Kubectl(f.t, "apply", "--server-side", "-f", filepath.Join(filepath.Dir(program), "..", "crds"))
-	f.Admin.Kubectl(f.t, "wait", "--for=condition=Established", "crd", "--all")
+	f.AwaitCRDs(f.t)
+	// Volcano's controllers would open the queue.
+	f.Admin.KubectlIn(f.t, "apiVersion: scheduling.volcano.sh/v1beta1\nkind: Queue\nmetadata: {name: default}\n"+
+		"spec: {weight: 1}", "create", "-f", "-")
+	f.Admin.Kubectl(f.t, "patch", "queue/default", "--subresource=status", "--type=merge",
+		`--patch={"status":{"state":"Open"}}`)
 	return []contender{{
 		title: "Volcano", name: "volcano", metadata: `"annotations":{"scheduling.k8s.io/group-name":"NAME"}`,
 		groups: "/apis/scheduling.volcano.sh/v1beta1/namespaces/default/podgroups",

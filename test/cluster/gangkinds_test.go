@@ -37,7 +37,7 @@ func TestTheRecipesForGangs(t *testing.T) {
 		[]byte(documentedYAML(t, "gangs.md", "Placement"))))
 	p.Admin.KubectlIn(t, podGroupCRD("scheduling.x-k8s.io", "v1alpha1")+podGroupCRD("scheduling.volcano.sh", "v1beta1"),
 		"create", "-f", "-")
-	p.Admin.Kubectl(t, "wait", "--for=condition=Established", "crd", "--all")
+	p.AwaitCRDs(t)
 
 	for heading, status := range map[string]struct{ object, path, before, after string }{
 		"A label": {},

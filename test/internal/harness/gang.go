@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -59,4 +60,16 @@ func GangRecipe(t T, heading string, block int) string {
 	}
 	recipe, _, _ := strings.Cut(blocks[block], "```")
 	return recipe
+}
+
+// AwaitCRDs waits until every CustomResourceDefinition is served. kubectl alone fails on one that has no conditions
+// yet.
+func (c *Cluster) AwaitCRDs(t T) {
+	t.Helper()
+	Eventually(t, "the CRDs", func() error {
+		if result := c.Admin.TryKubectl(t, "", "wait", "--for=condition=Established", "crd", "--all"); result.Code != 0 {
+			return errors.New(result.Stderr)
+		}
+		return nil
+	})
 }
