@@ -19,7 +19,7 @@ func startGangPlane(t harness.T) *plane {
 	p.replicas = p.InstallBerth(t, harness.InstallOptions{Replicas: 2, Through: p.proxy.url}).Replicas
 	p.installPatientGuard(t, "enforce")
 	p.Admin.Kubectl(t, "apply", "-k", harness.Path(t, "artifacts/preemption"))
-	p.StartControllers(t, []string{"job", "persistentvolume-binder"})
+	p.StartControllers(t, []string{"job", "persistentvolume-binder", "resourcequota", "resourceclaim-controller"})
 	p.gangs = p.StartGangScheduler(t)
 	return p
 }
@@ -80,9 +80,11 @@ func (s *site) members(gang string) []corev1.Pod {
 // standing counts a gang's pods: those with a node as "placed", and the others by why they wait.
 type standing = map[string]int
 
-func (s *site) standing(gang string) standing {
+func (s *site) standing(gang string) standing { return standingOf(s.members(gang)) }
+
+func standingOf(pods []corev1.Pod) standing {
 	counts := standing{}
-	for _, pod := range s.members(gang) {
+	for _, pod := range pods {
 		state := "unseen"
 		for _, c := range pod.Status.Conditions {
 			if c.Type == corev1.PodScheduled {
