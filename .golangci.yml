@@ -72,6 +72,8 @@ linters:
   exclusions:
     generated: strict
     rules:
+      - linters: [depguard] # Its module exists so that it alone may import Kubernetes.
+        path: ^gang-scheduler/
       - linters: [errcheck]
         source: '^\s*defer .*\.Close\(\)$'
 

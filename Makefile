@@ -3,6 +3,8 @@
 DATA_DIR ?= .berth
 PORT ?= 8443
 PACKAGES ?= ./...
+# The gang scheduler is a module of its own, which ./... does not reach.
+EVERYTHING = $(filter ./...,$(PACKAGES))
 MINUTES ?= 10
 ARCH ?= amd64
 # The newest release of Kubernetes is the default in hack/tool.sh. The demo falls back on the newest that comes built.
@@ -12,29 +14,34 @@ CORE_TESTS ?= ^Test(Install|Doctor|TheGuardChecks|Extender|StaticAndDynamicVolum
 CONTROL_PLANE = kubectl kube-apiserver kube-scheduler kube-controller-manager
 
 .PHONY: help build install image run test test-cluster test-image test-versions test-peers soak race mutants lint
-.PHONY: generate verify bench demo clean
+.PHONY: generate verify build-berth bench demo clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-build: ## Build bin/berth and bin/kubectl-berth
+build: build-berth ## Build bin/berth, bin/kubectl-berth and bin/berth-gang-scheduler
+	go build -C gang-scheduler -ldflags "$$(hack/ldflags.sh)" -o ../bin/ ./cmd/...
+
+build-berth:
 	go build -ldflags "$$(hack/ldflags.sh)" -o bin/ ./cmd/...
 	@ln -sf kubectl-berth bin/kubectl_complete-berth
 
-install: ## Install both programs where go install puts them
+install: ## Install the programs where go install puts them
 	go install -ldflags "$$(hack/ldflags.sh)" ./cmd/...
+	go install -C gang-scheduler -ldflags "$$(hack/ldflags.sh)" ./cmd/...
 	@ln -sf kubectl-berth "$$(dirname "$$(go list -f '{{.Target}}' ./cmd/berth)")/kubectl_complete-berth"
 
 image: ## Write bin/berth-image.tar, with no container engine (ARCH=arm64, PUSH=NAME)
 	go run ./hack/image -arch "$(ARCH)" -push "$(PUSH)" -output bin/berth-image.tar
 
-run: build ## Start a standalone server and print what to try (DATA_DIR, PORT)
+run: build-berth ## Start a standalone server and print what to try (DATA_DIR, PORT)
 	@exec hack/run.sh "$(DATA_DIR)" "$(PORT)"
 
 # "make lint" runs all of vet, so the tests leave out their share of it, which costs minutes from cold.
 test: build ## Run every test that needs no Kubernetes control plane (PACKAGES, ARGS)
 	@for program in kubectl promtool; do hack/tool.sh $$program >/dev/null || exit; done
 	go test -vet=off -timeout 20m $(ARGS) $$(go list $(PACKAGES) | grep -v -e /test/cluster -e /test/peers)
+	$(if $(EVERYTHING),go test -C gang-scheduler -vet=off -timeout 20m $(ARGS) ./...)
 
 test-cluster: build ## Run the tests against a real control plane (ARGS)
 	@for program in $(CONTROL_PLANE) kubemark helm bwrap promtool; do hack/tool.sh $$program >/dev/null || exit; done
@@ -50,9 +57,9 @@ test-versions: build ## Run the core of the cluster tests on each release of Kub
 		go test -vet=off -timeout 20m -count 1 -run '$(CORE_TESTS)' $(ARGS) ./test/cluster || failed="$$failed $$version"; \
 	done; test -z "$$failed" || { echo "Failed on$$failed"; exit 1; }
 
-test-peers: build ## Race kube-scheduler against Volcano and a model of YuniKorn, under the guard (ARGS)
+test-peers: build ## Run berth with Volcano, Kueue, JobSet, LeaderWorkerSet and a model of YuniKorn (ARGS)
 	@for program in kubectl kube-apiserver kube-scheduler vc-scheduler; do hack/tool.sh $$program >/dev/null || exit; done
-	go test -vet=off -timeout 20m -count 1 $(ARGS) ./test/peers
+	go test -vet=off -timeout 20m -count 1 $(ARGS) ./test/peers/...
 
 soak: build ## Run the property tests, the fuzz targets and the faults for longer (MINUTES, SEED, ANSWERS)
 	@hack/soak.sh "$(MINUTES)" "$(SEED)" "$(ANSWERS)"
@@ -66,7 +73,8 @@ mutants: ## Break berth on purpose, and see the robustness runs catch each break
 	go run ./test/mutants $(ARGS)
 
 lint: ## Run golangci-lint, which includes go vet (PACKAGES, ARGS)
-	@linter=$$(hack/tool.sh golangci-lint) && "$$linter" run $(ARGS) $(PACKAGES)
+	@linter=$$(hack/tool.sh golangci-lint) && "$$linter" run $(ARGS) $(PACKAGES) \
+		$(if $(EVERYTHING),&& cd gang-scheduler && "$$linter" run $(ARGS) ./...)
 
 generate: ## Regenerate the deep copies, the OpenAPI definitions, the clients and the chart
 	hack/update-codegen.sh
@@ -76,6 +84,7 @@ verify: ## Check that the generated code and go.mod are up to date
 	hack/verify-codegen.sh
 	hack/update-chart.sh --check
 	go mod tidy -diff
+	go mod tidy -C gang-scheduler -diff
 
 bench: ## Measure berth beside kube-apiserver and bare etcd (ARGS=-help lists the options)
 	go run ./test/bench $(ARGS)

@@ -33,7 +33,7 @@ guard:
 preemption:
   enabled: false
 
-# Runs berth gang-scheduler.
+# Runs berth-gang-scheduler.
 gangScheduler:
   enabled: false
 

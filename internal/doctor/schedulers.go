@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -48,7 +49,9 @@ func (d *Doctor) stranded(ctx context.Context) (stranded []string, err error) {
 	}
 	refusedAt := map[types.UID]time.Time{}
 	for i := range events.Items {
-		if e := &events.Items[i]; e.LastTimestamp.After(refusedAt[e.InvolvedObject.UID]) {
+		// A refused Binding has the same reason, and is no scheduler's to try again.
+		if e := &events.Items[i]; strings.HasPrefix(e.Message, "berth refused ") &&
+			e.LastTimestamp.After(refusedAt[e.InvolvedObject.UID]) {
 			refusedAt[e.InvolvedObject.UID] = e.LastTimestamp.Time
 		}
 	}

@@ -47,6 +47,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.HostPort{}.OpenAPIModelName():                     schema_pkg_apis_berth_v1alpha1_HostPort(ref),
 		v1alpha1.HostSpec{}.OpenAPIModelName():                     schema_pkg_apis_berth_v1alpha1_HostSpec(ref),
 		v1alpha1.HostStatus{}.OpenAPIModelName():                   schema_pkg_apis_berth_v1alpha1_HostStatus(ref),
+		v1alpha1.InlineDisk{}.OpenAPIModelName():                   schema_pkg_apis_berth_v1alpha1_InlineDisk(ref),
 		v1alpha1.Member{}.OpenAPIModelName():                       schema_pkg_apis_berth_v1alpha1_Member(ref),
 		v1alpha1.MemberHolder{}.OpenAPIModelName():                 schema_pkg_apis_berth_v1alpha1_MemberHolder(ref),
 		v1alpha1.MemberList{}.OpenAPIModelName():                   schema_pkg_apis_berth_v1alpha1_MemberList(ref),
@@ -1493,6 +1494,12 @@ func schema_pkg_apis_berth_v1alpha1_ClaimStatus(ref common.ReferenceCallback) co
 							Ref:         ref(metav1.MicroTime{}.OpenAPIModelName()),
 						},
 					},
+					"gracefulEndTime": {
+						SchemaProps: spec.SchemaProps{
+							Description: "GracefulEndTime is when the lifetime of a claim with a grace period ends. A lifetime that is cut short still leaves the holder that period.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
 					"renewTime": {
 						SchemaProps: spec.SchemaProps{
 							Description: "RenewTime is when the lease last started.",
@@ -1734,6 +1741,24 @@ func schema_pkg_apis_berth_v1alpha1_ClusterPodStatus(ref common.ReferenceCallbac
 							},
 						},
 					},
+					"disks": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Disks has those that the pod names inline, and that pods on one node cannot share freely.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.InlineDisk{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
 					"volumeClaims": {
 						VendorExtensible: spec.VendorExtensible{
 							Extensions: spec.Extensions{
@@ -1783,7 +1808,7 @@ func schema_pkg_apis_berth_v1alpha1_ClusterPodStatus(ref common.ReferenceCallbac
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.AttachedVolume{}.OpenAPIModelName(), v1alpha1.Hold{}.OpenAPIModelName(), v1alpha1.Victim{}.OpenAPIModelName(), v1alpha1.VolumeReservation{}.OpenAPIModelName(), v1.PodAffinityTerm{}.OpenAPIModelName(), metav1.MicroTime{}.OpenAPIModelName()},
+			v1alpha1.AttachedVolume{}.OpenAPIModelName(), v1alpha1.Hold{}.OpenAPIModelName(), v1alpha1.InlineDisk{}.OpenAPIModelName(), v1alpha1.Victim{}.OpenAPIModelName(), v1alpha1.VolumeReservation{}.OpenAPIModelName(), v1.PodAffinityTerm{}.OpenAPIModelName(), metav1.MicroTime{}.OpenAPIModelName()},
 	}
 }
 
@@ -2258,11 +2283,59 @@ func schema_pkg_apis_berth_v1alpha1_HostStatus(ref common.ReferenceCallback) com
 							Format:      "",
 						},
 					},
+					"features": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Features names the optional features that the Node's kubelet has. A pod that needs one goes only where it is.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
 				},
 			},
 		},
 		Dependencies: []string{
 			resource.Quantity{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_berth_v1alpha1_InlineDisk(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "InlineDisk is a GCE, EBS, iSCSI or RBD disk that a pod's spec names without a claim.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"id": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ID is the kind of disk and its name. An RBD image has one for each of its monitors.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"shared": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Shared is true if other pods on the node may have the disk too, provided that it is Shared for them all.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"id"},
+			},
+		},
 	}
 }
 

@@ -197,7 +197,7 @@ func (c *claimCommand) hold(ctx context.Context, berth *connection, claims []*v1
 		if err != nil {
 			return err
 		}
-		ran, code = true, job.run(env, c.signals, ctx.Done(), claimEnding(ctx))
+		ran, code = true, job.run(env, c.signals, ctx.Done(), scheduling.LastMoment(ctx))
 		releasing = c.err.startProgress("releasing " + count(len(claims), "claim"))
 		return nil
 	})
@@ -236,23 +236,6 @@ func (c *claimCommand) environment(
 		env = append(env, "BERTH_EXPIRES_AT="+end.Round(time.Second).UTC().Format(time.RFC3339))
 	}
 	return env, nil
-}
-
-// killTime is long enough for a process to die.
-const killTime = 500 * time.Millisecond
-
-// claimEnding is closed shortly before the member can move on. If renewal fails, that is at half of what is left of the
-// lease.
-func claimEnding(held context.Context) <-chan struct{} {
-	ending := make(chan struct{})
-	context.AfterFunc(held, func() {
-		if lease, ok := errors.AsType[*scheduling.LeaseError](context.Cause(held)); ok {
-			time.AfterFunc(time.Until(lease.Ends)/2, func() { close(ending) })
-		} else if deadline, ok := errors.AsType[*scheduling.DeadlineError](context.Cause(held)); ok {
-			time.AfterFunc(time.Until(deadline.Ends)-killTime, func() { close(ending) })
-		}
-	})
-	return ending
 }
 
 func boundLine(claim *v1alpha1.Claim) string {

@@ -73,6 +73,9 @@ func (p *plugin) extend(ctx context.Context, name string, more time.Duration) er
 		return fmt.Errorf("claim %q has no spec.lifetime, so it already lasts as long as its pool allows", claim.Name)
 	}
 	lifetime := claim.Spec.Lifetime.Duration + more
+	if isStopping(claim) {
+		p.err.line("Warning: the end is so near that a command which holds the claim has been told to stop, and will")
+	}
 	if claim, err = c.scheduling.SetLifetime(ctx, claim, lifetime); err != nil {
 		return err
 	}
@@ -82,4 +85,10 @@ func (p *plugin) extend(ctx context.Context, name string, more time.Duration) er
 	}
 	p.out.line(line)
 	return nil
+}
+
+// isStopping reports whether the time has come at which Hold tells a holder that its lifetime is nearly up.
+func isStopping(claim *v1alpha1.Claim) bool {
+	end, grace := claim.Status.GracefulEndTime, time.Duration(claim.Spec.TerminationGracePeriodSeconds)*time.Second
+	return end != nil && time.Until(end.Time) <= min(grace, claim.Spec.Lifetime.Duration/2)
 }

@@ -31,7 +31,7 @@ func TestEnvironment(t *testing.T) {
 	}}}
 	var got []string
 	for _, entry := range claimEnvironment([]string{"HOME=/h", "BERTH_DETAIL_OUTER=stale", "BERTH_1_MEMBER=stale"},
-		[]*v1alpha1.Claim{claim}) {
+		[]*v1alpha1.Claim{claim}, make([]map[string]string, 1)) {
 		if !strings.HasPrefix(entry, "BERTH_") || strings.HasPrefix(entry, "BERTH_DETAIL_") ||
 			strings.HasPrefix(entry, "BERTH_1") {
 			got = append(got, entry)

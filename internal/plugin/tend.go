@@ -159,5 +159,5 @@ func (t *tendCommand) execute(
 	if end := stderr.finish(); code != 0 {
 		return tend.Installed{}, errors.New(strings.TrimSuffix(fmt.Sprintf("exit code %d: %s", code, end), ": "))
 	}
-	return printed.parse()
+	return printed.parse(stdout.hide)
 }

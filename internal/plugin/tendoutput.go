@@ -90,7 +90,7 @@ func (o *installOutput) Write(text []byte) (int, error) {
 }
 
 // parse gives no details if nothing was printed, or only secrets.
-func (o *installOutput) parse() (installed tend.Installed, err error) {
+func (o *installOutput) parse(hide *strings.Replacer) (installed tend.Installed, err error) {
 	if len(o.text) > maxInstallOutput {
 		return installed, fmt.Errorf("the output is too large: over %d KiB", maxInstallOutput>>10)
 	}
@@ -100,9 +100,8 @@ func (o *installOutput) parse() (installed tend.Installed, err error) {
 	var values, secrets map[string]json.RawMessage
 	if err := json.Unmarshal(o.text, &values); err != nil || values == nil {
 		// What follows a brace may be secrets.
-		start := o.text[:bytes.IndexByte(append(o.text, '{'), '{')]
 		return installed, fmt.Errorf("the output is not JSON, or not one object; it starts %.*q", quotedRunes,
-			cmp.Or(string(start), "{"))
+			cmp.Or(strings.SplitN(hide.Replace(string(o.text)), "{", 2)[0], "{"))
 	}
 	if given, found := values["secrets"]; found {
 		if json.Unmarshal(given, &secrets) != nil {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -208,12 +209,20 @@ func (g *Gang) done(minimum int) (count int) {
 	noteCommits(slices.Concat(g.Placed, g.Failed))
 	owners.Delete("")
 	noteCommits(g.Succeeded)
+	var finished time.Time
 	for _, m := range g.Succeeded {
 		if owners.Has(m.owner()) || commits.Has(m.commit()) {
 			count++
+			for _, c := range m.Status.ContainerStatuses {
+				if ended := c.State.Terminated; ended != nil && ended.FinishedAt.After(finished) {
+					finished = ended.FinishedAt.Time
+				}
+			}
 		}
 	}
-	if len(g.Placed) == 0 {
+	// A pod that was waiting while its peers ran is of their wave.
+	if len(g.Placed) == 0 &&
+		!slices.ContainsFunc(g.Members(), func(m *Member) bool { return m.CreationTimestamp.Time.Before(finished) }) {
 		return count % minimum // The rest are earlier waves, and the next one starts whole.
 	}
 	return count

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -115,6 +116,19 @@ func TestPodsThatSucceededCountOnlyForTheirOwnRun(t *testing.T) {
 		}
 		if terms, err := gangOf(members...).Terms(objects{}); err != nil || terms.Need != c.need {
 			t.Errorf("%s: got %+v and %v, want a need of %d", name, terms, err, c.need)
+		}
+	}
+}
+
+func TestAPodThatWaitedWhileItsPeersRanMayFollowThemAlone(t *testing.T) {
+	first, second := memberOf(t, []string{"Succeeded", "job", ""}), memberOf(t, []string{"Succeeded", "job", ""})
+	third := memberOf(t, []string{"Waiting", "job", ""})
+	second.Status.ContainerStatuses = parse[corev1.PodStatus](t,
+		`containerStatuses: [{state: {terminated: {finishedAt: "2030-01-01T00:01:00Z"}}}]`).ContainerStatuses
+	for minute, need := range []int{0, 2} {
+		third.CreationTimestamp = metav1.Date(2030, 1, 1, 0, minute, 0, 0, time.UTC)
+		if terms, err := gangOf(first, second, third).Terms(objects{}); err != nil || terms.Need != need {
+			t.Errorf("made in minute %d: got %+v and %v, want a need of %d", minute, terms, err, need)
 		}
 	}
 }

@@ -18,8 +18,11 @@ func showBound(tx *world.Tx, claim *api.Claim, member *api.Member, pool *api.Poo
 	status.FencingToken = member.Status.FencingToken
 	if status.BoundTime == nil {
 		status.BoundTime = tx.MicroStamp()
+		if gracePeriod(claim) > 0 {
+			status.GracefulEndTime = plannedEnd(claim, pool)
+		}
 	}
-	status.ExpiresAt = expiry(claim, pool)
+	showExpiry(tx, claim, pool)
 
 	running, state := member.Status.State == api.MemberRunning, "Member"+string(member.Status.State)
 	tx.SetCondition(&status.Conditions, api.ConditionAssigned, true, string(api.ClaimBound), "")
@@ -33,7 +36,7 @@ func showBound(tx *world.Tx, claim *api.Claim, member *api.Member, pool *api.Poo
 func showWaiting(tx *world.Tx, claim *api.Claim, pool *api.Pool) {
 	status := &claim.Status
 	status.Phase, status.Member, status.Details, status.FencingToken, status.BoundTime = api.ClaimPending, "", nil, 0, nil
-	status.ExpiresAt = expiry(claim, pool)
+	showExpiry(tx, claim, pool)
 
 	why, trouble := waitingFor(claim, pool), claimProblem(claim, pool)
 	if trouble == nil && !open(pool, claim.Namespace) {

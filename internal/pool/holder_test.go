@@ -165,3 +165,25 @@ func TestASetWithTheDefaultLeaseCanBeSentAgain(t *testing.T) {
 	pass(s, time.Minute)
 	Expect(t, endings(s), []string{"a GaveUp", "b GaveUp"})
 }
+
+func TestALifetimeThatIsCutShortLeavesTheGracePeriod(t *testing.T) {
+	second := &metav1.Duration{Duration: time.Second}
+	for name, cut := range map[string]func(*Scene){
+		"by the claim": func(s *Scene) { Change(s, job, func(c *api.Claim) { c.Spec.Lifetime = second }) },
+		"by the pool": func(s *Scene) {
+			Change(s, world.PoolKey(APool().Name), func(p *api.Pool) { p.Spec.MaxLifetime = second })
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := NewScene(t, APool(reusing), AMember("m", ""),
+				AClaim("job", "", living(time.Hour), func(c *api.ClaimSpec) { c.TerminationGracePeriodSeconds = 10 }))
+			pass(s, time.Minute)
+			cut(s)
+			s.Settle()
+			pass(s, 9*time.Second)
+			Expect(t, s.Claim("job").Status.Phase, api.ClaimBound)
+			pass(s, 2*time.Second)
+			Expect(t, endings(s), []string{"job Overran m"})
+		})
+	}
+}

@@ -17,7 +17,7 @@ func passed(tx *world.Tx, at *metav1.Time) bool { return at != nil && !tx.Now.Be
 // overdue reports whether a claim's time is up. The time for which berth could not renew a lease does not count.
 func overdue(tx *world.Tx, claim *api.Claim) bool {
 	// The lifetime may have just been extended.
-	if !passed(tx, claim.Status.ExpiresAt) || !passed(tx, expiry(claim, tx.Pool(claim.Spec.Pool))) {
+	if !passed(tx, claim.Status.ExpiresAt) || !passed(tx, expiry(tx, claim, tx.Pool(claim.Spec.Pool))) {
 		return false
 	}
 	resumed, _ := afterOutage(tx, claim)
@@ -46,21 +46,45 @@ func afterOutage(tx *world.Tx, claim *api.Claim) (resumed *api.Claim, final bool
 func renewedAt(tx *world.Tx, claim *api.Claim, at time.Time) *api.Claim {
 	next := *claim
 	next.Status.RenewTime = &metav1.MicroTime{Time: at}
-	next.Status.ExpiresAt = expiry(&next, tx.Pool(claim.Spec.Pool))
+	showExpiry(tx, &next, tx.Pool(claim.Spec.Pool))
 	return &next
 }
 
+func showExpiry(tx *world.Tx, claim *api.Claim, pool *api.Pool) {
+	if gracePeriod(claim) > 0 {
+		claim.Status.GracefulEndTime = lifetimeEnd(tx, claim, pool)
+	}
+	claim.Status.ExpiresAt = expiry(tx, claim, pool)
+}
+
+func gracePeriod(claim *api.Claim) time.Duration {
+	return time.Duration(claim.Spec.TerminationGracePeriodSeconds) * time.Second
+}
+
 // expiry is when the lease or the lifetime ends, or nil.
-func expiry(claim *api.Claim, pool *api.Pool) *metav1.Time {
-	at := earliest(endOf(claim.Status.RenewTime, claim.Spec.LeaseDuration), lifetimeEnd(claim, pool))
+func expiry(tx *world.Tx, claim *api.Claim, pool *api.Pool) *metav1.Time {
+	at := earliest(endOf(claim.Status.RenewTime, claim.Spec.LeaseDuration), lifetimeEnd(tx, claim, pool))
 	if at.IsZero() {
 		return nil
 	}
 	return &metav1.Time{Time: at}
 }
 
-// lifetimeEnd is nil unless the claim is bound, and it or its pool limits for how long.
-func lifetimeEnd(claim *api.Claim, pool *api.Pool) *metav1.Time {
+// lifetimeEnd is nil unless the claim is bound, and it or its pool limits for how long. A change brings it no nearer
+// than the claim's grace period.
+func lifetimeEnd(tx *world.Tx, claim *api.Claim, pool *api.Pool) *metav1.Time {
+	end, grace := plannedEnd(claim, pool), gracePeriod(claim)
+	if end == nil || grace == 0 {
+		return end
+	}
+	soonest := earliest(claim.Status.GracefulEndTime, endOf(tx.MicroStamp(), &metav1.Duration{Duration: grace}))
+	if end.Time.Before(soonest) {
+		return &metav1.Time{Time: soonest}
+	}
+	return end
+}
+
+func plannedEnd(claim *api.Claim, pool *api.Pool) *metav1.Time {
 	lifetime := claim.Spec.Lifetime
 	if pool != nil && pool.Spec.MaxLifetime != nil &&
 		(lifetime == nil || lifetime.Duration > pool.Spec.MaxLifetime.Duration) {
@@ -107,8 +131,8 @@ func Renew(tx *world.Tx, key world.Key, want metav1.Preconditions) (answer world
 		tx.Put(claim)
 	}
 	pool := tx.Pool(claim.Spec.Pool)
-	answer.Object.ExpiresAt = expiry(claim, pool)
-	if end := earliest(lifetimeEnd(claim, pool), claim.DeletionTimestamp); !end.IsZero() {
+	answer.Object.ExpiresAt = expiry(tx, claim, pool)
+	if end := earliest(lifetimeEnd(tx, claim, pool), claim.DeletionTimestamp); !end.IsZero() {
 		answer.Object.TimeLeft = &metav1.Duration{Duration: end.Sub(tx.Now)}
 	}
 	return answer

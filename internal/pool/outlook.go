@@ -68,7 +68,7 @@ func (x *poolIndex) describeHolders(tx *world.Tx, members []*entry) string {
 		if ref := e.member.Status.ClaimRef; ref != nil {
 			held = true
 			if claim := world.Get[*api.Claim](tx.World, world.ClaimKey(ref.Namespace, ref.Name)); claim != nil {
-				first = world.Earliest(first, earliest(lifetimeEnd(claim, x.pool), claim.DeletionTimestamp))
+				first = world.Earliest(first, earliest(lifetimeEnd(tx, claim, x.pool), claim.DeletionTimestamp))
 			}
 		}
 	}

@@ -59,9 +59,8 @@ func endingOf(tx *world.Tx, claim *api.Claim) api.ClaimEnding {
 		return api.EndingGaveUp
 	}
 	// A holder that needs time to stop is told to do so that long before the end, or halfway.
-	if end := lifetimeEnd(claim, tx.Pool(claim.Spec.Pool)); end != nil {
-		grace := time.Duration(claim.Spec.TerminationGracePeriodSeconds) * time.Second
-		if end.Sub(tx.Now) <= min(grace, end.Sub(claim.Status.BoundTime.Time)/2) {
+	if end := lifetimeEnd(tx, claim, tx.Pool(claim.Spec.Pool)); end != nil {
+		if end.Sub(tx.Now) <= min(gracePeriod(claim), end.Sub(claim.Status.BoundTime.Time)/2) {
 			return api.EndingOverran
 		}
 	}

@@ -8,6 +8,7 @@ package storage
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"strings"
@@ -21,6 +22,7 @@ import (
 	"k8s.io/apiserver/pkg/storage/feature"
 	"k8s.io/apiserver/pkg/storage/storagebackend"
 	"k8s.io/apiserver/pkg/storage/value"
+	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
 	"berth.dev/berth/pkg/storage/internal/coding"
@@ -103,7 +105,11 @@ func Open(ctx context.Context, config Config) (*Backend, error) {
 	client := b.client
 	if err = b.ensureFormat(ctx); err == nil {
 		b.space.Measure(ctx)
-		err = b.reseal(ctx)
+		// Only a server that runs can make room.
+		if err = b.reseal(ctx); errors.Is(err, errTooFullToReseal) {
+			klog.ErrorS(err, "Keep the old encryption key, make room in etcd, and restart")
+			err = nil
+		}
 	}
 	if err != nil {
 		_ = client.Close()

@@ -3,7 +3,9 @@ package storage
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"maps"
 	"slices"
 
@@ -56,6 +58,8 @@ func (r resource) decryptAny(ctx context.Context, pairs []*mvccpb.KeyValue) (fai
 // resealers is how many values are rewritten at once.
 const resealers = 32
 
+var errTooFullToReseal = errors.New("etcd is too full to encrypt secrets and history under the first key")
+
 // reseal does for the resources that users cannot rewrite what they do for the others when they rotate a key. A value
 // that cannot be decrypted is for its reader to report, and one that has just changed needs nothing.
 func (b *Backend) reseal(ctx context.Context) error {
@@ -86,6 +90,9 @@ func (b *Backend) resealValue(ctx context.Context, transformer value.Transformer
 		_, err = b.guard().Txn(ctx, &pb.TxnRequest{
 			Compare: []*pb.Compare{modRevisionIs(pair.Key, pair.ModRevision)}, Success: []*pb.RequestOp{putOp(pair.Key, sealed)},
 		})
+	}
+	if conn.Is(err, rpctypes.ErrNoSpace) {
+		return errTooFullToReseal
 	}
 	if err != nil {
 		return fmt.Errorf("encrypting %q under the first key: %w", pair.Key, err)

@@ -12,13 +12,13 @@ import (
 	"berth.dev/berth/test/internal/harness"
 )
 
-// podGroupCRD stands in for another project's, of which only the names and the status subresource matter.
+// podGroupCRD stands in for another project's, of which only the names matter.
 func podGroupCRD(group, version string) string {
 	return fmt.Sprintf(`---
 {apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: podgroups.%[1]s,
   annotations: {api-approved.kubernetes.io: unapproved}},
   spec: {group: %[1]s, scope: Namespaced, names: {plural: podgroups, kind: PodGroup}, versions: [{name: %[2]s,
-    served: true, storage: true, subresources: {status: {}},
+    served: true, storage: true,
     schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}
 `, group, version)
 }

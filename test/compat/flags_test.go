@@ -37,7 +37,13 @@ func flagFacts(command, help string) facts {
 }
 
 func helpOf(t *testing.T, command []string) string {
-	cmd := exec.Command(harness.Build(t, "./cmd/"+command[0]), slices.Concat(command[1:], []string{"--help"})...)
+	var program string
+	if command[0] == "berth-gang-scheduler" {
+		program = harness.BuildGangScheduler(t)
+	} else {
+		program = harness.Build(t, "./cmd/"+command[0])
+	}
+	cmd := exec.Command(program, slices.Concat(command[1:], []string{"--help"})...)
 	cmd.Env = []string{"HOME=HOME"}
 	help, err := cmd.Output()
 	harness.Must(t, err)
@@ -77,7 +83,8 @@ func shown(t *testing.T, all facts) facts {
 }
 
 func TestTheCommandLines(t *testing.T) {
-	holdTo(t, "flags.txt", shown(t, slices.Concat(commandFacts(t, "berth"), commandFacts(t, "kubectl-berth"))))
+	holdTo(t, "flags.txt", shown(t, slices.Concat(commandFacts(t, "berth"), commandFacts(t, "kubectl-berth"),
+		commandFacts(t, "berth-gang-scheduler"))))
 
 	expectBreaks(t, helpOf(t, []string{"berth", "serve"}), func(_ *testing.T, help string) facts {
 		return flagFacts("serve", help)

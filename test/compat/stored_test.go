@@ -58,8 +58,8 @@ func differences(t *testing.T, server *harness.Berth, fixture string) string {
 	return cmp.Diff(want, got)
 }
 
-// expectFormat3 edits what was recorded as the changelog says. A template's finalizers reach the members that exist, and a
-// claim that waited for a cordoned member can no longer have it.
+// expectFormat3 edits what was recorded as the changelog says. A template's finalizers reach the members that exist,
+// and a claim that waited for a cordoned member can no longer have it.
 func expectFormat3(want, got []unstructured.Unstructured) {
 	for i := range min(len(want), len(got)) {
 		switch object := &want[i]; object.GetName() {

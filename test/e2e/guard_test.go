@@ -57,7 +57,7 @@ func TestNoWriteMovesAnAssignment(t *testing.T) {
 			"PATCH", c + "/status", strategic, `{"status":{"conditions":[{"type":"Ready","status":"False"}]}}`, 422,
 			"status.conditions[Ready]",
 		},
-		"claim's spec": {"PATCH", c, mergePatch, `{"spec":{"lifetime":"1h"}}`, 422, "cannot change"},
+		"claim's spec": {"PATCH", c, mergePatch, `{"spec":{"leaseDuration":"1h"}}`, 422, "cannot change"},
 		"claim's finalizer": {
 			"PATCH", c, jsonPatch, `[{"op":"remove","path":"/metadata/finalizers"}]`, 200, "was put back",
 		},

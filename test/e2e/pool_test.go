@@ -95,8 +95,10 @@ func TestAnIdleServerWritesNothing(t *testing.T) {
 		harness.Must(t, err)
 		return reply.Header.Revision
 	}
-	idleFrom := revision()
-	time.Sleep(3 * time.Second) // Two periods of the only loop that runs by the clock.
-	f.equal("etcd's revision", revision(), idleFrom)
+	f.await("no writes, once the replicas have told each other their uptimes", int64(0), func() any {
+		idleFrom := revision()
+		time.Sleep(3 * time.Second) // Two periods of the slowest loop that runs by the clock.
+		return revision() - idleFrom
+	})
 	f.equal("versions", versions(), before)
 }

@@ -31,7 +31,7 @@ var layers = [][]string{
 }
 
 // clients know berth by its public API alone.
-var clients = []string{"pkg/apis", "pkg/client", "internal/plugin", "internal/doctor", "internal/gang", "examples"}
+var clients = []string{"pkg/apis", "pkg/client", "internal/plugin", "internal/doctor", "internal/podgroup", "examples"}
 
 // withIO is what the rules, which are the layers below the ledger, may not import.
 var withIO = []string{"net/http", "os", "go.etcd.io", "k8s.io/client-go", "k8s.io/apiserver", module + "pkg/storage"}

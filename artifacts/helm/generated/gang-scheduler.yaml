@@ -41,7 +41,12 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - namespaces
   - nodes
+  - persistentvolumeclaims
+  - persistentvolumes
+  - replicationcontrollers
+  - services
   verbs:
   - list
   - watch
@@ -54,16 +59,53 @@ rules:
   - list
   - watch
 - apiGroups:
-  - ""
+  - apps
   resources:
-  - persistentvolumeclaims
-  - persistentvolumes
+  - replicasets
+  - statefulsets
   verbs:
-  - get
+  - list
+  - watch
+- apiGroups:
+  - storage.k8s.io
+  resources:
+  - csidrivers
+  - csinodes
+  - csistoragecapacities
+  - storageclasses
+  - volumeattachments
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - deviceclasses
+  - devicetaintrules
+  - resourceslices
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - batch
   resources:
   - jobs
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - scheduling.k8s.io
+  - scheduling.x-k8s.io
+  - scheduling.volcano.sh
+  resources:
+  - podgroups
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - leaderworkerset.x-k8s.io
+  resources:
+  - leaderworkersets
   verbs:
   - list
   - watch
@@ -79,20 +121,40 @@ rules:
   resources:
   - pods
   verbs:
+  - get
   - list
   - watch
 - apiGroups:
-  - berth.dev
+  - resource.k8s.io
   resources:
-  - pods/why
+  - resourceclaims
   verbs:
   - get
+  - list
+  - watch
+  - create
+  - update
+  - delete
 - apiGroups:
-  - berth.dev
+  - resource.k8s.io
   resources:
-  - hosts
+  - resourceclaims/status
+  - resourceclaims/binding
+  verbs:
+  - update
+- apiGroups:
+  - ""
+  resources:
+  - resourcequotas
   verbs:
   - list
+  - watch
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - patch
 - apiGroups:
   - berth.dev
   resources:
@@ -105,6 +167,19 @@ rules:
   - pods/binding
   verbs:
   - create
+- apiGroups:
+  - scheduling.k8s.io
+  - scheduling.volcano.sh
+  resources:
+  - podgroups/status
+  verbs:
+  - patch
+- apiGroups:
+  - scheduling.volcano.sh
+  resources:
+  - podgroups
+  verbs:
+  - patch
 - apiGroups:
   - ""
   resources:
@@ -169,8 +244,7 @@ spec:
     spec:
       containers:
       - command:
-        - berth
-        - gang-scheduler
+        - berth-gang-scheduler
         - --health-address=:8080
         image: berth:dev
         livenessProbe:

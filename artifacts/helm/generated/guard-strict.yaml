@@ -58,7 +58,7 @@ webhooks:
     resources:
     - resourceclaims/status
   sideEffects: NoneOnDryRun
-  timeoutSeconds: 10
+  timeoutSeconds: 30
 - admissionReviewVersions:
   - v1
   clientConfig:

@@ -64,6 +64,34 @@ kind: ClusterRole
 metadata:
   labels:
     app.kubernetes.io/part-of: berth
+  name: berth:event-reader
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/part-of: berth
+  name: berth:monitor
+rules:
+- nonResourceURLs:
+  - /metrics
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/part-of: berth
   name: berth:pool-owner
 rules:
 - apiGroups:
@@ -91,11 +119,28 @@ rules:
 - apiGroups:
   - berth.dev
   resources:
+  - members/secrets
+  verbs:
+  - create
+  - get
+- apiGroups:
+  - berth.dev
+  resources:
   - claims
   verbs:
+  - delete
   - get
   - list
   - watch
+- apiGroups:
+  - berth.dev
+  resources:
+  - claimrecords
+  - claims/why
+  - poolviews
+  verbs:
+  - get
+  - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -296,16 +341,26 @@ rules:
   - berth.dev
   resources:
   - claims/renew
+  - claims/report
   - claimsets
   verbs:
   - create
 - apiGroups:
   - berth.dev
   resources:
+  - claims/secrets
   - claims/why
   - pods/why
   verbs:
   - get
+- apiGroups:
+  - berth.dev
+  resources:
+  - claimrecords
+  - poolviews
+  verbs:
+  - get
+  - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -333,6 +388,14 @@ rules:
   - pods/why
   verbs:
   - get
+- apiGroups:
+  - berth.dev
+  resources:
+  - claimrecords
+  - poolviews
+  verbs:
+  - get
+  - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -513,7 +576,7 @@ spec:
           name: https
         readinessProbe:
           httpGet:
-            path: /readyz?exclude=etcd&exclude=ledger
+            path: /readyz?exclude=etcd&exclude=ledger&exclude=commits
             port: https
             scheme: HTTPS
           periodSeconds: 5
@@ -531,7 +594,7 @@ spec:
         startupProbe:
           failureThreshold: 150
           httpGet:
-            path: /readyz
+            path: /livez
             port: https
             scheme: HTTPS
           periodSeconds: 2

@@ -47,6 +47,8 @@ type View struct {
 	// unsettled has the gangs that changed since they were last found whole.
 	unsettled   sets.Set[podgroup.ID]
 	terminating sets.Set[types.UID]
+	// nominated has the pods that other schedulers have nominated for a node.
+	nominated sets.Set[types.UID]
 	// evictable counts the pods that could be victims, by priority.
 	evictable map[int32]int
 	images    map[string]*fwk.ImageStateSummary
@@ -58,6 +60,7 @@ func NewView(schedulers ...string) *View {
 		Actual: newLayer(), Open: newLayer(), Lasting: newLayer(), Empty: newLayer(), schedulers: sets.New(schedulers...),
 		pods: map[types.UID]*Pod{}, records: map[types.UID]*api.Pod{}, victims: map[types.UID]int{},
 		assumed: map[types.UID]string{}, gangs: map[podgroup.ID]sets.Set[types.UID]{}, unsettled: sets.New[podgroup.ID](),
+		nominated:   sets.New[types.UID](),
 		terminating: sets.New[types.UID](), evictable: map[int32]int{}, images: map[string]*fwk.ImageStateSummary{},
 	}
 }
@@ -196,6 +199,9 @@ func (v *View) add(p *Pod) {
 	if at.Node == "" || p.Ended() {
 		return
 	}
+	if p.Node == "" {
+		v.nominated.Insert(p.UID)
+	}
 	v.Actual.Add(at)
 	v.Open.Add(at)
 	if p.lasts() {
@@ -210,6 +216,7 @@ func (v *View) remove(p *Pod) {
 	delete(v.pods, p.UID)
 	v.account(p, -1)
 	v.terminating.Delete(p.UID)
+	v.nominated.Delete(p.UID)
 	if p.Ours && v.gangs[p.Gang].Delete(p.UID).Len() == 0 {
 		delete(v.gangs, p.Gang)
 	}
@@ -262,6 +269,13 @@ func (v *View) Unsettle(id podgroup.ID) {
 	if v.gangs[id] != nil {
 		v.unsettled.Insert(id)
 	}
+}
+
+// NomineesBelow lists the nominated pods that keep no room from a pod of some priority.
+func (v *View) NomineesBelow(priority int32) []types.UID {
+	return slices.DeleteFunc(v.nominated.UnsortedList(), func(uid types.UID) bool {
+		return v.pods[uid].Priority() >= priority
+	})
 }
 
 // Without takes pods out of Actual and Open, until the result is called.

@@ -26,6 +26,8 @@ type Commit struct {
 	Victims []*cluster.Pod
 	// Devices has the cycles of the pods whose devices must be written first, in the plan's order.
 	Devices []*plugins.Cycle
+	// Intended has the pods for which a commit without a plan evicts.
+	Intended place.Plan
 
 	cycles []*plugins.Cycle
 	memory *memory

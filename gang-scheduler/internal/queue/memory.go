@@ -69,16 +69,13 @@ var aboutTheNode = []metav1.CauseType{
 	api.CauseInsufficientResource, api.CauseHostPortConflict, api.CauseHostUnschedulable, api.CauseHostNotFound,
 	api.CauseUntoleratedTaint, api.CauseHostSelectorMismatch, api.CauseClaimHostMismatch, api.CauseNoMemberAvailable,
 	api.CausePodAntiAffinityConflict, api.CausePodAffinityUnsatisfied, api.CauseTopologySpreadViolated,
-	api.CauseVolumeLimitExceeded, api.CauseDeviceConflict,
+	api.CauseVolumeLimitExceeded, api.CauseDeviceConflict, api.CauseDiskConflict,
 }
 
 // DeniedError is the cluster's no to the eviction of a victim.
-type DeniedError struct {
-	Victim types.UID
-	Err    error
-}
+type DeniedError struct{ Victim types.UID }
 
-func (e *DeniedError) Error() string { return e.Err.Error() }
+func (*DeniedError) Error() string { return "the cluster denies the eviction of a pod" }
 
 // learn narrows the next search by a refusal that another plan might not get, and backs off after any other failure.
 func (m *memory) learn(c *Commit, answer error, now time.Time) {
@@ -150,9 +147,13 @@ func (m *memory) narrow(c *Commit, refusal *scheduling.Refusal) {
 	}
 }
 
+// describe is for the gang's owners. berth tells the scheduler of victims and rivals that they may not see.
 func describe(c scheduling.Cause) string {
-	if c.Pod == "" {
-		return fmt.Sprintf("%s: %s", c.Type, c.Message)
+	switch {
+	case c.Pod == "":
+		return string(c.Type)
+	case !followsTheGang(c):
+		return fmt.Sprintf("pod %s: %s on node %s", c.Pod, c.Type, c.Host)
 	}
 	return fmt.Sprintf("pod %s: %s: %s", c.Pod, c.Type, c.Message)
 }

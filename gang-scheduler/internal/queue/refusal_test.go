@@ -147,3 +147,23 @@ func TestAGangThatLostANodeKeepsItsRoomWhileItIsWithdrawn(t *testing.T) {
 	w.setRecords(api.ReasonHostChanged, api.DeliveryReleased, api.DeliveryReleasing)
 	expect(t, w.add(aGang("small", "2", 0, "")).pass()["small"], queued)
 }
+
+func TestAGangsOwnersAreNotToldOfOthersPods(t *testing.T) {
+	for _, c := range []scheduling.Cause{
+		{Type: api.CauseVictimTaken, Message: "pod other/x is the victim of another binding"},
+		{Type: api.CausePodAntiAffinityConflict, Pod: "g-0", Host: "a", Message: "a pod is in the way, other/x"},
+	} {
+		if told := describe(c); strings.Contains(told, "other/x") || !strings.Contains(told, string(c.Type)) {
+			t.Errorf("they are told %q", told)
+		}
+	}
+}
+
+func TestANomineeKeepsRoomOnlyFromItsEqualsAndBelow(t *testing.T) {
+	for priority, want := range []string{unschedulable, placed} {
+		nominee := aGang("other", "2", 0, "").with(func(pod *corev1.Pod) {
+			pod.Spec.SchedulerName, pod.Status.NominatedNodeName = "another", "a"
+		})
+		expect(t, nodesOf(t, "2").add(nominee, aGang("g", "2", int32(priority), "")).pass(), outcomes{"g": want})
+	}
+}

@@ -68,6 +68,8 @@ func (p *pass) attempt(ctx context.Context, e *entry, pods []*framework.PodInfo)
 	if known, ok := p.lacking[kind]; ok && (!known.keeps || p.keep(ctx, e, pods)) {
 		return known.Wait
 	}
+	priority, _ := e.preemptsBelow()
+	defer p.view.Without(p.view.NomineesBelow(priority))()
 	r := e.request(pods)
 	r.Most = e.most
 	now := p.placeNow(ctx, e, r)
@@ -139,7 +141,10 @@ func (p *pass) preempt(ctx context.Context, e *entry, r place.Request) (Wait, bo
 	restore()
 	p.hold(e, found.Plan, cycles)
 	if ready && len(found.Victims) > 0 {
-		p.send(e, &Commit{Victims: found.Victims})
+		intended := slices.DeleteFunc(slices.Clone(found.Plan), func(at cluster.Placement) bool {
+			return p.view.Pod(at.Pod.Pod.UID) == nil
+		})
+		p.send(e, &Commit{Victims: found.Victims, Intended: intended})
 	}
 	return Wait{corev1.PodReasonUnschedulable, "there is not yet room for " + e.describe()}, true
 }

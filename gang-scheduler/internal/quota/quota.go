@@ -44,26 +44,47 @@ var pods = core.NewPodEvaluator(nil, clock.RealClock{})
 // Jobs could be made to wait for each other.
 func Suspensions(quotas []*corev1.ResourceQuota, jobs []Job) []Suspension {
 	byName := func(a, b *corev1.ResourceQuota) int { return strings.Compare(a.Name, b.Name) }
+	fitsNow := func(j Job) bool { return fitsAlone(quotas, jobs, j) }
 	for _, q := range slices.SortedFunc(slices.Values(quotas), byName) {
-		if suspensions := suspensionsFor(q, jobs); suspensions != nil {
+		if suspensions := suspensionsFor(q, jobs, fitsNow); suspensions != nil {
 			return suspensions
 		}
 	}
 	return nil
 }
 
-func suspensionsFor(q *corev1.ResourceQuota, jobs []Job) (suspensions []Suspension) {
-	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j Job) bool {
-		matches, err := pods.Matches(q, j.Pod)
-		return err != nil || !matches
+// fitsAlone reports whether every quota would have room for a Job, if the other incomplete Jobs had no pods.
+func fitsAlone(quotas []*corev1.ResourceQuota, jobs []Job, job Job) bool {
+	return !slices.ContainsFunc(quotas, func(q *corev1.ResourceQuota) bool {
+		used := q.Status.Used
+		for _, j := range jobs {
+			if each, err := pods.Usage(j.Pod); err == nil && counts(q, j) {
+				for range j.Have {
+					used = quota.SubtractWithNonNegativeResult(used, each)
+				}
+			}
+		}
+		return counts(q, job) && !fits(q, used, job.Pod, job.Need)
 	})
+}
+
+func counts(q *corev1.ResourceQuota, j Job) bool {
+	matches, err := pods.Matches(q, j.Pod)
+	return err == nil && matches
+}
+
+func suspensionsFor(q *corev1.ResourceQuota, jobs []Job, fitsNow func(Job) bool) (suspensions []Suspension) {
+	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j Job) bool { return !counts(q, j) })
 	if slices.ContainsFunc(jobs, func(j Job) bool { return fits(q, q.Status.Used, j.Pod, j.Need-j.Have) }) {
 		return nil
 	}
 	// A Job that cannot be suspended is the one to make way for.
 	slices.SortFunc(jobs, func(a, b Job) int { return a.Rank.Compare(b.Rank) })
 	candidates := slices.Concat(slices.DeleteFunc(slices.Clone(jobs), func(j Job) bool { return !managed(j.Job) }), jobs)
-	first := slices.IndexFunc(candidates, func(j Job) bool { return fits(q, nil, j.Pod, j.Need) })
+	first := slices.IndexFunc(candidates, fitsNow)
+	if first < 0 {
+		first = slices.IndexFunc(candidates, func(j Job) bool { return fits(q, nil, j.Pod, j.Need) })
+	}
 	for _, j := range jobs {
 		if first >= 0 && j.UID != candidates[first].UID && !managed(j.Job) {
 			suspensions = append(suspensions, Suspension{j.Job, candidates[first].Job, q.Name})

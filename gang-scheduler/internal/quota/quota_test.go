@@ -88,3 +88,11 @@ func TestWhenAJobResumes(t *testing.T) {
 		}
 	}
 }
+
+func TestNobodyMakesWayForAJobThatOtherPodsKeepOut(t *testing.T) {
+	q := &corev1.ResourceQuota{Status: corev1.ResourceQuotaStatus{Hard: cpus(8), Used: cpus(8)}}
+	got := Suspensions([]*corev1.ResourceQuota{q}, []Job{aJob("a", 3, 8), aJob("b", 2, 4)})
+	if len(got) != 1 || got[0].Job.Name != "a" || got[0].For.Name != "b" {
+		t.Errorf("got %+v, want a for b", got)
+	}
+}

@@ -2,7 +2,8 @@ package scheduler
 
 import (
 	"context"
-	"fmt"
+	"errors"
+	"k8s.io/klog/v2"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -49,16 +50,17 @@ func (s *sender) evict(ctx context.Context, pods []*cluster.Pod) error {
 	return nil
 }
 
-// evictionError is nil if the pod has gone already, or another has its name.
+// evictionError is nil if the pod has gone already, or another has its name. The gang's owners read it, so only the
+// log says which pod.
 func evictionError(pod *cluster.Pod, err error) error {
 	if err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 		return nil
 	}
-	err = fmt.Errorf("evicting a pod for its devices: %w", err)
+	klog.ErrorS(err, "Cannot evict a pod for its devices", "pod", klog.KObj(pod.Pod))
 	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
-		return &queue.DeniedError{Victim: pod.UID, Err: err}
+		return &queue.DeniedError{Victim: pod.UID}
 	}
-	return err
+	return errors.New("evicting a pod for its devices has failed")
 }
 
 func (c clients) delete(ctx context.Context, pod *corev1.Pod, dryRun ...string) error {

@@ -3,6 +3,7 @@ package scheduler
 import (
 	"context"
 	"encoding/json"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"slices"
 	"time"
 
@@ -86,6 +87,9 @@ func (s *scheduler) setStatus(kind podgroup.Kind, group *podgroup.Object, status
 		}{metav1.ObjectMeta{ResourceVersion: group.ResourceVersion}, status})
 		if err == nil {
 			_, err = groups.Patch(ctx, group.Name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+		}
+		if kind == podgroup.Volcano && apierrors.IsNotFound(err) { // Its CRD need not have the subresource.
+			_, err = groups.Patch(ctx, group.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 		}
 		return err
 	})

@@ -1,8 +1,10 @@
 package scheduler
 
 import (
+	"berth.dev/berth/gang-scheduler/internal/place"
 	"context"
 	"fmt"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"slices"
 	"time"
 
@@ -42,6 +44,9 @@ func newSender(c clients, preflight bool) *sender {
 
 func (s *sender) send(ctx context.Context, c *queue.Commit) error {
 	if len(c.Plan) == 0 {
+		if err := s.mayBind(ctx, c.Intended); err != nil {
+			return err
+		}
 		return s.evict(ctx, c.Victims)
 	}
 	if err := writeDevices(ctx, c.Devices); err != nil {
@@ -63,6 +68,26 @@ func (s *sender) send(ctx context.Context, c *queue.Commit) error {
 		s.events.Event(victim.Pod, corev1.EventTypeNormal, api.ReasonPreempted, preemptedMessage)
 	}
 	return nil
+}
+
+// mayBind asks the cluster's admission, so that nobody is evicted for a gang that it would deny. The guard's Conflict
+// is no denial, since the victims are still there.
+func (s *sender) mayBind(ctx context.Context, plan place.Plan) error {
+	var calls errgroup.Group
+	calls.SetLimit(writesAtOnce)
+	for _, at := range plan {
+		calls.Go(func() error {
+			err := s.core.CoreV1().Pods(at.Pod.Pod.Namespace).Bind(ctx, &corev1.Binding{
+				ObjectMeta: metav1.ObjectMeta{Name: at.Pod.Pod.Name, UID: at.Pod.Pod.UID},
+				Target:     corev1.ObjectReference{Name: at.Node},
+			}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+			if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+				return err
+			}
+			return nil
+		})
+	}
+	return calls.Wait()
 }
 
 func (s *sender) setFor(c *queue.Commit) *api.BindingSet {

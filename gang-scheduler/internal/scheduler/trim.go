@@ -85,6 +85,9 @@ func trimPod(pod *corev1.Pod, ours bool) {
 	for _, statuses := range [][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses} {
 		for i, c := range statuses {
 			statuses[i] = corev1.ContainerStatus{Name: c.Name, Resources: c.Resources, AllocatedResources: c.AllocatedResources}
+			if ended := c.State.Terminated; ours && ended != nil {
+				statuses[i].State.Terminated = &corev1.ContainerStateTerminated{FinishedAt: ended.FinishedAt}
+			}
 		}
 	}
 	if !ours { // One of the scheduler's own may be the model for a replacement.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"strconv"
 
@@ -20,16 +21,19 @@ import (
 const Prefix = "/apis/berth.dev/v1alpha1/"
 
 // Handler decodes a POST, and answers with the verb's result or with the status of its error.
-// It calls unread for a call that does not reach the verb.
+// It calls unread for a call that does not reach the verb, which may still give an answer.
 func Handler[Args, Result any](
-	budget bodies.Budget, maxBytes int64, verb func(context.Context, *Args) (*Result, error), unread func(),
+	budget bodies.Budget, maxBytes int64, verb func(context.Context, *Args) (*Result, error),
+	unread func(refusal error, body io.Reader) *Result,
 ) http.Handler {
 	limit := bodies.Limit{Bytes: maxBytes}
-	serve := func(r *http.Request) (*Result, error) {
+	serve := func(r *http.Request) (result *Result, err error) {
 		read := false
 		defer func() {
 			if !read {
-				unread()
+				if result = unread(err, r.Body); result != nil {
+					err = nil
+				}
 			}
 		}()
 		if r.Method != http.MethodPost {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"k8s.io/klog/v2"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -47,8 +48,12 @@ func (t *task) evictVictims(ctx context.Context) (gone bool, err error) {
 			return false, nil
 		}
 		if err != nil {
-			return false, t.refused(ctx, stepVictims, api.ReasonDeliveryRefused,
-				fmt.Errorf("evicting pod %s/%s: %w", victim.Namespace, victim.Name, err))
+			err = fmt.Errorf("evicting pod %s/%s: %w", victim.Namespace, victim.Name, err)
+			if victim.Namespace != t.record.Namespace {
+				klog.ErrorS(err, "Cannot evict a victim", "for", klog.KObj(t.record))
+				err = foreignVictimError{err}
+			}
+			return false, t.refused(ctx, stepVictims, api.ReasonDeliveryRefused, err)
 		}
 	}
 	if gone {
@@ -105,3 +110,10 @@ func (t *task) passBarrier(ctx context.Context) (bool, error) {
 	}
 	return decide(ctx, t.Controller, func(tx *world.Tx) bool { return record.Arrive(tx, t.record) })
 }
+
+// foreignVictimError keeps a victim's name from the preemptor's namespace.
+type foreignVictimError struct{ error }
+
+func (foreignVictimError) Error() string { return "evicting a pod of another namespace has failed" }
+
+func (e foreignVictimError) Unwrap() error { return e.error }

@@ -2,6 +2,8 @@
 package extender
 
 import (
+	"context"
+	"io"
 	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,12 +29,20 @@ type Extender struct{ Binder *binder.Binder }
 func (e Extender) Routes() map[string]http.Handler {
 	registerMetrics()
 	budget := bodies.NewBudget(2*maxFilterBytes, smallBytes)
-	unread := func(verb string) func() { return decisions.WithLabelValues(verb, "Error").Inc }
 	return map[string]http.Handler{
-		call.Prefix + "extender/filter":  call.Handler(budget, maxFilterBytes, e.filter, unread("filter")),
-		call.Prefix + "extender/preempt": call.Handler(budget, maxFilterBytes, e.preempt, unread("preempt")),
-		call.Prefix + "extender/bind":    call.Handler(budget, maxBindBytes, e.bind, unread("bind")),
+		call.Prefix + "extender/filter":  route(budget, maxFilterBytes, "filter", e.filter),
+		call.Prefix + "extender/preempt": route(budget, maxFilterBytes, "preempt", e.preempt),
+		call.Prefix + "extender/bind":    route(budget, maxBindBytes, "bind", e.bind),
 	}
+}
+
+func route[Args, Result any](
+	budget bodies.Budget, maxBytes int64, name string, verb func(context.Context, *Args) (*Result, error),
+) http.Handler {
+	return call.Handler(budget, maxBytes, verb, func(error, io.Reader) *Result {
+		decisions.WithLabelValues(name, "Error").Inc()
+		return nil
+	})
 }
 
 func (e Extender) podOf(pod *corev1.Pod) (*core.Pod, error) {

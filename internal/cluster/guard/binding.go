@@ -3,6 +3,7 @@ package guard
 import (
 	"context"
 	"fmt"
+	"k8s.io/apimachinery/pkg/util/version"
 	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,11 +24,30 @@ func (g *Guard) judgeBinding(ctx context.Context, w *write) (judgement, error) {
 	// kube-apiserver copies these from the node. No scheduler has counted them, and it would choose the same node again.
 	delete(w.binding.Labels, corev1.LabelTopologyZone)
 	delete(w.binding.Labels, corev1.LabelTopologyRegion)
+	if len(w.binding.Labels) > 0 {
+		lands, err := g.labelsLand(ctx)
+		if err != nil {
+			return judgement{}, fmt.Errorf("reading the cluster's version: %s", err.Error())
+		}
+		if !lands {
+			w.binding.Labels = nil
+		}
+	}
 	refusal, err := g.hold(ctx, w, binder.Write{
 		Pod: w.binding.Name, UID: w.binding.UID, Node: w.binding.Target.Name, Labels: w.binding.Labels, By: by,
 	})
 	// A pod that was too new for the cache has usually come by now.
 	return judgement{refusal: refusal, scheduler: g.schedulerOf(w)}, err
+}
+
+// labelsLand reports whether kube-apiserver gives a pod the labels of its binding.
+func (g *Guard) labelsLand(ctx context.Context) (bool, error) {
+	info, err := g.binder.Cluster.Client.Discovery().ServerVersionWithContext(ctx)
+	if err != nil {
+		return false, err
+	}
+	running, err := version.ParseMajorMinor(info.GitVersion)
+	return err == nil && running.AtLeast(version.MajorMinor(1, 35)), err
 }
 
 func (g *Guard) schedulerOf(w *write) string {

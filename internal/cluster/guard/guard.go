@@ -6,10 +6,12 @@ package guard
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/bodies"
@@ -56,7 +58,16 @@ func (g *Guard) Routes() map[string]http.Handler {
 		routes[call.Prefix+"guard/"+string(m)] = call.Handler(budget, maxReviewBytes,
 			func(ctx context.Context, review *admissionv1.AdmissionReview) (*admissionv1.AdmissionReview, error) {
 				return g.review(ctx, m, review)
-			}, decisions.WithLabelValues(string(m), resultError).Inc)
+			}, func(refusal error, body io.Reader) *admissionv1.AdmissionReview {
+				if m == enforce && apierrors.IsTooManyRequests(refusal) {
+					if later := deferUnread(body); later != nil {
+						g.count(m, judgement{refusal: later.Response.Result}, nil)
+						return later
+					}
+				}
+				g.count(m, judgement{}, refusal)
+				return nil
+			})
 	}
 	return routes
 }

@@ -2,10 +2,15 @@ package guard
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"berth.dev/berth/internal/ledger"
+	admissionv1 "k8s.io/api/admission/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -31,6 +36,8 @@ var errBusy = errors.New("too many writes are waiting")
 // load keeps the guard's answers in time.
 type load struct {
 	seated chan struct{}
+	// probing is set while a write has its whole time in an outage, so that a slow recovery is noticed.
+	probing atomic.Bool
 
 	mu sync.Mutex
 	// firstFailure and lastFailure are those since the last judgement.
@@ -43,7 +50,11 @@ func newLoad() *load { return &load{seated: make(chan struct{}, seats)} }
 func (l *load) judge(
 	ctx context.Context, m mode, decide func(context.Context) (judgement, error),
 ) (judgement, error) {
-	if l.inOutage() {
+	switch {
+	case !l.inOutage():
+	case l.probing.CompareAndSwap(false, true):
+		defer l.probing.Store(false)
+	default:
 		var cancel func()
 		ctx, cancel = context.WithTimeout(ctx, outageWait)
 		defer cancel()
@@ -52,11 +63,13 @@ func (l *load) judge(
 	if apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) {
 		return j, err // The caller is not kube-apiserver.
 	}
+	if tooLarge, ok := errors.AsType[*ledger.TooLargeError](err); ok {
+		return judgement{refusal: &apierrors.NewRequestEntityTooLargeError(tooLarge.Error()).ErrStatus}, nil
+	}
 	if l.note(err); err == nil || m == audit || l.inOutage() {
 		return j, err
 	}
-	later := apierrors.NewTooManyRequests("berth cannot check this yet: "+err.Error(), retrySeconds)
-	return judgement{refusal: &later.ErrStatus}, nil
+	return judgement{refusal: deferral(err)}, nil
 }
 
 func (l *load) inTurn(ctx context.Context, decide func(context.Context) (judgement, error)) (judgement, error) {
@@ -90,6 +103,23 @@ func (l *load) inOutage() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.lastFailure.Sub(l.firstFailure) >= outageAfter && time.Since(l.lastFailure) <= forgetAfter
+}
+
+func deferral(why error) *metav1.Status {
+	return &apierrors.NewTooManyRequests("berth cannot check this yet: "+why.Error(), retrySeconds).ErrStatus
+}
+
+// deferUnread answers a review for which there is no room, from its first bytes. It gives nil if they have no UID.
+func deferUnread(body io.Reader) *admissionv1.AdmissionReview {
+	start := json.NewDecoder(io.LimitReader(body, 1<<10))
+	response := &admissionv1.AdmissionResponse{Result: deferral(errBusy)}
+	for token, err := start.Token(); err == nil; token, err = start.Token() {
+		if token == "uid" && start.Decode(&response.UID) == nil {
+			kind := metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"}
+			return &admissionv1.AdmissionReview{TypeMeta: kind, Response: response}
+		}
+	}
+	return nil
 }
 
 func isDeferral(refusal *metav1.Status) bool {

@@ -1,13 +1,21 @@
 package guard
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
+	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	admissionv1 "k8s.io/api/admission/v1"
+
+	"berth.dev/berth/internal/ledger"
 )
 
 func TestABurstIsAnsweredInTime(t *testing.T) {
@@ -61,4 +69,45 @@ func TestOnlyAFailureThatLastsLetsAWriteThrough(t *testing.T) {
 		time.Sleep(time.Hour)
 		expect("much later", deferredFor(enforce), outageAfter)
 	})
+}
+
+func TestASlowRecoveryEndsAnOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoad()
+		taking := func(d time.Duration) {
+			_, _ = l.judge(t.Context(), enforce, func(ctx context.Context) (judgement, error) {
+				select {
+				case <-time.After(d):
+				case <-ctx.Done():
+				}
+				return judgement{}, ctx.Err()
+			})
+		}
+		for !l.inOutage() {
+			taking(time.Hour)
+		}
+		if taking(outageWait + time.Second); l.inOutage() {
+			t.Error("the outage goes on")
+		}
+	})
+}
+
+func TestAWriteThatCanNeverBeStoredIsNoOutage(t *testing.T) {
+	l := newLoad()
+	j, err := l.judge(t.Context(), enforce, func(context.Context) (judgement, error) {
+		return judgement{}, &ledger.TooLargeError{}
+	})
+	if err != nil || j.refusal.Code != http.StatusRequestEntityTooLarge || !l.lastFailure.IsZero() {
+		t.Errorf("got %v and %v", j.refusal, err)
+	}
+}
+
+func TestAReviewWithoutRoomIsDeferred(t *testing.T) {
+	review, _ := json.Marshal(admissionv1.AdmissionReview{Request: &admissionv1.AdmissionRequest{
+		UID: "42", Name: strings.Repeat("x", 1<<20),
+	}})
+	answer := deferUnread(bytes.NewReader(review)).Response
+	if answer.UID != "42" || answer.Allowed || !isDeferral(answer.Result) {
+		t.Errorf("got %+v", answer)
+	}
 }

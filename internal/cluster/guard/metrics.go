@@ -8,6 +8,7 @@ import (
 	"k8s.io/component-base/metrics"
 	"k8s.io/component-base/metrics/legacyregistry"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 
 	"berth.dev/berth/internal/cluster/core"
 )
@@ -64,7 +65,7 @@ func (g *Guard) count(m mode, j judgement, err error) {
 		result = resultDeferred
 	case j.refusal != nil:
 		result = m.refusal()
-		for _, cause := range j.refusal.Details.Causes {
+		for _, cause := range ptr.Deref(j.refusal.Details, metav1.StatusDetails{}).Causes {
 			causes.WithLabelValues(string(m), g.schedulers.label(j.scheduler), string(cause.Type)).Inc()
 		}
 	}

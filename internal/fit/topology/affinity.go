@@ -62,7 +62,9 @@ func (w *wishes) affinityCauses(node *api.Host, group peers) []world.Cause {
 			here := group[i][node.Labels[l.key]]
 			near, anywhere = near-here, anywhere-here
 		}
-		if first = first && anywhere == 0; near == 0 && w.assumedIn(q)[node.Labels[l.key]] == 0 {
+		// Nominees that select themselves could lean on each other, and start a second group.
+		assumed := !w.affinity.selectsSelf && w.assumedIn(q)[node.Labels[l.key]] > 0
+		if first = first && anywhere == 0; near == 0 && !assumed {
 			unmet = l.key
 		}
 	}

@@ -18,12 +18,13 @@ func TestNomineesCountInFavourOfAStockSchedulersPod(t *testing.T) {
 		// The pod goes to a1.
 		assuming, otherwise CauseTypes
 	}{
-		"a nominee on the same node": {spreading("web"), nil, []string{"a1"}, nil, skewed},
-		"one in the other zone":      {spreading("web"), []string{"a2"}, []string{"b1"}, nil, skewed},
-		"too few there":              {spreading("web"), []string{"a1", "a2"}, []string{"b1"}, skewed, skewed},
-		"one in the same zone":       {spreading("web"), []string{"a2"}, []string{"a2"}, skewed, skewed},
-		"a peer that is nominated":   {beside("web"), []string{"b1"}, []string{"a2"}, nil, alone},
-		"a peer far away":            {beside("web"), []string{"b1"}, []string{"b2"}, alone, alone},
+		"a nominee on the same node":  {spreading("web"), nil, []string{"a1"}, nil, skewed},
+		"one in the other zone":       {spreading("web"), []string{"a2"}, []string{"b1"}, nil, skewed},
+		"too few there":               {spreading("web"), []string{"a1", "a2"}, []string{"b1"}, skewed, skewed},
+		"one in the same zone":        {spreading("web"), []string{"a2"}, []string{"a2"}, skewed, skewed},
+		"a partner that is nominated": {ofAnotherApp(beside("web")), []string{"b1"}, []string{"a2"}, nil, alone},
+		"a partner far away":          {ofAnotherApp(beside("web")), []string{"b1"}, []string{"b2"}, alone, alone},
+		"a peer that would lean back": {beside("web"), []string{"b1"}, []string{"a2"}, alone, alone},
 	} {
 		for assuming, want := range map[bool]CauseTypes{true: c.assuming, false: c.otherwise} {
 			t.Run(name, func(t *testing.T) {
@@ -46,5 +47,12 @@ func TestNomineesCountInFavourOfAStockSchedulersPod(t *testing.T) {
 				Expect(t, TypesOf(verdict.Causes), want)
 			})
 		}
+	}
+}
+
+func ofAnotherApp(r rule) rule {
+	return func(p *constraint.ClusterPod) {
+		p.Pod.Labels = Pairs("app=cache")
+		r(p)
 	}
 }

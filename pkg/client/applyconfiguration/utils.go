@@ -40,6 +40,8 @@ func ForKind(kind schema.GroupVersionKind) interface{} {
 		return &berthv1alpha1.HostSpecApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("HostStatus"):
 		return &berthv1alpha1.HostStatusApplyConfiguration{}
+	case v1alpha1.SchemeGroupVersion.WithKind("InlineDisk"):
+		return &berthv1alpha1.InlineDiskApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("Member"):
 		return &berthv1alpha1.MemberApplyConfiguration{}
 	case v1alpha1.SchemeGroupVersion.WithKind("MemberHolder"):

@@ -63,8 +63,9 @@ func (c *Client) HoldSet(ctx context.Context, claims []*v1alpha1.Claim, work fun
 	var keepers sync.WaitGroup
 	defer keepers.Wait()
 	defer done()
+	ctx, mindLoss := withLastMoment(ctx)
 	for i, claim := range claims {
-		keepers.Go(func() { c.keep(working, claim, renewed[i], lose) })
+		keepers.Go(func() { c.keep(working, claim, renewed[i], func(loss error) { lose(loss); mindLoss(loss) }) })
 	}
 
 	ctx, cancel := context.WithCancelCause(withFirstEnd(ctx, renewed))

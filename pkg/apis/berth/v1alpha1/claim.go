@@ -107,6 +107,10 @@ type ClaimStatus struct {
 	// BoundTime is when the claim got its member.
 	// +optional
 	BoundTime *metav1.MicroTime `json:"boundTime,omitempty"`
+	// GracefulEndTime is when the lifetime of a claim with a grace period ends. A lifetime that is cut short still leaves
+	// the holder that period.
+	// +optional
+	GracefulEndTime *metav1.Time `json:"gracefulEndTime,omitempty"`
 	// RenewTime is when the lease last started.
 	// +optional
 	RenewTime *metav1.MicroTime `json:"renewTime,omitempty"`

@@ -151,6 +151,11 @@ func (in HostStatus) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in InlineDisk) OpenAPIModelName() string {
+	return "dev.berth.v1alpha1.InlineDisk"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in Member) OpenAPIModelName() string {
 	return "dev.berth.v1alpha1.Member"
 }

@@ -148,6 +148,9 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: fencingToken
       type:
         scalar: numeric
+    - name: gracefulEndTime
+      type:
+        namedType: io.k8s.apimachinery.pkg.apis.meta.v1.Time
     - name: ignoresCordon
       type:
         scalar: boolean
@@ -194,6 +197,12 @@ var schemaYAML = typed.YAMLObject(`types:
       type:
         scalar: string
       default: ""
+    - name: disks
+      type:
+        list:
+          elementType:
+            namedType: dev.berth.v1alpha1.InlineDisk
+          elementRelationship: atomic
     - name: gang
       type:
         scalar: string
@@ -330,9 +339,25 @@ var schemaYAML = typed.YAMLObject(`types:
         map:
           elementType:
             namedType: io.k8s.apimachinery.pkg.api.resource.Quantity
+    - name: features
+      type:
+        list:
+          elementType:
+            scalar: string
+          elementRelationship: atomic
     - name: nodeUID
       type:
         scalar: string
+- name: dev.berth.v1alpha1.InlineDisk
+  map:
+    fields:
+    - name: id
+      type:
+        scalar: string
+      default: ""
+    - name: shared
+      type:
+        scalar: boolean
 - name: dev.berth.v1alpha1.Member
   map:
     fields:

@@ -60,6 +60,7 @@ func keepClaimStatus(k *keeper, claim, old *v1alpha1.Claim) {
 	keep(k, "details", &status.Details, before.Details)
 	keep(k, "expiresAt", &status.ExpiresAt, before.ExpiresAt)
 	keep(k, "boundTime", &status.BoundTime, before.BoundTime)
+	keep(k, "gracefulEndTime", &status.GracefulEndTime, before.GracefulEndTime)
 	keep(k, "renewTime", &status.RenewTime, before.RenewTime)
 	keep(k, "requestedBy", &status.RequestedBy, before.RequestedBy)
 	keep(k, "ignoresCordon", &status.IgnoresCordon, before.IgnoresCordon)

@@ -38,8 +38,8 @@ type ClaimSpecApplyConfiguration struct {
 	// Lifetime expires the claim this long after it is bound, renewed or not. The pool's maxLifetime caps it.
 	// It may be changed, up to that cap, until the claim has ended.
 	Lifetime *apismetav1.Duration `json:"lifetime,omitempty"`
-	// TerminationGracePeriodSeconds is how long the holder needs to stop. If the claim is deleted without a grace period of
-	// its own, it keeps its member for that long, or until it is deleted with a grace period of 0. It is at most 3600.
+	// TerminationGracePeriodSeconds is how long the holder needs to stop. If the claim is deleted without a grace period
+	// of its own, it keeps its member for that long, or until it is deleted with a grace period of 0. It is at most 3600.
 	TerminationGracePeriodSeconds *int64 `json:"terminationGracePeriodSeconds,omitempty"`
 	// MemberAnnotations are on the member while the claim holds it. Each key starts with claim.berth.dev/.
 	MemberAnnotations map[string]string `json:"memberAnnotations,omitempty"`

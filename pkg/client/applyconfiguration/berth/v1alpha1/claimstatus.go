@@ -26,6 +26,9 @@ type ClaimStatusApplyConfiguration struct {
 	ExpiresAt *v1.Time `json:"expiresAt,omitempty"`
 	// BoundTime is when the claim got its member.
 	BoundTime *v1.MicroTime `json:"boundTime,omitempty"`
+	// GracefulEndTime is when the lifetime of a claim with a grace period ends. A lifetime that is cut short still leaves
+	// the holder that period.
+	GracefulEndTime *v1.Time `json:"gracefulEndTime,omitempty"`
 	// RenewTime is when the lease last started.
 	RenewTime *v1.MicroTime `json:"renewTime,omitempty"`
 	// RequestedBy is the user who created the claim.
@@ -101,6 +104,14 @@ func (b *ClaimStatusApplyConfiguration) WithExpiresAt(value v1.Time) *ClaimStatu
 // If called multiple times, the BoundTime field is set to the value of the last call.
 func (b *ClaimStatusApplyConfiguration) WithBoundTime(value v1.MicroTime) *ClaimStatusApplyConfiguration {
 	b.BoundTime = &value
+	return b
+}
+
+// WithGracefulEndTime sets the GracefulEndTime field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the GracefulEndTime field is set to the value of the last call.
+func (b *ClaimStatusApplyConfiguration) WithGracefulEndTime(value v1.Time) *ClaimStatusApplyConfiguration {
+	b.GracefulEndTime = &value
 	return b
 }
 

@@ -44,6 +44,8 @@ type ClusterPodStatusApplyConfiguration struct {
 	AntiAffinity []corev1.PodAffinityTerm `json:"antiAffinity,omitempty"`
 	// Attachments has the pod's volumes that count against the limits of its node.
 	Attachments []AttachedVolumeApplyConfiguration `json:"attachments,omitempty"`
+	// Disks has those that the pod names inline, and that pods on one node cannot share freely.
+	Disks []InlineDiskApplyConfiguration `json:"disks,omitempty"`
 	// VolumeClaims names the PersistentVolumeClaims that the pod uses.
 	VolumeClaims []string `json:"volumeClaims,omitempty"`
 	// Reservations says what the binding gave each of those claims that was unbound. They hold while the record is live.
@@ -189,6 +191,19 @@ func (b *ClusterPodStatusApplyConfiguration) WithAttachments(values ...*Attached
 			panic("nil value passed to WithAttachments")
 		}
 		b.Attachments = append(b.Attachments, *values[i])
+	}
+	return b
+}
+
+// WithDisks adds the given value to the Disks field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, values provided by each call will be appended to the Disks field.
+func (b *ClusterPodStatusApplyConfiguration) WithDisks(values ...*InlineDiskApplyConfiguration) *ClusterPodStatusApplyConfiguration {
+	for i := range values {
+		if values[i] == nil {
+			panic("nil value passed to WithDisks")
+		}
+		b.Disks = append(b.Disks, *values[i])
 	}
 	return b
 }

@@ -17,6 +17,8 @@ type HostStatusApplyConfiguration struct {
 	Allocated *v1.ResourceList `json:"allocated,omitempty"`
 	// NodeUID is set when the host stands for the cluster's Node of the same name. Such a host is read-only.
 	NodeUID *types.UID `json:"nodeUID,omitempty"`
+	// Features names the optional features that the Node's kubelet has. A pod that needs one goes only where it is.
+	Features []string `json:"features,omitempty"`
 }
 
 // HostStatusApplyConfiguration constructs a declarative configuration of the HostStatus type for use with
@@ -38,5 +40,15 @@ func (b *HostStatusApplyConfiguration) WithAllocated(value v1.ResourceList) *Hos
 // If called multiple times, the NodeUID field is set to the value of the last call.
 func (b *HostStatusApplyConfiguration) WithNodeUID(value types.UID) *HostStatusApplyConfiguration {
 	b.NodeUID = &value
+	return b
+}
+
+// WithFeatures adds the given value to the Features field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, values provided by each call will be appended to the Features field.
+func (b *HostStatusApplyConfiguration) WithFeatures(values ...string) *HostStatusApplyConfiguration {
+	for i := range values {
+		b.Features = append(b.Features, values[i])
+	}
 	return b
 }

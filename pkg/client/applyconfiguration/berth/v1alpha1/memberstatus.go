@@ -19,8 +19,8 @@ type MemberStatusApplyConfiguration struct {
 	Reason *string `json:"reason,omitempty"`
 	// Message says the same for people, and is cleared in the same way.
 	Message *string `json:"message,omitempty"`
-	// Report is what the present holder has said is wrong. It becomes the message when the claim ends, and the member turns
-	// Broken. Written by the server.
+	// Report is what the present holder has said is wrong. It becomes the message when the claim ends, and the member
+	// turns Broken. Written by the server.
 	Report *string `json:"report,omitempty"`
 	// StateTime is when the state last changed. Written by the server.
 	StateTime *v1.MicroTime `json:"stateTime,omitempty"`

@@ -15,8 +15,8 @@ type MemberTemplateApplyConfiguration struct {
 	Labels map[string]string `json:"labels,omitempty"`
 	// Annotations go on each new member.
 	Annotations map[string]string `json:"annotations,omitempty"`
-	// Capacity is each new member's. One provisioned for a claim also gets what the claim requests of resources not listed
-	// here.
+	// Capacity is each new member's. One provisioned for a claim also gets what the claim requests of resources not
+	// listed here.
 	Capacity *v1.ResourceList `json:"capacity,omitempty"`
 	// Finalizers go on every member of the pool, also on those that exist and those that were added by hand. So its owner
 	// can tear the real thing down before the member goes.
