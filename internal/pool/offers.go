@@ -203,7 +203,7 @@ func (x *poolIndex) offerOf(asks []*ask, members []*entry) offer {
 		}
 	}
 	// A claim that has a member could pass it on to one that lacks one, if it got another itself.
-	for next := 0; next < len(o.lacks); next++ {
+	for next := 0; next < len(o.lacks); next++ { //nolint:intrange // The loop adds to o.lacks.
 		for i, e := range members {
 			if e != nil && o.lacks[next].suits(e.member) {
 				lack(asks[i])

@@ -45,7 +45,7 @@ func serveQueue(tx *world.Tx, x *poolIndex, largeSets bool) (more bool) {
 		if stepIsFull(tx, done) || large && largeSets && edits > 0 {
 			return true
 		}
-		if done++; (largeSets || !large) && !(tx.Full && addsMuch(all)) {
+		if done++; (largeSets || !large) && (!tx.Full || !addsMuch(all)) {
 			tx.NeedCurrent()
 			done += len(all) - 1
 			serve(tx, all)

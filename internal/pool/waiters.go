@@ -27,11 +27,11 @@ type waiter struct {
 	barred, incomplete int32
 }
 
-func (a *waiter) before(b *waiter) bool {
-	if a.priority != b.priority {
-		return a.priority > b.priority
+func (w *waiter) before(other *waiter) bool {
+	if w.priority != other.priority {
+		return w.priority > other.priority
 	}
-	return compareAge(a.oldest, b.oldest) < 0
+	return compareAge(w.oldest, other.oldest) < 0
 }
 
 // waiterKey names a set by its sequence too, because its name may be used again.

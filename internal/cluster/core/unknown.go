@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -61,7 +62,7 @@ func (policy *Policy) PodFromJSON(encoded []byte, edit func(*corev1.Pod)) (*Pod,
 	pod := policy.PodOf(&whole)
 	for part := range restingOn {
 		if slices.ContainsFunc(unknownFields, func(err error) bool {
-			field, ok := err.(json.FieldError)
+			field, ok := errors.AsType[json.FieldError](err)
 			return ok && strings.HasPrefix(field.FieldPath(), part)
 		}) {
 			pod.unknown = append(pod.unknown, part)
