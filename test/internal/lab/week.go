@@ -216,7 +216,8 @@ func (w *week) aPhoneIsFlaky() {
 	w.olga.run(0, "uncordon b1")
 	w.ann.run(0, "claim phones --wait --member=b1 -- true")
 
-	slip := w.cy.StartKubectl(w.T, w.cy.command(strings.Fields("claim phones@modle=a --wait"))...) //nolint:misspell // A typo.
+	//nolint:misspell // The user makes a typo.
+	slip := w.cy.StartKubectl(w.T, w.cy.command(strings.Fields("claim phones@modle=a --wait"))...)
 	w.olga.await(0, "doctor", "claims wait that no member suits")
 	slip.Stop(w.T)
 }
