@@ -140,7 +140,7 @@ func (c *claimCommand) run(ctx context.Context, pools, command []string) error {
 	}
 	berth, err := c.configure()
 	if err == nil && !c.wait {
-		berth, err = c.connect(ctx)
+		err = berth.probe(ctx)
 	}
 	if err != nil {
 		return err

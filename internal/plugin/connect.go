@@ -29,13 +29,17 @@ type connection struct {
 	config     *rest.Config
 }
 
-// connect reports the wrong server at once, and does not take it for an outage.
 func (p *plugin) connect(ctx context.Context) (*connection, error) {
 	c, err := p.configure()
 	if err != nil {
 		return nil, err
 	}
-	return c, c.misdirected(c.RESTClient().Get().MaxRetries(0).Do(ctx).Error())
+	return c, c.probe(ctx)
+}
+
+// probe reports the wrong server at once, and does not take it for an outage.
+func (c *connection) probe(ctx context.Context) error {
+	return c.misdirected(c.RESTClient().Get().MaxRetries(0).Do(ctx).Error())
 }
 
 const (

@@ -15,8 +15,8 @@ func heldBy(tx *world.Tx, claim *api.Claim, want metav1.Preconditions) world.Ans
 		return world.Answer[*api.Member]{Objection: world.NotFound}
 	}
 	causes := slices.Concat(world.UIDCauses(claim, want), world.VersionCauses(claim, want))
-	if !inUse(tx.World, world.KeyOf(claim)) && (!inGrace(tx, claim) || overdue(tx, claim)) {
-		causes = append(causes, endedCauses(tx, claim)...)
+	if !inUse(tx.World, world.KeyOf(claim)) {
+		causes = append(causes, lapsedCauses(tx, claim)...)
 	}
 	switch {
 	case len(causes) > 0:

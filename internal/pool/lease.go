@@ -30,6 +30,14 @@ func inGrace(tx *world.Tx, claim *api.Claim) bool {
 		!passed(tx, claim.DeletionTimestamp)
 }
 
+// lapsedCauses is endedCauses for the holder, whose claim lasts through the grace period of its deletion.
+func lapsedCauses(tx *world.Tx, claim *api.Claim) []world.Cause {
+	if inGrace(tx, claim) && !overdue(tx, claim) {
+		return nil
+	}
+	return endedCauses(tx, claim)
+}
+
 // afterOutage is a copy of a claim whose lease starts when berth last resumed, or nil if it was renewed since.
 // If that time is final, the copy may be stored.
 func afterOutage(tx *world.Tx, claim *api.Claim) (resumed *api.Claim, final bool) {
@@ -118,10 +126,7 @@ func Renew(tx *world.Tx, key world.Key, want metav1.Preconditions) (answer world
 		answer.Objection = world.NotFound
 		return answer
 	}
-	answer.Causes = slices.Concat(world.UIDCauses(claim, want), world.VersionCauses(claim, want))
-	if !inGrace(tx, claim) || overdue(tx, claim) {
-		answer.Causes = append(answer.Causes, endedCauses(tx, claim)...)
-	}
+	answer.Causes = slices.Concat(world.UIDCauses(claim, want), world.VersionCauses(claim, want), lapsedCauses(tx, claim))
 	if len(answer.Causes) > 0 {
 		answer.Objection = world.Refused
 		return answer

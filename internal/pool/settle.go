@@ -129,13 +129,11 @@ func (x *poolIndex) work(tx *world.Tx, stages []stage, steps int) bool {
 	return true
 }
 
-// caughtUp settles the queues of some pools, or yields and returns false.
-func caughtUp(tx *world.Tx, pools ...string) bool {
-	for _, name := range pools {
-		if !indexOf(tx.World, name).settle(tx) {
-			tx.Yield()
-			return false
-		}
+// caughtUp settles the queue of a pool, or yields and returns false.
+func caughtUp(tx *world.Tx, pool string) bool {
+	settled := indexOf(tx.World, pool).settle(tx)
+	if !settled {
+		tx.Yield()
 	}
-	return true
+	return settled
 }

@@ -37,15 +37,15 @@ func userBytes(obj world.Object) int {
 	if obj == nil {
 		return 0
 	}
-	size := textSize(obj.GetAnnotations()) + textSize(obj.GetLabels())
+	size := world.TextSize(obj.GetAnnotations()) + world.TextSize(obj.GetLabels())
 	for _, entry := range obj.GetManagedFields() {
 		size += entry.Size()
 	}
 	switch obj := obj.(type) {
 	case *api.Member:
-		size += textSize(obj.Spec.Details) + obj.Spec.HostSelector.Size() + len(obj.Status.Message)
+		size += world.TextSize(obj.Spec.Details) + obj.Spec.HostSelector.Size() + len(obj.Status.Message)
 	case *api.Claim:
-		size += textSize(obj.Spec.MemberAnnotations) + textSize(obj.Status.Details)
+		size += world.TextSize(obj.Spec.MemberAnnotations) + world.TextSize(obj.Status.Details)
 		for i := range obj.Spec.Selectors {
 			size += obj.Spec.Selectors[i].Size()
 		}
@@ -53,16 +53,9 @@ func userBytes(obj world.Object) int {
 	return size
 }
 
-func textSize(entries map[string]string) (size int) {
-	for key, value := range entries {
-		size += len(key) + len(value)
-	}
-	return size
-}
-
 // addsMuch reports whether an assignment would copy more between a claim and its member than full storage has room for.
 func addsMuch(set []assignment) bool {
 	return slices.ContainsFunc(set, func(a assignment) bool {
-		return textSize(a.claim.Spec.MemberAnnotations)+textSize(a.member.Spec.Details) > 4<<10
+		return world.TextSize(a.claim.Spec.MemberAnnotations)+world.TextSize(a.member.Spec.Details) > 4<<10
 	})
 }

@@ -143,9 +143,7 @@ func (x *poolIndex) judge(tx *world.Tx, n *need) verdict {
 	}
 	limit, _ := limitOf(x.pool, n.shape.namespace)
 	switch pool := x.pool; {
-	case pool == nil || n.shape.size > 1 && pool.Spec.BindingMode == api.BindWaitForHost:
-		return verdict{shortage: closedPool}
-	case !open(pool, n.shape.namespace):
+	case pool == nil, n.shape.size > 1 && pool.Spec.BindingMode == api.BindWaitForHost, !open(pool, n.shape.namespace):
 		return verdict{shortage: closedPool}
 	case len(wants) > limit:
 		return verdict{shortage: tooManyForNamespace}

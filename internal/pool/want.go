@@ -39,11 +39,8 @@ func wantOf(claim *api.Claim) *want {
 
 // suits reports whether a member would do, were it free.
 func (w *want) suits(member *api.Member) bool {
-	return (w.ignoresCordon || !member.Spec.Unschedulable) && w.fitsByName(member)
-}
-
-func (w *want) fitsByName(member *api.Member) bool {
-	return (w.member == "" || w.member == member.Name) && w.fits(member.Labels, member.Spec.Capacity)
+	return (w.ignoresCordon || !member.Spec.Unschedulable) && (w.member == "" || w.member == member.Name) &&
+		w.fits(member.Labels, member.Spec.Capacity)
 }
 
 func (w *want) fits(set map[string]string, capacity corev1.ResourceList) bool {

@@ -40,6 +40,14 @@ func Merged[M ~map[K]V, K comparable, V any](base, over M) M {
 	return all
 }
 
+// TextSize is the bytes of a map's keys and values.
+func TextSize(entries map[string]string) (size int) {
+	for key, value := range entries {
+		size += len(key) + len(value)
+	}
+	return size
+}
+
 // Remove deletes a stored object as far as berth may: it goes at once, unless others have finalizers on it.
 func Remove[T any, P interface {
 	*T

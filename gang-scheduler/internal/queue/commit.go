@@ -44,7 +44,7 @@ func (p *pass) commit(ctx context.Context, e *entry, scene cluster.Scene, found 
 	var standIns place.Plan
 	var theirs []*plugins.Cycle
 	for i, at := range found.Plan {
-		if p.view.Pod(at.Pod.Pod.UID) == nil {
+		if p.isStandIn(at) {
 			standIns, theirs = append(standIns, at), append(theirs, cycles[i])
 			continue
 		}

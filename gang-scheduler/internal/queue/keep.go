@@ -109,6 +109,8 @@ func (p *pass) standIns(e *entry) (pods []*framework.PodInfo) {
 	return pods
 }
 
+func (p *pass) isStandIn(at cluster.Placement) bool { return p.view.Pod(at.Pod.Pod.UID) == nil }
+
 // specOf gives a template the requests that the cluster would give a pod of it.
 func specOf(template *corev1.PodTemplateSpec, scheduler string) corev1.PodSpec {
 	spec := *template.Spec.DeepCopy()

@@ -141,10 +141,7 @@ func (p *pass) preempt(ctx context.Context, e *entry, r place.Request) (Wait, bo
 	restore()
 	p.hold(e, found.Plan, cycles)
 	if ready && len(found.Victims) > 0 {
-		intended := slices.DeleteFunc(slices.Clone(found.Plan), func(at cluster.Placement) bool {
-			return p.view.Pod(at.Pod.Pod.UID) == nil
-		})
-		p.send(e, &Commit{Victims: found.Victims, Intended: intended})
+		p.send(e, &Commit{Victims: found.Victims, Intended: slices.DeleteFunc(slices.Clone(found.Plan), p.isStandIn)})
 	}
 	return Wait{corev1.PodReasonUnschedulable, "there is not yet room for " + e.describe()}, true
 }

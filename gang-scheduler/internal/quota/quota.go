@@ -8,6 +8,7 @@ package quota
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -44,7 +45,7 @@ var pods = core.NewPodEvaluator(nil, clock.RealClock{})
 // Jobs could be made to wait for each other.
 func Suspensions(quotas []*corev1.ResourceQuota, jobs []Job) []Suspension {
 	byName := func(a, b *corev1.ResourceQuota) int { return strings.Compare(a.Name, b.Name) }
-	fitsNow := func(j Job) bool { return fitsAlone(quotas, jobs, j) }
+	fitsNow := fitsAlone(quotas, jobs)
 	for _, q := range slices.SortedFunc(slices.Values(quotas), byName) {
 		if suspensions := suspensionsFor(q, jobs, fitsNow); suspensions != nil {
 			return suspensions
@@ -53,19 +54,32 @@ func Suspensions(quotas []*corev1.ResourceQuota, jobs []Job) []Suspension {
 	return nil
 }
 
-// fitsAlone reports whether every quota would have room for a Job, if the other incomplete Jobs had no pods.
-func fitsAlone(quotas []*corev1.ResourceQuota, jobs []Job, job Job) bool {
-	return !slices.ContainsFunc(quotas, func(q *corev1.ResourceQuota) bool {
-		used := q.Status.Used
-		for _, j := range jobs {
-			if each, err := pods.Usage(j.Pod); err == nil && counts(q, j) {
-				for range j.Have {
-					used = quota.SubtractWithNonNegativeResult(used, each)
-				}
+// fitsAlone gives a test of whether every quota would have room for a Job, if the other incomplete Jobs had no pods.
+func fitsAlone(quotas []*corev1.ResourceQuota, jobs []Job) func(Job) bool {
+	others := sync.OnceValue(func() map[*corev1.ResourceQuota]corev1.ResourceList {
+		used := map[*corev1.ResourceQuota]corev1.ResourceList{}
+		for _, q := range quotas {
+			used[q] = usedWithout(q, jobs)
+		}
+		return used
+	})
+	return func(job Job) bool {
+		return !slices.ContainsFunc(quotas, func(q *corev1.ResourceQuota) bool {
+			return counts(q, job) && !fits(q, others()[q], job.Pod, job.Need)
+		})
+	}
+}
+
+func usedWithout(q *corev1.ResourceQuota, jobs []Job) corev1.ResourceList {
+	used := q.Status.Used
+	for _, j := range jobs {
+		if each, err := pods.Usage(j.Pod); err == nil && counts(q, j) {
+			for range j.Have {
+				used = quota.SubtractWithNonNegativeResult(used, each)
 			}
 		}
-		return counts(q, job) && !fits(q, used, job.Pod, job.Need)
-	})
+	}
+	return used
 }
 
 func counts(q *corev1.ResourceQuota, j Job) bool {

@@ -3,13 +3,13 @@ package scheduler
 import (
 	"context"
 	"errors"
-	"k8s.io/klog/v2"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	applyv1 "k8s.io/client-go/applyconfigurations/core/v1"
+	"k8s.io/klog/v2"
 
 	"berth.dev/berth/gang-scheduler/internal/cluster"
 	"berth.dev/berth/gang-scheduler/internal/queue"
@@ -57,7 +57,7 @@ func evictionError(pod *cluster.Pod, err error) error {
 		return nil
 	}
 	klog.ErrorS(err, "Cannot evict a pod for its devices", "pod", klog.KObj(pod.Pod))
-	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+	if isDenial(err) {
 		return &queue.DeniedError{Victim: pod.UID}
 	}
 	return errors.New("evicting a pod for its devices has failed")

@@ -1,10 +1,8 @@
 package scheduler
 
 import (
-	"berth.dev/berth/gang-scheduler/internal/place"
 	"context"
 	"fmt"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"slices"
 	"time"
 
@@ -12,10 +10,12 @@ import (
 	"golang.org/x/sync/semaphore"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/kubernetes"
 
+	"berth.dev/berth/gang-scheduler/internal/place"
 	"berth.dev/berth/gang-scheduler/internal/plugins"
 	"berth.dev/berth/gang-scheduler/internal/queue"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -81,13 +81,18 @@ func (s *sender) mayBind(ctx context.Context, plan place.Plan) error {
 				ObjectMeta: metav1.ObjectMeta{Name: at.Pod.Pod.Name, UID: at.Pod.Pod.UID},
 				Target:     corev1.ObjectReference{Name: at.Node},
 			}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-			if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+			if isDenial(err) {
 				return err
 			}
 			return nil
 		})
 	}
 	return calls.Wait()
+}
+
+// isDenial reports whether the cluster's admission has said no, so that asking again is of no use.
+func isDenial(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
 }
 
 func (s *sender) setFor(c *queue.Commit) *api.BindingSet {

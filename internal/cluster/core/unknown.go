@@ -37,8 +37,15 @@ var restingOn = map[string][]metav1.CauseType{
 	spread:          {api.CauseHostSelectorMismatch, api.CauseTopologySpreadViolated},
 }
 
-// PartlyUnknown reports whether some checks are left out for the pod.
-func (p *Pod) PartlyUnknown() bool { return len(p.unknown) > 0 }
+// WithUnknownParts reads a pod afresh, which only then shows the fields that berth does not know. Unless it has some,
+// and also on an error, the result is the pod that was given.
+func (c *Cluster) WithUnknownParts(ctx context.Context, pod *Pod) (*Pod, error) {
+	live, err := c.Pods.Live(ctx, pod.Namespace, pod.Name)
+	if err != nil || live == nil || live.UID != pod.UID || len(live.unknown) == 0 {
+		return pod, err
+	}
+	return live, nil
+}
 
 func (p *Pod) skipped() []metav1.CauseType {
 	skipped := slices.Clip(p.policy.SkippedChecks)

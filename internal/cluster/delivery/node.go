@@ -31,14 +31,10 @@ func (t *task) nodeStillSuits(ctx context.Context, pod *core.Pod, from core.Fres
 	return false, t.withdraw(ctx, api.ReasonHostChanged, change)
 }
 
-// confirmChange also reads the pod, which only then shows the fields that berth does not know.
 func (t *task) confirmChange(ctx context.Context, pod *core.Pod) (string, error) {
-	live, err := t.cluster.Pods.Live(ctx, pod.Namespace, pod.Name)
+	pod, err := t.cluster.WithUnknownParts(ctx, pod)
 	if err != nil {
 		return "", err
-	}
-	if live != nil && live.UID == pod.UID && live.PartlyUnknown() {
-		pod = live
 	}
 	return t.nodeChange(ctx, pod, core.FromCluster, true)
 }

@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"k8s.io/klog/v2"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/klog/v2"
 
 	"berth.dev/berth/internal/cluster/core"
 	"berth.dev/berth/internal/record"

@@ -23,11 +23,7 @@ func (e Extender) screen(ctx context.Context, pod *core.Pod, questions []fit.Que
 		return answers, nil
 	case <-time.After(settlePause):
 	}
-	// Only a pod that is read from the cluster shows the fields that berth does not know.
-	if live, err := e.Binder.Cluster.Pods.Live(ctx, pod.Namespace, pod.Name); err == nil && live != nil &&
-		live.UID == pod.UID && live.PartlyUnknown() {
-		pod = live
-	}
+	pod, _ = e.Binder.Cluster.WithUnknownParts(ctx, pod) // The scheduler's copy will do.
 	return e.Binder.Screen(ctx, pod, questions)
 }
 

@@ -3,13 +3,13 @@ package guard
 import (
 	"context"
 	"fmt"
-	"k8s.io/apimachinery/pkg/util/version"
 	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"berth.dev/berth/internal/cluster/binder"
 	"berth.dev/berth/internal/world"

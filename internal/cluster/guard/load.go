@@ -9,10 +9,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"berth.dev/berth/internal/ledger"
 	admissionv1 "k8s.io/api/admission/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/internal/ledger"
 )
 
 // kube-apiserver lets a write through if its call fails or takes over 30 seconds. So in a burst or a stall the guard

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/world"
 )
 
 // plainBindingBytes is the metadata that a binding may bring however full storage is, so that pods are still scheduled.
@@ -14,7 +15,8 @@ func Reserving(bind Bind, reserve func(size func() int) (release func(), err err
 	return func(ctx context.Context, set fit.Set, dryRun bool) ([]fit.Verdict, error) {
 		release, err := reserve(func() (size int) {
 			for i := range set.Requests {
-				size += max(0, textBytes(set.Requests[i].Annotations)+textBytes(set.Requests[i].Labels)-plainBindingBytes)
+				r := &set.Requests[i]
+				size += max(0, world.TextSize(r.Annotations)+world.TextSize(r.Labels)-plainBindingBytes)
 			}
 			return size
 		})
@@ -24,11 +26,4 @@ func Reserving(bind Bind, reserve func(size func() int) (release func(), err err
 		defer release()
 		return bind(ctx, set, dryRun)
 	}
-}
-
-func textBytes(entries map[string]string) (size int) {
-	for key, value := range entries {
-		size += len(key) + len(value)
-	}
-	return size
 }

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"berth.dev/berth/internal/world"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -28,11 +29,7 @@ func Member(member *v1alpha1.Member) field.ErrorList {
 }
 
 func details(path *field.Path, entries map[string]string) field.ErrorList {
-	size := 0
-	for key, value := range entries {
-		size += len(key) + len(value)
-	}
-	if size > maxDetailsBytes {
+	if world.TextSize(entries) > maxDetailsBytes {
 		return field.ErrorList{field.TooLong(path, "", maxDetailsBytes)}
 	}
 	return nil
