@@ -56,7 +56,7 @@ linters:
       rules:
         - name: context-keys-type
         - name: dot-imports
-          arguments: [{allowedPackages: [berth.dev/berth/internal/scene]}]
+          arguments: [{allowedPackages: [berth.dev/berth/internal/rules/scene]}]
         - name: early-return
         - name: error-naming
         - name: error-return

@@ -24,7 +24,7 @@ upstream=(
 	k8s.io/apimachinery/pkg/runtime
 	k8s.io/apimachinery/pkg/version
 )
-generate openapi-gen --output-dir internal/openapi --output-pkg "$module/internal/openapi" \
+generate openapi-gen --output-dir internal/server/openapi --output-pkg "$module/internal/server/openapi" \
 	--output-file zz_generated.openapi.go --output-model-name-file zz_generated.model_name.go \
 	--report-filename "$scratch/violations" "${upstream[@]/#/--readonly-pkg=}" "${upstream[@]}" "$types"
 

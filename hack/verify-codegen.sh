@@ -8,7 +8,7 @@ trap 'rm -rf "$copy"' EXIT
 cp -R go.mod go.sum hack internal pkg "$copy"
 "$copy/hack/update-codegen.sh"
 
-if ! diff -ru pkg "$copy/pkg" || ! diff -ru internal/openapi "$copy/internal/openapi"; then
+if ! diff -ru pkg "$copy/pkg" || ! diff -ru internal/server/openapi "$copy/internal/server/openapi"; then
 	echo "The generated code is out of date: run hack/update-codegen.sh." >&2
 	exit 1
 fi

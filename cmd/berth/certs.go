@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"berth.dev/berth/internal/certs"
+	"berth.dev/berth/internal/server/certs"
 )
 
 func certsCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"berth.dev/berth/internal/server"
-	"berth.dev/berth/internal/users"
+	"berth.dev/berth/internal/server/users"
 )
 
 func userCommand() *cobra.Command {

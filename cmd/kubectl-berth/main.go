@@ -6,7 +6,7 @@ import (
 
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // Take any kubeconfig that kubectl takes.
 
-	"berth.dev/berth/internal/plugin"
+	"berth.dev/berth/internal/client/plugin"
 )
 
 func main() {

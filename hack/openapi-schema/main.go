@@ -10,7 +10,7 @@ import (
 	"k8s.io/kube-openapi/pkg/common"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
-	"berth.dev/berth/internal/openapi"
+	"berth.dev/berth/internal/server/openapi"
 )
 
 func main() {

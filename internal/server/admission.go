@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	cache "k8s.io/client-go/tools/cache"
 
-	"berth.dev/berth/internal/cluster/optional"
+	"berth.dev/berth/internal/server/cluster/optional"
 )
 
 // withoutParams keeps the parameters of admission policies out of the shared informers, all of which readiness waits

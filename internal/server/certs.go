@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"berth.dev/berth/internal/certs"
+	"berth.dev/berth/internal/server/certs"
 )
 
 // issueCertificate provides the serving certificate from the authority in --serving-ca-secret.

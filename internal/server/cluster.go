@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apiserver/pkg/server/healthz"
 
-	"berth.dev/berth/internal/cluster"
+	"berth.dev/berth/internal/server/cluster"
 )
 
 // joinCluster lets bindings name the cluster's pods and nodes.

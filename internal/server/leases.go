@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apiserver/pkg/endpoints/request"
 
-	"berth.dev/berth/internal/reconcile"
+	"berth.dev/berth/internal/server/reconcile"
 )
 
 // routingDelay is the period of the readiness probe, after which a Service sends requests to a replica that is ready.

@@ -17,8 +17,8 @@ import (
 	"k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/client-go/rest"
 
-	"berth.dev/berth/internal/certs"
-	"berth.dev/berth/internal/cluster"
+	"berth.dev/berth/internal/server/certs"
+	"berth.dev/berth/internal/server/cluster"
 	"berth.dev/berth/pkg/storage"
 )
 

@@ -17,11 +17,11 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
-	"berth.dev/berth/internal/events"
-	"berth.dev/berth/internal/history"
-	"berth.dev/berth/internal/ledger"
-	"berth.dev/berth/internal/reconcile"
-	"berth.dev/berth/internal/world"
+	"berth.dev/berth/internal/rules/world"
+	"berth.dev/berth/internal/server/events"
+	"berth.dev/berth/internal/server/history"
+	"berth.dev/berth/internal/server/ledger"
+	"berth.dev/berth/internal/server/reconcile"
 	"berth.dev/berth/pkg/registry"
 	"berth.dev/berth/pkg/storage"
 )

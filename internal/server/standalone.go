@@ -13,7 +13,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
-	"berth.dev/berth/internal/users"
+	"berth.dev/berth/internal/server/users"
 )
 
 // configureStandalone admits the administrator and the users, by tokens: checking a client certificate on each request

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	"k8s.io/klog/v2"
 
-	"berth.dev/berth/internal/storagereport"
+	"berth.dev/berth/internal/reports"
 	"berth.dev/berth/pkg/storage"
 )
 
@@ -34,16 +34,16 @@ func (s *server) watchStorage(context.Context) error {
 	)
 }
 
-func (s *server) storageReport() storagereport.Report {
+func (s *server) storageReport() reports.Storage {
 	used, quota := s.backend.Usage()
-	return storagereport.Report{
+	return reports.Storage{
 		UsedBytes: used, LimitBytes: quota / 100 * storage.FullPercent, RolledBack: s.backend.Origin().RolledBack,
 	}
 }
 
 func (s *server) describeStorage(routes http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != storagereport.Path || r.Method != http.MethodGet {
+		if r.URL.Path != reports.StoragePath || r.Method != http.MethodGet {
 			routes.ServeHTTP(w, r)
 			return
 		}

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
-	"berth.dev/berth/internal/bodies"
+	"berth.dev/berth/internal/server/bodies"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/intake"
 	"berth.dev/berth/pkg/registry/internal/scheme"

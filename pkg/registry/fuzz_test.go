@@ -15,9 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"berth.dev/berth/internal/fit"
-	"berth.dev/berth/internal/pool"
-	"berth.dev/berth/internal/world"
+	"berth.dev/berth/internal/rules/fit"
+	"berth.dev/berth/internal/rules/pool"
+	"berth.dev/berth/internal/rules/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/intake"
 	"berth.dev/berth/pkg/registry/internal/scheme"

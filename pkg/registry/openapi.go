@@ -10,7 +10,7 @@ import (
 	"k8s.io/apiserver/pkg/server"
 	"k8s.io/kube-openapi/pkg/spec3"
 
-	"berth.dev/berth/internal/openapi"
+	"berth.dev/berth/internal/server/openapi"
 	"berth.dev/berth/pkg/registry/internal/scheme"
 )
 

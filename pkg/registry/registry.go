@@ -7,16 +7,15 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/server"
 	"k8s.io/client-go/tools/record"
 
-	"berth.dev/berth/internal/fit"
-	"berth.dev/berth/internal/history"
-	"berth.dev/berth/internal/ledger"
+	"berth.dev/berth/internal/rules/fit"
+	"berth.dev/berth/internal/server/history"
+	"berth.dev/berth/internal/server/ledger"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/assign"
 	"berth.dev/berth/pkg/registry/internal/core"
@@ -76,13 +75,13 @@ func New(config *server.Config, parts Parts) (*API, error) {
 	storage["bindings"] = assign.Bindings{Bind: bind}
 	storage["bindingsets"] = assign.BindingSets{Bind: bind}
 	storage["claims/renew"] = assign.Renewals{Ledger: l}
-	storage["claims/why"] = assign.WhyClaim(l, config.Authorization.Authorizer)
+	storage["claims/why"] = assign.WhyClaim{Ledger: l, Rights: config.Authorization.Authorizer}
 	storage["claims/report"] = assign.Reports{Ledger: l}
 	storage["claims/secrets"] = assign.ClaimSecrets{Ledger: l}
 	storage["members/secrets"] = assign.MemberSecrets{Ledger: l, Reserve: parts.Reserve.For}
 	storage["claimrecords"] = assign.NewClaimRecords(parts.History)
 	storage["poolviews"] = assign.NewPoolViews(l)
-	storage["pods/why"] = assign.WhyPod(binder, config.Authorization.Authorizer)
+	storage["pods/why"] = assign.WhyPod{Explainer: binder, Rights: config.Authorization.Authorizer}
 	storage["claimsets"] = assign.ClaimSets{
 		Creator: creator, Claims: storage["claims"].(rest.Creater), Admission: config.AdmissionControl,
 		Reserve: parts.Reserve.For,
@@ -124,6 +123,6 @@ func groupInfo(
 		OptionsExternalVersion:       &corev1.SchemeGroupVersion,
 		Scheme:                       scheme.Scheme,
 		NegotiatedSerializer:         serializer,
-		ParameterCodec:               metav1.ParameterCodec,
+		ParameterCodec:               runtime.NewParameterCodec(scheme.Scheme),
 	}
 }

@@ -4,11 +4,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apiserver/pkg/storage/value"
 
-	"berth.dev/berth/internal/world"
+	"berth.dev/berth/internal/rules/world"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/scheme"
 	"berth.dev/berth/pkg/storage"
 )
+
+// encryptedLike has the served resource whose encryption an unserved one gets.
+var encryptedLike = map[string]string{
+	world.Secrets: world.Members, world.Reservations: world.Pods, world.ForeignVictims: world.Pods,
+}
 
 // Resources lists all that the API stores, for storage.Open. encrypted says whether there is any transformer.
 func Resources(transformers value.ResourceTransformers, encrypted bool) []storage.Resource {
@@ -32,11 +37,10 @@ func Resources(transformers value.ResourceTransformers, encrypted bool) []storag
 			Share:       world.ShareLists,
 		}
 		if example, unserved := world.Unserved[name]; unserved {
-			resource.Codec, resource.Transformer = scheme.UnservedCodec(example), nil // They hold little but names.
+			resource.Codec, resource.Transformer = scheme.UnservedCodec(example), nil // Most hold only numbers.
 		}
-		if name == world.Secrets {
-			resource.Transformer = transformers.TransformerForResource(v1alpha1.Resource(world.Members))
-			resource.Reseal = encrypted
+		if like, sensitive := encryptedLike[name]; sensitive {
+			resource.Transformer, resource.Reseal = transformers.TransformerForResource(v1alpha1.Resource(like)), encrypted
 		}
 		resources = append(resources, resource)
 	}

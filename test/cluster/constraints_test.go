@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	clientv3 "go.etcd.io/etcd/client/v3"
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -199,11 +198,8 @@ func TestADeviceCountsBeforeAnyWatchShowsIt(t *testing.T) {
 	thaw()
 	contains(t, s.allocate("first", "gpu"), "DeviceConflict")
 
-	s.Admin.Kubectl(t, "delete", "resourceclaim", "second", "-n", s.ns)
-	eventually(t, "the stored allocations", func() int64 {
-		return must(s.store.Client(t).Get(s.ctx, "/berth/objects/allocations/"+s.ns+"/", clientv3.WithPrefix(),
-			clientv3.WithCountOnly()))(t).Count
-	}, 0)
+	eventually(t, "the reservations", func() []string { return s.stored("reservations") }, nil)
+	contains(t, s.allocate("first", "gpu"), "DeviceConflict")
 }
 
 func TestAClusterWithoutDeviceAPIs(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	clientv3 "go.etcd.io/etcd/client/v3"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -48,7 +49,26 @@ func (s *site) guardMetrics() harness.Metrics {
 	return all
 }
 
-const held = "Held Bound Held"
+// stored names what berth's etcd has of one resource in the site's namespace.
+func (s *site) stored(resource string) (keys []string) {
+	prefix := "/berth/objects/" + resource + "/" + s.ns + "/"
+	found := must(s.store.Client(s.t).Get(s.ctx, prefix, clientv3.WithPrefix(), clientv3.WithKeysOnly()))(s.t)
+	for _, kv := range found.Kvs {
+		keys = append(keys, strings.TrimPrefix(string(kv.Key), prefix))
+	}
+	return keys
+}
+
+// awaitLanded waits until a guarded pod is on its node, and berth stores nothing for it.
+func (s *site) awaitLanded(pod, node string) {
+	s.t.Helper()
+	eventually(s.t, "the node of "+pod, func() string { return s.pod(pod).Spec.NodeName }, node)
+	expect(s.t, "the record of "+pod, s.state(pod), noRecord)
+	landed := s.pod(pod)
+	eventually(s.t, "the reservation of "+pod, func() bool {
+		return slices.Contains(s.stored("reservations"), string(landed.UID)+"."+node)
+	}, false)
+}
 
 func TestTheGuardChecksCoreBindings(t *testing.T) {
 	s := parallelGuardedSite(t)
@@ -61,7 +81,7 @@ func TestTheGuardChecksCoreBindings(t *testing.T) {
 	expect(t, "every cause", s.coreBind("second", tainted), "UntoleratedTaint InsufficientResource")
 	expect(t, "another node for the first", s.coreBind("first", tainted), "HostMismatch")
 	expect(t, "the phase", s.pod("second").Status.Phase, corev1.PodPending)
-	s.awaitDelivered("first", node)
+	s.awaitLanded("first", node)
 	s.awaitEvent("second", "BindingRefused")
 
 	binding := fmt.Sprintf("{apiVersion: v1, kind: Binding, metadata: {name: second}, target: {name: %s}}", node)
@@ -69,8 +89,7 @@ func TestTheGuardChecksCoreBindings(t *testing.T) {
 		"InsufficientResource")
 	s.deletePod("first")
 	s.apply(binding)
-	s.awaitDelivered("second", node)
-	s.awaitState("first", noRecord)
+	s.awaitLanded("second", node)
 	s.guardMetrics().MustCoverAlerts(t, "berth-guard")
 }
 
@@ -91,13 +110,7 @@ spec:
 		return strings.Contains(s.Admin.Kubectl(t, "get", "rs", "pinned", "-n", s.ns, "-o=jsonpath={.status.conditions}"),
 			"InsufficientResource")
 	}, true)
-	eventually(t, "the pods", func() (states []string) {
-		for _, pod := range must(s.core.Pods(s.ns).List(s.ctx, metav1.ListOptions{}))(t).Items {
-			states = append(states, s.state(pod.Name))
-		}
-		return states
-	}, []string{delivered, delivered, delivered})
-
+	eventually(t, "the pods", func() int { return len(must(s.core.Pods(s.ns).List(s.ctx, metav1.ListOptions{}))(t).Items) }, 3)
 	expect(t, "a selector",
 		s.createOn("choosy", "0", node, func(p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{"a": "b"} }),
 		"HostSelectorMismatch")
@@ -184,7 +197,9 @@ func TestAWriteThatFailsAfterTheGuardGivesItsRoomBack(t *testing.T) {
 		[]string{s.coreBind("lost", bound), s.createOn("unborn", "1", created), s.coreBind("retrying", retried)},
 		slices.Repeat([]string{"InternalError"}, 3))
 	lift()
-	expect(t, "the records", []string{s.state("lost"), s.state("unborn"), s.state("retrying")}, []string{held, held, held})
+	expect(t, "the reservations and the records", []int{len(s.stored("reservations")), len(s.stored("pods"))}, []int{3, 0})
+	contains(t, s.kubectl(s.Admin, "", "berth", "top", "hosts", created), s.ns+"/unborn   Reserved   cpu=1")
+	contains(t, s.kubectl(s.Admin, "", "berth", "why", "lost"), "has not landed yet")
 	for _, replica := range s.replicas {
 		for _, node := range []string{bound, created, retried} {
 			expect(t, "a rival", outcome(s.as(replica.User).Bindings(s.ns).Create(s.ctx, aBinding("rival", node), dryRun)),
@@ -192,10 +207,9 @@ func TestAWriteThatFailsAfterTheGuardGivesItsRoomBack(t *testing.T) {
 		}
 	}
 	expect(t, "the pod's own retry", s.coreBind("retrying", retried), "ok")
-	s.awaitDelivered("retrying", retried)
+	s.awaitLanded("retrying", retried)
 
-	s.awaitState("lost", "Released Failed HoldExpired")
-	s.awaitState("unborn", noRecord)
+	eventually(t, "the reservations", func() []string { return s.stored("reservations") }, nil)
 	s.awaitFree(bound, 1)
 	s.awaitFree(created, 1)
 	expect(t, "the node of the pod whose binding failed", s.pod("lost").Spec.NodeName, "")
@@ -206,7 +220,7 @@ func TestLaggingWatchesNeitherOverfillNorRefuse(t *testing.T) {
 	node := s.addNode("n", "1")
 	s.addPod("old", "1")
 	expect(t, "the first", s.coreBind("old", node), "ok")
-	s.awaitDelivered("old", node)
+	s.awaitLanded("old", node)
 	s.proxy.freeze(t, "pods")
 	s.proxy.freeze(t, "nodes")
 	s.deletePod("old")
@@ -222,7 +236,7 @@ func TestARefusalStandsWhileTheClusterIsTooSlowToConfirmIt(t *testing.T) {
 	s := guardedSite(t)
 	node := s.addNode("n", "1")
 	expect(t, "the winner", s.coreBind(s.addPod("winner", "1").Name, node), "ok")
-	s.awaitDelivered("winner", node)
+	s.awaitLanded("winner", node)
 	nodeReads := s.proxy.hold(t, http.MethodGet, "/api/v1/nodes/"+node)
 	claimReads := s.proxy.hold(t, http.MethodGet, "/apis/resource.k8s.io/v1/namespaces/"+s.ns)
 	// Each refusal follows a change, which shows berth that its watch works.
@@ -250,7 +264,7 @@ func TestANamespaceCanBeAuditedOrExempt(t *testing.T) {
 	binding := fmt.Sprintf("{apiVersion: v1, kind: Binding, metadata: {name: large}, target: {name: %s}}", node)
 	warned := s.Admin.TryKubectl(t, binding, "create", "--validate=false", "-n", s.ns, "-f", "-").Stderr
 	contains(t, warned, "Warning: berth would refuse this: pod \"large\"")
-	s.awaitDelivered("large", node)
+	s.awaitLanded("large", node)
 	s.awaitEvent("large", "WouldRefuse")
 	contains(t, s.Admin.Kubectl(t, "get", "events", "-n", s.ns), `for scheduler "default-scheduler"`)
 	eventually(t, "the cluster's audit log", func() bool {
@@ -262,7 +276,6 @@ func TestANamespaceCanBeAuditedOrExempt(t *testing.T) {
 			`scheduler="default-scheduler"}`] > 0, true)
 
 	s.deletePod("large")
-	s.awaitState("large", noRecord)
 	s.addPod("large", "2")
 	label("anything", "InsufficientResource")
 	label("exempt", "ok")
@@ -300,7 +313,7 @@ func TestOnlyKubeAPIServerHoldsRoomThroughTheGuard(t *testing.T) {
 	expect(t, "that it was counted", s.guardMetrics()[guardErrors] > errorsBefore, true)
 	contains(t, send(s.Admin, strings.Replace(review, `"web"`, `"a/b"`, 1)), "request.object.metadata.name")
 	contains(t, send(s.Admin, review+strings.Repeat(" ", 9<<20)), "RequestEntityTooLarge")
-	expect(t, "the record", s.state("web"), noRecord)
+	expect(t, "the reservations", s.stored("reservations"), nil)
 }
 
 func TestBerthsOwnDeliveriesMakeNoCall(t *testing.T) {

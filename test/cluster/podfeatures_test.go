@@ -126,7 +126,7 @@ func TestAnExtendedResourceThatDevicesProvide(t *testing.T) {
 	s.addOwnPod("hidden", devices, "1")
 	s.StartExampleScheduler(t, harness.SchedulerOptions{Name: s.ns})
 	s.addPod("first", "1", s.scheduled, wanting)
-	s.awaitDelivered("first", devices)
+	s.awaitLanded("first", devices)
 
 	// kube-scheduler cannot see berth's own pod, and is refused before the claim gets into the pod's status.
 	s.addPod("second", "1", s.scheduled, wanting)
@@ -135,7 +135,7 @@ func TestAnExtendedResourceThatDevicesProvide(t *testing.T) {
 	plugin := s.addNode("plugin", "9", s.schedulable, func(n *corev1.Node) {
 		n.Status.Allocatable[gpu] = resource.MustParse("1")
 	})
-	s.awaitDelivered("second", plugin)
+	s.awaitLanded("second", plugin)
 	expect(t, "the claim that a kubelet would wait for", s.pod("second").Status.ExtendedResourceClaimStatus, nil)
 
 	s.deletePod("second")

@@ -246,3 +246,25 @@ func TestGarbageCollection(t *testing.T) {
 	s.deletePod("web")
 	s.awaitState("web", noRecord)
 }
+
+func TestARecordThatComesBackFromABackupTakesNoRoom(t *testing.T) {
+	s := parallelSite(t)
+	node := s.addNode("n", "2")
+	s.bind(s.addPod("web", "1").Name, node)
+	s.awaitDelivered("web", node)
+	saved := s.record("web")
+	s.deletePod("web")
+	s.awaitState("web", noRecord)
+	for name, strip := range map[string]func(*api.Pod){
+		"whole":         func(*api.Pod) {},
+		"only its spec": func(p *api.Pod) { p.Status, p.Finalizers = api.PodStatus{}, nil },
+		"of format 2":   func(p *api.Pod) { p.Status, p.Spec.Record = api.PodStatus{}, false },
+	} {
+		restored := saved.DeepCopy()
+		restored.ResourceVersion = ""
+		strip(restored)
+		_, err := s.berth.Pods(s.ns).Create(s.ctx, restored, metav1.CreateOptions{})
+		contains(t, name+": "+fmt.Sprint(err), "spec.record: Forbidden")
+	}
+	s.awaitFree(node, 2)
+}

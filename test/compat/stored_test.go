@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -53,6 +54,8 @@ func differences(t *testing.T, server *harness.Berth, fixture string) string {
 			[]byte(server.Kubectl(t, "get", "bhost,bpod,bpool,bmember,bclaim,events", "-A", "--show-managed-fields", "-o",
 				"json")), &got))
 	if strings.Contains(fixture, "format-2") {
+		// A hold has become a reservation. The status of its host shows that it still counts.
+		want.Items = slices.DeleteFunc(want.Items, func(o unstructured.Unstructured) bool { return o.GetName() == "held" })
 		expectFormat3(want.Items, got.Items)
 	}
 	return cmp.Diff(want, got)

@@ -15,23 +15,24 @@ const module = "berth.dev/berth/"
 // layers runs from the bottom up. A package may import those of lower layers only. A name that
 // ends in a slash stands for the packages below it that have no layer of their own.
 var layers = [][]string{
-	{"internal/world", "internal/work", "internal/bodies"},
-	{"internal/constraint", "internal/uptime", "internal/pool/labelindex"},
-	{"internal/pool", "internal/record", "internal/fit/"},
-	{"internal/fit"},
-	{"internal/scene"},
-	{"internal/ledger", "internal/cluster/optional"},
-	{"internal/reconcile", "internal/history", "internal/cluster/core", "internal/cluster/call"},
-	{"internal/cluster/nodes", "internal/cluster/volumes"},
-	{"internal/cluster/delivery"},
-	{"internal/cluster/binder"},
-	{"internal/cluster/"},
-	{"internal/cluster", "pkg/registry", "pkg/registry/internal/"},
+	{"internal/rules/world", "internal/work", "internal/server/bodies"},
+	{"internal/rules/constraint", "internal/rules/reservation", "internal/rules/uptime", "internal/rules/pool/labelindex"},
+	{"internal/rules/pool", "internal/rules/record", "internal/rules/fit/"},
+	{"internal/rules/upgrade"},
+	{"internal/rules/fit"},
+	{"internal/rules/scene"},
+	{"internal/server/ledger", "internal/server/cluster/optional"},
+	{"internal/server/reconcile", "internal/server/history", "internal/server/cluster/core", "internal/server/cluster/call"},
+	{"internal/server/cluster/nodes", "internal/server/cluster/rights", "internal/server/cluster/settle", "internal/server/cluster/volumes"},
+	{"internal/server/cluster/delivery"},
+	{"internal/server/cluster/decide"},
+	{"internal/server/cluster/"},
+	{"internal/server/cluster", "pkg/registry", "pkg/registry/internal/"},
 	{"internal/server"},
 }
 
 // clients know berth by its public API alone.
-var clients = []string{"pkg/apis", "pkg/client", "internal/plugin", "internal/doctor", "internal/podgroup", "examples"}
+var clients = []string{"pkg/apis", "pkg/client", "internal/client", "examples"}
 
 // withIO is what the rules, which are the layers below the ledger, may not import.
 var withIO = []string{"net/http", "os", "go.etcd.io", "k8s.io/client-go", "k8s.io/apiserver", module + "pkg/storage"}
@@ -56,7 +57,7 @@ func allowed(pkg, imported string) bool {
 	own, isOwn := strings.CutPrefix(imported, module)
 	from, to := layerOf(pkg), layerOf(own)
 	switch {
-	case from >= 0 && from < layerOf("internal/ledger") && !within(pkg, "internal/work", "internal/bodies") &&
+	case from >= 0 && from < layerOf("internal/server/ledger") && !within(pkg, "internal/work", "internal/server/bodies") &&
 		within(imported, withIO...):
 		return false
 	case !isOwn || within(pkg, "cmd", "test", "hack") || within(pkg, "pkg/registry") && within(own, "pkg/registry"):
@@ -64,7 +65,7 @@ func allowed(pkg, imported string) bool {
 	case within(pkg, clients...):
 		return to < 0 || own == "internal/work"
 	}
-	return own != "internal/scene" && (to < 0 || to < from)
+	return own != "internal/rules/scene" && (to < 0 || to < from)
 }
 
 func TestImportsRunOneWay(t *testing.T) {
@@ -86,14 +87,14 @@ func TestImportsRunOneWay(t *testing.T) {
 
 func TestAWrongImportIsNoticed(t *testing.T) {
 	for _, wrong := range [][2]string{
-		{"internal/world", module + "internal/pool"},
-		{"internal/fit/host", module + "internal/fit"},
-		{"internal/fit/host", module + "internal/fit/volume"},
-		{"internal/record", "net/http"},
-		{"internal/ledger", module + "internal/cluster/core"},
-		{"internal/ledger", module + "internal/scene"},
-		{"pkg/storage", module + "internal/world"},
-		{"internal/plugin", module + "internal/fit"},
+		{"internal/rules/world", module + "internal/rules/pool"},
+		{"internal/rules/fit/host", module + "internal/rules/fit"},
+		{"internal/rules/fit/host", module + "internal/rules/fit/volume"},
+		{"internal/rules/record", "net/http"},
+		{"internal/server/ledger", module + "internal/server/cluster/core"},
+		{"internal/server/ledger", module + "internal/rules/scene"},
+		{"pkg/storage", module + "internal/rules/world"},
+		{"internal/client/plugin", module + "internal/rules/fit"},
 	} {
 		if allowed(wrong[0], wrong[1]) {
 			t.Errorf("%s may import %s", wrong[0], wrong[1])

@@ -15,7 +15,7 @@ func TestEveryMutantStillApplies(t *testing.T) {
 
 func TestAReplacementMustMatchOnce(t *testing.T) {
 	for _, old := range []string{"no such text", "return"} {
-		_, err := mutate(root, []mutant{{name: "stale", file: "internal/fit/bind.go", old: old}})
+		_, err := mutate(root, []mutant{{name: "stale", file: "internal/rules/fit/bind.go", old: old}})
 		if err == nil || !strings.Contains(err.Error(), "no longer applies") {
 			t.Errorf("replacing %q gave %v", old, err)
 		}

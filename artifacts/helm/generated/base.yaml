@@ -178,6 +178,14 @@ rules:
 - apiGroups:
   - berth.dev
   resourceNames:
+  - holders
+  resources:
+  - guard
+  verbs:
+  - get
+- apiGroups:
+  - berth.dev
+  resourceNames:
   - bind
   - filter
   - preempt
@@ -386,6 +394,14 @@ rules:
   resources:
   - claims/why
   - pods/why
+  verbs:
+  - get
+- apiGroups:
+  - berth.dev
+  resourceNames:
+  - holders
+  resources:
+  - guard
   verbs:
   - get
 - apiGroups:

@@ -18,7 +18,7 @@ import (
 	"berth.dev/berth/gang-scheduler/internal/cluster"
 	"berth.dev/berth/gang-scheduler/internal/place"
 	"berth.dev/berth/gang-scheduler/internal/plugins"
-	"berth.dev/berth/internal/podgroup"
+	"berth.dev/berth/internal/client/podgroup"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 

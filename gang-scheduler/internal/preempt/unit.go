@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"berth.dev/berth/gang-scheduler/internal/cluster"
-	"berth.dev/berth/internal/podgroup"
+	"berth.dev/berth/internal/client/podgroup"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 

@@ -10,7 +10,7 @@ import (
 	"berth.dev/berth/gang-scheduler/internal/place"
 	"berth.dev/berth/gang-scheduler/internal/plugins"
 	"berth.dev/berth/gang-scheduler/internal/preempt"
-	"berth.dev/berth/internal/podgroup"
+	"berth.dev/berth/internal/client/podgroup"
 )
 
 // trustTime is how long an accepted commit is believed if the watches never show it.

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"berth.dev/berth/internal/podgroup"
+	"berth.dev/berth/internal/client/podgroup"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -157,7 +157,8 @@ func heldUp(g *podgroup.Gang) (members []*podgroup.Member) {
 		if !undelivered(m) || m.Delivery() != api.DeliveryPending {
 			continue
 		}
-		if of := m.Record.Status.ClusterPod; of.Barrier != "" || len(of.Victims)+len(of.Reservations) > 0 {
+		if of := m.Record.Status.ClusterPod; of.Barrier != "" || of.OtherVictims > 0 ||
+			len(of.Victims)+len(of.Reservations) > 0 {
 			members = append(members, m)
 		}
 	}

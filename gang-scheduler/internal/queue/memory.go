@@ -8,13 +8,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"berth.dev/berth/gang-scheduler/internal/place"
-	"berth.dev/berth/internal/podgroup"
+	"berth.dev/berth/internal/client/podgroup"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/client/scheduling"
 )
@@ -64,14 +63,6 @@ func (m *memory) fail(f failure, now time.Time) {
 
 func (m *memory) forgetRefusals() { m.tries, m.most, m.spared = 0, nil, nil }
 
-// aboutTheNode has the causes that another node might not have.
-var aboutTheNode = []metav1.CauseType{
-	api.CauseInsufficientResource, api.CauseHostPortConflict, api.CauseHostUnschedulable, api.CauseHostNotFound,
-	api.CauseUntoleratedTaint, api.CauseHostSelectorMismatch, api.CauseClaimHostMismatch, api.CauseNoMemberAvailable,
-	api.CausePodAntiAffinityConflict, api.CausePodAffinityUnsatisfied, api.CauseTopologySpreadViolated,
-	api.CauseVolumeLimitExceeded, api.CauseDeviceConflict, api.CauseDiskConflict,
-}
-
 // DeniedError is the cluster's no to the eviction of a victim.
 type DeniedError struct{ Victim types.UID }
 
@@ -112,7 +103,8 @@ func (m *memory) learn(c *Commit, answer error, now time.Time) {
 
 // followsTheGang is false of a cause that other nodes or other victims might mend.
 func followsTheGang(c scheduling.Cause) bool {
-	return c.Pod != "" && !slices.Contains(aboutTheNode, c.Type)
+	source := api.TraitsOf(c.Type).Source
+	return c.Pod != "" && source != api.InHost && source != api.InUsage
 }
 
 // narrow limits each node to the pods that berth had nothing against, and spares the victims that it names.

@@ -25,7 +25,7 @@ import (
 
 	"berth.dev/berth/gang-scheduler/internal/cluster"
 	"berth.dev/berth/gang-scheduler/internal/plugins"
-	"berth.dev/berth/internal/podgroup"
+	"berth.dev/berth/internal/client/podgroup"
 )
 
 // Queue is what one pass tells the next. It belongs to the goroutine that owns the view.

@@ -21,7 +21,7 @@ import (
 
 	"berth.dev/berth/gang-scheduler/internal/devices"
 	"berth.dev/berth/gang-scheduler/internal/plugins"
-	"berth.dev/berth/internal/podgroup"
+	"berth.dev/berth/internal/client/podgroup"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
-	"berth.dev/berth/internal/podgroup"
+	"berth.dev/berth/internal/client/podgroup"
 )
 
 // discoveryPeriod is how soon an API is noticed that the cluster begins to serve.

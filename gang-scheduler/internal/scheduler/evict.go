@@ -13,7 +13,7 @@ import (
 
 	"berth.dev/berth/gang-scheduler/internal/cluster"
 	"berth.dev/berth/gang-scheduler/internal/queue"
-	"berth.dev/berth/internal/podgroup"
+	"berth.dev/berth/internal/client/podgroup"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"berth.dev/berth/gang-scheduler/internal/queue"
-	"berth.dev/berth/internal/podgroup"
+	"berth.dev/berth/internal/client/podgroup"
 )
 
 // keepPodGroups keeps the status of Kubernetes' PodGroups as kube-scheduler would.

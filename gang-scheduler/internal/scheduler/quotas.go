@@ -15,7 +15,7 @@ import (
 
 	"berth.dev/berth/gang-scheduler/internal/queue"
 	"berth.dev/berth/gang-scheduler/internal/quota"
-	"berth.dev/berth/internal/podgroup"
+	"berth.dev/berth/internal/client/podgroup"
 )
 
 // stuckTime is how long a Job must have lacked pods before a quota is suspected.

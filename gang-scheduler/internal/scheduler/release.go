@@ -16,7 +16,7 @@ import (
 
 	"berth.dev/berth/gang-scheduler/internal/devices"
 	"berth.dev/berth/gang-scheduler/internal/queue"
-	"berth.dev/berth/internal/podgroup"
+	"berth.dev/berth/internal/client/podgroup"
 	"berth.dev/berth/pkg/client/scheduling"
 )
 

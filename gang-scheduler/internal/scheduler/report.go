@@ -11,7 +11,7 @@ import (
 	applyv1 "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"berth.dev/berth/gang-scheduler/internal/queue"
-	"berth.dev/berth/internal/podgroup"
+	"berth.dev/berth/internal/client/podgroup"
 )
 
 const (

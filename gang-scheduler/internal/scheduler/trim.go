@@ -14,7 +14,7 @@ import (
 
 	"berth.dev/berth/gang-scheduler/internal/place"
 	"berth.dev/berth/gang-scheduler/internal/quota"
-	"berth.dev/berth/internal/podgroup"
+	"berth.dev/berth/internal/client/podgroup"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 

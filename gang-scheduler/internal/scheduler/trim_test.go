@@ -9,7 +9,7 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"sigs.k8s.io/yaml"
 
-	"berth.dev/berth/internal/podgroup"
+	"berth.dev/berth/internal/client/podgroup"
 )
 
 func TestATrimmedPodTakesTheSameRoom(t *testing.T) {

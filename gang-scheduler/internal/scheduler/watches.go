@@ -19,7 +19,7 @@ import (
 	"berth.dev/berth/gang-scheduler/internal/cluster"
 	"berth.dev/berth/gang-scheduler/internal/devices"
 	"berth.dev/berth/gang-scheduler/internal/quota"
-	"berth.dev/berth/internal/podgroup"
+	"berth.dev/berth/internal/client/podgroup"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	berthinformers "berth.dev/berth/pkg/client/informers"
 )

@@ -20,7 +20,7 @@ type fault struct {
 	play  func(*run, *testing.T)
 }
 
-// A kill may leave a hold for a pod that is never created. It comes first, so that the hold expires during the others.
+// A kill may leave a reservation for a pod that is never created. It comes first, so that this ends during the others.
 var faults = []fault{
 	{"replica killed", true, (*run).killReplica},
 	{"second webhook denies", true, (*run).denyWrites},

@@ -19,7 +19,7 @@ import (
 
 var (
 	seed = flag.Uint64("seed", 1, "the seed of the traffic and the faults; 0 draws one")
-	long = flag.Bool("long", false, "play every fault for longer, and wait for holds to expire")
+	long = flag.Bool("long", false, "play every fault for longer, and wait for reservations to expire")
 	soak = flag.Duration("soak", 0, "as -long, and then go on with drawn faults for this long")
 )
 

@@ -2,7 +2,6 @@ package robustness_test
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -31,15 +30,6 @@ func (r *run) until(ctx context.Context, limit time.Duration, passes func(*histo
 	return &state
 }
 
-// roomKept reports whether berth has committed what a write would take.
-func roomKept(state *history.Objects, w interpose.Write) bool {
-	if w.Kind == interpose.Allocation {
-		return state.Allocations[w.UID] != nil
-	}
-	record := state.RecordOf(w.UID)
-	return record != nil && (slices.Contains(record.Holds, w.Node) || record.Undelivered() && record.Node == w.Node)
-}
-
 // afterTheGuard has a judge decide the writes that berth has allowed. It takes only a few of a kind at a time, so that
 // the other clients go on.
 func (r *run) afterTheGuard(t *testing.T, judge interpose.Judge) {
@@ -52,8 +42,8 @@ func (r *run) afterTheGuard(t *testing.T, judge interpose.Judge) {
 		case seats[w.Kind] <- struct{}{}:
 			defer func() { <-seats[w.Kind] }()
 			last := r.witness.State().Revision + guardRevisions
-			state := r.until(ctx, guardTime, func(s *history.Objects) bool { return roomKept(s, w) || s.Revision > last })
-			return !roomKept(state, w) || judge(ctx, w)
+			state := r.until(ctx, guardTime, func(s *history.Objects) bool { return s.Expects(w.UID, w.Node) || s.Revision > last })
+			return !state.Expects(w.UID, w.Node) || judge(ctx, w)
 		default:
 			return true
 		}
@@ -82,7 +72,7 @@ func (r *run) awaitStruck(t *testing.T, verb string, counts struck, least map[in
 func (r *run) denyWrites(t *testing.T) {
 	quota := map[interpose.Kind]int64{interpose.Delivery: 6, interpose.Binding: 4, interpose.Allocation: 1}
 	if *long {
-		quota[interpose.Creation] = 2 // Nothing but time ends the hold of a pod that was never created.
+		quota[interpose.Creation] = 2 // Nothing but time ends the reservation of a pod that was never created.
 	}
 	denied := newStruck()
 	r.afterTheGuard(t, func(_ context.Context, w interpose.Write) bool {
@@ -102,7 +92,7 @@ func (r *run) stallWrites(t *testing.T) {
 	var outlasted atomic.Int64
 	r.afterTheGuard(t, func(ctx context.Context, w interpose.Write) bool {
 		stalled[w.Kind].Add(1)
-		record := r.until(ctx, stallTime, func(s *history.Objects) bool { return !roomKept(s, w) }).RecordOf(w.UID)
+		record := r.until(ctx, stallTime, func(s *history.Objects) bool { return !s.Expects(w.UID, w.Node) }).RecordOf(w.UID)
 		if w.Kind == interpose.Delivery && ctx.Err() == nil && record != nil && record.Delivery == history.Released {
 			outlasted.Add(1)
 		}

@@ -59,7 +59,7 @@ func main() {
 }
 
 // bindInACluster leaves a record that waits for its reserved volume, since no controller runs to bind that; one that
-// waits for its victim; a hold; and an allocation of a device.
+// waits for its victim; and the reservation of a binding.
 func bindInACluster(t harness.T, etcd *harness.Etcd, flags []string) {
 	cluster := harness.StartCluster(t, harness.ClusterOptions{})
 	berth := cluster.InstallBerth(t, harness.InstallOptions{Etcd: etcd, Flags: flags})
@@ -85,7 +85,7 @@ func bindInACluster(t harness.T, etcd *harness.Etcd, flags []string) {
 	admin.Kubectl(t, "patch", "resourceclaim/gpu", "--subresource=status", "--type=merge", "--patch",
 		"status: {allocation: {devices: {results: [{request: r, driver: d.example.com, pool: p, device: gpu-0}]}}}")
 	admin.TryKubectl(t, binding, "create", "--validate=false", "-f", "-")
-	admin.Kubectl(t, "wait", "bpod/held", "--for=jsonpath={.status.clusterPod.delivery}=Held", "--timeout=10s")
+	admin.Kubectl(t, "wait", "bhost/busy", "--for=jsonpath={.status.allocated.pods}=2", "--timeout=10s")
 	berth.Replicas[0].Stop(t)
 }
 

@@ -84,8 +84,3 @@ const (
 	// CauseDeliveryRefused means that the cluster denied a dry run of the binding. The message has its words.
 	CauseDeliveryRefused metav1.CauseType = "DeliveryRefused"
 )
-
-// IsUnfit reports whether a cause says that the host does not match the pod, however long one waits.
-func IsUnfit(cause metav1.CauseType) bool {
-	return cause == CauseUntoleratedTaint || cause == CauseHostSelectorMismatch || cause == CauseClaimHostMismatch
-}

@@ -17,6 +17,16 @@ type Explanation struct {
 	// +optional
 	// +listType=atomic
 	Hosts []string `json:"hosts,omitempty"`
+	// HostsAsked is how many hosts were held against the pod. It is absent unless the pod waits for a host.
+	// +optional
+	HostsAsked *int32 `json:"hostsAsked,omitempty"`
+	// HostsWilling is how many of those would take it.
+	// +optional
+	HostsWilling int32 `json:"hostsWilling,omitempty"`
+	// Answers has that of each host, if all was asked for, and the caller may list hosts.
+	// +optional
+	// +listType=atomic
+	Answers []HostAnswer `json:"answers,omitempty"`
 	// Causes lists what stands in the way.
 	// +optional
 	// +listType=atomic
@@ -47,4 +57,32 @@ type ExplainedCause struct {
 	// +optional
 	// +listType=atomic
 	Examples []string `json:"examples,omitempty"`
+}
+
+// HostAnswer is what a binding of a pod to one host would get.
+type HostAnswer struct {
+	// Host names the host.
+	Host string `json:"host"`
+	// Result is Bound, AlreadyBound or Refused.
+	Result BindingResult `json:"result"`
+	// Causes come with Refused.
+	// +optional
+	// +listType=atomic
+	Causes []metav1.StatusCause `json:"causes,omitempty"`
+}
+
+// ExplanationOptions are the query parameters of pods/why.
+//
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+type ExplanationOptions struct {
+	metav1.TypeMeta `json:",inline"`
+	// HostSelector is a label selector for the hosts to ask. It takes the right to list hosts.
+	// +optional
+	HostSelector string `json:"hostSelector,omitempty"`
+	// UID picks one of two pods of one name.
+	// +optional
+	UID string `json:"uid,omitempty"`
+	// All asks for every example, and for the answer of each host.
+	// +optional
+	All bool `json:"all,omitempty"`
 }

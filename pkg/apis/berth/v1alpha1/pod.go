@@ -53,6 +53,10 @@ type PodSpec struct {
 	// host needs the right to create pods/binding and gets a binding's checks; if it is refused it is stored as Failed.
 	// +optional
 	Host string `json:"host,omitempty"`
+	// Record is set by berth on the record of a cluster pod. A pod that has it cannot be created, so that a record which a
+	// backup tool puts back takes no room.
+	// +optional
+	Record bool `json:"record,omitempty"`
 }
 
 // Toleration lets a pod onto hosts with the taints that it matches.

@@ -12,8 +12,7 @@ type ClusterPodStatus struct {
 	Name string `json:"name"`
 	// UID is the cluster pod's UID.
 	UID types.UID `json:"uid"`
-	// ResourceVersion is the version of the cluster pod that the binding was decided on. It is empty while
-	// the pod is still to be created.
+	// ResourceVersion is the version of the cluster pod that the binding was decided on.
 	ResourceVersion string `json:"resourceVersion"`
 	// Delivery says how far the binding has come on its way to the cluster.
 	Delivery DeliveryState `json:"delivery"`
@@ -23,8 +22,7 @@ type ClusterPodStatus struct {
 	// Deadline is when the binding is given up, if it has not been delivered by then.
 	// +optional
 	Deadline *metav1.MicroTime `json:"deadline,omitempty"`
-	// Holds has the nodes, at most four and the newest last, for which the guard has let a write through that may
-	// still land. The pod counts on each of them, whatever its delivery.
+	// Holds is read from data of storage format 2, and is empty once berth has started on that.
 	// +optional
 	// +listType=atomic
 	Holds []Hold `json:"holds,omitempty"`
@@ -37,10 +35,14 @@ type ClusterPodStatus struct {
 	// WhenBroken is that of the gang's set.
 	// +optional
 	WhenBroken WhenBroken `json:"whenBroken,omitempty"`
-	// Victims has the pods that this record evicts, and waits for. Those of a set are shared out among its records.
+	// Victims has the pods of the record's namespace that it evicts, and waits for. Those of a set are shared out among
+	// its records.
 	// +optional
 	// +listType=atomic
 	Victims []Victim `json:"victims,omitempty"`
+	// OtherVictims counts those of other namespaces.
+	// +optional
+	OtherVictims int32 `json:"otherVictims,omitempty"`
 	// Labels are the pod's, with the binding's. With AntiAffinity they count until the pod is seen on its node.
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
@@ -60,7 +62,12 @@ type ClusterPodStatus struct {
 	// +optional
 	// +listType=atomic
 	VolumeClaims []string `json:"volumeClaims,omitempty"`
-	// Reservations says what the binding gave each of those claims that was unbound. They hold while the record is live.
+	// DeviceClaims names its ResourceClaims.
+	// +optional
+	// +listType=atomic
+	DeviceClaims []string `json:"deviceClaims,omitempty"`
+	// Reservations says what the binding gave each of the VolumeClaims that was unbound. They hold while the record is
+	// live.
 	// +optional
 	// +listType=atomic
 	Reservations []VolumeReservation `json:"reservations,omitempty"`
@@ -80,11 +87,11 @@ const (
 	BarrierReady BarrierState = "Ready"
 )
 
-// Hold keeps room on a node for a binding, or a new pod, that the guard has let through.
+// Hold is how storage format 2 kept room for a write that the guard had let through.
 type Hold struct {
 	// Host names the node.
 	Host string `json:"host"`
-	// RenewTime is when the guard last let such a write through. The hold ends 45 seconds later, unless the pod is there.
+	// RenewTime is when the guard last let such a write through.
 	RenewTime metav1.MicroTime `json:"renewTime"`
 }
 
@@ -131,8 +138,6 @@ const (
 	ReasonDeliveryCancelled = "DeliveryCancelled"
 	// ReasonHostChanged means that, before the delivery, the node was deleted, or came to turn the pod away.
 	ReasonHostChanged = "HostChanged"
-	// ReasonHoldExpired means that a write which the guard let through did not land.
-	ReasonHoldExpired = "HoldExpired"
 	// ReasonPodEnded means that the pod finished, or began to be deleted, before it had a node.
 	ReasonPodEnded = "PodEnded"
 	// ReasonPodResized means that, before it had a node, the pod came to request more than its binding holds.
@@ -150,8 +155,6 @@ const (
 type DeliveryState string
 
 const (
-	// DeliveryHeld means that the guard has let someone else's write through, and the pod is not yet seen on the node.
-	DeliveryHeld DeliveryState = "Held"
 	// DeliveryPending means that the binding is committed, and the cluster is not yet known to have it.
 	DeliveryPending DeliveryState = "Pending"
 	// DeliveryDelivered means that the cluster's pod is on the record's host.

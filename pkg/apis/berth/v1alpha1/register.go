@@ -26,7 +26,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&Host{}, &HostList{}, &Pod{}, &PodList{}, &Binding{}, &BindingSet{},
 		&Pool{}, &PoolList{}, &Member{}, &MemberList{}, &Claim{}, &ClaimList{}, &ClaimRenewal{},
 		&ClaimSet{}, &Explanation{}, &ClaimReport{}, &MemberSecrets{}, &ClaimRecord{}, &ClaimRecordList{},
-		&PoolView{}, &PoolViewList{},
+		&PoolView{}, &PoolViewList{}, &ExplanationOptions{},
 	)
 	metav1.AddToGroupVersion(scheme, SchemeGroupVersion)
 	return nil

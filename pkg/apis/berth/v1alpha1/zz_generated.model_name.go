@@ -31,6 +31,11 @@ func (in BindingStatus) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in CauseTraits) OpenAPIModelName() string {
+	return "dev.berth.v1alpha1.CauseTraits"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in Claim) OpenAPIModelName() string {
 	return "dev.berth.v1alpha1.Claim"
 }
@@ -121,6 +126,11 @@ func (in Explanation) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ExplanationOptions) OpenAPIModelName() string {
+	return "dev.berth.v1alpha1.ExplanationOptions"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in Hold) OpenAPIModelName() string {
 	return "dev.berth.v1alpha1.Hold"
 }
@@ -128,6 +138,11 @@ func (in Hold) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in Host) OpenAPIModelName() string {
 	return "dev.berth.v1alpha1.Host"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in HostAnswer) OpenAPIModelName() string {
+	return "dev.berth.v1alpha1.HostAnswer"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.

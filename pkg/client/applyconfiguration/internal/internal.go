@@ -197,6 +197,12 @@ var schemaYAML = typed.YAMLObject(`types:
       type:
         scalar: string
       default: ""
+    - name: deviceClaims
+      type:
+        list:
+          elementType:
+            scalar: string
+          elementRelationship: atomic
     - name: disks
       type:
         list:
@@ -224,6 +230,9 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: nodeUID
       type:
         scalar: string
+    - name: otherVictims
+      type:
+        scalar: numeric
     - name: reservations
       type:
         list:
@@ -535,6 +544,9 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: priority
       type:
         scalar: numeric
+    - name: record
+      type:
+        scalar: boolean
     - name: requests
       type:
         map:

@@ -14,7 +14,7 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/warning"
 
-	"berth.dev/berth/internal/history"
+	"berth.dev/berth/internal/server/history"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/scheme"
 	"berth.dev/berth/pkg/registry/internal/table"

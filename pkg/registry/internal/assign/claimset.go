@@ -19,8 +19,8 @@ import (
 	"k8s.io/apiserver/pkg/storage/names"
 	"k8s.io/apiserver/pkg/util/dryrun"
 
-	"berth.dev/berth/internal/pool"
-	"berth.dev/berth/internal/world"
+	"berth.dev/berth/internal/rules/pool"
+	"berth.dev/berth/internal/rules/world"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/scheme"
 	"berth.dev/berth/pkg/registry/internal/validation"

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/warning"
 
-	"berth.dev/berth/internal/ledger"
-	"berth.dev/berth/internal/world"
+	"berth.dev/berth/internal/rules/world"
+	"berth.dev/berth/internal/server/ledger"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 

@@ -6,9 +6,9 @@ import (
 	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/klog/v2"
 
-	"berth.dev/berth/internal/ledger"
-	"berth.dev/berth/internal/pool"
-	"berth.dev/berth/internal/world"
+	"berth.dev/berth/internal/rules/pool"
+	"berth.dev/berth/internal/rules/world"
+	"berth.dev/berth/internal/server/ledger"
 )
 
 // Deletions takes berth's finalizer off before a delete is answered, so that the caller's next

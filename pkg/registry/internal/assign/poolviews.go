@@ -15,9 +15,9 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/generic"
 
-	"berth.dev/berth/internal/ledger"
-	"berth.dev/berth/internal/pool"
-	"berth.dev/berth/internal/world"
+	"berth.dev/berth/internal/rules/pool"
+	"berth.dev/berth/internal/rules/world"
+	"berth.dev/berth/internal/server/ledger"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/table"
 )

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apiserver/pkg/util/dryrun"
 	"k8s.io/utils/ptr"
 
-	"berth.dev/berth/internal/ledger"
+	"berth.dev/berth/internal/server/ledger"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/validation"
 )

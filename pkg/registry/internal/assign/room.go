@@ -3,8 +3,8 @@ package assign
 import (
 	"context"
 
-	"berth.dev/berth/internal/fit"
-	"berth.dev/berth/internal/world"
+	"berth.dev/berth/internal/rules/fit"
+	"berth.dev/berth/internal/rules/world"
 )
 
 // plainBindingBytes is the metadata that a binding may bring however full storage is, so that pods are still scheduled.

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apiserver/pkg/util/dryrun"
 	"k8s.io/apiserver/pkg/warning"
 
-	"berth.dev/berth/internal/fit"
-	"berth.dev/berth/internal/world"
+	"berth.dev/berth/internal/rules/fit"
+	"berth.dev/berth/internal/rules/world"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/validation"
 )

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/apiserver/pkg/endpoints/request"
 
-	"berth.dev/berth/internal/fit"
+	"berth.dev/berth/internal/rules/fit"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 

@@ -10,52 +10,47 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
 
-	"berth.dev/berth/internal/ledger"
+	"berth.dev/berth/internal/server/ledger"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-// Why serves the subresource why of a resource.
-type Why struct {
-	Resource string
-	// Explain returns nil if there is no such object. An error that is an API status is passed on as it is.
-	Explain func(ctx context.Context, namespace, name string) (*v1alpha1.Explanation, error)
+// WhyClaim serves claims/why. It names a claim's rivals only to a caller who could list them.
+type WhyClaim struct {
+	Ledger *ledger.Ledger
+	Rights authorizer.UnconditionalAuthorizer
 }
 
 var _ interface {
 	rest.Storage
 	rest.Getter
-} = Why{}
+} = WhyClaim{}
 
 // New implements rest.Storage.
-func (Why) New() runtime.Object { return &v1alpha1.Explanation{} }
+func (WhyClaim) New() runtime.Object { return &v1alpha1.Explanation{} }
 
 // Destroy implements rest.Storage.
-func (Why) Destroy() {}
+func (WhyClaim) Destroy() {}
 
 // Get implements rest.Getter.
-func (w Why) Get(ctx context.Context, name string, _ *metav1.GetOptions) (runtime.Object, error) {
-	explanation, err := w.Explain(ctx, request.NamespaceValue(ctx), name)
+func (w WhyClaim) Get(ctx context.Context, name string, _ *metav1.GetOptions) (runtime.Object, error) {
+	seesRivals, err := may(ctx, w.Rights, authorizer.AttributesRecord{Verb: "list", Resource: "claims"})
+	if err != nil {
+		return nil, err
+	}
+	explanation, err := w.Ledger.ExplainClaim(ctx, request.NamespaceValue(ctx), name)
+	if explanation != nil && !seesRivals {
+		explanation.Holders, explanation.Ahead = nil, nil
+	}
+	return explained(explanation, err, "claims", name)
+}
+
+// explained takes nil to mean that there is no such object.
+func explained(explanation *v1alpha1.Explanation, err error, resource, name string) (runtime.Object, error) {
 	switch {
 	case err != nil:
 		return nil, failure(err)
 	case explanation == nil:
-		return nil, apierrors.NewNotFound(v1alpha1.Resource(w.Resource), name)
+		return nil, apierrors.NewNotFound(v1alpha1.Resource(resource), name)
 	}
 	return explanation, nil
-}
-
-// WhyClaim serves claims/why. It names a claim's rivals only to a caller who could list them.
-func WhyClaim(l *ledger.Ledger, rights authorizer.UnconditionalAuthorizer) Why {
-	return Why{Resource: "claims",
-		Explain: func(ctx context.Context, namespace, name string) (*v1alpha1.Explanation, error) {
-			explanation, err := l.ExplainClaim(ctx, namespace, name)
-			if explanation == nil {
-				return nil, err
-			}
-			allowed, err := may(ctx, rights, authorizer.AttributesRecord{Verb: "list", Resource: "claims"})
-			if !allowed {
-				explanation.Holders, explanation.Ahead = nil, nil
-			}
-			return explanation, err
-		}}
 }

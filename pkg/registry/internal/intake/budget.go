@@ -3,7 +3,7 @@ package intake
 import (
 	"net/http"
 
-	"berth.dev/berth/internal/bodies"
+	"berth.dev/berth/internal/server/bodies"
 )
 
 const (

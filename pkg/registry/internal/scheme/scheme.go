@@ -2,6 +2,7 @@
 package scheme
 
 import (
+	"net/url"
 	"reflect"
 	"slices"
 
@@ -47,12 +48,19 @@ func newScheme() *runtime.Scheme {
 	utilruntime.Must(s.SetVersionPriority(corev1.SchemeGroupVersion))
 
 	addDefaults(s)
+	utilruntime.Must(s.AddConversionFunc((*url.Values)(nil), (*v1alpha1.ExplanationOptions)(nil), explanationOptions))
 	addSelectable(s, v1alpha1.SchemeGroupVersion.WithKind("Pod"), PodFields(&v1alpha1.Pod{}))
 	addSelectable(s, v1alpha1.SchemeGroupVersion.WithKind("Member"), MemberFields(&v1alpha1.Member{}))
 	addSelectable(s, v1alpha1.SchemeGroupVersion.WithKind("Claim"), ClaimFields(&v1alpha1.Claim{}))
 	addSelectable(s, v1alpha1.SchemeGroupVersion.WithKind("ClaimRecord"), RecordFields(&v1alpha1.ClaimRecord{}, ""))
 	addSelectable(s, corev1.SchemeGroupVersion.WithKind("Event"), EventFields(&corev1.Event{}))
 	return s
+}
+
+func explanationOptions(in, out any, scope conversion.Scope) error {
+	query, options := *in.(*url.Values), out.(*v1alpha1.ExplanationOptions)
+	options.HostSelector, options.UID = query.Get("hostSelector"), query.Get("uid")
+	return runtime.Convert_Slice_string_To_bool(new(query["all"]), &options.All, scope)
 }
 
 func addInternal(s *runtime.Scheme, group string, objects ...runtime.Object) {

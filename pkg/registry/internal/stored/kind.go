@@ -41,6 +41,8 @@ type kind[P table.Object] struct {
 	indexed func(P) string
 	// complete fills in what the server adds to an object. On creation old is empty.
 	complete func(object, old P)
+	// recognize notes in a new object what its status gives away, before that is dropped.
+	recognize func(P)
 	// misplaced says what a new object's status holds that belongs elsewhere, if anything.
 	misplaced      func(P) string
 	validateUpdate func(object, old P) field.ErrorList

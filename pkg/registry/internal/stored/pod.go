@@ -35,11 +35,17 @@ func pods(commit Committer[*v1alpha1.Pod]) *kind[*v1alpha1.Pod] {
 		validate:       validation.Pod,
 		validateUpdate: validation.PodUpdate,
 		validateStatus: validation.PodStatus,
+		recognize:      recognizeRecord,
 		readOnly:       record,
 		stays:          deliveredRecord,
 		commit:         commit,
 		assigns:        func(pod *v1alpha1.Pod) bool { return pod.Spec.Host != "" },
 	}
+}
+
+// recognizeRecord marks a record from a backup of storage format 2 as later ones are marked.
+func recognizeRecord(pod *v1alpha1.Pod) {
+	pod.Spec.Record = pod.Spec.Record || pod.Spec.Host != "" && (pod.Status.ClusterPod != nil || isProtected(pod))
 }
 
 func record(pod *v1alpha1.Pod) string {

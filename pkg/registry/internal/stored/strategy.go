@@ -50,6 +50,9 @@ func resetFields(paths ...fieldpath.Path) map[fieldpath.APIVersion]*fieldpath.Se
 
 func (s strategy[P]) PrepareForCreate(ctx context.Context, given runtime.Object) {
 	object, empty := given.(P), s.kind.newObject()
+	if s.kind.recognize != nil {
+		s.kind.recognize(object)
+	}
 	var k keeper
 	s.kind.keepAssignment(&k, object, empty)
 	for _, forged := range k.errs {

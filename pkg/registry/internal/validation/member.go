@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"berth.dev/berth/internal/world"
+	"berth.dev/berth/internal/rules/world"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 

@@ -26,6 +26,10 @@ func Pod(pod *v1alpha1.Pod) field.ErrorList {
 		uniqueList(specPath.Child("claims"), spec.Claims, maxPodClaims, itself, objectName),
 		optionalName(specPath.Child("host"), spec.Host),
 	)
+	if spec.Record {
+		errs = append(errs, field.Forbidden(specPath.Child("record"),
+			"only berth makes the record of a cluster pod; the pod itself counts without one, so leave it out of a restore"))
+	}
 	if _, requested := spec.Requests[corev1.ResourcePods]; requested {
 		errs = append(errs,
 			field.Forbidden(specPath.Child("requests").Key("pods"), "cannot be requested: every pod counts as one"))

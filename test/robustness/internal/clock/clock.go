@@ -18,8 +18,8 @@ const fileVariable = "BERTH_TEST_CLOCK"
 
 // readings are the places where berth reads the time to store it, or to compare it with a stored one.
 var readings = map[string][2]string{
-	"internal/ledger/round.go":               {"Begin(time.Now())", "Begin(time.Now().Add(offset()))"},
-	"internal/reconcile/reconcile.go":        {"time.Until(again)", "time.Until(again)-offset()"},
+	"internal/server/ledger/round.go":        {"Begin(time.Now())", "Begin(time.Now().Add(offset()))"},
+	"internal/server/reconcile/reconcile.go": {"time.Until(again)", "time.Until(again)-offset()"},
 	"pkg/registry/internal/stored/member.go": {"time.Now()", "time.Now().Add(offset())"},
 }
 

@@ -12,7 +12,7 @@ func (r Rules) steps(s *State, now time.Duration) []State {
 	if s.Queue[0] == 0 {
 		return next
 	}
-	for t := range r.turns(s, now, now) {
+	for t := range r.turns(s, now, now, 0) {
 		for _, o := range t.offers() {
 			if o.complete() {
 				next = append(next, *s)
@@ -47,7 +47,7 @@ func (r Rules) Settled(s *State) bool {
 	}
 	// Objects do not show the order of release, so any choice that a waiting set may have made will do.
 	r.Clean = r.Clean || r.ByUse
-	for t := range r.turns(s, 0, 0) {
+	for t := range r.turns(s, 0, 0, 0) {
 		if !slices.ContainsFunc(t.offers(), offer.complete) {
 			return true
 		}

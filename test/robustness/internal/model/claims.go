@@ -101,8 +101,13 @@ func (t *turn) ended(n int) bool {
 	if claim := t.Claims[n]; claim.Deleting || claim.Expired {
 		return true
 	}
-	return t.mayBeOverdue(n, t.end) && (t.start > t.Ends[n].latest || anyOf(t, false, true))
+	// A lease has its whole duration again after a stall.
+	latest := max(t.Ends[n].latest, t.resumed+t.Claims[n].Term.Duration()+afterStall+t.Skew)
+	return t.mayBeOverdue(n, t.end) && (t.start > latest || anyOf(t, false, true))
 }
+
+// afterStall is the time in which replicas find out whether a stall was common to them, and in which one notices its end.
+const afterStall = 2500 * time.Millisecond
 
 func (s *State) mayBeOverdue(n int, now time.Duration) bool {
 	claim := s.Claims[n]

@@ -17,6 +17,8 @@ type Call struct {
 	Request         Request
 	Answer          Answer
 	Start, End      time.Duration
+	// Resumed is when the replica was last seen to come back from a time in which it stored nothing.
+	Resumed time.Duration
 }
 
 func (c Call) String() string { return fmt.Sprintf("%v -> %v", c.Request, c.Answer) }
@@ -28,6 +30,9 @@ func (c *Call) storesRefusal() bool {
 		c.Request.Verb == BindEach && result == Done &&
 			slices.ContainsFunc(c.Answer.Entries[:], func(entry Result) bool { return entry != Done && entry != "" }))
 }
+
+// Stored reports whether the call is known to have been committed.
+func (c *Call) Stored() bool { return !c.storesNothing() && c.Answer.Result != Unknown }
 
 func (c *Call) storesNothing() bool {
 	return c.Request.DryRun || c.Request.Verb == List ||
@@ -206,7 +211,7 @@ func (r Rules) step(from []State, i instant) []State {
 func (r Rules) apply(s *State, call *Call, next *worlds) (fits bool) {
 	unknown := call.Answer.Result == Unknown
 	if unknown && !call.Request.DryRun || call.storesRefusal() {
-		for t := range r.turns(s, call.Start, call.End) {
+		for t := range r.turns(s, call.Start, call.End, call.Resumed) {
 			if t.store(call.Request, call.Answer) {
 				next.add(&t.State)
 			}

@@ -11,6 +11,8 @@ type turn struct {
 	State
 	// The work takes place at some time from start to end.
 	start, end time.Duration
+	// resumed is that of the Call.
+	resumed time.Duration
 	// rolls are the choices to make where the server has several, and rolled counts those that were made.
 	rolls  []roll
 	rolled int
@@ -19,9 +21,9 @@ type turn struct {
 type roll struct{ value, sides int }
 
 // turns yields a fresh turn again and again, until its user has been through every sequence of choices.
-func (r Rules) turns(s *State, start, end time.Duration) iter.Seq[*turn] {
+func (r Rules) turns(s *State, start, end, resumed time.Duration) iter.Seq[*turn] {
 	return func(yield func(*turn) bool) {
-		t := &turn{Rules: r, State: *s, start: start, end: end}
+		t := &turn{Rules: r, State: *s, start: start, end: end, resumed: resumed}
 		for yield(t) {
 			last := len(t.rolls) - 1
 			for last >= 0 && t.rolls[last].value == t.rolls[last].sides-1 {
@@ -52,7 +54,7 @@ func anyOf[T any](t *turn, options ...T) T {
 // The world is valid until the next is yielded.
 func (r Rules) Outcomes(s *State, call *Call) iter.Seq2[Answer, *State] {
 	return func(yield func(Answer, *State) bool) {
-		for t := range r.turns(s, call.Start, call.End) {
+		for t := range r.turns(s, call.Start, call.End, call.Resumed) {
 			answer := t.serve(call.Request)
 			if call.Request.DryRun {
 				t.State = *s

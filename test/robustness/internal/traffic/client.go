@@ -114,6 +114,7 @@ func (c *client) record(replica int, start time.Duration, request model.Request,
 	}
 	c.run.locked(func() {
 		world := &c.run.history.Worlds[c.world.number]
+		call.Resumed = c.run.stalls[replica].note(&call)
 		world.Calls = append(world.Calls, call)
 		if answer.Result != model.Unknown {
 			c.run.answers[replica]++

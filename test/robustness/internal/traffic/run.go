@@ -43,6 +43,7 @@ type Run struct {
 	witnessed int64
 	// answers counts the known outcomes of each replica.
 	answers []int
+	stalls  []stalls
 	unknown []model.Request
 }
 
@@ -71,7 +72,7 @@ func Start(t harness.T, options Options, replicas []rest.Interface, etcd *client
 	t.Helper()
 	r := &Run{
 		options: options, replicas: replicas, etcd: etcd, began: time.Now(), store: history.Store{},
-		answers: make([]int, len(replicas)),
+		answers: make([]int, len(replicas)), stalls: make([]stalls, len(replicas)),
 	}
 	random := rand.New(rand.NewPCG(options.Seed, 0))
 	dice := func() *rand.Rand { return rand.New(rand.NewPCG(random.Uint64(), 0)) }

@@ -18,8 +18,7 @@ type ClusterPodStatusApplyConfiguration struct {
 	Name *string `json:"name,omitempty"`
 	// UID is the cluster pod's UID.
 	UID *types.UID `json:"uid,omitempty"`
-	// ResourceVersion is the version of the cluster pod that the binding was decided on. It is empty while
-	// the pod is still to be created.
+	// ResourceVersion is the version of the cluster pod that the binding was decided on.
 	ResourceVersion *string `json:"resourceVersion,omitempty"`
 	// Delivery says how far the binding has come on its way to the cluster.
 	Delivery *berthv1alpha1.DeliveryState `json:"delivery,omitempty"`
@@ -27,8 +26,7 @@ type ClusterPodStatusApplyConfiguration struct {
 	NodeUID *types.UID `json:"nodeUID,omitempty"`
 	// Deadline is when the binding is given up, if it has not been delivered by then.
 	Deadline *v1.MicroTime `json:"deadline,omitempty"`
-	// Holds has the nodes, at most four and the newest last, for which the guard has let a write through that may
-	// still land. The pod counts on each of them, whatever its delivery.
+	// Holds is read from data of storage format 2, and is empty once berth has started on that.
 	Holds []HoldApplyConfiguration `json:"holds,omitempty"`
 	// Gang is the same on all the records that one Atomic set made, and on no others.
 	Gang *types.UID `json:"gang,omitempty"`
@@ -36,8 +34,11 @@ type ClusterPodStatusApplyConfiguration struct {
 	Barrier *berthv1alpha1.BarrierState `json:"barrier,omitempty"`
 	// WhenBroken is that of the gang's set.
 	WhenBroken *berthv1alpha1.WhenBroken `json:"whenBroken,omitempty"`
-	// Victims has the pods that this record evicts, and waits for. Those of a set are shared out among its records.
+	// Victims has the pods of the record's namespace that it evicts, and waits for. Those of a set are shared out among
+	// its records.
 	Victims []VictimApplyConfiguration `json:"victims,omitempty"`
+	// OtherVictims counts those of other namespaces.
+	OtherVictims *int32 `json:"otherVictims,omitempty"`
 	// Labels are the pod's, with the binding's. With AntiAffinity they count until the pod is seen on its node.
 	Labels map[string]string `json:"labels,omitempty"`
 	// AntiAffinity has the pod's required terms.
@@ -48,7 +49,10 @@ type ClusterPodStatusApplyConfiguration struct {
 	Disks []InlineDiskApplyConfiguration `json:"disks,omitempty"`
 	// VolumeClaims names the PersistentVolumeClaims that the pod uses.
 	VolumeClaims []string `json:"volumeClaims,omitempty"`
-	// Reservations says what the binding gave each of those claims that was unbound. They hold while the record is live.
+	// DeviceClaims names its ResourceClaims.
+	DeviceClaims []string `json:"deviceClaims,omitempty"`
+	// Reservations says what the binding gave each of the VolumeClaims that was unbound. They hold while the record is
+	// live.
 	Reservations []VolumeReservationApplyConfiguration `json:"reservations,omitempty"`
 	// VolumesRequested is true once every reservation has been written to the cluster.
 	VolumesRequested *bool `json:"volumesRequested,omitempty"`
@@ -158,6 +162,14 @@ func (b *ClusterPodStatusApplyConfiguration) WithVictims(values ...*VictimApplyC
 	return b
 }
 
+// WithOtherVictims sets the OtherVictims field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the OtherVictims field is set to the value of the last call.
+func (b *ClusterPodStatusApplyConfiguration) WithOtherVictims(value int32) *ClusterPodStatusApplyConfiguration {
+	b.OtherVictims = &value
+	return b
+}
+
 // WithLabels puts the entries into the Labels field in the declarative configuration
 // and returns the receiver, so that objects can be build by chaining "With" function invocations.
 // If called multiple times, the entries provided by each call will be put on the Labels field,
@@ -214,6 +226,16 @@ func (b *ClusterPodStatusApplyConfiguration) WithDisks(values ...*InlineDiskAppl
 func (b *ClusterPodStatusApplyConfiguration) WithVolumeClaims(values ...string) *ClusterPodStatusApplyConfiguration {
 	for i := range values {
 		b.VolumeClaims = append(b.VolumeClaims, values[i])
+	}
+	return b
+}
+
+// WithDeviceClaims adds the given value to the DeviceClaims field in the declarative configuration
+// and returns the receiver, so that objects can be build by chaining "With" function invocations.
+// If called multiple times, values provided by each call will be appended to the DeviceClaims field.
+func (b *ClusterPodStatusApplyConfiguration) WithDeviceClaims(values ...string) *ClusterPodStatusApplyConfiguration {
+	for i := range values {
+		b.DeviceClaims = append(b.DeviceClaims, values[i])
 	}
 	return b
 }

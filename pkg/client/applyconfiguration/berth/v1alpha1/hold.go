@@ -9,11 +9,11 @@ import (
 // HoldApplyConfiguration represents a declarative configuration of the Hold type for use
 // with apply.
 //
-// Hold keeps room on a node for a binding, or a new pod, that the guard has let through.
+// Hold is how storage format 2 kept room for a write that the guard had let through.
 type HoldApplyConfiguration struct {
 	// Host names the node.
 	Host *string `json:"host,omitempty"`
-	// RenewTime is when the guard last let such a write through. The hold ends 45 seconds later, unless the pod is there.
+	// RenewTime is when the guard last let such a write through.
 	RenewTime *v1.MicroTime `json:"renewTime,omitempty"`
 }
 

@@ -28,6 +28,9 @@ type PodSpecApplyConfiguration struct {
 	// Host is where the pod runs. A binding sets it, and then it never changes. A pod created with a
 	// host needs the right to create pods/binding and gets a binding's checks; if it is refused it is stored as Failed.
 	Host *string `json:"host,omitempty"`
+	// Record is set by berth on the record of a cluster pod. A pod that has it cannot be created, so that a record which a
+	// backup tool puts back takes no room.
+	Record *bool `json:"record,omitempty"`
 }
 
 // PodSpecApplyConfiguration constructs a declarative configuration of the PodSpec type for use with
@@ -101,5 +104,13 @@ func (b *PodSpecApplyConfiguration) WithClaims(values ...string) *PodSpecApplyCo
 // If called multiple times, the Host field is set to the value of the last call.
 func (b *PodSpecApplyConfiguration) WithHost(value string) *PodSpecApplyConfiguration {
 	b.Host = &value
+	return b
+}
+
+// WithRecord sets the Record field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Record field is set to the value of the last call.
+func (b *PodSpecApplyConfiguration) WithRecord(value bool) *PodSpecApplyConfiguration {
+	b.Record = &value
 	return b
 }

@@ -58,7 +58,6 @@ type Delivery string
 
 // The states.
 const (
-	Held      Delivery = "Held"
 	Pending   Delivery = "Pending"
 	Delivered Delivery = "Delivered"
 	Releasing Delivery = "Releasing"
@@ -71,7 +70,6 @@ type Record struct {
 	Delivery                    Delivery
 	Reason                      string
 	Finished                    bool
-	Holds                       []string
 	// Victims has UIDs.
 	Victims []string
 	// Doomed is true if the pod's gang is broken, and its set asked for it to be deleted then.
@@ -82,12 +80,10 @@ type Record struct {
 // Undelivered reports whether berth may still send the binding, or may have one in flight.
 func (r *Record) Undelivered() bool { return r.Delivery == Pending || r.Delivery == Releasing }
 
-// expects lists the nodes on which the record keeps room for its pod to land.
-func (r *Record) expects() []string {
-	if r.Undelivered() {
-		return append(slices.Clone(r.Holds), r.Node)
-	}
-	return r.Holds
+// Reservation is the room that berth keeps for a write that the guard has let through.
+type Reservation struct {
+	// Subject is the UID of a pod or a claim. Node is empty for a claim.
+	Subject, Node string
 }
 
 // Usage is what the pods on a node take.
@@ -102,10 +98,10 @@ type Objects struct {
 	Nodes        map[string]*Node  `json:",omitempty"`
 	Claims       map[string]*Claim `json:",omitempty"`
 	AttachLimits map[string]*int   `json:",omitempty"`
-	// berth's, by name. Allocations has the devices that berth keeps for a claim, by the claim's UID.
-	Records     map[string]*Record   `json:",omitempty"`
-	Hosts       map[string]*Usage    `json:",omitempty"`
-	Allocations map[string]*[]string `json:",omitempty"`
+	// berth's, by name.
+	Records      map[string]*Record      `json:",omitempty"`
+	Hosts        map[string]*Usage       `json:",omitempty"`
+	Reservations map[string]*Reservation `json:",omitempty"`
 }
 
 func (o *Objects) apply(change Objects) {
@@ -116,7 +112,7 @@ func (o *Objects) apply(change Objects) {
 	merge(&o.AttachLimits, change.AttachLimits)
 	merge(&o.Records, change.Records)
 	merge(&o.Hosts, change.Hosts)
-	merge(&o.Allocations, change.Allocations)
+	merge(&o.Reservations, change.Reservations)
 }
 
 func merge[T any](state *map[string]*T, change map[string]*T) {
@@ -168,4 +164,11 @@ func (o *Objects) RecordOf(uid string) *Record {
 		}
 	}
 	return nil
+}
+
+// Expects reports whether berth keeps room on a node for the pod with that UID, or without a node devices for a claim.
+func (o *Objects) Expects(uid, node string) bool {
+	record := o.RecordOf(uid)
+	return record != nil && record.Undelivered() && record.Node == node ||
+		Where(o.Reservations, func(r *Reservation) bool { return *r == Reservation{uid, node} }) != nil
 }

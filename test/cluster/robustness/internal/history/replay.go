@@ -93,6 +93,12 @@ func (r *Replay) Apply(change Objects) {
 	for name, record := range change.Records {
 		r.recordChanged(before.Records[name], record)
 	}
+	for _, reservation := range change.Reservations {
+		if reservation != nil && reservation.Node != "" {
+			l := r.life(reservation.Subject)
+			l.expected = append(l.expected, reservation.Node)
+		}
+	}
 	r.noteCommits(change)
 	for name, pod := range change.Pods {
 		r.podChanged(before.Pods[name], pod)
@@ -123,10 +129,8 @@ func (r *Replay) recordChanged(old, record *Record) {
 		return
 	}
 	l := r.life(record.PodUID)
-	for _, node := range record.expects() {
-		if !slices.Contains(l.expected, node) {
-			l.expected = append(l.expected, node)
-		}
+	if record.Undelivered() {
+		l.expected = append(l.expected, record.Node)
 	}
 	l.released[record.Tag], l.doomed = record.Delivery == Released, l.doomed || record.Doomed
 	if record.Delivery == Released && (old == nil || old.Delivery != Released) {
@@ -189,7 +193,7 @@ func (r *Replay) checkExpected(pod *Pod) {
 	switch {
 	case !slices.Contains(l.expected, pod.Node):
 		r.fail(ErrUncommitted, "revision %d: %s on %s", r.Revision, pod.Name, pod.Node)
-	case record == nil || !slices.Contains(record.expects(), pod.Node) || pod.Tag != 0 && l.released[pod.Tag]:
+	case !r.Expects(pod.UID, pod.Node) || pod.Tag != 0 && l.released[pod.Tag]:
 		r.fail(ErrLateLanding, "revision %d: %s on %s with the tag %d, and its record is %+v", r.Revision, pod.Name,
 			pod.Node, pod.Tag, record)
 	}

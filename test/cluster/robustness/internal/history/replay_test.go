@@ -53,20 +53,25 @@ func (s script) record(name string, r record) {
 	s.commit(objects{Records: map[string]*record{name: &r}})
 }
 
-func (s script) hold(name, node string) {
-	s.record(name, record{Node: node, Delivery: history.Held, Holds: []string{node}})
+func (s script) reserve(name, node string) {
+	s.commit(objects{Reservations: map[string]*history.Reservation{name: {Subject: name, Node: node}}})
+}
+
+func (s script) settle(name string) {
+	s.commit(objects{Reservations: map[string]*history.Reservation{name: nil}})
 }
 
 func (s script) land(name, node string) { s.edit(name, func(p *pod) { p.Node = node }) }
 
 func (s script) bind(name, node string, p pod) {
 	s.add(name, p)
-	s.hold(name, node)
+	s.reserve(name, node)
 	s.land(name, node)
+	s.settle(name)
 }
 
 func (s script) pin(name, node string, p pod) {
-	s.hold(name, node)
+	s.reserve(name, node)
 	p.Node = node
 	s.add(name, p)
 }
@@ -133,7 +138,7 @@ var cases = map[string]struct {
 		s.bind("q", "a", pod{CPU: 2000})
 	}},
 	"too large for a node that had joined": {history.ErrOverfilled, func(s script, flaw bool) {
-		s.hold("p", "c")
+		s.reserve("p", "c")
 		before := s.Revision
 		s.addNode("c")
 		s.put(pod{Name: "p", UID: "p", Node: "c", CPU: 3000, Sent: either(flaw, s.Revision, before)})
@@ -143,7 +148,7 @@ var cases = map[string]struct {
 		s.pin("p", "c", pod{CPU: 2000})
 		s.addNode("c")
 		s.add("newer", pod{CPU: 1000})
-		s.hold(either(flaw, "newer", "older"), "c")
+		s.reserve(either(flaw, "newer", "older"), "c")
 		s.land(either(flaw, "newer", "older"), "c")
 	}},
 	"a shared port": {history.ErrPortShared, func(s script, flaw bool) {
@@ -169,7 +174,7 @@ var cases = map[string]struct {
 	}},
 	"a landing around berth": {history.ErrUncommitted, func(s script, flaw bool) {
 		s.add("p", pod{})
-		s.hold("p", "a")
+		s.reserve("p", "a")
 		s.land("p", either(flaw, "b", "a"))
 	}},
 	"a landing after the release": {history.ErrLateLanding, func(s script, flaw bool) {
@@ -178,12 +183,12 @@ var cases = map[string]struct {
 		s.record("p", record{Node: "a", Delivery: either(flaw, history.Released, history.Releasing)})
 		s.land("p", "a")
 	}},
-	"a released binding lands under a later hold": {history.ErrLateLanding, func(s script, flaw bool) {
+	"a released binding lands under a later reservation": {history.ErrLateLanding, func(s script, flaw bool) {
 		s.add("p", pod{})
 		s.answer(history.Binding, history.Accepted, nil, "p")
 		s.record("p", pending)
 		s.record("p", record{Node: "a", Delivery: history.Released, Tag: 1})
-		s.hold("p", "a")
+		s.reserve("p", "a")
 		s.edit("p", func(p *pod) { p.Node, p.Tag = "a", either(flaw, 1, 0) })
 	}},
 	"an eviction before the commit": {history.ErrEvicted, func(s script, flaw bool) {
@@ -265,11 +270,10 @@ func TestWhatIsLeftAtRestIsFound(t *testing.T) {
 		want  error
 	}{
 		"nothing":            {func(*objects) {}, nil},
-		"a hold":             {func(o *objects) { o.Records["p"].Holds = []string{"b"} }, history.ErrLeftOver},
+		"a reservation":      {func(o *objects) { o.Reservations["p"] = &history.Reservation{} }, history.ErrLeftOver},
 		"a pending record":   {func(o *objects) { o.Records["p"].Delivery = history.Pending }, history.ErrLeftOver},
 		"an earlier pod's":   {func(o *objects) { o.Records["p"].PodUID = "earlier" }, history.ErrLeftOver},
 		"a record elsewhere": {func(o *objects) { o.Records["p"].Node = "b" }, history.ErrLeftOver},
-		"a device":           {func(o *objects) { o.Claims["c"].Devices = nil }, history.ErrLeftOver},
 		"a host":             {func(o *objects) { delete(o.Nodes, "b") }, history.ErrLeftOver},
 		"no host":            {func(o *objects) { delete(o.Hosts, "b") }, history.ErrUsage},
 		"too much CPU":       {func(o *objects) { o.Hosts["a"].CPU++ }, history.ErrUsage},
@@ -277,10 +281,8 @@ func TestWhatIsLeftAtRestIsFound(t *testing.T) {
 		s := newScript()
 		s.bind("p", "a", pod{CPU: 1000})
 		s.record("p", record{Node: "a", Delivery: history.Delivered})
-		s.allocate("c", "d0")
 		s.commit(objects{
-			Hosts:       map[string]*history.Usage{"a": {CPU: 1000, Pods: 1}, "b": {}},
-			Allocations: map[string]*[]string{"c": {"d0"}},
+			Hosts: map[string]*history.Usage{"a": {CPU: 1000, Pods: 1}, "b": {}},
 		})
 		c.spoil(&s.Objects)
 		if err := s.AtRest(); !errors.Is(err, c.want) {

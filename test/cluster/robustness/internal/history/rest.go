@@ -14,10 +14,8 @@ func (o *Objects) AtRest() error {
 			errs = append(errs, fmt.Errorf("%w: the record %+v, of the pod %+v", ErrLeftOver, record, pod))
 		}
 	}
-	for uid, devices := range o.Allocations {
-		if Where(o.Claims, func(c *Claim) bool { return c.UID == uid && overlap(c.Devices, *devices) }) == nil {
-			errs = append(errs, fmt.Errorf("%w: the devices %v, for the claim %s", ErrLeftOver, *devices, uid))
-		}
+	for _, r := range o.Reservations {
+		errs = append(errs, fmt.Errorf("%w: the reservation %+v", ErrLeftOver, r))
 	}
 	for name := range o.Hosts {
 		if o.Nodes[name] == nil {
@@ -34,7 +32,7 @@ func (o *Objects) AtRest() error {
 
 func settled(record *Record, pod *Pod) bool {
 	if record.Delivery == Delivered {
-		return len(record.Holds) == 0 && record.Node == pod.Node && record.Finished == pod.Finished
+		return record.Node == pod.Node && record.Finished == pod.Finished
 	}
-	return record.Delivery == Released && len(record.Holds) == 0
+	return record.Delivery == Released
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // Settle waits, after Stop, until berth is at rest and every replica counts what the cluster has. It goes on as the
-// kubelets. To be quick it can delete the pods and claims whose writes failed, so that their holds need not expire.
+// kubelets. To be quick it can delete the pods and claims whose writes failed, so that their reservations end.
 func (all *Traffic) Settle(t harness.T, quick bool) {
 	t.Helper()
 	ctx := context.Background()
@@ -24,8 +24,8 @@ func (all *Traffic) Settle(t harness.T, quick bool) {
 		all.witness.CatchUp(t)
 		state := all.witness.State()
 		for _, pod := range state.Pods {
-			record := state.RecordOf(pod.UID)
-			if pod.Terminating || quick && pod.Node == "" && record != nil && record.Holds != nil {
+			reserved := history.Where(state.Reservations, func(r *history.Reservation) bool { return r.Subject == pod.UID })
+			if pod.Terminating || quick && pod.Node == "" && reserved != nil {
 				all.deletePod(ctx, pod, 0)
 			}
 		}

@@ -47,8 +47,8 @@ func decode(change *history.Objects, key string, value []byte) (bool, error) {
 		return true, put(&change.Records, name, value, recordOf)
 	case "/berth/objects/hosts/":
 		return true, put(&change.Hosts, name, value, usageOf)
-	case "/berth/objects/allocations/":
-		return true, put(&change.Allocations, name, value, devicesOf)
+	case "/berth/objects/reservations/":
+		return true, put(&change.Reservations, name, value, reservationOf)
 	}
 	return false, nil
 }
@@ -129,7 +129,9 @@ func nodeOf(stored *corev1.Node) *history.Node {
 func claimOf(stored *resourcev1.ResourceClaim) *history.Claim {
 	claim := &history.Claim{UID: string(stored.UID), Name: stored.Name}
 	if allocation := stored.Status.Allocation; allocation != nil {
-		claim.Devices = *devicesOf(&allocated{allocation.Devices.Results})
+		for _, device := range allocation.Devices.Results {
+			claim.Devices = append(claim.Devices, device.Device)
+		}
 	}
 	for _, consumer := range stored.Status.ReservedFor {
 		claim.Pod = string(consumer.UID)
@@ -137,16 +139,10 @@ func claimOf(stored *resourcev1.ResourceClaim) *history.Claim {
 	return claim
 }
 
-type allocated struct {
-	Devices []resourcev1.DeviceRequestAllocationResult `json:"devices"`
-}
+type storedReservation struct{ SubjectUID, Host string }
 
-func devicesOf(stored *allocated) *[]string {
-	var names []string
-	for _, device := range stored.Devices {
-		names = append(names, device.Device)
-	}
-	return &names
+func reservationOf(stored *storedReservation) *history.Reservation {
+	return &history.Reservation{Subject: stored.SubjectUID, Node: stored.Host}
 }
 
 func limitOf(stored *storagev1.CSINode) *int {
@@ -161,9 +157,6 @@ func recordOf(stored *api.Pod) *history.Record {
 		Finished: stored.Status.Phase == api.PodSucceeded || stored.Status.Phase == api.PodFailed,
 		Doomed: status.WhenBroken == api.WhenBrokenDelete &&
 			meta.IsStatusConditionTrue(stored.Status.Conditions, api.ConditionGangBroken),
-	}
-	for _, hold := range status.Holds {
-		record.Holds = append(record.Holds, hold.Host)
 	}
 	for _, victim := range status.Victims {
 		record.Victims = append(record.Victims, string(victim.UID))

@@ -1,0 +1,128 @@
+// Package guard is the admission webhook through which a scheduler that knows nothing of berth commits all the same.
+//
+// Only an error that lasts is not answered as a review, so that kube-apiserver applies the webhook's failure policy to
+// it.
+package guard
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"slices"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/internal/reports"
+	"berth.dev/berth/internal/server/bodies"
+	"berth.dev/berth/internal/server/cluster/call"
+	"berth.dev/berth/internal/server/cluster/decide"
+)
+
+const (
+	// maxReviewBytes holds two of the largest objects that kube-apiserver takes.
+	maxReviewBytes = 8 << 20
+	smallBytes     = 64 << 10
+	budgetBytes    = 64 << 20
+)
+
+// mode ends the path of a route.
+type mode string
+
+const (
+	audit   mode = "audit"
+	enforce mode = "enforce"
+)
+
+// exempt has the namespaces whose pods must come back whatever state berth is in.
+var exempt = []string{metav1.NamespaceSystem, "berth-system"}
+
+// Guard answers kube-apiserver's reviews.
+type Guard struct {
+	decider    *decide.Decider
+	load       *load
+	schedulers schedulerNames
+}
+
+// New returns a guard. Call it before the cluster runs.
+func New(b *decide.Decider) *Guard {
+	registerMetrics()
+	watchCoverage(b.Cluster)
+	return &Guard{decider: b, load: newLoad()}
+}
+
+// Routes has a handler for each mode, by path. They must be behind authentication and authorization.
+func (g *Guard) Routes() map[string]http.Handler {
+	routes, budget := map[string]http.Handler{}, bodies.NewBudget(budgetBytes, smallBytes)
+	for _, m := range []mode{audit, enforce} {
+		routes[call.Prefix+"guard/"+string(m)] = call.Handler(budget, maxReviewBytes,
+			func(ctx context.Context, review *admissionv1.AdmissionReview) (*admissionv1.AdmissionReview, error) {
+				return g.review(ctx, m, review)
+			}, func(refusal error, body io.Reader) *admissionv1.AdmissionReview {
+				if m == enforce && apierrors.IsTooManyRequests(refusal) {
+					if later := deferUnread(body); later != nil {
+						g.count(m, judgement{refusal: later.Response.Result}, nil)
+						return later
+					}
+				}
+				g.count(m, judgement{}, refusal)
+				return nil
+			})
+	}
+	routes[reports.HoldersPath] = call.Report(g.holders)
+	return routes
+}
+
+// judgement is what a write's checks came to.
+type judgement struct {
+	// refusal is nil if the write may go ahead.
+	refusal *metav1.Status
+	// scheduler is the name that the pod gives, if it is being bound.
+	scheduler string
+}
+
+func (g *Guard) review(
+	ctx context.Context, m mode, review *admissionv1.AdmissionReview,
+) (*admissionv1.AdmissionReview, error) {
+	w, err := parse(review)
+	if err != nil {
+		decisions.WithLabelValues(string(m), resultError).Inc()
+		return nil, call.Malformed(err.Error())
+	}
+	w.audit = m == audit
+	var j judgement
+	if !slices.Contains(exempt, w.namespace) {
+		j, err = g.load.judge(ctx, m, func(ctx context.Context) (judgement, error) { return g.judge(ctx, w) })
+	}
+	if !w.dryRun {
+		g.count(m, j, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	response := &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: j.refusal == nil || w.audit}
+	switch {
+	case j.refusal == nil:
+	case w.audit:
+		response.Warnings = []string{"berth would refuse this: " + j.refusal.Message}
+		response.AuditAnnotations = map[string]string{"would-refuse": j.refusal.Message}
+	default:
+		response.Result, response.AuditAnnotations = j.refusal, map[string]string{"refused": j.refusal.Message}
+	}
+	return &admissionv1.AdmissionReview{TypeMeta: review.TypeMeta, Response: response}, nil
+}
+
+func (g *Guard) judge(ctx context.Context, w *write) (judgement, error) {
+	// kube-apiserver may do anything. Whoever else was given this route gets no room that they could not have taken.
+	if err := g.decider.Rights.May(ctx, w.right); err != nil {
+		return judgement{}, err
+	}
+	switch {
+	case w.binding != nil:
+		return g.judgeBinding(ctx, w)
+	case w.claim != nil:
+		return g.judgeAllocation(ctx, w)
+	}
+	return g.judgeCreation(ctx, w)
+}

@@ -1,0 +1,128 @@
+package guard
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"berth.dev/berth/internal/server/ledger"
+)
+
+// kube-apiserver lets a write through if its call fails or takes over 30 seconds. So in a burst or a stall the guard
+// must still answer in time, with a denial that asks the writer to try again. Only an outage is left to the failure
+// policy.
+const (
+	// seats is how many writes are judged at once. More would only make each slower.
+	seats = 64
+	// A write waits for a seat and is judged within these, which leaves kube-apiserver 12 seconds for its own part.
+	seatWait, judgeTime = 10 * time.Second, 8 * time.Second
+	retrySeconds        = 1
+
+	// outageAfter is for how long nothing must have been judged. Each write then waits only for outageWait.
+	outageAfter, outageWait = 15 * time.Second, 3 * time.Second
+	// forgetAfter is longer than a writer that keeps trying stays away.
+	forgetAfter = 30 * time.Second
+)
+
+var errBusy = errors.New("too many writes are waiting")
+
+// load keeps the guard's answers in time.
+type load struct {
+	seated chan struct{}
+	// probing is set while a write has its whole time in an outage, so that a slow recovery is noticed.
+	probing atomic.Bool
+
+	mu sync.Mutex
+	// firstFailure and lastFailure are those since the last judgement.
+	firstFailure, lastFailure time.Time
+}
+
+func newLoad() *load { return &load{seated: make(chan struct{}, seats)} }
+
+// judge runs decide in its turn. Unless the mode refuses nothing, it turns a passing failure into a refusal.
+func (l *load) judge(
+	ctx context.Context, m mode, decide func(context.Context) (judgement, error),
+) (judgement, error) {
+	switch {
+	case !l.inOutage():
+	case l.probing.CompareAndSwap(false, true):
+		defer l.probing.Store(false)
+	default:
+		var cancel func()
+		ctx, cancel = context.WithTimeout(ctx, outageWait)
+		defer cancel()
+	}
+	j, err := l.inTurn(ctx, decide)
+	if apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) {
+		return j, err // The caller is not kube-apiserver.
+	}
+	if tooLarge, ok := errors.AsType[*ledger.TooLargeError](err); ok {
+		return judgement{refusal: &apierrors.NewRequestEntityTooLargeError(tooLarge.Error()).ErrStatus}, nil
+	}
+	if l.note(err); err == nil || m == audit || l.inOutage() {
+		return j, err
+	}
+	return judgement{refusal: deferral(err)}, nil
+}
+
+func (l *load) inTurn(ctx context.Context, decide func(context.Context) (judgement, error)) (judgement, error) {
+	select {
+	case l.seated <- struct{}{}:
+	case <-time.After(seatWait):
+		return judgement{}, errBusy
+	case <-ctx.Done():
+		return judgement{}, errBusy
+	}
+	defer func() { <-l.seated }()
+	ctx, cancel := context.WithTimeout(ctx, judgeTime)
+	defer cancel()
+	return decide(ctx)
+}
+
+func (l *load) note(err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch now := time.Now(); {
+	case err == nil:
+		l.firstFailure, l.lastFailure = time.Time{}, time.Time{}
+	case now.Sub(l.lastFailure) > forgetAfter:
+		l.firstFailure, l.lastFailure = now, now
+	default:
+		l.lastFailure = now
+	}
+}
+
+func (l *load) inOutage() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.lastFailure.Sub(l.firstFailure) >= outageAfter && time.Since(l.lastFailure) <= forgetAfter
+}
+
+func deferral(why error) *metav1.Status {
+	return &apierrors.NewTooManyRequests("berth cannot check this yet: "+why.Error(), retrySeconds).ErrStatus
+}
+
+// deferUnread answers a review for which there is no room, from its first bytes. It gives nil if they have no UID.
+func deferUnread(body io.Reader) *admissionv1.AdmissionReview {
+	start := json.NewDecoder(io.LimitReader(body, 1<<10))
+	response := &admissionv1.AdmissionResponse{Result: deferral(errBusy)}
+	for token, err := start.Token(); err == nil; token, err = start.Token() {
+		if token == "uid" && start.Decode(&response.UID) == nil {
+			kind := metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"}
+			return &admissionv1.AdmissionReview{TypeMeta: kind, Response: response}
+		}
+	}
+	return nil
+}
+
+func isDeferral(refusal *metav1.Status) bool {
+	return refusal != nil && refusal.Reason == metav1.StatusReasonTooManyRequests
+}

@@ -1,0 +1,113 @@
+package guard
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	admissionv1 "k8s.io/api/admission/v1"
+
+	"berth.dev/berth/internal/server/ledger"
+)
+
+func TestABurstIsAnsweredInTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, began := newLoad(), time.Now()
+		var calls sync.WaitGroup
+		var judged, deferred atomic.Int64
+		for range 10_000 {
+			calls.Go(func() {
+				switch j, err := l.judge(t.Context(), enforce, func(context.Context) (judgement, error) {
+					time.Sleep(300 * time.Millisecond)
+					return judgement{}, nil
+				}); {
+				case err != nil:
+					t.Error(err)
+				case isDeferral(j.refusal) && j.refusal.Details.RetryAfterSeconds > 0:
+					deferred.Add(1)
+				default:
+					judged.Add(1)
+				}
+			})
+		}
+		calls.Wait()
+		if took := time.Since(began); took > seatWait+judgeTime || judged.Load() != 34*seats || deferred.Load() == 0 {
+			t.Errorf("in %v it judged %d and deferred %d", took, judged.Load(), deferred.Load())
+		}
+	})
+}
+
+func TestOnlyAFailureThatLastsLetsAWriteThrough(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoad()
+		failing := func(context.Context) (judgement, error) { return judgement{}, errors.New("etcd is down") }
+		deferredFor := func(m mode) time.Duration {
+			for began := time.Now(); ; time.Sleep(time.Second) {
+				if _, err := l.judge(t.Context(), m, failing); err != nil || time.Since(began) > time.Minute {
+					return time.Since(began)
+				}
+			}
+		}
+		expect := func(what string, got, want time.Duration) {
+			if got != want {
+				t.Errorf("%s: deferred for %v, want %v", what, got, want)
+			}
+		}
+		expect("under audit", deferredFor(audit), 0)
+		expect("at first", deferredFor(enforce), outageAfter)
+		expect("in the outage", deferredFor(enforce), 0)
+		_, _ = l.judge(t.Context(), enforce, func(context.Context) (judgement, error) { return judgement{}, nil })
+		expect("after a judgement", deferredFor(enforce), outageAfter)
+		time.Sleep(time.Hour)
+		expect("much later", deferredFor(enforce), outageAfter)
+	})
+}
+
+func TestASlowRecoveryEndsAnOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoad()
+		taking := func(d time.Duration) {
+			_, _ = l.judge(t.Context(), enforce, func(ctx context.Context) (judgement, error) {
+				select {
+				case <-time.After(d):
+				case <-ctx.Done():
+				}
+				return judgement{}, ctx.Err()
+			})
+		}
+		for !l.inOutage() {
+			taking(time.Hour)
+		}
+		if taking(outageWait + time.Second); l.inOutage() {
+			t.Error("the outage goes on")
+		}
+	})
+}
+
+func TestAWriteThatCanNeverBeStoredIsNoOutage(t *testing.T) {
+	l := newLoad()
+	j, err := l.judge(t.Context(), enforce, func(context.Context) (judgement, error) {
+		return judgement{}, &ledger.TooLargeError{}
+	})
+	if err != nil || j.refusal.Code != http.StatusRequestEntityTooLarge || !l.lastFailure.IsZero() {
+		t.Errorf("got %v and %v", j.refusal, err)
+	}
+}
+
+func TestAReviewWithoutRoomIsDeferred(t *testing.T) {
+	review, _ := json.Marshal(admissionv1.AdmissionReview{Request: &admissionv1.AdmissionRequest{
+		UID: "42", Name: strings.Repeat("x", 1<<20),
+	}})
+	answer := deferUnread(bytes.NewReader(review)).Response
+	if answer.UID != "42" || answer.Allowed || !isDeferral(answer.Result) {
+		t.Errorf("got %+v", answer)
+	}
+}
