@@ -201,7 +201,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: The guard objects to over 5% of placements in the mode {{ $labels.mode }}
-      description: Schedulers are racing, or one disagrees with berth. The pods' events say which and why.
+      description: Schedulers are racing, or one disagrees with berth. kubectl berth audit says which and why.
 
   - alert: BerthGuardErrors
     expr: sum by (mode) (rate(berth_guard_decisions_total{result="Error"}[5m])) > 0
@@ -210,6 +210,23 @@ groups:
     annotations:
       summary: The guard cannot answer in the mode {{ $labels.mode }}
       description: Under strict those writes fail, and otherwise they go through unchecked. Check the replicas' /readyz.
+
+  - alert: BerthGuardKeepsRefusing
+    expr: max(berth_guard_stuck_pods) > 0
+    labels: {severity: warning}
+    annotations:
+      summary: The guard has kept refusing a pod for five minutes
+      description: kubectl berth doctor names the pod, and kubectl berth audit says whether its scheduler disagrees.
+
+  - alert: BerthUncheckedViolation
+    # A replica that has just started may have counted before it was first scraped.
+    expr: >-
+      max(increase(berth_guard_unchecked_violations_total[30m])) > 0
+      or max(berth_guard_unchecked_violations_total and on (instance) time() - process_start_time_seconds < 1800) > 0
+    labels: {severity: warning}
+    annotations:
+      summary: A pod came to its node without the guard's check, and breaks a constraint
+      description: berth was down or out of reach. kubectl berth doctor names the pod.
 
   - alert: BerthGuardGetsNoCalls
     # Every replica sees every pod. berth's own deliveries make no call.

@@ -48,6 +48,8 @@ tests:
   - {series: 'berth_guard_decisions_total{mode="enforce",result="Allowed"}', values: 0+600x60}
   - {series: 'berth_guard_decisions_total{mode="enforce",result="Refused"}', values: 0+6x60}
   - {series: 'berth_guard_decisions_total{mode="enforce",result="Error"}', values: 5x60}
+  - {series: 'berth_guard_stuck_pods{instance="a"}', values: 0x60}
+  - {series: 'berth_guard_unchecked_violations_total{instance="a"}', values: 5x60}
   promql_expr_test:
   - expr: count by (alertname) (ALERTS{alertstate="firing"})
     eval_time: 45m
@@ -96,6 +98,8 @@ tests:
   - {series: 'berth_guard_decisions_total{mode="enforce",result="Allowed"}', values: 0+600x60}
   - {series: 'berth_guard_decisions_total{mode="enforce",result="Refused"}', values: 0+60x60}
   - {series: 'berth_guard_decisions_total{mode="enforce",result="Error"}', values: 0+9x60}
+  - {series: 'berth_guard_stuck_pods{instance="a"}', values: 1x60}
+  - {series: 'berth_guard_unchecked_violations_total{instance="a"}', values: 0x30 1x30}
   promql_expr_test:
   - expr: count by (alertname) (ALERTS{alertstate="firing"})
     eval_time: 45m
@@ -123,6 +127,8 @@ tests:
     - {labels: '{alertname="BerthBindingsWithdrawn"}', value: 1}
     - {labels: '{alertname="BerthGuardRefusing"}', value: 1}
     - {labels: '{alertname="BerthGuardErrors"}', value: 1}
+    - {labels: '{alertname="BerthGuardKeepsRefusing"}', value: 1}
+    - {labels: '{alertname="BerthUncheckedViolation"}', value: 1}
 
 - name: nothing arrives
   interval: 1m

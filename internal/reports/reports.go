@@ -2,22 +2,24 @@
 package reports
 
 import (
-	"context"
 	"encoding/json"
-
-	"k8s.io/client-go/rest"
 )
 
 // prefix is that of berth's API, which is all that an aggregator passes on.
 const prefix = "/apis/berth.dev/v1alpha1/"
 
-// Get reads the report at a path.
-func Get[T any](ctx context.Context, request *rest.Request, path string) (report T, err error) {
-	result := request.AbsPath(path).Do(ctx)
-	if err := result.Error(); err != nil {
+// Reply is a server's answer. A client-go rest.Result is one.
+type Reply interface {
+	Error() error
+	Raw() ([]byte, error)
+}
+
+// Decode gives the report in a reply.
+func Decode[T any](reply Reply) (report T, err error) {
+	if err := reply.Error(); err != nil {
 		return report, err
 	}
-	body, _ := result.Raw() // Its error is the same.
+	body, _ := reply.Raw() // Its error is the same.
 	err = json.Unmarshal(body, &report)
 	return report, err
 }

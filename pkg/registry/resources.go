@@ -13,6 +13,7 @@ import (
 // encryptedLike has the served resource whose encryption an unserved one gets.
 var encryptedLike = map[string]string{
 	world.Secrets: world.Members, world.Reservations: world.Pods, world.ForeignVictims: world.Pods,
+	world.Audits: world.Pods,
 }
 
 // Resources lists all that the API stores, for storage.Open. encrypted says whether there is any transformer.

@@ -1,6 +1,8 @@
 package cluster_test
 
 import (
+	"cmp"
+	"context"
 	"flag"
 	"fmt"
 	"testing"
@@ -11,37 +13,60 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"berth.dev/berth/test/internal/harness"
 )
 
 var burst = flag.Int("burst", 1200, "how many bindings to send at once")
 
-// The caller is exempt from priority and fairness, and the manifests are as shipped. It is not parallel, because it
-// needs the machine: kube-apiserver must get each call to berth within the webhook's timeout.
+// The manifests are as shipped. It is not parallel, because it needs the machine:
+// kube-apiserver must get each call to berth within the webhook's timeout.
 func TestNothingPassesUncheckedInABurstOrAStall(t *testing.T) {
 	const places, rivals = 4, 4
 	cluster := harness.StartCluster(t, harness.ClusterOptions{})
-	installed := cluster.InstallBerth(t, harness.InstallOptions{})
-	replica := installed.Replicas[0]
+	// As many as artifacts/ha has.
+	installed := cluster.InstallBerth(t, harness.InstallOptions{
+		Replicas: 3, Etcd: harness.StartEtcd(t, harness.EtcdOptions{Members: 3}),
+	})
+	replicas, members := installed.Replicas, installed.Etcd.Members
 	cluster.InstallGuard(t, "enforce")
-	stall := func(p *harness.Process) func() {
-		return func() {
-			p.Pause()
-			time.AfterFunc(10*time.Second, p.Resume)
+	stall := func(processes ...*harness.Process) func(*testing.T) {
+		return func(*testing.T) {
+			for _, p := range processes {
+				p.Pause()
+				time.AfterFunc(10*time.Second, p.Resume)
+			}
 		}
 	}
+	defragment := func(t *testing.T) {
+		for _, member := range members {
+			must(installed.Etcd.Client(t).Defragment(t.Context(), member.URL))(t)
+		}
+	}
+	roll := func(t *testing.T) {
+		for i := range replicas {
+			replicas[i].Restart(t)
+			members[i].Restart(t)
+		}
+	}
+	throttled := must(typedcorev1.NewForConfig(cluster.User(t, "system:kube-scheduler").Config))(t)
 	for _, c := range []struct {
 		name  string
 		nodes int
-		begin func()
+		// before comes before the bindings are sent, and meanwhile lasts while they are, a few at a time.
+		before, meanwhile func(*testing.T)
+		caller            typedcorev1.PodsGetter
 	}{
-		{"a burst", *burst / (places * rivals), func() {}},
-		{"a stall of etcd", 10, stall(installed.Etcd.Members[0].Process)},
-		{"a stall of berth", 10, stall(replica.Process)},
+		{name: "a burst", nodes: *burst / (places * rivals)},
+		{name: "a burst that priority and fairness throttles", nodes: *burst / (places * rivals), caller: throttled},
+		{name: "a stall of etcd", nodes: 10, before: stall(members[0].Process, members[1].Process, members[2].Process)},
+		{name: "a stall of berth", nodes: 10, before: stall(replicas[0].Process, replicas[1].Process, replicas[2].Process)},
+		{name: "a defragmentation", nodes: 10, meanwhile: defragment},
+		{name: "a rolling restart", nodes: 30, meanwhile: roll},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			s := newSiteOn(t, &plane{Cluster: cluster, replicas: []*harness.Berth{replica, replica}})
+			s := newSiteOn(t, &plane{Cluster: cluster, replicas: replicas})
 			bindings := make([]*corev1.Binding, c.nodes*places*rivals)
 			for i := range c.nodes {
 				s.addNode(fmt.Sprint(i), fmt.Sprint(places), func(n *corev1.Node) {
@@ -52,23 +77,33 @@ func TestNothingPassesUncheckedInABurstOrAStall(t *testing.T) {
 				pod, err := s.core.Pods(s.ns).Create(s.ctx, aCorePod(fmt.Sprint("p", i), "1"), metav1.CreateOptions{})
 				bindings[i] = &corev1.Binding{
 					ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID},
-					Target:     corev1.ObjectReference{Name: s.global(fmt.Sprint(i % c.nodes))},
+					Target:     corev1.ObjectReference{Name: s.global(fmt.Sprint(i / (places * rivals)))},
 				}
 				return err
 			})
 			s.awaitHeld(s.global(fmt.Sprint(c.nodes-1)), "0")
 
-			c.begin()
-			each(t, len(bindings), len(bindings), func(i int) (err error) {
-				for range 10 {
-					if err = s.core.Pods(s.ns).Bind(s.ctx, bindings[i], metav1.CreateOptions{}); apierrors.IsConflict(err) {
-						return nil
-					} else if !apierrors.IsTooManyRequests(err) && !apierrors.IsTimeout(err) {
-						break
+			if c.before != nil {
+				c.before(t)
+			}
+			pods, calls, troubled := cmp.Or[typedcorev1.PodsGetter](c.caller, s.core).Pods(s.ns), errgroup.Group{}, make(chan bool)
+			if c.meanwhile == nil {
+				close(troubled)
+			}
+			for i, binding := range bindings {
+				calls.Go(func() error {
+					select {
+					case <-troubled:
+					case <-time.After(time.Duration(i) * 40 * time.Millisecond):
 					}
-				}
-				return err
-			})
+					return bindOrLose(s.ctx, pods, binding)
+				})
+			}
+			if c.meanwhile != nil {
+				c.meanwhile(t)
+				close(troubled)
+			}
+			harness.Must(t, calls.Wait())
 			landed, nodesWith := map[string]int{}, map[int]int{}
 			bound := must(s.core.Pods(s.ns).List(s.ctx, metav1.ListOptions{FieldSelector: "spec.nodeName!="}))(t)
 			for _, pod := range bound.Items {
@@ -78,8 +113,21 @@ func TestNothingPassesUncheckedInABurstOrAStall(t *testing.T) {
 				nodesWith[pods]++
 			}
 			expect(t, "the nodes by their number of pods", nodesWith, map[int]int{places: c.nodes})
+			expect(t, "the pods that landed unchecked", s.guardMetrics()["berth_guard_unchecked_total"], 0)
 		})
 	}
+}
+
+// bindOrLose tries again when it is asked to, as a scheduler does.
+func bindOrLose(ctx context.Context, pods typedcorev1.PodInterface, binding *corev1.Binding) (err error) {
+	for range 30 {
+		if err = pods.Bind(ctx, binding, metav1.CreateOptions{}); apierrors.IsConflict(err) {
+			return nil
+		} else if !apierrors.IsTooManyRequests(err) && !apierrors.IsTimeout(err) {
+			break
+		}
+	}
+	return err
 }
 
 func each(t *testing.T, count, atOnce int, call func(int) error) {

@@ -43,7 +43,7 @@ func TestAClusterAsItComes(t *testing.T) {
 		s := newSiteOn(t, p)
 		s.addDeviceClaims("first", "second")
 		expect(t, "an allocation that only a watch shows", s.allocate("first", "gpu"), "")
-		p.installPatientGuard(t, "enforce")
+		p.InstallGuard(t, "enforce")
 		eventually(t, "a second allocation of the device to be refused", func() bool {
 			refusal := s.allocate("second", "gpu")
 			return strings.Contains(refusal+s.allocate("second", ""), "DeviceConflict")

@@ -33,7 +33,7 @@ func compareDevices(t *testing.T, random *rand.Rand) {
 	cluster := harness.StartCluster(t, harness.ClusterOptions{})
 	replica := cluster.InstallBerth(t, harness.InstallOptions{}).Replicas[0]
 	s := newSiteOn(t, &plane{Cluster: cluster, replicas: []*harness.Berth{replica, replica}})
-	s.installPatientGuard(t, "enforce")
+	s.InstallGuard(t, "enforce")
 	s.apply("{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: any}}")
 	var nodes []string
 	for i := range deviceNodes {

@@ -17,7 +17,7 @@ func startGangPlane(t harness.T) *plane {
 	p := &plane{Cluster: harness.StartCluster(t, harness.ClusterOptions{})}
 	p.proxy = startProxy(t, p.Cluster)
 	p.replicas = p.InstallBerth(t, harness.InstallOptions{Replicas: 2, Through: p.proxy.url}).Replicas
-	p.installPatientGuard(t, "enforce")
+	p.InstallGuard(t, "enforce")
 	p.Admin.Kubectl(t, "apply", "-k", harness.Path(t, "artifacts/preemption"))
 	p.StartControllers(t, []string{"job", "persistentvolume-binder", "resourcequota", "resourceclaim-controller"})
 	p.gangs = p.StartGangScheduler(t)

@@ -123,45 +123,28 @@ spec:
 		}), "ok")
 }
 
-func TestAPodThatCannotBeCreatedHoldsNothing(t *testing.T) {
+func TestPodsThatCannotBeCreatedKeepLittleRoom(t *testing.T) {
 	s := parallelGuardedSite(t)
-	node := s.addNode("n", "4")
+	node := s.addNode("n", "10")
 	s.addPod("taken", "0")
 	expect(t, "a name that is taken", s.createOn("taken", "4", node), "AlreadyExists")
-	s.apply(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: small}, spec: {hard: {requests.cpu: "1"}}}`)
+	expect(t, "its reservations", s.stored("reservations"), nil)
+	s.apply(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: small}, spec: {hard: {requests.cpu: "0"}}}`)
 	s.Admin.Kubectl(t, "patch", "quota", "small", "-n", s.ns, "--subresource=status", "--patch",
-		`{"status":{"hard":{"requests.cpu":"1"},"used":{"requests.cpu":"0"}}}`)
-	expect(t, "over the quota", s.createOn("greedy", "4", node), "Forbidden")
-	expect(t, "the records", len(must(s.berth.Pods(s.ns).List(s.ctx, metav1.ListOptions{}))(t).Items), 0)
-	expect(t, "within the quota", s.createOn("modest", "1", node), "ok")
-}
-
-// A pod without a node makes no call to the guard, so it shows the cluster's own answer.
-func TestTheGuardForeseesAQuotasDemandForLimits(t *testing.T) {
-	s := parallelGuardedSite(t)
-	node := s.addNode("n", "9")
-	s.apply(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {limits.cpu: "9"}}}`)
-	s.Admin.Kubectl(t, "patch", "quota", "q", "-n", s.ns, "--subresource=status", "--patch",
-		`{"status":{"hard":{"limits.cpu":"9"},"used":{"limits.cpu":"0"}}}`)
-	limited := func(p *corev1.Pod) { p.Spec.Containers[0].Resources.Limits = cpus("1") }
-	for name, c := range map[string]struct {
-		edit func(*corev1.Pod)
-		want string
-	}{
-		"none":      {func(*corev1.Pod) {}, "Forbidden"},
-		"container": {limited, "ok"},
-		"pod":       {func(p *corev1.Pod) { p.Spec.Resources = &corev1.ResourceRequirements{Limits: cpus("1")} }, "ok"},
-		"init": {func(p *corev1.Pod) {
-			limited(p)
-			p.Spec.InitContainers = []corev1.Container{{Name: "init", Image: "x"}}
-		}, "Forbidden"},
-	} {
-		eventually(t, name+", without a node", func() string {
-			return outcome(s.core.Pods(s.ns).Create(s.ctx, aCorePod(name, "1", c.edit), dryRun))
-		}, c.want)
-		expect(t, name, s.createOn(name, "1", node, c.edit), c.want)
-		expect(t, name+" has a record", s.state(name) != noRecord, c.want == "ok")
-	}
+		`{"status":{"hard":{"requests.cpu":"0"},"used":{"requests.cpu":"0"}}}`)
+	eventually(t, "the quota", func() string {
+		return outcome(s.core.Pods(s.ns).Create(s.ctx, aCorePod("probe", "1"), dryRun))
+	}, "Forbidden")
+	var answers [10]string
+	each(t, len(answers), len(answers), func(i int) error {
+		pod := aCorePod(fmt.Sprint("greedy", i), "1", func(p *corev1.Pod) { p.Spec.NodeName = node })
+		answers[i] = outcome(0, s.core.RESTClient().Post().AbsPath(s.podPath("")).MaxRetries(0).Body(pod).Do(s.ctx).Error())
+		return nil
+	})
+	slices.Sort(answers[:])
+	expect(t, "the answers", answers[:],
+		append(slices.Repeat([]string{"Forbidden"}, 3), slices.Repeat([]string{"TooManyRequests"}, 7)...))
+	expect(t, "another writer's pod", guardedSite(t).createOn("modest", "7", node), "ok")
 }
 
 // denyAfterTheGuard adds a webhook that fails the site's bindings and placed pods whatever the guard says.

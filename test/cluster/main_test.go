@@ -81,18 +81,9 @@ func startGuardedPlane(t harness.T) *plane {
 	p.proxy = startProxy(t, p.Cluster)
 	installed := p.InstallBerth(t, harness.InstallOptions{Replicas: 3, Through: p.proxy.url})
 	p.replicas, p.store = installed.Replicas, installed.Etcd
-	p.installPatientGuard(t, "enforce")
+	p.InstallGuard(t, "enforce")
 	p.StartControllers(t, []string{"replicaset", "job"})
 	return p
-}
-
-// installPatientGuard gives an audit as long as the shipped guard has to enforce. Otherwise a machine that is busy with
-// other tests would let writes through unreported.
-func (p *plane) installPatientGuard(t harness.T, mode string) {
-	p.InstallGuard(t, mode)
-	p.Admin.Kubectl(t, "patch", "validatingwebhookconfiguration", "berth-guard", "--patch", `webhooks:
-- {name: guard.berth.dev, timeoutSeconds: 30}
-- {name: audit.guard.berth.dev, timeoutSeconds: 30}`)
 }
 
 // crash kills both replicas, runs whileDown, and starts them again.

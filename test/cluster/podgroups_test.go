@@ -20,7 +20,7 @@ func TestKubeSchedulersOwnGangsUnderTheGuard(t *testing.T) {
 	})
 	replica := cluster.InstallBerth(t, harness.InstallOptions{}).Replicas[0]
 	p := &plane{Cluster: cluster, replicas: []*harness.Berth{replica, replica}}
-	p.installPatientGuard(t, "enforce")
+	p.InstallGuard(t, "enforce")
 	const refused = `berth_guard_decisions_total{mode="enforce",result="Refused"}`
 
 	t.Run("one scheduler is never refused", func(t *testing.T) {

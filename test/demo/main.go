@@ -1,5 +1,5 @@
 // Command demo races two stock kube-schedulers on a real control plane, without berth and under its guard.
-// The schedulers are the same both times, and know nothing of berth. If kubemark is built, there is a second race,
+// The schedulers are the same each time, and know nothing of berth. If kubemark is built, there is one more race,
 // which kubelets judge.
 package main
 
@@ -27,10 +27,13 @@ func demo(t harness.T, withKubelets bool) int {
 	show("Without berth:", race.Run(t, cluster, race.Options{Name: "without"}))
 
 	cluster.InstallBerth(t, harness.InstallOptions{})
-	// On a busy machine, enforce would let through the calls that time out.
-	cluster.InstallGuard(t, "strict")
+	cluster.InstallGuard(t, "audit")
+	show("Under audit:", race.Run(t, cluster, race.Options{Name: "scheduler"}))
+	harness.Build(t, "./cmd/kubectl-berth")
+	fmt.Printf("\n$ kubectl berth audit\n%s\n", cluster.Admin.Kubectl(t, "berth", "audit"))
+	cluster.InstallGuard(t, "enforce")
 	with := race.Run(t, cluster, race.Options{Name: "with"})
-	show("With its guard:", with)
+	show("Under enforce:", with)
 	if with.Bound != race.Room || with.Overfilled != nil || withKubelets && !raceOnKubelets(t, cluster) {
 		return 1
 	}
@@ -54,6 +57,6 @@ func raceOnKubelets(t harness.T, cluster *harness.Cluster) bool {
 	race.StartKubelets(t, cluster)
 	cluster.RemoveGuard(t)
 	run("Without berth:", "kubelets-without")
-	cluster.InstallGuard(t, "strict")
-	return run("With its guard:", "kubelets-with") == 0
+	cluster.InstallGuard(t, "enforce")
+	return run("Under enforce:", "kubelets-with") == 0
 }

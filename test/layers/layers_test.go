@@ -22,8 +22,14 @@ var layers = [][]string{
 	{"internal/rules/fit"},
 	{"internal/rules/scene"},
 	{"internal/server/ledger", "internal/server/cluster/optional"},
-	{"internal/server/reconcile", "internal/server/history", "internal/server/cluster/core", "internal/server/cluster/call"},
-	{"internal/server/cluster/nodes", "internal/server/cluster/rights", "internal/server/cluster/settle", "internal/server/cluster/volumes"},
+	{
+		"internal/server/reconcile", "internal/server/history", "internal/server/cluster/core",
+		"internal/server/cluster/call",
+	},
+	{
+		"internal/server/cluster/nodes", "internal/server/cluster/rights", "internal/server/cluster/settle",
+		"internal/server/cluster/volumes", "internal/server/cluster/audit",
+	},
 	{"internal/server/cluster/delivery"},
 	{"internal/server/cluster/decide"},
 	{"internal/server/cluster/"},

@@ -43,7 +43,7 @@ rules:
 - apiGroups: [resource.k8s.io]
   resources: [deviceclasses, resourceclaims, resourceslices]
   verbs: [get, list, watch]
-# Quotas on berth's pods and claims. The guard also holds no room for a pod that is over its quota.
+# Quotas on berth's pods and claims.
 - apiGroups: [""]
   resources: [resourcequotas]
   verbs: [list, watch]

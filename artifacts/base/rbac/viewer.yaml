@@ -12,7 +12,7 @@ rules:
   verbs: [get]
 - apiGroups: [berth.dev]
   resources: [guard]
-  resourceNames: [holders]
+  resourceNames: [holders, report]
   verbs: [get]
 - apiGroups: [berth.dev]
   resources: [claimrecords, poolviews]

@@ -7,3 +7,5 @@ patches:
 - target: {kind: ValidatingWebhookConfiguration}
   patch: |
     - {op: replace, path: /webhooks/0/failurePolicy, value: Fail}
+    - {op: replace, path: /webhooks/1/failurePolicy, value: Fail}
+    - {op: replace, path: /webhooks/2/failurePolicy, value: Fail}

@@ -400,6 +400,7 @@ rules:
   - berth.dev
   resourceNames:
   - holders
+  - report
   resources:
   - guard
   verbs:

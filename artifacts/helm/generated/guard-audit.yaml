@@ -17,14 +17,6 @@ webhooks:
   matchConditions:
   - expression: request.userInfo.username != 'system:serviceaccount:berth-system:berth'
     name: not-a-delivery-by-berth
-  - expression: request.kind.kind != 'Pod' || has(object.spec.nodeName) && object.spec.nodeName
-      != '' && !(has(object.metadata.annotations) && 'kubernetes.io/config.mirror'
-      in object.metadata.annotations) && !(has(object.spec.priority) && object.spec.priority
-      >= 2000000000)
-    name: a-pod-only-if-its-kubelet-might-turn-it-away
-  - expression: request.kind.kind != 'ResourceClaim' || has(object.status) && has(object.status.allocation)
-      && !(has(oldObject.status) && has(oldObject.status.allocation))
-    name: a-claim-only-if-it-is-being-allocated
   name: guard.berth.dev
   namespaceSelector:
     matchExpressions:
@@ -37,7 +29,7 @@ webhooks:
       operator: NotIn
       values:
       - exempt
-      - audit
+      - enforce
   rules:
   - apiGroups:
     - ""
@@ -48,7 +40,79 @@ webhooks:
     resources:
     - pods/binding
     - bindings
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - pods/resize
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 4
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kubernetes
+      namespace: default
+      path: /apis/berth.dev/v1alpha1/guard/audit
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: has(object.spec.nodeName) && object.spec.nodeName != '' && !(has(object.metadata.annotations)
+      && 'kubernetes.io/config.mirror' in object.metadata.annotations) && !(has(object.spec.priority)
+      && object.spec.priority >= 2000000000)
+    name: its-kubelet-might-turn-it-away
+  name: pods.guard.berth.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - berth-system
+    - key: berth.dev/guard
+      operator: NotIn
+      values:
+      - exempt
+      - enforce
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
     - pods
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 4
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kubernetes
+      namespace: default
+      path: /apis/berth.dev/v1alpha1/guard/audit
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: has(object.status) && has(object.status.allocation) && !(has(oldObject.status)
+      && has(oldObject.status.allocation))
+    name: it-is-being-allocated
+  name: devices.guard.berth.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - berth-system
+    - key: berth.dev/guard
+      operator: NotIn
+      values:
+      - exempt
+      - enforce
+  rules:
   - apiGroups:
     - resource.k8s.io
     apiVersions:
@@ -65,20 +129,12 @@ webhooks:
     service:
       name: kubernetes
       namespace: default
-      path: /apis/berth.dev/v1alpha1/guard/audit
+      path: /apis/berth.dev/v1alpha1/guard/enforce
   failurePolicy: Ignore
   matchConditions:
   - expression: request.userInfo.username != 'system:serviceaccount:berth-system:berth'
     name: not-a-delivery-by-berth
-  - expression: request.kind.kind != 'Pod' || has(object.spec.nodeName) && object.spec.nodeName
-      != '' && !(has(object.metadata.annotations) && 'kubernetes.io/config.mirror'
-      in object.metadata.annotations) && !(has(object.spec.priority) && object.spec.priority
-      >= 2000000000)
-    name: a-pod-only-if-its-kubelet-might-turn-it-away
-  - expression: request.kind.kind != 'ResourceClaim' || has(object.status) && has(object.status.allocation)
-      && !(has(oldObject.status) && has(oldObject.status.allocation))
-    name: a-claim-only-if-it-is-being-allocated
-  name: audit.guard.berth.dev
+  name: enforce.guard.berth.dev
   namespaceSelector:
     matchExpressions:
     - key: kubernetes.io/metadata.name
@@ -89,7 +145,7 @@ webhooks:
     - key: berth.dev/guard
       operator: In
       values:
-      - audit
+      - enforce
   rules:
   - apiGroups:
     - ""
@@ -100,7 +156,77 @@ webhooks:
     resources:
     - pods/binding
     - bindings
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - UPDATE
+    resources:
+    - pods/resize
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 30
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kubernetes
+      namespace: default
+      path: /apis/berth.dev/v1alpha1/guard/enforce
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: has(object.spec.nodeName) && object.spec.nodeName != '' && !(has(object.metadata.annotations)
+      && 'kubernetes.io/config.mirror' in object.metadata.annotations) && !(has(object.spec.priority)
+      && object.spec.priority >= 2000000000)
+    name: its-kubelet-might-turn-it-away
+  name: pods.enforce.guard.berth.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - berth-system
+    - key: berth.dev/guard
+      operator: In
+      values:
+      - enforce
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
     - pods
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 30
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: kubernetes
+      namespace: default
+      path: /apis/berth.dev/v1alpha1/guard/enforce
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: has(object.status) && has(object.status.allocation) && !(has(oldObject.status)
+      && has(oldObject.status.allocation))
+    name: it-is-being-allocated
+  name: devices.enforce.guard.berth.dev
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - berth-system
+    - key: berth.dev/guard
+      operator: In
+      values:
+      - enforce
+  rules:
   - apiGroups:
     - resource.k8s.io
     apiVersions:
@@ -110,4 +236,4 @@ webhooks:
     resources:
     - resourceclaims/status
   sideEffects: NoneOnDryRun
-  timeoutSeconds: 4
+  timeoutSeconds: 30

@@ -2,35 +2,28 @@ package doctor
 
 import (
 	"context"
-	"path"
 	"slices"
 	"strings"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/rand"
-)
 
-const applyGuard = "kubectl apply -k artifacts/guard/MODE"
+	"berth.dev/berth/internal/client/adoption"
+)
 
 // guard sends a dry run that every mode objects to. Unless the mode is strict, nothing else shows a call that fails.
 func (d *Doctor) guard(ctx context.Context) (Finding, error) {
-	config, err := d.core.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, "berth-guard",
-		metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return ok("off: schedulers that bind around berth are not checked"), nil
-	}
+	webhooks, err := adoption.Webhooks(ctx, d.core)
 	if err != nil {
 		return Finding{}, err
 	}
-	if len(config.Webhooks) == 0 {
-		return problem("berth-guard has no webhook", applyGuard), nil
+	if len(webhooks) == 0 {
+		return ok("off: schedulers that bind around berth are not checked"), nil
 	}
-	webhook := config.Webhooks[0]
-	mode := modeOf(webhook)
+	webhook, mode := webhooks[0], string(adoption.ModeOf(webhooks))
 	selector, err := metav1.LabelSelectorAsSelector(webhook.NamespaceSelector)
 	if err != nil {
 		return Finding{}, err
@@ -56,8 +49,9 @@ func (d *Doctor) guard(ctx context.Context) (Finding, error) {
 	if strings.Contains(answer, `"`+webhook.Name+`" denied`) || slices.ContainsFunc(result.Warnings(), warns) {
 		return d.schedulers(ctx, mode+", and calls reach it", guarded.Items)
 	}
-	const remedy = "Mend any problem above, and apply the guard again: " + applyGuard + ". kube-apiserver's log has " +
-		"each failed call. To turn it off: kubectl delete validatingwebhookconfiguration berth-guard"
+	remedy := "Mend any problem above, and apply the guard again: kubectl apply -k artifacts/guard/" + mode +
+		". kube-apiserver's log has each failed call. " +
+		"To turn it off: kubectl delete validatingwebhookconfiguration berth-guard"
 	switch {
 	case strings.Contains(answer, `failed calling webhook "`+webhook.Name+`"`):
 		return problem(mode+", and calls do not reach it: no pod can be bound", remedy, answer), nil
@@ -65,14 +59,4 @@ func (d *Doctor) guard(ctx context.Context) (Finding, error) {
 		return problem(mode+", but calls do not reach it: bindings go unchecked", remedy), nil
 	}
 	return Finding{}, err
-}
-
-func modeOf(webhook admissionv1.ValidatingWebhook) string {
-	switch service := webhook.ClientConfig.Service; {
-	case service != nil && service.Path != nil && path.Base(*service.Path) == "audit":
-		return "audit"
-	case *webhook.FailurePolicy == admissionv1.Fail:
-		return "strict"
-	}
-	return "enforce"
 }

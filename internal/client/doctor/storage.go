@@ -15,7 +15,7 @@ const (
 )
 
 func (d *Doctor) storage(ctx context.Context) (Finding, error) {
-	report, err := reports.Get[reports.Storage](ctx, d.berth.RESTClient().Get(), reports.StoragePath)
+	report, err := reports.Decode[reports.Storage](d.berth.RESTClient().Get().AbsPath(reports.StoragePath).Do(ctx))
 	if err != nil {
 		return Finding{}, err
 	}

@@ -102,7 +102,7 @@ func (p *plugin) command() *cobra.Command {
 	root.AddCommand(p.extendCommand(), p.reportCommand(), p.historyCommand())
 	root.AddCommand(p.tendCommand(), p.cordonCommand(cordon), p.cordonCommand(uncordon), p.cordonCommand(drain))
 	root.AddCommand(p.repairCommand(), p.secretCommand())
-	root.AddCommand(p.gangsCommand(), p.doctorCommand(), p.versionCommand())
+	root.AddCommand(p.gangsCommand(), p.auditCommand(), p.doctorCommand(), p.versionCommand())
 	p.completeGlobalFlags(root)
 	return root
 }

@@ -109,7 +109,8 @@ func holderState(pod *v1alpha1.Pod) string {
 
 // reservedOn gives none for a server without a cluster.
 func reservedOn(ctx context.Context, c *connection, host string) ([]reports.Holder, error) {
-	holders, err := reports.Get[[]reports.Holder](ctx, c.RESTClient().Get().Param("host", host), reports.HoldersPath)
+	holders, err := reports.Decode[[]reports.Holder](
+		c.RESTClient().Get().AbsPath(reports.HoldersPath).Param("host", host).Do(ctx))
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}

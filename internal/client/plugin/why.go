@@ -50,7 +50,7 @@ with the answer in its status. -o, -l and --all need the right to list hosts.`,
 			if claim != args[0] && (w.selector != "" || w.uid != "") {
 				return misuse(cmd, errors.New("--selector and --uid are for a pod, not a claim"))
 			}
-			c, err := w.connect(cmd.Context())
+			c, err := w.configure()
 			if err != nil {
 				return err
 			}
@@ -68,6 +68,9 @@ with the answer in its status. -o, -l and --all need the right to list hosts.`,
 }
 
 func (w *whyCommand) claim(ctx context.Context, c *connection, name string) error {
+	if err := w.checkServer(ctx, c, ""); err != nil {
+		return err
+	}
 	why, err := c.Claims(c.namespace).Why(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return err
@@ -90,6 +93,9 @@ func (w *whyCommand) claim(ctx context.Context, c *connection, name string) erro
 }
 
 func (w *whyCommand) pod(ctx context.Context, c *connection, pod string) error {
+	if err := w.checkServer(ctx, c, pod); err != nil {
+		return err
+	}
 	why := &v1alpha1.Explanation{}
 	err := c.RESTClient().Get().Namespace(c.namespace).Resource("pods").Name(pod).SubResource("why").
 		Param("hostSelector", w.selector).Param("uid", w.uid).Param("all", strconv.FormatBool(w.all || w.output.wanted())).

@@ -62,6 +62,9 @@ type ClusterPod struct {
 	Disks []api.InlineDisk
 	// Features names what the pod needs its node to declare.
 	Features []string
+	// Scheduler is the one that the pod names, and Owner the UID of its controller, if it has one.
+	Scheduler string
+	Owner     types.UID
 	// NominatedNode is empty if there is none.
 	NominatedNode string
 	// AntiAffinity has the required terms.

@@ -3,11 +3,13 @@ package fit
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"berth.dev/berth/internal/rules/constraint"
+	"berth.dev/berth/internal/rules/fit/host"
 	"berth.dev/berth/internal/rules/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -77,9 +79,7 @@ func (c checker) displacementCauses(target *api.Host, nominees []*world.Holding)
 	leaving := slices.DeleteFunc(w.HoldingsOn(target.Name), func(h *world.Holding) bool { return !h.Terminating })
 	w.Without(leaving, func() { w.With(nominees, func() { causes, _ = c.check(target) }) })
 	// The pod's own affinity and spread take nothing from a nominee.
-	causes = slices.DeleteFunc(causes, func(c world.Cause) bool {
-		return c.Type == api.CausePodAffinityUnsatisfied || c.Type == api.CauseTopologySpreadViolated
-	})
+	causes = slices.DeleteFunc(causes, world.Cause.OfCompany)
 	if len(causes) == 0 {
 		return nil
 	}
@@ -117,7 +117,7 @@ func blame(nominees []*world.Holding, causes []world.Cause) []world.Cause {
 	first := slices.MinFunc(nominees, func(a, b *world.Holding) int { return cmp.Compare(a.UID, b.UID) })
 	for i := range causes {
 		c := &causes[i]
-		if c.Unsettled = true; c.Other.Name != "" {
+		if c.Unsettled, c.ByNominee = true, true; c.Other.Name != "" {
 			c.Message = "counting the pods nominated for it, " + c.Message
 			continue
 		}
@@ -125,4 +125,14 @@ func blame(nominees []*world.Holding, causes []world.Cause) []world.Cause {
 		c.Other = types.NamespacedName{Namespace: first.Namespace, Name: first.Name}
 	}
 	return causes
+}
+
+// AgeNominations must be called every few seconds. A pod's room is not free while pods that may be its victims are
+// still terminating.
+func AgeNominations(w *world.World, now time.Time) {
+	w.AgeNominations(now, func(nominee *world.Holding) bool {
+		return host.HasRoom(w, nominee) && !slices.ContainsFunc(w.HoldingsOn(nominee.Host), func(h *world.Holding) bool {
+			return h.Terminating && h.Priority < nominee.Priority
+		})
+	})
 }

@@ -2,6 +2,7 @@ package fit_test
 
 import (
 	"testing"
+	"time"
 
 	"berth.dev/berth/internal/rules/fit"
 	. "berth.dev/berth/internal/rules/scene"
@@ -24,4 +25,23 @@ func TestAStockSchedulersPodMayTakeWhatAPreemptorWillNotNeed(t *testing.T) {
 		r := AClusterRequest(AClusterPod("web", "cpu=1"), "n", func(r *fit.Request) { r.Assuming = c.assuming })
 		Expect(t, s.Bind(r).Result, c.want)
 	}
+}
+
+func TestANominationLapsesOnceItsRoomHasBeenFreeForAMinute(t *testing.T) {
+	s := NewScene(t, ANode("n", "cpu=1"))
+	s.World.SeePod("victim",
+		&world.Holding{Host: "n", UID: "victim", Source: world.Seen, Requests: Amounts("cpu=1"), Terminating: true})
+	s.World.SeePod("dead",
+		&world.Holding{Host: "n", UID: "dead", Source: world.Nominated, Requests: Amounts("cpu=1"), Priority: 9})
+	after := func(seconds int) string {
+		for range seconds {
+			s.Now = s.Now.Add(time.Second)
+			fit.AgeNominations(s.World, s.Now)
+		}
+		return s.Guard(AClusterPod("web", "cpu=1"), "n")
+	}
+	Expect(t, after(300), "Refused[InsufficientResource]")
+	s.World.SeePod("victim", nil)
+	Expect(t, after(55), "Refused[InsufficientResource]")
+	Expect(t, after(10), "Bound[]")
 }

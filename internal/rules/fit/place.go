@@ -1,6 +1,8 @@
 package fit
 
 import (
+	"slices"
+
 	"berth.dev/berth/internal/rules/constraint"
 	"berth.dev/berth/internal/rules/fit/device"
 	"berth.dev/berth/internal/rules/fit/host"
@@ -58,7 +60,7 @@ func (c checker) place(name string) placement {
 	case c.candidate.Cluster != nil && target.Status.NodeUID == "":
 		target, p.causes = nil, world.Because(api.CauseHostNotFound, "host %q is not a node of the cluster", name)
 	}
-	c.tx.World.Without(c.ignored(), func() {
+	c.tx.World.Without(c.ignored(name), func() {
 		causes, takes := c.check(target)
 		if p.causes, p.takes = append(p.causes, causes...), takes; p.causes == nil {
 			p.causes = c.nominationCauses(target)
@@ -78,12 +80,20 @@ func (c checker) check(target *api.Host) (causes []world.Cause, takes []func(*ap
 }
 
 // ignored is what does not count against the candidate: the pods that are taken as gone, and its own reservations.
-func (c checker) ignored() []*world.Holding {
+func (c checker) ignored(host string) []*world.Holding {
 	w := c.tx.World
 	if c.candidate.Cluster == nil {
 		return w.HoldingsOf(c.candidate.Gone...)
 	}
-	return append(w.HoldingsOf(c.candidate.Gone...), w.HoldingsOf(c.candidate.Pod.UID)...)
+	pod := c.candidate.Pod
+	ignored := append(w.HoldingsOf(c.candidate.Gone...), w.HoldingsOf(pod.UID)...)
+	if c.candidate.Route != constraint.ByCreation {
+		return ignored
+	}
+	// An earlier attempt to create a pod of this name cannot be there at the same time.
+	return append(ignored, slices.DeleteFunc(w.HoldingsOn(host), func(h *world.Holding) bool {
+		return h.Source != world.Reserved || h.Namespace != pod.Namespace || h.Name != pod.Name
+	})...)
 }
 
 // take stores pod, which is the caller's own copy, as bound, with all that the constraints found for it.

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"berth.dev/berth/internal/rules/constraint"
+	"berth.dev/berth/internal/rules/reservation"
 	"berth.dev/berth/internal/rules/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -68,6 +69,10 @@ type Verdict struct {
 	// The rules cannot fail a cluster pod: that is left to the caller.
 	Failure string
 
+	// Turn is beyond reservation.AsProbe if the guard's write would pass, but its writer's window is full.
+	Turn reservation.Turn
+	// Rivalry may come with the Causes against the guard's write.
+	Rivalry *Rivalry
 	// candidate is set if the request placed its pod.
 	candidate *constraint.Candidate
 }

@@ -3,6 +3,7 @@ package fit
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
@@ -25,6 +26,10 @@ type Guarded struct {
 	Audit bool
 	// By says who writes, for events.
 	By string
+	// Writer and Scheduler are those of the reservation.
+	Writer, Scheduler string
+	// Since, if set, is the earliest time at which the scheduler may have decided. A refusal then names its Rivals.
+	Since time.Time
 	// NodeUnread says that the cluster was not asked for the node, so a missing host may only be late.
 	NodeUnread bool
 }
@@ -42,17 +47,21 @@ func (b binder) reserve(s *subject, r *Request) Verdict {
 	if causes := tooManyHosts(b.tx.World, s.Pod, r.Host); causes != nil {
 		return refusal(causes)
 	}
-	p := newChecker(b.tx, &s.Candidate).place(r.Host)
+	c := newChecker(b.tx, &s.Candidate)
+	p := c.place(r.Host)
 	if s.Route == constraint.ByCreation && b.tx.Host(r.Host) == nil && !b.set.Guard.NodeUnread {
 		p.causes = nil // Static manifests and autoscalers name nodes that are yet to join.
 	}
-	draft := record.Draft(s.Cluster)
+	verdict, draft := Verdict{Result: api.ResultBound, Causes: p.causes}, record.Draft(s.Cluster)
+	if p.causes != nil && !b.set.Guard.Since.IsZero() {
+		verdict.Rivalry = c.rivalry(r.Host, p.causes, b.set.Guard)
+	}
 	if p.causes == nil || b.set.Guard.Audit {
 		for _, take := range p.takes {
 			take(draft, &p.given)
 		}
 	}
-	return b.reserveUnlessRefused(s, r, draft, Verdict{Result: api.ResultBound, Causes: p.causes})
+	return b.reserveUnlessRefused(s, r, draft, verdict)
 }
 
 // reserveCommitted is reserve for a write that agrees with the pod's Pending record. That write does not wait for
@@ -76,7 +85,13 @@ func (b binder) reserveUnlessRefused(s *subject, r *Request, draft *api.Pod, ver
 		}
 	}
 	next := reservation.New(world.Placement, s.Cluster.Pod, r.Host)
-	next.Takes = world.HoldingOf(draft)
+	next.Time.Time, next.Writer, next.Scheduler = b.tx.ClusterNow, b.set.Guard.Writer, b.set.Guard.Scheduler
+	switch turn := reservation.TurnOf(b.tx, next, b.set.Guard.Audit); {
+	case turn == reservation.Now || turn == reservation.AsProbe:
+		next.Takes, next.Probe = world.HoldingOf(draft), turn == reservation.AsProbe
+	case !b.set.Guard.Audit:
+		return Verdict{Result: api.ResultRefused, Turn: turn}
+	}
 	b.tx.Put(next)
 	return verdict
 }

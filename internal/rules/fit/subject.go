@@ -101,9 +101,8 @@ func (s *subject) undelivered(state api.DeliveryState) bool {
 }
 
 func (s *subject) reference() *corev1.ObjectReference {
-	ref := world.Reference(s.Pod)
 	if s.Cluster != nil {
-		ref.APIVersion = corev1.SchemeGroupVersion.String()
+		return podReference(s.Pod)
 	}
-	return ref
+	return world.Reference(s.Pod)
 }

@@ -21,10 +21,13 @@
 package reservation
 
 import (
+	"maps"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
+	"berth.dev/berth/internal/reports"
 	"berth.dev/berth/internal/rules/world"
 )
 
@@ -72,7 +75,8 @@ type End struct {
 func Settle(tx *world.Tx, resource Resource, ends []End) {
 	mark, own := readWatermark(tx, resource), watches.In(tx.World).of(resource)
 	next := *mark
-	next.Void = nil
+	next.Void, next.Time.Time, next.Placements = nil, tx.ClusterNow, map[string]int64{}
+	maps.Copy(next.Placements, mark.Placements)
 	var ended []*world.Reservation
 	for _, end := range ends {
 		stored := world.Read[*world.Reservation](tx, world.KeyOf(end.Reservation))
@@ -87,7 +91,9 @@ func Settle(tx *world.Tx, resource Resource, ends []End) {
 		case next.Version == "" || world.Later(end.LandedAt, next.Version):
 			next.Version = end.LandedAt
 		}
-		ended = append(ended, stored)
+		if ended = append(ended, stored); stored.Scheduler != "" {
+			next.Placements[reports.Slot(next.Placements, stored.Scheduler)]++
+		}
 	}
 	if ended != nil {
 		tx.Put(&next) // Other replicas must hear of it before they hear of the deletions.

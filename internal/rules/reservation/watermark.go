@@ -47,7 +47,8 @@ type watch struct {
 	version string
 	// outdated is true from a restore of the cluster until the next list.
 	outdated bool
-	// awaited is the watermark as it was loaded.
+	// loaded is the watermark as it was loaded, and awaited the version that the watch must reach.
+	loaded  *world.Watermark
 	awaited string
 	// settled has the replica's copies of deleted reservations, in the order of their versions.
 	settled []settled
@@ -88,7 +89,11 @@ func Advance(w *world.World, r Resource, version string, listed bool) {
 func Stored(w *world.World, change world.Edit) {
 	if r, ok := change.Old.(*world.Reservation); ok && change.New == nil {
 		x, mark := watches.In(w).of(ResourceOf(r)), WatermarkOf(w, ResourceOf(r))
-		if !x.reached(mark.Version) && !slices.Contains(mark.Void, r.Name) {
+		landed := !slices.Contains(mark.Void, r.Name)
+		if landed && r.Writer != "" {
+			windows.In(w).landed(r, mark.Time.Time)
+		}
+		if !x.reached(mark.Version) && landed {
 			own := *r
 			own.Settled = true
 			x.settled = append(x.settled, settled{&own, mark.Version})
@@ -107,7 +112,9 @@ func Stored(w *world.World, change world.Edit) {
 // Loaded says that the stored objects were read afresh, so that deletions may have been missed.
 func Loaded(w *world.World) {
 	for _, r := range []Resource{Pods, Claims} {
-		watches.In(w).of(r).awaited = WatermarkOf(w, r).Version
+		x := watches.In(w).of(r)
+		x.loaded = WatermarkOf(w, r)
+		x.awaited = x.loaded.Version
 	}
 }
 

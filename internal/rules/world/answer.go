@@ -24,12 +24,20 @@ type Cause struct {
 	Inherent bool
 	// Unsettled is true if bindings that are under way at the same time may put it right.
 	Unsettled bool
+	// ByNominee is true if it stands only because of a pod that is nominated for the host.
+	ByNominee bool
 	// Other is a pod that stands in the way. The message leaves it out, since not everybody may know of it.
-	Other types.NamespacedName
+	Other    types.NamespacedName
+	OtherUID types.UID
 }
 
 // MayPass reports whether waiting could help.
 func (c Cause) MayPass() bool { return !c.Inherent && !api.IsUnfit(c.Type) }
+
+// OfCompany reports whether a cause is the pod's own affinity or spread, which take nothing from other pods.
+func (c Cause) OfCompany() bool {
+	return c.Type == api.CausePodAffinityUnsatisfied || c.Type == api.CauseTopologySpreadViolated
+}
 
 // Because is a list of one cause.
 func Because(causeType metav1.CauseType, format string, args ...any) []Cause {

@@ -3,6 +3,7 @@ package world
 import (
 	"cmp"
 	"slices"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,6 +22,8 @@ type clusterPod struct {
 	landed bool
 	// attachments are those of the latest Placement. They outlast it, for a replica that has not seen the pod's volumes.
 	attachments []api.AttachedVolume
+	// scheduler is that of the latest Placement. For a pod that named its node, the pod itself does not tell.
+	scheduler string
 }
 
 // derive counts the pod once on each host: as it is seen there, and until then by its record or a reservation.
@@ -47,7 +50,7 @@ func (p *clusterPod) derive() (holdings []*Holding) {
 		}
 		h := *r.Takes
 		h.Host, h.Source, h.Namespace, h.Name, h.UID = r.Host, Reserved, r.Namespace, r.Subject, r.SubjectUID
-		if r.Settled {
+		if h.Since = r.Time.Unix(); r.Settled {
 			h.Source = Settled
 		}
 		add(&h)
@@ -109,7 +112,7 @@ func (w *World) accountReservation(r *Reservation, present bool) {
 			return
 		}
 		if p.reservations = append(p.reservations, r); r.Write == Placement && r.Takes != nil {
-			p.attachments = r.Takes.Attachments
+			p.attachments, p.scheduler = r.Takes.Attachments, unique.Make(r.Scheduler).Value()
 		}
 	})
 }
@@ -119,6 +122,9 @@ func (w *World) SeePod(uid types.UID, seen *Holding) {
 	w.changeClusterPod(uid, func(p *clusterPod) {
 		if p.nomination != nil {
 			w.nominations.Set(p.nomination.Host, p.nomination, false)
+			if seen == nil || seen.Source != Nominated || seen.Host != p.nomination.Host {
+				delete(w.unusedSince, uid)
+			}
 		}
 		if p.seen, p.nomination = seen, nil; seen != nil && seen.Source == Nominated {
 			p.seen, p.nomination = nil, seen
@@ -126,24 +132,6 @@ func (w *World) SeePod(uid types.UID, seen *Holding) {
 		}
 		p.landed = p.landed || p.seen != nil
 	})
-}
-
-// NominatedOn lists the nominations for a host, except of pods that have been given room since.
-func (w *World) NominatedOn(host string) (nominations []*Holding) {
-	for h := range w.nominations[host] {
-		if len(w.clusterPods[h.UID].holdings) == 0 {
-			nominations = append(nominations, h)
-		}
-	}
-	return nominations
-}
-
-// Nominations is NominatedOn for all hosts.
-func (w *World) Nominations() (nominations []*Holding) {
-	for host := range w.nominations {
-		nominations = append(nominations, w.NominatedOn(host)...)
-	}
-	return nominations
 }
 
 // Record returns the record of the cluster pod with that UID, or nil.
@@ -178,6 +166,14 @@ func (w *World) AttachmentsOf(uid types.UID) []api.AttachedVolume {
 	default:
 		return p.attachments
 	}
+}
+
+// SchedulerOf names whoever chose the host of a holding. It is empty if that was through berth's own API.
+func (w *World) SchedulerOf(h *Holding) string {
+	if p := w.clusterPods[h.UID]; p != nil && p.scheduler != "" {
+		return p.scheduler
+	}
+	return h.Scheduler
 }
 
 // SeenOn names the host on which any replica has seen the cluster pod with that UID to be live, if there is one.

@@ -36,6 +36,9 @@ type Holding struct {
 	Labels       map[string]string        `json:"labels,omitempty"`
 	AntiAffinity []corev1.PodAffinityTerm `json:"antiAffinity,omitempty"`
 	Terminating  bool                     `json:"-"`
+	// Scheduler is the one that the pod names. Since is when it was placed or reserved, in the cluster's Unix seconds.
+	Scheduler string `json:"-"`
+	Since     int64  `json:"-"`
 }
 
 // Source says how berth knows of a holding.

@@ -23,6 +23,7 @@ const (
 	Reservations   = "reservations"
 	Watermarks     = "watermarks"
 	ForeignVictims = "evictions"
+	Audits         = "audits"
 	Allocations    = "allocations"
 	TokenOffsets   = "tokenoffsets"
 	Uptimes        = "uptimes"
@@ -41,6 +42,7 @@ var kinds = map[reflect.Type]string{
 	reflect.TypeFor[*Reservation]():   Reservations,
 	reflect.TypeFor[*Watermark]():     Watermarks,
 	reflect.TypeFor[*Evictions]():     ForeignVictims,
+	reflect.TypeFor[*Audit]():         Audits,
 	reflect.TypeFor[*Allocation]():    Allocations,
 	reflect.TypeFor[*TokenOffset]():   TokenOffsets,
 	reflect.TypeFor[*Uptime]():        Uptimes,
@@ -53,7 +55,7 @@ func Resources() []string { return slices.Sorted(maps.Values(kinds)) }
 // Unserved has an example of each kind that is stored and is no part of the API.
 var Unserved = map[string]Object{
 	Reservations: &Reservation{}, Watermarks: &Watermark{}, ForeignVictims: &Evictions{}, Allocations: &Allocation{},
-	TokenOffsets: &TokenOffset{}, Uptimes: &Uptime{}, Secrets: &StoredSecrets{},
+	Audits: &Audit{}, TokenOffsets: &TokenOffset{}, Uptimes: &Uptime{}, Secrets: &StoredSecrets{},
 }
 
 // Object is a Kubernetes object. Once in a world it is never changed, only replaced.

@@ -22,10 +22,19 @@ type Reservation struct {
 
 	// Host is that of a Placement.
 	Host string `json:"host,omitempty"`
-	// Takes is what a Placement's pod will hold, or the requests that a Resize will give it.
+	// Takes is what a Placement's pod will hold, or the requests that a Resize will give it. It is nil for a
+	// Placement that was only audited, and beyond its writer's window.
 	Takes *Holding `json:"takes,omitempty"`
 	// Devices has those of every DeviceAllocation to that version, since any one of them may land.
 	Devices []resourcev1.DeviceRequestAllocationResult `json:"devices,omitempty"`
+
+	// Time is that of the latest renewal, by the cluster's clock. No reservation ends by it.
+	Time metav1.MicroTime `json:"time,omitzero"`
+	// Writer names whoever answers for a Placement that never lands. Probe is true if it was beyond that one's window.
+	Writer string `json:"writer,omitempty"`
+	Probe  bool   `json:"probe,omitempty"`
+	// Scheduler names whoever chose the host.
+	Scheduler string `json:"scheduler,omitempty"`
 
 	// Settled marks a replica's own copy of a reservation that is deleted, and whose write it has yet to see.
 	Settled bool `json:"-"`

@@ -1,6 +1,7 @@
 package world
 
 import (
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,6 +14,10 @@ type Watermark struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
 	Version           string `json:"version,omitempty"`
+	// Time is that of the latest deletion, by the cluster's clock.
+	Time metav1.MicroTime `json:"time,omitzero"`
+	// Placements counts those that have ended, by scheduler. Kept here, the count costs no write of its own.
+	Placements map[string]int64 `json:"placements,omitempty"`
 	// Void names the reservations that were deleted with this write of the watermark, and whose writes never landed.
 	Void []string `json:"void,omitempty"`
 }
@@ -21,6 +26,6 @@ type Watermark struct {
 func (m *Watermark) DeepCopyObject() runtime.Object {
 	duplicate := *m
 	m.DeepCopyInto(&duplicate.ObjectMeta)
-	duplicate.Void = slices.Clone(m.Void)
+	duplicate.Void, duplicate.Placements = slices.Clone(m.Void), maps.Clone(m.Placements)
 	return &duplicate
 }

@@ -25,6 +25,7 @@ type World struct {
 	// clusterHoldings has the holdings of those that count, and nominations the others, by host.
 	clusterHoldings MultiMap[string, *Holding]
 	nominations     MultiMap[string, *Holding]
+	unusedSince     map[types.UID]unused
 }
 
 // New returns an empty world.
@@ -35,6 +36,7 @@ func New() *World {
 		clusterPods:     map[types.UID]*clusterPod{},
 		clusterHoldings: MultiMap[string, *Holding]{},
 		nominations:     MultiMap[string, *Holding]{},
+		unusedSince:     map[types.UID]unused{},
 	}
 	for _, newIndex := range registered {
 		w.indexes = append(w.indexes, newIndex())

@@ -1,6 +1,6 @@
 // Package cluster joins berth to a real cluster. Its sub-packages do the work: core reads, nodes keeps the Hosts,
-// extender and guard take requests, rights and decide answer them, settle ends reservations, and delivery and volumes
-// write.
+// extender and guard take requests, rights and decide answer them, settle ends reservations, delivery and volumes
+// write, and audit and unchecked report.
 package cluster
 
 import (
@@ -20,6 +20,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"berth.dev/berth/internal/rules/world"
+	"berth.dev/berth/internal/server/cluster/audit"
 	"berth.dev/berth/internal/server/cluster/core"
 	"berth.dev/berth/internal/server/cluster/decide"
 	"berth.dev/berth/internal/server/cluster/delivery"
@@ -28,6 +29,7 @@ import (
 	"berth.dev/berth/internal/server/cluster/nodes"
 	"berth.dev/berth/internal/server/cluster/rights"
 	"berth.dev/berth/internal/server/cluster/settle"
+	"berth.dev/berth/internal/server/cluster/unchecked"
 	"berth.dev/berth/internal/server/ledger"
 )
 
@@ -42,8 +44,9 @@ type Config struct {
 // Link is berth's tie to its cluster. Its Bind takes the place of the ledger's.
 type Link struct {
 	*decide.Decider
-	guard *guard.Guard
-	ready atomic.Bool
+	guard     *guard.Guard
+	unchecked *unchecked.Finder
+	ready     atomic.Bool
 }
 
 // New returns a link that does nothing until Run. Call it before the ledger runs.
@@ -60,8 +63,10 @@ func New(config Config) (*Link, error) {
 		Mirror: nodes.New(cluster, config.Ledger),
 	}
 	l.Delivery = delivery.New(cluster, config.Ledger, l.Mirror, config.volumeTimeout)
-	l.guard = guard.New(l.Decider)
+	l.Auditor = audit.New(cluster, config.Ledger)
+	l.guard = guard.New(l.Decider, config.auditSchedulers)
 	cluster.Pods.OnChange(l.podChanged)
+	l.unchecked = unchecked.New(cluster, config.Ledger)
 	cluster.OnFact(func(old, current world.Object) { l.Ledger.Inform(func(w *world.World) { w.See(old, current) }) })
 	l.Ledger.Observe(l.Commits.Observe)
 	return l, nil
@@ -76,6 +81,7 @@ func (l *Link) podChanged(pod core.Change[core.Pod]) {
 	}
 	if pod.New != nil && !equality.Semantic.DeepEqual(before, after) {
 		l.Ledger.Inform(func(w *world.World) { w.SeePod(pod.New.UID, after) })
+		l.Commits.Wake()
 	}
 }
 
@@ -111,6 +117,8 @@ func (l *Link) Run(ctx context.Context, loops ...func(context.Context)) {
 	}
 	l.ready.Store(true)
 	running.Go(func() { l.Mirror.Run(ctx) })
+	running.Go(func() { l.Auditor.Run(ctx) })
+	running.Go(func() { l.unchecked.Run(ctx) })
 	l.Delivery.Run(ctx)
 }
 

@@ -18,10 +18,11 @@ import (
 // Options are the flags that say how berth treats the cluster's pods.
 type Options struct {
 	// AskUnnamed lets a right to all pods stand for the right to each.
-	AskUnnamed    bool
-	volumeTimeout time.Duration
-	skipChecks    []string
-	policy        core.Policy
+	AskUnnamed      bool
+	volumeTimeout   time.Duration
+	skipChecks      []string
+	auditSchedulers []string
+	policy          core.Policy
 }
 
 // NewOptions returns the defaults.
@@ -37,6 +38,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.policy.IgnoredResources, "ignored-resources", nil,
 		"Resources that do not count for the cluster's pods: names, or prefixes that end in /. An extended resource that "+
 			"no node advertises never counts.")
+	flags.StringSliceVar(&o.auditSchedulers, "audit-schedulers", nil,
+		"Schedulers, as pods name them, whose bindings and allocations the guard only audits, in every mode.")
 	flags.StringSliceVar(&o.skipChecks, "skip-checks", nil,
 		"Causes, such as InsufficientResource, for which no pod of the cluster is refused on any route. It is for sites "+
 			"that overcommit on purpose.")
@@ -58,6 +61,11 @@ func (o *Options) Validate() error {
 				fmt.Errorf(
 					"--ignored-resources: %q is neither a name such as example.com/license nor a prefix such as example.com/",
 					o.policy.IgnoredResources[i]))
+		}
+	}
+	for i, name := range o.auditSchedulers {
+		if o.auditSchedulers[i] = strings.TrimSpace(name); o.auditSchedulers[i] == "" {
+			errs = append(errs, errors.New("--audit-schedulers: a name is empty"))
 		}
 	}
 	skippable := slices.DeleteFunc(api.Causes(), func(c metav1.CauseType) bool { return !api.TraitsOf(c).Skippable })

@@ -83,13 +83,14 @@ func (l *Loops) Run(ctx context.Context) {
 	running.Wait()
 }
 
-// sweep batches hosts' status, which would otherwise double the writes of a binding.
+// sweep batches hosts' status, which would otherwise double the writes of a binding, and does what goes by time alone.
 func (l *Loops) sweep(w *world.World) {
 	for _, name := range host.TakeChanged(w) {
 		if host.Misreports(w, name) {
 			l.add(w, world.HostKey(name))
 		}
 	}
+	fit.AgeNominations(w, time.Now())
 	l.metrics.takeCensus(w)
 }
 

@@ -122,6 +122,12 @@ func (o Options) start(
 	t harness.T, cluster *harness.Cluster, pods int, makePod func(int) (*corev1.Pod, error),
 ) (schedulers []Scheduler) {
 	t.Helper()
+	// A scheduler may try a pod before it has heard of that pod's claims, and then leave it for minutes.
+	made := make([]*corev1.Pod, pods)
+	each(t, pods, func(i int) (err error) {
+		made[i], err = makePod(i)
+		return err
+	})
 	isRivals := func(i int) bool { return o.Rival != nil && i%len(o.Berth) == 1 }
 	for i, url := range o.Berth {
 		if isRivals(i) {
@@ -134,13 +140,12 @@ func (o Options) start(
 	for _, scheduler := range schedulers {
 		scheduler.Pause()
 	}
-	each(t, pods, func(i int) error {
-		pod, err := makePod(i)
-		if err == nil && isRivals(i) {
-			err = o.Rival.Adopt(context.Background(), pod)
+	each(t, pods, func(i int) (err error) {
+		if isRivals(i) {
+			err = o.Rival.Adopt(context.Background(), made[i])
 		}
 		if err == nil {
-			_, err = cluster.Client.CoreV1().Pods(o.Name).Create(context.Background(), pod, metav1.CreateOptions{})
+			_, err = cluster.Client.CoreV1().Pods(o.Name).Create(context.Background(), made[i], metav1.CreateOptions{})
 		}
 		return err
 	})

@@ -49,3 +49,14 @@ func Reserve(tx *world.Tx, claim *resourcev1.ResourceClaim) {
 	}
 	tx.Put(next)
 }
+
+// Seen reports whether the writer of an allocation must have seen all its rivals, because they had their devices
+// before the version that the write replaces. A watch shows claims in order.
+func Seen(w *world.World, claim *resourcev1.ResourceClaim, rivals map[types.UID]types.NamespacedName) bool {
+	for uid := range rivals {
+		if o := Constraint.In(w).owners[uid]; len(o.reserved) > 0 || world.Later(o.seen.ResourceVersion, claim.ResourceVersion) {
+			return false
+		}
+	}
+	return true
+}

@@ -93,3 +93,13 @@ func portCauses(c *constraint.Candidate, host *api.Host, held *usage) []world.Ca
 	}
 	return causes
 }
+
+// HasRoom reports whether the resources and the ports of a nomination are free on its host.
+func HasRoom(w *world.World, h *world.Holding) bool {
+	x, host := Constraint.In(w), w.Host(h.Host)
+	c := &constraint.Candidate{
+		Pod: &api.Pod{Spec: api.PodSpec{Requests: h.Requests, HostPorts: h.Ports}}, Cluster: &constraint.ClusterPod{},
+	}
+	return host != nil && resourceCauses(x.counted(c, host), host, x.usageOf(h.Host)) == nil &&
+		portCauses(c, host, x.usageOf(h.Host)) == nil
+}

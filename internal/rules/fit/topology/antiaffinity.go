@@ -78,7 +78,7 @@ func (w *wishes) antiAffinityCauses(node *api.Host) []world.Cause {
 
 func conflict(node *api.Host, key string, other *world.Holding, what string) []world.Cause {
 	return []world.Cause{{
-		Type: api.CausePodAntiAffinityConflict, Unsettled: true,
+		Type: api.CausePodAntiAffinityConflict, Unsettled: true, OtherUID: other.UID,
 		Other:   types.NamespacedName{Namespace: other.Namespace, Name: other.Name},
 		Message: fmt.Sprintf("host %q shares %s=%s with %s", node.Name, key, node.Labels[key], what),
 	}}

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -38,8 +37,8 @@ type Cluster struct {
 	Volumes      *Cache[corev1.PersistentVolume]
 	Classes      *Cache[storagev1.StorageClass]
 	DeviceClaims *Cache[resourcev1.ResourceClaim]
-	// Webhooks has the names of the ValidatingWebhookConfigurations.
-	Webhooks *Cache[metav1.PartialObjectMetadata]
+	Namespaces   *Cache[corev1.Namespace]
+	Webhooks     *Cache[Webhooks]
 
 	// Clock is the cluster's, by which deliveries are timed.
 	Clock *Clock
@@ -72,14 +71,14 @@ func New(config *rest.Config, policy Policy) (*Cluster, error) {
 		Client: client, Policy: policy, Clock: clock,
 		Pods:     newCache(v1, "pods", policy.PodOf),
 		Nodes:    newCache(v1, "nodes", hostOf),
-		Webhooks: newCache(client.AdmissionregistrationV1().RESTClient(), "validatingwebhookconfigurations", nameOf),
+		Webhooks: newCache(client.AdmissionregistrationV1().RESTClient(), "validatingwebhookconfigurations", webhooksOf),
 	}
 	c.Pods.read = policy.readPod
 	c.caches = []follower{c.Pods, c.Nodes, c.Webhooks}
 	c.Claims = follow(c, v1, "persistentvolumeclaims", withoutHistory[corev1.PersistentVolumeClaim])
 	c.Volumes = follow(c, v1, "persistentvolumes", trimVolume)
 	c.Classes = follow(c, storage, "storageclasses", withoutHistory[storagev1.StorageClass])
-	follow(c, v1, "namespaces", withoutHistory[corev1.Namespace])
+	c.Namespaces = follow(c, v1, "namespaces", withoutHistory[corev1.Namespace])
 	follow(c, storage, "csinodes", withoutHistory[storagev1.CSINode])
 	follow(c, storage, "csidrivers", withoutHistory[storagev1.CSIDriver])
 	follow(c, storage, "csistoragecapacities", withoutHistory[storagev1.CSIStorageCapacity])

@@ -16,7 +16,7 @@ func (p *Pod) Describe() *constraint.ClusterPod {
 	return &constraint.ClusterPod{
 		Pod: &p.Pod, Spec: p.placement, Claims: slices.Clone(p.claims), InlineVolumes: p.inlineVolumes,
 		ClaimedResources: p.claimedResources, Disks: p.disks, Features: p.features, NominatedNode: p.nominatedNode,
-		AntiAffinity: p.antiAffinity, Skipped: p.skipped(),
+		AntiAffinity: p.antiAffinity, Scheduler: p.Scheduler, Owner: p.Owner, Skipped: p.skipped(),
 	}
 }
 

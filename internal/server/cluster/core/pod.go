@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"maps"
 	"time"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	apiresource "k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/resource"
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/utils/ptr"
@@ -21,6 +23,13 @@ import (
 type Pod struct {
 	api.Pod
 	GracePeriod time.Duration
+	// Scheduler is the one that the pod names, and Owner the UID of its controller while it has no node.
+	Scheduler string
+	Owner     types.UID
+	// Privileged is true of a pod for which its kubelet makes room, and Started once that has written to the pod.
+	Privileged, Started bool
+	// placedAt is in Unix seconds.
+	placedAt int64
 	// placement has the parts of the spec that say where the pod may go. It is nil once the pod has a node.
 	placement *corev1.PodSpec
 	policy    *Policy
@@ -74,8 +83,12 @@ func (policy *Policy) PodOf(pod *corev1.Pod) *Pod {
 	p.GracePeriod = time.Duration(min(ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, 0), 365*24*3600)) * time.Second
 	p.ObjectMeta = metav1.ObjectMeta{
 		Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
-		DeletionTimestamp: pod.DeletionTimestamp, Annotations: pod.Annotations, Labels: pod.Labels,
+		CreationTimestamp: pod.CreationTimestamp, DeletionTimestamp: pod.DeletionTimestamp, Annotations: pod.Annotations,
+		Labels: pod.Labels,
 	}
+	p.Scheduler, p.Started, p.placedAt = unique.Make(pod.Spec.SchedulerName).Value(), pod.Status.StartTime != nil, placedAt(pod)
+	p.Privileged = metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) ||
+		corev1helpers.PodPriority(pod) >= systemCritical
 	p.Spec = api.PodSpec{
 		Host: pod.Spec.NodeName, Requests: resource.PodRequests(pod, counting), HostPorts: portsOf(pod),
 		Priority: corev1helpers.PodPriority(pod),
@@ -90,9 +103,28 @@ func (policy *Policy) PodOf(pod *corev1.Pod) *Pod {
 		p.Spec.Tolerations, p.placement = tolerationsOf(pod), placementOf(&pod.Spec)
 		p.claimedResources, p.features = claimedResourcesOf(pod), featuresOfPod(pod)
 		p.unknown = withUnknownOperators(&pod.Spec)
+		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+			p.Owner = owner.UID
+		}
 	}
 	return p
 }
+
+// systemCritical is the lowest priority for which a kubelet makes room rather than turn the pod away.
+const systemCritical = 2_000_000_000
+
+// placedAt goes by the condition that a binding sets. A pod that was created on its node gets that only later.
+func placedAt(pod *corev1.Pod) int64 {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionTrue {
+			return c.LastTransitionTime.Unix()
+		}
+	}
+	return pod.CreationTimestamp.Unix()
+}
+
+// PlacedAt is when a pod that has a node got it, by the cluster's clock and in whole seconds.
+func (p *Pod) PlacedAt() time.Time { return time.Unix(p.placedAt, 0) }
 
 func tolerationsOf(pod *corev1.Pod) []api.Toleration {
 	var tolerations []api.Toleration
@@ -148,7 +180,7 @@ func (p *Pod) Holding() *world.Holding {
 	}
 	h.Labels, h.AntiAffinity, h.Terminating, h.Attachments = p.Labels, p.antiAffinity, p.DeletionTimestamp != nil,
 		p.inlineVolumes
-	h.Disks, h.Deferred = p.disks, p.deferred
+	h.Disks, h.Deferred, h.Scheduler, h.Since = p.disks, p.deferred, p.Scheduler, p.placedAt
 	for _, claim := range p.deviceClaims {
 		h.DeviceClaims = append(h.DeviceClaims, claim.Name)
 	}
@@ -156,12 +188,4 @@ func (p *Pod) Holding() *world.Holding {
 		h.VolumeClaims = append(h.VolumeClaims, claim.Name)
 	}
 	return h
-}
-
-// Scheduler names the scheduler of a pod that has no node.
-func (p *Pod) Scheduler() string {
-	if p.placement == nil {
-		return ""
-	}
-	return p.placement.SchedulerName
 }

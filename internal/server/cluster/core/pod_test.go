@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
@@ -81,7 +82,7 @@ volumes: [
 	expect(t, parse(t, spec, "").Holding(), nil)
 	expect(t, parse(t, spec+", nodeName: node", "phase: Succeeded").Holding(), nil)
 	expect(t, parse(t, spec+", nodeName: node", "phase: Pending").Holding(), &world.Holding{
-		Host: "node", Source: world.Seen, Name: "web", Requests: corev1.ResourceList{},
+		Host: "node", Source: world.Seen, Name: "web", Requests: corev1.ResourceList{}, Since: time.Time{}.Unix(),
 		VolumeClaims: []string{"data", "web-scratch"},
 		Ports: []api.HostPort{
 			{Port: 53, Protocol: corev1.ProtocolUDP, HostIP: "127.0.0.1"}, {Port: 80, Protocol: corev1.ProtocolTCP},

@@ -41,3 +41,18 @@ func (c *Cluster) MayDeletePods(ctx context.Context, namespace string) (bool, er
 		}, metav1.CreateOptions{})
 	return err == nil && review.Status.Allowed, err
 }
+
+// Unplaced reads a pod as it was without its node, or gives nil if there is none.
+func (c *Cluster) Unplaced(ctx context.Context, namespace, name string) (*Pod, error) {
+	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
+	defer cancel()
+	pod, err := c.Client.CoreV1().Pods(namespace).Get(ctx, name, metav1.GetOptions{})
+	switch {
+	case isGone(err, name):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	pod.Spec.NodeName = ""
+	return c.PodOf(pod), nil
+}

@@ -1,7 +1,6 @@
 package core
 
 import (
-	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -86,8 +85,4 @@ func hostOf(node *corev1.Node) *api.Host {
 			api.Taint{Key: t.Key, Value: t.Value, Effect: api.TaintEffect(t.Effect), TimeAdded: t.TimeAdded})
 	}
 	return host
-}
-
-func nameOf(webhooks *admissionregistrationv1.ValidatingWebhookConfiguration) *metav1.PartialObjectMetadata {
-	return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: webhooks.Name}}
 }

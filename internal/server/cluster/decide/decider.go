@@ -13,6 +13,7 @@ import (
 	"berth.dev/berth/internal/rules/constraint"
 	"berth.dev/berth/internal/rules/fit"
 	"berth.dev/berth/internal/rules/fit/volume"
+	"berth.dev/berth/internal/server/cluster/audit"
 	"berth.dev/berth/internal/server/cluster/core"
 	"berth.dev/berth/internal/server/cluster/delivery"
 	"berth.dev/berth/internal/server/cluster/nodes"
@@ -31,6 +32,7 @@ type Decider struct {
 	Mirror   *nodes.Mirror
 	Delivery *delivery.Controller
 	Settler  *settle.Settler
+	Auditor  *audit.Auditor
 	Rights   rights.Checker
 	Commits  Commits
 	// Ready returns an error while decisions would rest on a part of the cluster only.

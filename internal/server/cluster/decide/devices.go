@@ -14,14 +14,16 @@ import (
 
 // ReserveDevices checks a claim's new allocation, and reserves it unless there are causes against it. Under audit it is
 // reserved even then. Before it gives a cause it reads the claims that stand in the way, which may just have let go.
+// seen is true if the writer must have known of those.
 func (d *Decider) ReserveDevices(
 	ctx context.Context, claim *resourcev1.ResourceClaim, guard fit.Guarded, dryRun bool,
-) ([]world.Cause, error) {
+) (causes []world.Cause, seen bool, err error) {
 	if err := d.Ready(); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	type outcome struct {
 		causes []world.Cause
+		seen   bool
 		rivals map[types.UID]types.NamespacedName
 	}
 	try := func(w device.Write, final bool) (outcome, error) {
@@ -32,6 +34,7 @@ func (d *Decider) ReserveDevices(
 				device.Reserve(tx, claim)
 			}
 			if o.causes != nil && final {
+				o.seen = device.Seen(tx.World, claim, o.rivals)
 				guard.ReportDevices(tx, claim, o.causes)
 			}
 			return o
@@ -39,7 +42,7 @@ func (d *Decider) ReserveDevices(
 	}
 	first, err := try(device.Write{Claim: claim}, false)
 	if err != nil || first.causes == nil {
-		return nil, err
+		return nil, false, err
 	}
 	vacated := map[types.UID]string{}
 	err = confirm(ctx, d.Cluster.DeviceClaims.HeardAt, func(ctx context.Context) error {
@@ -56,8 +59,8 @@ func (d *Decider) ReserveDevices(
 		return nil
 	})
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	last, err := try(device.Write{Claim: claim, Vacated: vacated}, true)
-	return last.causes, err
+	return last.causes, last.seen, err
 }

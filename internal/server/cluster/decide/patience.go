@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"berth.dev/berth/internal/rules/fit"
+	"berth.dev/berth/internal/rules/reservation"
 	"berth.dev/berth/internal/rules/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -26,9 +27,16 @@ type Commits struct {
 
 // Observe is an observer for the ledger.
 func (c *Commits) Observe(_ *world.World, change world.Edit) {
+	if change.Key.Resource == world.Pods || change.Key.Resource == world.Reservations {
+		c.Wake()
+	}
+}
+
+// Wake is for a change that no commit brings about.
+func (c *Commits) Wake() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.next != nil && (change.Key.Resource == world.Pods || change.Key.Resource == world.Reservations) {
+	if c.next != nil {
 		close(c.next)
 		c.next = nil
 	}
@@ -65,7 +73,7 @@ func (d *Decider) patiently(ctx context.Context, attempt func() (fit.Verdict, er
 		committed := d.Commits.upcoming()
 		verdict, err := attempt()
 		settled := slices.ContainsFunc(verdict.Causes, func(c world.Cause) bool { return !c.Unsettled })
-		if err != nil || verdict.Causes == nil || settled || time.Now().After(limit) {
+		if err != nil || verdict.Causes == nil && verdict.Turn != reservation.Soon || settled || time.Now().After(limit) {
 			return verdict, err
 		}
 		select {

@@ -2,8 +2,10 @@ package guard
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,15 +13,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"berth.dev/berth/internal/rules/reservation"
 	"berth.dev/berth/internal/rules/world"
 	"berth.dev/berth/internal/server/cluster/decide"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
 func (g *Guard) judgeBinding(ctx context.Context, w *write) (judgement, error) {
-	by := fmt.Sprintf("user %q", w.user)
-	if scheduler := g.schedulerOf(w); scheduler != "" {
-		by = fmt.Sprintf("%s for scheduler %q", by, scheduler)
+	if _, err := g.spare(ctx, w, w.binding.Name); err != nil {
+		return judgement{}, err
 	}
 	// kube-apiserver copies these from the node. No scheduler has counted them, and it would choose the same node again.
 	delete(w.binding.Labels, corev1.LabelTopologyZone)
@@ -33,11 +35,9 @@ func (g *Guard) judgeBinding(ctx context.Context, w *write) (judgement, error) {
 			w.binding.Labels = nil
 		}
 	}
-	refusal, err := g.reserve(ctx, w, decide.Write{
-		Pod: w.binding.Name, UID: w.binding.UID, Node: w.binding.Target.Name, Labels: w.binding.Labels, By: by,
+	return g.reserve(ctx, w, decide.Write{
+		Pod: w.binding.Name, UID: w.binding.UID, Node: w.binding.Target.Name, Labels: w.binding.Labels,
 	})
-	// A pod that was too new for the cache has usually come by now.
-	return judgement{refusal: refusal, scheduler: g.schedulerOf(w)}, err
 }
 
 // labelsLand reports whether kube-apiserver gives a pod the labels of its binding.
@@ -50,34 +50,54 @@ func (g *Guard) labelsLand(ctx context.Context) (bool, error) {
 	return err == nil && running.AtLeast(version.MajorMinor(1, 35)), err
 }
 
-func (g *Guard) schedulerOf(w *write) string {
-	if pod := g.decider.Cluster.Pods.Cached(w.namespace, w.binding.Name); pod != nil {
-		return pod.Scheduler()
+// spare has a write only audited if that is asked for its pod's scheduler, which it names if it knows.
+func (g *Guard) spare(ctx context.Context, w *write, name string) (scheduler string, err error) {
+	pods := g.decider.Cluster.Pods
+	pod := pods.Cached(w.namespace, name)
+	if outdated := pod == nil || w.binding != nil && w.binding.UID != pod.UID; outdated && g.auditSchedulers != nil {
+		if pod, err = pods.Live(ctx, w.namespace, name); err != nil {
+			return "", fmt.Errorf("reading the pod: %s", err.Error())
+		}
 	}
-	return ""
+	if pod == nil {
+		return "", nil
+	}
+	w.audit = w.audit || slices.Contains(g.auditSchedulers, pod.Scheduler)
+	return pod.Scheduler, nil
 }
 
-// reserve returns the refusal, if there is one.
-func (g *Guard) reserve(ctx context.Context, w *write, placement decide.Write) (*metav1.Status, error) {
+func (g *Guard) reserve(ctx context.Context, w *write, placement decide.Write) (judgement, error) {
+	cannot := fmt.Sprintf("cannot go to node %.253q", placement.Node)
 	// kube-apiserver checks a binding's target only after admission, and no more than that it is given.
 	if apivalidation.NameIsDNSSubdomain(placement.Node, false) != nil {
-		return conflict(placement, world.Because(api.CauseHostNotFound, "no node can have that name")), nil
+		causes := world.Because(api.CauseHostNotFound, "no node can have that name")
+		return judgement{refusal: conflict(placement.Pod, cannot, causes)}, nil
 	}
-	placement.Namespace, placement.Audit, placement.DryRun = w.namespace, w.audit, w.dryRun
-	verdict, err := g.decider.Reserve(ctx, placement)
+	placement.Namespace, placement.User, placement.Audit, placement.DryRun = w.namespace, w.user, w.audit, w.dryRun
+	outcome, err := g.decider.Reserve(ctx, placement)
+	j := judgement{objection: outcome.Objection}
 	switch {
-	case err != nil || verdict.Causes == nil:
-		return nil, err
-	case verdict.Causes[0].Type == api.CausePodNotFound:
-		return &apierrors.NewNotFound(corev1.Resource("pods"), placement.Pod).ErrStatus, nil
+	case err != nil:
+		return judgement{}, err
+	case outcome.Turn == reservation.Soon:
+		j.refusal = deferral(errors.New("it waits to see the same writer's earlier pods land"))
+	case outcome.Turn == reservation.Stuck:
+		// Without a time to retry, a controller backs off, and does not keep one of its few workers waiting.
+		j.refusal = &apierrors.NewTooManyRequests("berth keeps room for earlier pods of the same writer, which passed "+
+			"the guard and have not landed: something else denies them", 0).ErrStatus
+	case outcome.Causes == nil:
+	case outcome.Causes[0].Type == api.CausePodNotFound:
+		j.refusal = &apierrors.NewNotFound(corev1.Resource("pods"), placement.Pod).ErrStatus
+	default:
+		j.refusal = conflict(placement.Pod, cannot, world.NamingWithin(outcome.Causes, w.namespace))
 	}
-	return conflict(placement, world.NamingWithin(verdict.Causes, w.namespace)), nil
+	return j, nil
 }
 
-func conflict(placement decide.Write, causes []world.Cause) *metav1.Status {
+func conflict(pod, cannot string, causes []world.Cause) *metav1.Status {
 	return &metav1.Status{
 		Code: http.StatusConflict, Reason: metav1.StatusReasonConflict,
-		Message: fmt.Sprintf("pod %q cannot go to node %.253q: %s", placement.Pod, placement.Node, world.Summary(causes)),
-		Details: &metav1.StatusDetails{Kind: "pods", Name: placement.Pod, Causes: world.StatusCauses(causes, "")},
+		Message: fmt.Sprintf("pod %q %s: %s", pod, cannot, world.Summary(causes)),
+		Details: &metav1.StatusDetails{Kind: "pods", Name: pod, Causes: world.StatusCauses(causes, "")},
 	}
 }

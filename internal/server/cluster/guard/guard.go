@@ -16,6 +16,7 @@ import (
 
 	"berth.dev/berth/internal/reports"
 	"berth.dev/berth/internal/server/bodies"
+	"berth.dev/berth/internal/server/cluster/audit"
 	"berth.dev/berth/internal/server/cluster/call"
 	"berth.dev/berth/internal/server/cluster/decide"
 )
@@ -31,8 +32,8 @@ const (
 type mode string
 
 const (
-	audit   mode = "audit"
-	enforce mode = "enforce"
+	auditing  mode = "audit"
+	enforcing mode = "enforce"
 )
 
 // exempt has the namespaces whose pods must come back whatever state berth is in.
@@ -40,27 +41,28 @@ var exempt = []string{metav1.NamespaceSystem, "berth-system"}
 
 // Guard answers kube-apiserver's reviews.
 type Guard struct {
-	decider    *decide.Decider
-	load       *load
-	schedulers schedulerNames
+	decider         *decide.Decider
+	load            *load
+	schedulers      schedulerNames
+	auditSchedulers []string
 }
 
-// New returns a guard. Call it before the cluster runs.
-func New(b *decide.Decider) *Guard {
+// New returns a guard that only audits the writes of some schedulers. Call it before the cluster runs.
+func New(decider *decide.Decider, auditSchedulers []string) *Guard {
 	registerMetrics()
-	watchCoverage(b.Cluster)
-	return &Guard{decider: b, load: newLoad()}
+	watchCoverage(decider.Cluster)
+	return &Guard{decider: decider, load: newLoad(), auditSchedulers: auditSchedulers}
 }
 
 // Routes has a handler for each mode, by path. They must be behind authentication and authorization.
 func (g *Guard) Routes() map[string]http.Handler {
 	routes, budget := map[string]http.Handler{}, bodies.NewBudget(budgetBytes, smallBytes)
-	for _, m := range []mode{audit, enforce} {
+	for _, m := range []mode{auditing, enforcing} {
 		routes[call.Prefix+"guard/"+string(m)] = call.Handler(budget, maxReviewBytes,
 			func(ctx context.Context, review *admissionv1.AdmissionReview) (*admissionv1.AdmissionReview, error) {
 				return g.review(ctx, m, review)
 			}, func(refusal error, body io.Reader) *admissionv1.AdmissionReview {
-				if m == enforce && apierrors.IsTooManyRequests(refusal) {
+				if m == enforcing && apierrors.IsTooManyRequests(refusal) {
 					if later := deferUnread(body); later != nil {
 						g.count(m, judgement{refusal: later.Response.Result}, nil)
 						return later
@@ -71,6 +73,7 @@ func (g *Guard) Routes() map[string]http.Handler {
 			})
 	}
 	routes[reports.HoldersPath] = call.Report(g.holders)
+	routes[reports.AuditPath] = call.Report(g.report)
 	return routes
 }
 
@@ -78,8 +81,8 @@ func (g *Guard) Routes() map[string]http.Handler {
 type judgement struct {
 	// refusal is nil if the write may go ahead.
 	refusal *metav1.Status
-	// scheduler is the name that the pod gives, if it is being bound.
-	scheduler string
+	// objection has causes if the refusal is for a constraint.
+	objection audit.Objection
 }
 
 func (g *Guard) review(
@@ -90,10 +93,13 @@ func (g *Guard) review(
 		decisions.WithLabelValues(string(m), resultError).Inc()
 		return nil, call.Malformed(err.Error())
 	}
-	w.audit = m == audit
+	w.audit = m == auditing
 	var j judgement
 	if !slices.Contains(exempt, w.namespace) {
 		j, err = g.load.judge(ctx, m, func(ctx context.Context) (judgement, error) { return g.judge(ctx, w) })
+	}
+	if w.audit {
+		m = auditing
 	}
 	if !w.dryRun {
 		g.count(m, j, err)
@@ -121,6 +127,8 @@ func (g *Guard) judge(ctx context.Context, w *write) (judgement, error) {
 	switch {
 	case w.binding != nil:
 		return g.judgeBinding(ctx, w)
+	case w.oldPod != nil:
+		return g.judgeResize(ctx, w)
 	case w.claim != nil:
 		return g.judgeAllocation(ctx, w)
 	}

@@ -67,7 +67,7 @@ func (l *load) judge(
 	if tooLarge, ok := errors.AsType[*ledger.TooLargeError](err); ok {
 		return judgement{refusal: &apierrors.NewRequestEntityTooLargeError(tooLarge.Error()).ErrStatus}, nil
 	}
-	if l.note(err); err == nil || m == audit || l.inOutage() {
+	if l.note(err); err == nil || m == auditing || l.inOutage() {
 		return j, err
 	}
 	return judgement{refusal: deferral(err)}, nil

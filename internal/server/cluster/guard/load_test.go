@@ -25,7 +25,7 @@ func TestABurstIsAnsweredInTime(t *testing.T) {
 		var judged, deferred atomic.Int64
 		for range 10_000 {
 			calls.Go(func() {
-				switch j, err := l.judge(t.Context(), enforce, func(context.Context) (judgement, error) {
+				switch j, err := l.judge(t.Context(), enforcing, func(context.Context) (judgement, error) {
 					time.Sleep(300 * time.Millisecond)
 					return judgement{}, nil
 				}); {
@@ -61,13 +61,13 @@ func TestOnlyAFailureThatLastsLetsAWriteThrough(t *testing.T) {
 				t.Errorf("%s: deferred for %v, want %v", what, got, want)
 			}
 		}
-		expect("under audit", deferredFor(audit), 0)
-		expect("at first", deferredFor(enforce), outageAfter)
-		expect("in the outage", deferredFor(enforce), 0)
-		_, _ = l.judge(t.Context(), enforce, func(context.Context) (judgement, error) { return judgement{}, nil })
-		expect("after a judgement", deferredFor(enforce), outageAfter)
+		expect("under audit", deferredFor(auditing), 0)
+		expect("at first", deferredFor(enforcing), outageAfter)
+		expect("in the outage", deferredFor(enforcing), 0)
+		_, _ = l.judge(t.Context(), enforcing, func(context.Context) (judgement, error) { return judgement{}, nil })
+		expect("after a judgement", deferredFor(enforcing), outageAfter)
 		time.Sleep(time.Hour)
-		expect("much later", deferredFor(enforce), outageAfter)
+		expect("much later", deferredFor(enforcing), outageAfter)
 	})
 }
 
@@ -75,7 +75,7 @@ func TestASlowRecoveryEndsAnOutage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := newLoad()
 		taking := func(d time.Duration) {
-			_, _ = l.judge(t.Context(), enforce, func(ctx context.Context) (judgement, error) {
+			_, _ = l.judge(t.Context(), enforcing, func(ctx context.Context) (judgement, error) {
 				select {
 				case <-time.After(d):
 				case <-ctx.Done():
@@ -94,7 +94,7 @@ func TestASlowRecoveryEndsAnOutage(t *testing.T) {
 
 func TestAWriteThatCanNeverBeStoredIsNoOutage(t *testing.T) {
 	l := newLoad()
-	j, err := l.judge(t.Context(), enforce, func(context.Context) (judgement, error) {
+	j, err := l.judge(t.Context(), enforcing, func(context.Context) (judgement, error) {
 		return judgement{}, &ledger.TooLargeError{}
 	})
 	if err != nil || j.refusal.Code != http.StatusRequestEntityTooLarge || !l.lastFailure.IsZero() {

@@ -2,14 +2,15 @@ package guard
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-base/metrics"
 	"k8s.io/component-base/metrics/legacyregistry"
 	"k8s.io/klog/v2"
-	"k8s.io/utils/ptr"
 
+	"berth.dev/berth/internal/reports"
+	"berth.dev/berth/internal/server/cluster/audit"
 	"berth.dev/berth/internal/server/cluster/core"
 )
 
@@ -30,6 +31,10 @@ var (
 		Name: "berth_guard_causes_total",
 		Help: "Causes for which the guard refused a write, or would have, by the pod's schedulerName.",
 	}, []string{"mode", "scheduler", "cause"})
+	objections = metrics.NewCounterVec(&metrics.CounterOpts{
+		Name: "berth_guard_objections_total",
+		Help: "Writes that the guard refused, or would have, by scheduler and by kind: a race or a disagreement.",
+	}, []string{"mode", "scheduler", "kind"})
 	installed = metrics.NewGauge(&metrics.GaugeOpts{
 		Name: "berth_guard_installed", Help: "1 while the cluster has the ValidatingWebhookConfiguration berth-guard.",
 	})
@@ -40,8 +45,8 @@ var (
 )
 
 var registerMetrics = sync.OnceFunc(func() {
-	legacyregistry.MustRegister(decisions, causes, installed, seenBound)
-	for _, m := range []mode{audit, enforce} {
+	legacyregistry.MustRegister(decisions, causes, objections, installed, seenBound)
+	for _, m := range []mode{auditing, enforcing} {
 		for _, result := range []string{resultAllowed, m.refusal(), resultError} {
 			decisions.WithLabelValues(string(m), result)
 		}
@@ -49,7 +54,7 @@ var registerMetrics = sync.OnceFunc(func() {
 })
 
 func (m mode) refusal() string {
-	if m == audit {
+	if m == auditing {
 		return resultWouldRefuse
 	}
 	return resultRefused
@@ -65,11 +70,24 @@ func (g *Guard) count(m mode, j judgement, err error) {
 		result = resultDeferred
 	case j.refusal != nil:
 		result = m.refusal()
-		for _, cause := range ptr.Deref(j.refusal.Details, metav1.StatusDetails{}).Causes {
-			causes.WithLabelValues(string(m), g.schedulers.label(j.scheduler), string(cause.Type)).Inc()
-		}
+		g.object(m, j.objection)
 	}
 	decisions.WithLabelValues(string(m), result).Inc()
+}
+
+func (g *Guard) object(m mode, o audit.Objection) {
+	// Users' names are kept out of the metrics.
+	scheduler := ""
+	if !strings.HasPrefix(o.Scheduler, reports.ByUser) {
+		scheduler = g.schedulers.label(o.Scheduler)
+	}
+	for _, cause := range o.Causes {
+		causes.WithLabelValues(string(m), scheduler, string(cause.Type)).Inc()
+	}
+	o.Enforced = m == enforcing
+	if kind := g.decider.Auditor.Note(o); kind != audit.Moot {
+		objections.WithLabelValues(string(m), scheduler, string(kind)).Inc()
+	}
 }
 
 // maxSchedulers bounds the series that pods' authors can bring about.
@@ -95,9 +113,9 @@ func (s *schedulerNames) label(name string) string {
 
 // watchCoverage keeps the two metrics that show a guard which is installed and gets no calls.
 func watchCoverage(cluster *core.Cluster) {
-	cluster.Webhooks.OnChange(func(change core.Change[metav1.PartialObjectMetadata]) {
+	cluster.Webhooks.OnChange(func(change core.Change[core.Webhooks]) {
 		switch {
-		case change.Latest().Name != "berth-guard":
+		case change.Latest().Name != core.GuardName:
 		case change.New == nil:
 			installed.Set(0)
 		default:

@@ -18,10 +18,10 @@ import (
 	"berth.dev/berth/internal/server/cluster/rights"
 )
 
-// write is what a review asks about. It has a binding, a pod, or both versions of a claim.
+// write is what a review asks about. It has a binding, a new pod, or both versions of a pod or a claim.
 type write struct {
 	binding         *corev1.Binding
-	pod             *corev1.Pod
+	pod, oldPod     *corev1.Pod
 	claim, oldClaim *resourcev1.ResourceClaim
 	// encodedPod also has the fields that berth does not know.
 	encodedPod []byte
@@ -52,6 +52,10 @@ func parse(review *admissionv1.AdmissionReview) (*write, error) {
 		errs = append(errs, decode(object, r.Object, &w.pod, true)...)
 		w.encodedPod = r.Object.Raw
 		w.right = rights.Right{Verb: "create", Resource: "pods", Namespace: r.Namespace}
+	case "UPDATE pods/resize":
+		errs = slices.Concat(errs, decode(object, r.Object, &w.pod, true),
+			decode(field.NewPath("request", "oldObject"), r.OldObject, &w.oldPod, true))
+		w.right = rights.OnPod("update", "resize", r.Namespace, w.pod.Name)
 	case "UPDATE resource.k8s.io/resourceclaims/status":
 		errs = slices.Concat(errs, decode(object, r.Object, &w.claim, true),
 			decode(field.NewPath("request", "oldObject"), r.OldObject, &w.oldClaim, true))

@@ -21,3 +21,9 @@ func (g *Guard) holders(r *http.Request) ([]reports.Holder, error) {
 			return holders
 		})
 }
+
+func (g *Guard) report(r *http.Request) (reports.Audit, error) {
+	report, err := g.decider.Auditor.Report(r.Context())
+	report.AuditSchedulers = g.auditSchedulers
+	return report, err
+}

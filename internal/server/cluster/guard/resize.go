@@ -1,0 +1,28 @@
+package guard
+
+import (
+	"context"
+	"fmt"
+
+	"berth.dev/berth/internal/reports"
+	"berth.dev/berth/internal/rules/fit"
+	"berth.dev/berth/internal/server/cluster/audit"
+)
+
+func (g *Guard) judgeResize(ctx context.Context, w *write) (judgement, error) {
+	// What the kubelet said of an earlier resize does not hold for this one.
+	w.pod.Namespace, w.pod.ResourceVersion, w.pod.Status.Conditions = w.namespace, w.oldPod.ResourceVersion, nil
+	old, resized := g.decider.Cluster.PodOf(w.oldPod), g.decider.Cluster.PodOf(w.pod)
+	causes, err := g.decider.ReserveResize(ctx, old, resized,
+		fit.Guarded{Audit: w.audit, By: fmt.Sprintf("user %q", w.user)}, w.dryRun)
+	if causes == nil {
+		return judgement{}, err
+	}
+	return judgement{
+		refusal: conflict(old.Name, "cannot have room that is promised to a pod on its way", causes),
+		objection: audit.Objection{
+			Scheduler: fmt.Sprintf("%s%.200s", reports.ByUser, w.user), User: w.user, Namespace: w.namespace, Pod: old.Name,
+			Node: old.Spec.Host, Causes: causes, Rivalry: &fit.Rivalry{Rivals: []string{"a pod on its way"}},
+		},
+	}, nil
+}
