@@ -74,6 +74,8 @@ linters:
     rules:
       - linters: [depguard] # Its module exists so that it alone may import Kubernetes.
         path: ^gang-scheduler/
+      - linters: [lll] # The generator adds these tags.
+        source: 'protobuf:"'
       - linters: [errcheck]
         source: '^\s*defer .*\.Close\(\)$'
 

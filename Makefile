@@ -14,7 +14,7 @@ CORE_TESTS ?= ^Test(Install|Doctor|TheGuardChecks|Extender|StaticAndDynamicVolum
 CONTROL_PLANE = kubectl kube-apiserver kube-scheduler kube-controller-manager
 
 .PHONY: help build install image run test test-cluster test-image test-versions test-peers soak race mutants lint
-.PHONY: generate verify build-berth bench demo clean
+.PHONY: generate verify deploy test-node build-berth bench demo clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -34,13 +34,16 @@ install: ## Install the programs where go install puts them
 image: ## Write bin/berth-image.tar, with no container engine (ARCH=arm64, PUSH=NAME)
 	go run ./hack/image -arch "$(ARCH)" -push "$(PUSH)" -output bin/berth-image.tar
 
+deploy: ## Push the image, install berth in kubectl's cluster and start auditing (IMAGE, WITH)
+	@hack/deploy.sh "$(IMAGE)" $(WITH)
+
 run: build-berth ## Start a standalone server and print what to try (DATA_DIR, PORT)
 	@exec hack/run.sh "$(DATA_DIR)" "$(PORT)"
 
 # "make lint" runs all of vet, so the tests leave out their share of it, which costs minutes from cold.
 test: build ## Run every test that needs no Kubernetes control plane (PACKAGES, ARGS)
 	@for program in kubectl promtool; do hack/tool.sh $$program >/dev/null || exit; done
-	go test -vet=off -timeout 20m $(ARGS) $$(go list $(PACKAGES) | grep -v -e /test/cluster -e /test/peers)
+	go test -vet=off -timeout 20m $(ARGS) $$(go list $(PACKAGES) | grep -v -e /test/cluster -e /test/node -e /test/peers)
 	$(if $(EVERYTHING),go test -C gang-scheduler -vet=off -timeout 20m $(ARGS) ./...)
 
 test-cluster: build ## Run the tests against a real control plane (ARGS)
@@ -56,6 +59,11 @@ test-versions: build ## Run the core of the cluster tests on each release of Kub
 		for program in $(CONTROL_PLANE) helm bwrap promtool; do hack/tool.sh $$program >/dev/null || exit; done; \
 		go test -vet=off -timeout 20m -count 1 -run '$(CORE_TESTS)' $(ARGS) ./test/cluster || failed="$$failed $$version"; \
 	done; test -z "$$failed" || { echo "Failed on$$failed"; exit 1; }
+
+test-node: build image ## Follow the manual on a real node, in a virtual machine; needs root (ARGS)
+	@for program in $(CONTROL_PLANE) kubelet kube-proxy coredns helm; do hack/tool.sh $$program >/dev/null || exit; done
+	@hack/guest.sh >/dev/null
+	go test -vet=off -timeout 120m -count 1 -v -exec 'unshare --net' $(ARGS) ./test/node
 
 test-peers: build ## Run berth with Volcano, Kueue, JobSet, LeaderWorkerSet and a model of YuniKorn (ARGS)
 	@for program in kubectl kube-apiserver kube-scheduler vc-scheduler; do hack/tool.sh $$program >/dev/null || exit; done
@@ -76,7 +84,7 @@ lint: ## Run golangci-lint, which includes go vet (PACKAGES, ARGS)
 	@linter=$$(hack/tool.sh golangci-lint) && "$$linter" run $(ARGS) $(PACKAGES) \
 		$(if $(EVERYTHING),&& cd gang-scheduler && "$$linter" run $(ARGS) ./...)
 
-generate: ## Regenerate the deep copies, the OpenAPI definitions, the clients and the chart
+generate: ## Regenerate the deep copies, protobuf, OpenAPI, the clients and the chart
 	hack/update-codegen.sh
 	hack/update-chart.sh
 

@@ -8,7 +8,7 @@ project=${1:-} version=${2:?give kubernetes or volcano, and a release such as 1.
 case $project in
   kubernetes)
     module=k8s.io/kubernetes libraries=v0.${version#1.}
-    programs=(kube-apiserver kube-controller-manager kube-scheduler kubemark) ;;
+    programs=(kube-apiserver kube-controller-manager kube-scheduler kubemark kubelet kube-proxy) ;;
   volcano)
     module=volcano.sh/volcano libraries=v$version programs=(scheduler) ;;
   *)

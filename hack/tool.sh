@@ -3,9 +3,10 @@
 #
 #   hack/tool.sh [--at-hand] PROGRAM
 #
-# PROGRAM is kubectl, kube-apiserver, kube-scheduler, kube-controller-manager, kubemark, vc-scheduler, golangci-lint,
-# helm, promtool or bwrap. It is at hand if it is in berth's cache, or on PATH in the pinned version. Any promtool will
-# do, and without micromamba any helm or bwrap. With --at-hand, one that is not is an error.
+# PROGRAM is kubectl, kube-apiserver, kube-scheduler, kube-controller-manager, kubemark, kubelet, kube-proxy, coredns,
+# vc-scheduler, golangci-lint, helm, protoc, promtool or bwrap. It is at hand if it is in berth's cache, or on PATH in the
+# pinned version. Any promtool will do, and without micromamba any coredns, helm, protoc or bwrap. With --at-hand, one that
+# is not is an error.
 #
 # BERTH_KUBERNETES_VERSION chooses the control plane's release. One that has a module under hack/kubernetes is built
 # from that, which takes about ten minutes on 2 cores.
@@ -33,7 +34,7 @@ name=${1:-} any_version=false
 case $name in
   kubectl)
     version=$kubectl_version home=kubernetes-$version package=kubernetes-client version_args=(version --client) ;;
-  kube-apiserver | kube-scheduler | kube-controller-manager | kubemark)
+  kube-apiserver | kube-scheduler | kube-controller-manager | kubemark | kubelet | kube-proxy)
     version=$kubernetes_version home=kubernetes-$version package=kubernetes-server version_args=(--version) ;;
   vc-scheduler)
     version=$volcano_version home=volcano-$version package=volcano version_args=(--version) ;;
@@ -41,6 +42,10 @@ case $name in
     version=$golangci_lint_version home=golangci-lint-$version package=golangci-lint version_args=(version) ;;
   helm)
     version=4.2.0 home=helm-$version package=kubernetes-helm version_args=(version) any_version=true ;;
+  coredns)
+    version=1.8.4 home=coredns-$version package=coredns version_args=(-version) any_version=true ;;
+  protoc)
+    version=7.35.1 home=protobuf-$version package=libprotobuf version_args=(--version) any_version=true ;;
   promtool)
     version= home=promtool package=prometheus version_args=(--version) ;;
   bwrap)

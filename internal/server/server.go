@@ -174,9 +174,12 @@ func (s *server) makeLedger(context.Context) error {
 
 func (s *server) installAPI(context.Context) error {
 	records := history.History{Backend: s.backend}
-	s.loops = append(s.loops, records.Run)
-	api, err := registry.New(&s.config.Config,
-		registry.Parts{Ledger: s.ledger, Binder: s.binder, Quota: s.quota, Reserve: s.backend.Reserve, History: records})
+	hosts := &reconcile.HostStatus{Ledger: s.ledger}
+	s.loops = append(s.loops, records.Run, hosts.Run)
+	api, err := registry.New(&s.config.Config, registry.Parts{
+		Ledger: s.ledger, Binder: s.binder, Quota: s.quota, Reserve: s.backend.Reserve, History: records,
+		ReadHosts: hosts.Read,
+	})
 	if err != nil {
 		return err
 	}

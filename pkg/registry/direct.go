@@ -60,7 +60,7 @@ func (a *API) directScope(
 	utilruntime.Must(err)
 	return &handlers.RequestScope{
 		Namer:                    handlers.ContextBasedNaming{Namer: meta.NewAccessor()},
-		Serializer:               scheme.WithoutProtobuf(),
+		Serializer:               scheme.Codecs,
 		ParameterCodec:           metav1.ParameterCodec,
 		Creater:                  scheme.Scheme,
 		Convertor:                scheme.Scheme,

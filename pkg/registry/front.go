@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -64,6 +65,9 @@ func (f front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer release()
 	if !isWrite {
+		if readsHosts(r, info) {
+			f.api.readHosts(r.Context(), info.Verb == "watch")
+		}
 		f.routes.ServeHTTP(w, r)
 		return
 	}
@@ -79,6 +83,12 @@ func (f front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		f.routes.ServeHTTP(w, inspected)
 	}
+}
+
+// readsHosts is false for the cluster's own controllers, which watch the metadata of every resource.
+func readsHosts(r *http.Request, info *request.RequestInfo) bool {
+	return info != nil && r.Method == http.MethodGet && info.APIGroup == v1alpha1.GroupName && info.Resource == "hosts" &&
+		!strings.Contains(r.Header.Get("Accept"), "as=PartialObjectMetadata")
 }
 
 // decodes tries a body of secrets first, because the library's error would repeat its start, also in the audit log.

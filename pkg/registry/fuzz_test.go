@@ -182,7 +182,7 @@ func (s *story) decide(rule func(*world.Tx)) (edited bool) {
 		if err != nil {
 			s.Fatalf("%v cannot be stored: %v", edit.Key, err)
 		}
-		read, err := runtime.Decode(asJSON.StrictSerializer, stored)
+		read, err := runtime.Decode(storageCodec, stored)
 		if err != nil {
 			s.Fatalf("%s cannot be read: %v", stored, err)
 		}

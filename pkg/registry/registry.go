@@ -46,6 +46,7 @@ type API struct {
 	serializer runtime.NegotiatedSerializer
 	storage    map[string]rest.Storage
 	reserve    stored.Reserve
+	readHosts  func(ctx context.Context, watch bool)
 }
 
 // Parts are what the API is served from.
@@ -57,6 +58,8 @@ type Parts struct {
 	// Reserve is that of the storage backend.
 	Reserve stored.Reserve
 	History history.History
+	// ReadHosts comes before each read or watch of hosts, and brings their status up to date.
+	ReadHosts func(ctx context.Context, watch bool)
 }
 
 // New makes the storage of every resource. The config must have its RESTOptionsGetter, authorizer and admission.
@@ -87,7 +90,8 @@ func New(config *server.Config, parts Parts) (*API, error) {
 		Reserve: parts.Reserve.For,
 	}
 	return &API{
-		config: config, serializer: intake.Guard(scheme.WithoutProtobuf()), storage: storage, reserve: parts.Reserve,
+		config: config, serializer: intake.Guard(scheme.Codecs), storage: storage, reserve: parts.Reserve,
+		readHosts: parts.ReadHosts,
 	}, nil
 }
 

@@ -52,7 +52,7 @@ type Config struct {
 type Resource struct {
 	// Name is the plural, such as "pods".
 	Name string
-	// Codec must write JSON, and decode to the type that is given to Put.
+	// Codec must read JSON too, and decode to the type that is given to Put.
 	Codec runtime.Codec
 	// Transformer encrypts values, with the etcd key as authenticated data. Nil stores plain text.
 	Transformer value.Transformer

@@ -50,7 +50,7 @@ func TestUnreachableEtcd(t *testing.T) {
 func TestStoredLayout(t *testing.T) {
 	b := open(t, Config{})
 	pod := aPod("a", "")
-	plain := "berth:json:" + string(must(runtime.Encode(podCodec, pod)))
+	plain := string(must(runtime.Encode(podCodec, pod)))
 	put := func(key Key) Write { return must(b.Put(t.Context(), key, pod)) }
 	commit(t, b, put(podKey("a")), put(podKey("b")), put(Key{Resource: "hosts", Name: "h"}),
 		put(Key{"events", "ns", "e"}), mark(b, head))

@@ -73,13 +73,3 @@ func TestRaisingFormat1FencesItsReplicasAndKeepsItsObjects(t *testing.T) {
 		t.Errorf("the format is %s; loaded (-want +got):\n%s", raised.Value, diff)
 	}
 }
-
-func TestAnUnknownEncodingIsNamed(t *testing.T) {
-	b := open(t, Config{})
-	must(b.client.Put(t.Context(), "/berth/objects/pods/ns/a", "berth:cbor:\xa0"))
-	_, err := b.Load(t.Context(), func(c Change) error {
-		_, err := c.Object(t.Context())
-		return err
-	})
-	expectError(t, err, `the encoding "cbor"`)
-}

@@ -208,7 +208,7 @@ func (s *subject) checkStored(ctx context.Context, t *testing.T, key string) {
 	if len(pairs) != 1 {
 		t.Fatalf("%s is not in etcd", key)
 	}
-	pod := must(runtime.Decode(podCodec, pairs[0].Value[len("test!berth:json:"):])).(*example.Pod)
+	pod := must(runtime.Decode(podCodec, pairs[0].Value[len("test!"):])).(*example.Pod)
 	if pod.ResourceVersion != "" {
 		t.Errorf("%s is stored with resourceVersion %s", key, pod.ResourceVersion)
 	}

@@ -30,7 +30,7 @@ func (b *bench) singleBindings(t harness.T) {
 	core, _ := b.core(t)
 	m := b.oneReplica(t)
 	b.then(func() {
-		b.atLeast("Single bindings, 64 clients: rate against core", m.rate/core.rate, 3)
+		b.atLeast("Single bindings, 64 clients: rate against core", m.rate/core.rate, 3.3)
 		b.below("Single bindings, 64 clients: p99 against core", m.p99.Seconds()/core.p99.Seconds(), 1)
 	})
 }

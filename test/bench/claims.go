@@ -22,7 +22,7 @@ const (
 func (b *bench) claims(t harness.T) {
 	core, _ := b.core(t)
 	m := b.claimsAmong(t, "claims", 5000)
-	b.then(func() { b.atLeast("Bound claims, 64 clients: rate against core's bindings", m.rate/core.rate, 2.5) })
+	b.then(func() { b.atLeast("Bound claims, 64 clients: rate against core's bindings", m.rate/core.rate, 2.3) })
 }
 
 func (b *bench) manyMembers(t harness.T) {

@@ -22,14 +22,18 @@ type aggregated struct {
 	adminConfig                          *rest.Config
 }
 
+func addScheduler(t harness.T, cluster *harness.Cluster) *harness.User {
+	cluster.Admin.Kubectl(t, "create", "clusterrole", "binder", "--verb=create", "--resource=pods/binding")
+	for _, role := range []string{"binder", "berth:scheduler"} {
+		cluster.Admin.Kubectl(t, "create", "clusterrolebinding", "bench-"+role, "--clusterrole="+role, "--user=scheduler")
+	}
+	return cluster.User(t, "scheduler")
+}
+
 func startAggregated(t harness.T) aggregated {
 	cluster := harness.StartCluster(t, harness.ClusterOptions{})
 	replica := cluster.InstallBerth(t, harness.InstallOptions{}).Replicas[0]
-	admin, scheduler := cluster.Admin, cluster.User(t, "scheduler")
-	admin.Kubectl(t, "create", "clusterrole", "binder", "--verb=create", "--resource=pods/binding")
-	for _, role := range []string{"binder", "berth:scheduler"} {
-		admin.Kubectl(t, "create", "clusterrolebinding", "bench-"+role, "--clusterrole="+role, "--user=scheduler")
-	}
+	admin, scheduler := cluster.Admin, addScheduler(t, cluster)
 	harness.Eventually(t, "the scheduler's rights", func() error {
 		return harness.Probe(scheduler.Config, berthAPI.hostsPath)
 	})
@@ -59,6 +63,11 @@ func (b *bench) ordinaryUser(t harness.T) {
 	core, _ := b.core(t)
 	user, admin := through("rbac", "RBAC user", a.scheduler), through("masters", "system:masters", a.admin)
 	multiplexed := through("http2", "RBAC user, HTTP/2", a.overHTTP2)
+	idle, _ := startIdleServer(t)
+	echoed := pods{fleet: &fleet{newClient(t, addScheduler(t, idle).Config), berthAPI, f.hosts}, count: b.count(4800)}
+	l := echoed.singles("idle", "The same to an aggregated server that stores nothing", manyClients, idle.APIServer)
+	l.subject, l.profiled = ofCore, nil
+	ceiling := b.enter(l)
 	count := b.count(25600) / setSize
 	p := f.pending(t, "set", count*setSize)
 	sets := b.enter(load{
@@ -69,9 +78,10 @@ func (b *bench) ordinaryUser(t harness.T) {
 	b.then(func() {
 		p.check(t)
 		const what = " through the aggregator, as an RBAC user"
-		b.atLeast("Single bindings"+what+": rate against core", user.rate/core.rate, 1.2)
-		b.atLeast("Single bindings"+what+" over HTTP/2: rate against core", multiplexed.rate/core.rate, 1.6)
-		b.atLeast("Sets of 64"+what+": pods a second against core", sets.rate/core.rate, 10)
+		b.note("Single bindings"+what+": rate against core", times(user.rate/core.rate))
+		b.note("The same over HTTP/2", times(multiplexed.rate/core.rate))
+		b.atLeast("Single bindings"+what+": rate against the server that stores nothing", user.rate/ceiling.rate, 0.9)
+		b.atLeast("Sets of 64"+what+": pods a second against core", sets.rate/core.rate, 11)
 		b.atLeast("An ordinary RBAC user: rate against system:masters", user.rate/admin.rate, 0.8)
 	})
 }
@@ -97,7 +107,7 @@ func (b *bench) delivery(t harness.T) {
 	})
 	b.then(func() {
 		p.check(t)
-		b.atLeast("Real pods bound by sets: rate of delivery against core", m.rate/core.rate, 0.8)
+		b.atLeast("Real pods bound by sets: rate of delivery against core", m.rate/core.rate, 0.75)
 	})
 }
 

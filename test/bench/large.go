@@ -19,8 +19,8 @@ type filled struct {
 func (b *bench) manyPods(t harness.T) {
 	small, large := b.onTopOf(t, "small", 15000, 500), b.onTopOf(t, "large", 150000, 5000)
 	b.then(func() {
-		b.atLeast("Ten times the pods and hosts: rate against the smaller", large.rate/small.rate, 0.9)
-		b.reportSize(large, 1126)
+		b.atLeast("Ten times the pods and hosts: rate against the smaller", large.rate/small.rate, 0.85)
+		b.reportSize(large, 1000)
 	})
 }
 

@@ -21,7 +21,8 @@ func describeRun(t harness.T, scale float64) string {
 	harness.Must(t, err)
 	machine := strings.TrimSpace(fmt.Sprintf("%s/%s %s", runtime.GOOS, runtime.GOARCH,
 		procField("/proc/cpuinfo", "model name")))
-	return fmt.Sprintf("%d cores (%s), shared by the client and every server. %s, etcd %s with fsync on, %s. Scale %g.",
+	return fmt.Sprintf("%d cores (%s), shared by the client and every server. %s, etcd %s with fsync on, %s. "+
+		"Requests are JSON. Scale %g.",
 		runtime.NumCPU(), machine, strings.TrimSpace(string(kubernetes)), version.Version, runtime.Version(), scale)
 }
 

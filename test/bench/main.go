@@ -48,6 +48,8 @@ var heats = [][]scenario{
 	{{"history", (*bench).history}},
 	{{"watchers", (*bench).manyWatchers}},
 	{{"rbac", (*bench).ordinaryUser}, {"guard", (*bench).guard}},
+	{{"overhead", (*bench).overhead}},
+	{{"outage", (*bench).outage}},
 	{{"jobs", (*bench).manyJobs}},
 	{{"gang", (*bench).largeGang}},
 	{{"large", (*bench).manyPods}, {"million", (*bench).millionPods}},
@@ -55,8 +57,8 @@ var heats = [][]scenario{
 	{{"real", (*bench).realPods}},
 }
 
-// onRequest are the scenarios that take ten minutes or more, and run only when they are named.
-var onRequest = []string{"million", "churn", "real"}
+// onRequest are the scenarios that take minutes at any scale, or much longer than the rest, and run only when they are named.
+var onRequest = []string{"outage", "million", "churn", "real"}
 
 // bench is one run.
 type bench struct {

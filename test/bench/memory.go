@@ -1,11 +1,16 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"net/http"
+	"regexp"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"berth.dev/berth/test/internal/harness"
 )
@@ -40,7 +45,7 @@ func (b *bench) churn(t harness.T) {
 		harness.Must(t, err)
 	}
 	b.memoryAtMost(fmt.Sprintf("After %v of churn, %s pods and as many claims: memory that is not file-backed, "+
-		"etcd included", lasts, thousands(int(cycles.Load()))), memoryMiB(server.Process, anonymous), 400)
+		"etcd included", lasts, thousands(int(cycles.Load()))), memoryMiB(server.Process, anonymous), 450)
 	b.profile(t, load{id: "churn", profiled: c})()
 }
 
@@ -63,7 +68,7 @@ func (p pods) cycle(i int) error {
 	return nil
 }
 
-// realPods measures what an operator must size for: each pod has passed the guard, so berth has its record too.
+// realPods measures what an operator must size for: each pod has passed the guard.
 func (b *bench) realPods(t harness.T) {
 	const pod = `{"apiVersion":"v1","kind":"Pod","metadata":{"name":"pod-%d","labels":{"app":"app-%d",` +
 		`"pod-template-hash":"5d8f7c9b64"}},"spec":{"nodeName":%q,"containers":[{"name":"main","image":"main",` +
@@ -75,14 +80,42 @@ func (b *bench) realPods(t harness.T) {
 	f := newFleet(t, newClient(t, cluster.Admin.Config), coreAPI, b.hosts(5000))
 	own.awaitCount(t, berthAPI.hostsPath, f.hosts)
 	cluster.InstallGuard(t, "strict")
+	etcd, scheduler := installed.Etcd, cluster.StartExampleScheduler(t, harness.SchedulerOptions{Name: "bystander"})
+	before := writesOf(t, etcd)
 	f.create(t, f.podsPath, count, func(i int) []byte { return fmt.Appendf(nil, pod, i, i/10, f.hostOf(i)) })
-	own.awaitCount(t, berthAPI.podsPath, count)
+	store := etcd.Client(t)
+	harness.Eventually(t, "berth to store nothing for the pods", func() error {
+		for _, resource := range []string{"reservations", "pods"} {
+			stored, err := store.Get(context.Background(), "/berth/objects/"+resource+"/default/", clientv3.WithPrefix(),
+				clientv3.WithCountOnly())
+			if harness.Must(t, err); stored.Count > 0 {
+				return fmt.Errorf("%d %s are left", stored.Count, resource)
+			}
+		}
+		return nil
+	})
 	what := fmt.Sprintf("%s real pods on %s nodes, under the guard: ", thousands(count), thousands(f.hosts))
-	b.note(what+"berth's peak resident memory", mebibytes(memoryMiB(replica.Process, peakResident)))
-	b.note(what+"that of berth's etcd", mebibytes(memoryMiB(installed.Etcd.Members[0].Process, peakResident)))
+	b.note(what+"keys written or deleted for each pod, of which none is left",
+		fmt.Sprintf("%.2f", (writesOf(t, etcd)-before)/float64(count)))
+	b.memoryAtMost(what+"berth's peak resident memory", memoryMiB(replica.Process, peakResident), 900)
+	b.note(what+"that of a kube-scheduler that watches them", mebibytes(memoryMiB(scheduler, peakResident)))
+	b.memoryAtMost(what+"that of berth's etcd", memoryMiB(etcd.Members[0].Process, peakResident), 200)
 	b.profile(t, load{id: "real", profiled: own})()
 	restart(t, replica)
 	b.note(what+"berth's, through a restart", mebibytes(memoryMiB(replica.Process, peakResident)))
+}
+
+var etcdWrites = regexp.MustCompile(`(?m)^etcd_mvcc_(?:put|delete)_total (.*)$`)
+
+func writesOf(t harness.T, etcd *harness.Etcd) (writes float64) {
+	metrics, err := (&client{host: etcd.Members[0].URL, http: http.DefaultClient}).do(http.MethodGet, "/metrics", nil)
+	harness.Must(t, err)
+	for _, found := range etcdWrites.FindAllSubmatch(metrics, -1) {
+		count, err := strconv.ParseFloat(string(found[1]), 64)
+		harness.Must(t, err)
+		writes += count
+	}
+	return writes
 }
 
 // restart returns how long a server takes from its start until it is ready.

@@ -68,8 +68,12 @@ func (p pods) watch(t harness.T) *watcher {
 
 // await returns how many pods were seen bound, once that many are or waiting longer is of no use.
 func (w *tally) await(bound int) int {
-	for start := time.Now(); w.progress.Load() < int64(bound) && !w.ended.Load() && time.Since(start) < harness.Patience; {
+	seen, moved := w.progress.Load(), time.Now()
+	for seen < int64(bound) && !w.ended.Load() && time.Since(moved) < harness.Patience {
 		time.Sleep(time.Millisecond)
+		if now := w.progress.Load(); now > seen {
+			seen, moved = now, time.Now()
+		}
 	}
 	return int(w.progress.Load())
 }

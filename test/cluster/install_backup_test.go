@@ -1,7 +1,6 @@
 package cluster_test
 
 import (
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -13,14 +12,6 @@ import (
 
 	"berth.dev/berth/test/internal/harness"
 )
-
-// documentedScript returns one of the shell blocks under a heading of the manual.
-func documentedScript(t *testing.T, page, heading string, block int) string {
-	t.Helper()
-	_, section, _ := strings.Cut(string(must(os.ReadFile(harness.Path(t, "docs/"+page)))(t)), "# "+heading+"\n")
-	script, _, _ := strings.Cut(strings.Split(section, "```sh\n")[block+1], "```")
-	return script
-}
 
 // runScript runs each command at the root of the repository, and then any Job that it made. It returns their logs.
 func (in *installed) runScript(t *testing.T, script string) (logs string) {
@@ -74,7 +65,7 @@ func (p *installedPod) loseVolume(t *testing.T) {
 
 // testMending follows docs/backup.md with three members.
 func (in *installed) testMending(t *testing.T) {
-	script := func(heading string, block int) string { return documentedScript(t, "backup.md", heading, block) }
+	script := func(heading string, block int) string { return harness.Documented(t, "backup.md", heading, block) }
 	token := func(claim string) int64 {
 		in.Admin.KubectlIn(t,
 			`{"apiVersion":"berth.dev/v1alpha1","kind":"Claim","metadata":{"name":"`+claim+`"},"spec":{"pool":"ci"}}`,

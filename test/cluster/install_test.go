@@ -309,7 +309,7 @@ func (in *installed) testUninstall(t *testing.T, kustomization string) {
 		replica.Kill() // Uninstalling must not depend on a working berth.
 	}
 
-	script := documentedScript(t, "install.md", "Uninstall", 0)
+	script := harness.Documented(t, "install.md", "Uninstall", 0)
 	contains(t, strings.SplitN(script, "\n", 2)[0], "berth-guard")
 	in.runScript(t, strings.ReplaceAll(script, "-k artifacts ", "-k "+kustomization+" "))
 

@@ -48,7 +48,7 @@ func TestUpgradingAnInstall(t *testing.T) {
 
 			// The test stands in for the rollouts, in the order that the commands give them.
 			const rollout = "kubectl rollout status deployment/berth -n berth-system\n"
-			first, last, _ := strings.Cut(documentedScript(t, "../CHANGELOG.md", "Upgrading", block), rollout)
+			first, last, _ := strings.Cut(harness.Documented(t, "../CHANGELOG.md", "Upgrading", block), rollout)
 			etcdMayRoll := func() bool {
 				set := must(in.Client.AppsV1().StatefulSets(harness.Namespace).Get(t.Context(), "berth-etcd",
 					metav1.GetOptions{}))(t)

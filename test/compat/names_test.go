@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -68,7 +69,12 @@ func (n *names) addType(subject string, name *types.TypeName) {
 	switch underlying := named.Underlying().(type) {
 	case *types.Struct:
 		n.add("%s struct", subject)
-		for field := range underlying.Fields() {
+		for i := range underlying.NumFields() {
+			field := underlying.Field(i)
+			// Stored data and old clients depend on it.
+			if tag := reflect.StructTag(underlying.Tag(i)).Get("protobuf"); tag != "" {
+				n.add("%s numbers %s %s", subject, field.Name(), strings.Split(tag, ",")[1])
+			}
 			if field.Embedded() && field.Exported() {
 				n.add("%s embeds %s", subject, n.text(field.Type()))
 			} else if field.Exported() {

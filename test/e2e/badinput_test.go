@@ -52,7 +52,8 @@ func TestBadInputNamesTheFieldAndStoresNothing(t *testing.T) {
 		},
 		"deep":          {"POST", pods, plainJSON, pod(strings.Repeat("[", 5000)), 422, "nested more than"},
 		"wrong type":    {"POST", pods, plainJSON, pod(`{"claims":"data"}`), 400, "spec.claims"},
-		"protobuf":      {"POST", pods, "application/vnd.kubernetes.protobuf", "k8s", 415, "application/json"},
+		"protobuf":      {"POST", pods, "application/vnd.kubernetes.protobuf", "k8s", 400, ""},
+		"CBOR":          {"POST", pods, "application/cbor", "x", 415, "application/json"},
 		"unknown field": {"POST", pods, plainJSON, pod(`{"request":{}}`), 400, "spec.request"},
 		"bad name":      {"POST", pods, plainJSON, `{"metadata":{"name":"a/../b"}}`, 422, "metadata.name"},
 		"resource version": {

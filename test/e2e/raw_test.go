@@ -1,13 +1,13 @@
 package e2e_test
 
 import (
-	"bytes"
-	"encoding/json"
 	"io"
 	"net/http"
 	"strings"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/client-go/rest"
 
 	"berth.dev/berth/test/internal/harness"
@@ -72,11 +72,11 @@ func editInEtcd[T any](f *fixture, path string, edit func(*T)) {
 	harness.Must(f.t, err)
 	value := stored.Kvs[0].Value
 	var object T
-	harness.Must(f.t, json.Unmarshal(value[max(0, bytes.Index(value, []byte(`{"`))):], &object))
+	harness.Must(f.t, harness.DecodeStored(value, &object))
 	edit(&object)
-	value, err = json.Marshal(object)
+	value, err = runtime.Encode(protobuf.NewSerializer(nil, nil), any(&object).(runtime.Object))
 	harness.Must(f.t, err)
-	f.must(client.Put(f.ctx, key, "berth:json:"+string(value)+"\n"))
+	f.must(client.Put(f.ctx, key, string(value)))
 }
 
 func (f *fixture) deleteInEtcd(path string) {

@@ -11,7 +11,7 @@ import (
 
 func TestTheShippedRequestsSuitASmallClusterAndNoMore(t *testing.T) {
 	for file, s := range map[string]sizing{"berth": serverSizing, "etcd": etcdSizing} {
-		manifest, err := os.ReadFile("../../artifacts/base/" + file + ".yaml")
+		manifest, err := os.ReadFile("../../../artifacts/base/" + file + ".yaml")
 		var workload appsv1.StatefulSet // A Deployment has its template in the same place.
 		if _, last, _ := strings.Cut(string(manifest), "\n---\n"); err == nil {
 			err = yaml.Unmarshal([]byte(last), &workload)

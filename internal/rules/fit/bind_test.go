@@ -306,7 +306,8 @@ func TestPodsStillCountWhenTheirHostComesBack(t *testing.T) {
 	s.Settle()
 	s.Add(AHost("h", "cpu=1"))
 	Expect(t, TypesOf(s.Bind(ARequest("a", "h")).Causes), CauseTypes{api.CauseInsufficientResource})
-	s.Settle()
+	Expect(t, host.Misreporting(s.World), []string{"h"})
+	s.Do(func(tx *world.Tx) { host.Report(tx, "h") })
 	Expect(t, s.World.Host("h").Status.Allocated, Amounts("cpu=1 pods=1"))
 }
 

@@ -23,10 +23,7 @@ func Sync(tx *world.Tx, key world.Key) time.Time {
 	case world.ForeignVictims:
 		record.ForgetVictims(tx, key)
 		return time.Time{}
-	case world.Allocations:
-		return time.Time{}
-	case world.Hosts:
-		host.Report(tx, key.Name)
+	case world.Allocations, world.Hosts:
 		return time.Time{}
 	case world.Pods:
 		return host.Evict(tx, key)

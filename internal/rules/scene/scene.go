@@ -14,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/rules/fit"
-	"berth.dev/berth/internal/rules/fit/host"
 	"berth.dev/berth/internal/rules/pool"
 	"berth.dev/berth/internal/rules/reservation"
 	"berth.dev/berth/internal/rules/world"
@@ -217,7 +216,6 @@ func TypesOf(causes []world.Cause) (all CauseTypes) {
 // ExpectNoTrace fails the test unless a world that has been emptied has nothing left in any index.
 func ExpectNoTrace(t *testing.T, w *world.World) {
 	t.Helper()
-	host.TakeChanged(w)
 	fresh := world.New()
 	fresh.SetRevision(w.Revision())
 	everyField := cmp.Exporter(func(reflect.Type) bool { return true })

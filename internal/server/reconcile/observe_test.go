@@ -222,7 +222,7 @@ func TestEveryChangeQueuesAllThatItGivesSomethingToDo(t *testing.T) {
 			}
 		})
 	}
-	if len(acted) != 5 {
+	if len(acted) != 4 {
 		t.Fatalf("not every kind had work: %v", acted)
 	}
 }

@@ -15,7 +15,6 @@ import (
 	"k8s.io/klog/v2"
 
 	"berth.dev/berth/internal/rules/fit"
-	"berth.dev/berth/internal/rules/fit/host"
 	"berth.dev/berth/internal/rules/pool"
 	"berth.dev/berth/internal/rules/uptime"
 	"berth.dev/berth/internal/rules/world"
@@ -26,9 +25,8 @@ import (
 
 const (
 	// workers mostly wait for a commit, so their number is how many looks can share one.
-	workers = 128
-	// hostPeriod leaves half a second of the two by which a host's status may trail.
-	hostPeriod = 1500 * time.Millisecond
+	workers     = 128
+	sweepPeriod = 1500 * time.Millisecond
 )
 
 // Loops holds the objects that need a look.
@@ -76,20 +74,15 @@ func New(l *ledger.Ledger) *Loops {
 // Run works until ctx ends.
 func (l *Loops) Run(ctx context.Context) {
 	var running sync.WaitGroup
-	running.Go(func() { wait.UntilWithContext(ctx, func(context.Context) { l.ledger.Inform(l.sweep) }, hostPeriod) })
+	running.Go(func() { wait.UntilWithContext(ctx, func(context.Context) { l.ledger.Inform(l.sweep) }, sweepPeriod) })
 	(&work.Lanes[job, job]{
 		Loop: work.Loop[job]{Queue: l.queue, Look: l.look}, Of: job.lane, Width: workers, Shared: 2 * workers,
 	}).Run(ctx)
 	running.Wait()
 }
 
-// sweep batches hosts' status, which would otherwise double the writes of a binding, and does what goes by time alone.
+// sweep does what goes by time alone.
 func (l *Loops) sweep(w *world.World) {
-	for _, name := range host.TakeChanged(w) {
-		if host.Misreports(w, name) {
-			l.add(w, world.HostKey(name))
-		}
-	}
 	fit.AgeNominations(w, time.Now())
 	l.metrics.takeCensus(w)
 }

@@ -80,7 +80,7 @@ victims: [{name: filler}]
 bindings:
 - {metadata: {name: preemptor}, target: {name: busy}}
 --- # under the guard
-# This one fails each binding that the guard lets through, which leaves a hold.
+# This one fails each binding that the guard lets through, which leaves a reservation.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
 metadata: {name: absent}

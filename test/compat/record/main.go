@@ -85,7 +85,7 @@ func bindInACluster(t harness.T, etcd *harness.Etcd, flags []string) {
 	admin.Kubectl(t, "patch", "resourceclaim/gpu", "--subresource=status", "--type=merge", "--patch",
 		"status: {allocation: {devices: {results: [{request: r, driver: d.example.com, pool: p, device: gpu-0}]}}}")
 	admin.TryKubectl(t, binding, "create", "--validate=false", "-f", "-")
-	admin.Kubectl(t, "wait", "bhost/busy", "--for=jsonpath={.status.allocated.pods}=2", "--timeout=10s")
+	admin.Kubectl(t, "wait", "bhost/busy", "--for=jsonpath={.status.allocated.pods}=3", "--timeout=10s")
 	berth.Replicas[0].Stop(t)
 }
 

@@ -49,15 +49,20 @@ func (a *Authority) Client(t T, name string, groups ...string) KeyPair {
 	})
 }
 
-// Server issues a serving certificate for loopback and the given DNS names.
+// Server issues a serving certificate for loopback and the given DNS names and addresses.
 func (a *Authority) Server(t T, names ...string) KeyPair {
 	t.Helper()
-	return a.issue(t, &x509.Certificate{
-		Subject:     pkix.Name{CommonName: "localhost"},
-		DNSNames:    append([]string{"localhost"}, names...),
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-	})
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "localhost"}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}
+	for _, name := range append([]string{"localhost", "127.0.0.1"}, names...) {
+		if ip := net.ParseIP(name); ip != nil {
+			template.IPAddresses = append(template.IPAddresses, ip)
+		} else {
+			template.DNSNames = append(template.DNSNames, name)
+		}
+	}
+	return a.issue(t, template)
 }
 
 // Named issues a serving certificate for one DNS name, and not for loopback.

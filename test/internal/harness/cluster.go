@@ -17,6 +17,8 @@ import (
 type ClusterOptions struct {
 	// Flags are added to kube-apiserver's command line.
 	Flags []string
+	// Address, if set, is where real nodes reach kube-apiserver. That then listens on every address.
+	Address string
 }
 
 // Cluster is a real kube-apiserver with RBAC, on an etcd of its own. Without StartKubelet a Node is a
@@ -45,7 +47,7 @@ func StartCluster(t T, options ClusterOptions) *Cluster {
 	client, err := kubernetes.NewForConfig(c.Admin.Config)
 	Must(t, err)
 	c.Client = client
-	flags := slices.Concat(c.apiServerFlags(t, port), frontProxyFlags(t), options.Flags)
+	flags := slices.Concat(c.apiServerFlags(t, port), c.nodeFlags(t, options.Address), frontProxyFlags(t), options.Flags)
 	c.APIServer = NewProcess(t, "kube-apiserver", Program(t, "kube-apiserver"), flags, c.ready)
 	c.APIServer.Start(t)
 	return c
@@ -54,21 +56,31 @@ func StartCluster(t T, options ClusterOptions) *Cluster {
 func (c *Cluster) apiServerFlags(t T, port int) []string {
 	t.Helper()
 	tokenKey := c.CA.Client(t, "service-accounts").KeyFile
-	return append(c.CA.Server(t).servingFlags(),
+	return []string{
 		c.Etcd.serversFlag(),
 		fmt.Sprintf("--secure-port=%d", port),
-		"--bind-address=127.0.0.1",
-		"--advertise-address=127.0.0.1",
-		"--endpoint-reconciler-type=none",
 		"--service-cluster-ip-range=10.96.0.0/16",
-		"--client-ca-file="+c.CA.File,
-		"--authorization-mode=RBAC",
-		"--service-account-issuer="+c.URL,
-		"--service-account-key-file="+tokenKey,
-		"--service-account-signing-key-file="+tokenKey,
-		// Both wait for controllers and kubelets that do not run here.
-		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
-	)
+		"--client-ca-file=" + c.CA.File,
+		"--service-account-issuer=" + c.URL,
+		"--service-account-key-file=" + tokenKey,
+		"--service-account-signing-key-file=" + tokenKey,
+	}
+}
+
+func (c *Cluster) nodeFlags(t T, address string) []string {
+	t.Helper()
+	if address == "" {
+		return append(c.CA.Server(t).servingFlags(),
+			"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+			"--authorization-mode=RBAC",
+			// Both wait for controllers and kubelets that do not run here.
+			"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition")
+	}
+	client := c.CA.Client(t, "kube-apiserver", "system:masters")
+	return append(c.CA.Server(t, address, "10.96.0.1", "kubernetes.default.svc").servingFlags(),
+		"--advertise-address="+address, "--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction",
+		"--allow-privileged", "--kubelet-preferred-address-types=InternalIP",
+		"--kubelet-client-certificate="+client.CertFile, "--kubelet-client-key="+client.KeyFile)
 }
 
 func frontProxyFlags(t T) []string {

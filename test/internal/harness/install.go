@@ -69,10 +69,16 @@ func (c *Cluster) InstallBerth(t T, options InstallOptions) *Installation {
 	if len(ports) > 1 {
 		port = Balance(t, ports...)
 	}
-	c.Admin.KubectlIn(t, fmt.Sprintf(registration, port, base64.StdEncoding.EncodeToString(c.CA.PEM)), "apply",
-		"--server-side", "-f", "-")
+	c.Register(t, port)
 	c.WaitForBerth(t)
 	return installation
+}
+
+// Register has the aggregator pass berth's API on to a loopback port. berth's namespace must exist.
+func (c *Cluster) Register(t T, port int) {
+	t.Helper()
+	c.Admin.KubectlIn(t, fmt.Sprintf(registration, port, base64.StdEncoding.EncodeToString(c.CA.PEM)), "apply",
+		"--server-side", "-f", "-")
 }
 
 // registration uses an ExternalName because kube-apiserver would dial a ClusterIP, off loopback.

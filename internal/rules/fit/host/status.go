@@ -21,23 +21,19 @@ func Allocated(w *world.World, host string) corev1.ResourceList {
 	return allocated
 }
 
-// TakeChanged names the hosts whose object or usage may have changed since the last call.
-func TakeChanged(w *world.World) []string {
-	x := Constraint.In(w)
-	names := slices.Collect(maps.Keys(x.changed))
-	x.changed = map[string]struct{}{}
-	return names
+// Misreporting names the hosts whose status.allocated is out of date.
+func Misreporting(w *world.World) []string {
+	return slices.DeleteFunc(Names(w, false), func(name string) bool { return !misreports(w, name) })
 }
 
-// Misreports reports whether a host's status.allocated is out of date.
-func Misreports(w *world.World, name string) bool {
+func misreports(w *world.World, name string) bool {
 	host := w.Host(name)
 	return host != nil && !maps.EqualFunc(host.Status.Allocated, Allocated(w, name), resource.Quantity.Equal)
 }
 
 // Report brings a host's status.allocated up to date.
 func Report(tx *world.Tx, name string) {
-	if !Misreports(tx.World, name) {
+	if !misreports(tx.World, name) {
 		return
 	}
 	next := *tx.Host(name)

@@ -17,8 +17,6 @@ type index struct {
 	usage map[string]*usage
 	// hosts is true for the hosts of nodes.
 	hosts map[string]bool
-	// changed names the hosts whose status may be out of date.
-	changed map[string]struct{}
 	// advertised counts the nodes that list each resource, and backed the DeviceClasses that stand in for it.
 	advertised, backed world.Counts[corev1.ResourceName]
 	// declared counts the nodes that have each feature.
@@ -27,7 +25,7 @@ type index struct {
 
 func newIndex() *index {
 	return &index{
-		usage: map[string]*usage{}, hosts: map[string]bool{}, changed: map[string]struct{}{},
+		usage: map[string]*usage{}, hosts: map[string]bool{},
 		advertised: world.Counts[corev1.ResourceName]{}, backed: world.Counts[corev1.ResourceName]{},
 		declared: world.Counts[string]{},
 	}
@@ -41,7 +39,6 @@ func (x *index) AccountObject(obj world.Object, present bool) {
 			x.backed.Count(corev1.ResourceName(*name), present)
 		}
 	case *api.Host:
-		x.changed[obj.Name] = struct{}{}
 		world.SetIn(x.hosts, obj.Name, obj.Status.NodeUID != "", present)
 		for _, feature := range obj.Status.Features {
 			x.declared.Count(feature, present)
@@ -65,7 +62,6 @@ func (x *index) AccountHolding(h *world.Holding, present bool) {
 	if u.charge(h, present); u.pods == 0 {
 		delete(x.usage, h.Host)
 	}
-	x.changed[h.Host] = struct{}{}
 }
 
 var noUsage = &usage{}

@@ -22,42 +22,42 @@ type Binding struct {
 	// key the binding's value wins; kubectl's last-applied annotation is left out. On pods/binding,
 	// uid and resourceVersion are preconditions on the pod.
 	// +optional
-	metav1.ObjectMeta `json:"metadata,omitempty"`
+	metav1.ObjectMeta `json:"metadata,omitempty" protobuf:"bytes,1,opt,name=metadata"`
 
 	// Target names the host. Its kind is empty, Host or Node.
-	Target corev1.ObjectReference `json:"target"`
+	Target corev1.ObjectReference `json:"target" protobuf:"bytes,2,opt,name=target"`
 	// Preconditions refuse the binding unless the pod has this uid, or this resourceVersion.
 	// +optional
-	Preconditions *metav1.Preconditions `json:"preconditions,omitempty"`
+	Preconditions *metav1.Preconditions `json:"preconditions,omitempty" protobuf:"bytes,3,opt,name=preconditions"`
 	// FailurePolicy says which refusals also fail the pod. The default is OnUnfit, and Never for a cluster pod.
 	// +optional
-	FailurePolicy FailurePolicy `json:"failurePolicy,omitempty"`
+	FailurePolicy FailurePolicy `json:"failurePolicy,omitempty" protobuf:"bytes,4,opt,name=failurePolicy,casttype=FailurePolicy"`
 	// Victims has at most 1,024 pods of lower priority. The request is checked as if they were gone, and they are
 	// evicted only if it is accepted. The caller must be allowed to delete each.
 	// +optional
 	// +listType=atomic
-	Victims []Victim `json:"victims,omitempty"`
+	Victims []Victim `json:"victims,omitempty" protobuf:"bytes,5,rep,name=victims"`
 	// DeliveryTimeout gives up the binding of a cluster pod that has not reached the cluster this long after the request.
 	// Its record is then released, with the reason DeliveryTimeout.
 	// Absent, berth tries for as long as it takes, or with victims in the cluster for their longest grace period and 2
 	// minutes.
 	// +optional
-	DeliveryTimeout *metav1.Duration `json:"deliveryTimeout,omitempty"`
+	DeliveryTimeout *metav1.Duration `json:"deliveryTimeout,omitempty" protobuf:"bytes,6,opt,name=deliveryTimeout"`
 	// Status is the outcome, in the reply. It is ignored on input.
 	// +optional
-	Status *BindingStatus `json:"status,omitempty"`
+	Status *BindingStatus `json:"status,omitempty" protobuf:"bytes,7,opt,name=status"`
 }
 
 // Victim names a pod, berth's own or the cluster's, that must go for a binding to be made.
 type Victim struct {
 	// Namespace is the pod's. The default is the binding's.
 	// +optional
-	Namespace string `json:"namespace,omitempty"`
+	Namespace string `json:"namespace,omitempty" protobuf:"bytes,1,opt,name=namespace"`
 	// Name is the pod's.
-	Name string `json:"name"`
+	Name string `json:"name" protobuf:"bytes,2,opt,name=name"`
 	// UID is the pod's. Without it, whichever pod has the name is meant. A victim that is gone is ignored.
 	// +optional
-	UID types.UID `json:"uid,omitempty"`
+	UID types.UID `json:"uid,omitempty" protobuf:"bytes,3,opt,name=uid,casttype=k8s.io/apimachinery/pkg/types.UID"`
 }
 
 // FailurePolicy says which refusals also fail the pod.
@@ -77,25 +77,25 @@ const (
 type BindingStatus struct {
 	// Result says what became of the binding.
 	// +optional
-	Result BindingResult `json:"result,omitempty"`
+	Result BindingResult `json:"result,omitempty" protobuf:"bytes,1,opt,name=result,casttype=BindingResult"`
 	// PodResourceVersion is the version of the berth pod that shows the binding. A dry run gives the present one.
 	// +optional
-	PodResourceVersion string `json:"podResourceVersion,omitempty"`
+	PodResourceVersion string `json:"podResourceVersion,omitempty" protobuf:"bytes,2,opt,name=podResourceVersion"`
 	// StaticBindings lists the claims that this binding gave an existing member or volume. It is never null.
 	// +optional
 	// +listType=atomic
-	StaticBindings []ClaimBinding `json:"staticBindings"`
+	StaticBindings []ClaimBinding `json:"staticBindings" protobuf:"bytes,3,rep,name=staticBindings"`
 	// DynamicProvisions lists the claims that this binding ordered a new member or volume for. It is never null.
 	// +optional
 	// +listType=atomic
-	DynamicProvisions []ClaimBinding `json:"dynamicProvisions"`
+	DynamicProvisions []ClaimBinding `json:"dynamicProvisions" protobuf:"bytes,4,rep,name=dynamicProvisions"`
 	// Causes lists every reason why an entry of an Independent set was refused.
 	// +optional
 	// +listType=atomic
-	Causes []metav1.StatusCause `json:"causes,omitempty"`
+	Causes []metav1.StatusCause `json:"causes,omitempty" protobuf:"bytes,5,rep,name=causes"`
 	// PodFailed is true if the refusal of an entry of an Independent set also failed its pod.
 	// +optional
-	PodFailed bool `json:"podFailed,omitempty"`
+	PodFailed bool `json:"podFailed,omitempty" protobuf:"varint,6,opt,name=podFailed"`
 }
 
 // BindingResult says what became of a binding.
@@ -114,10 +114,10 @@ const (
 // ClaimBinding pairs a claim with what it was given.
 type ClaimBinding struct {
 	// Claim names a Claim or, for a cluster pod, a PersistentVolumeClaim.
-	Claim string `json:"claim"`
+	Claim string `json:"claim" protobuf:"bytes,1,opt,name=claim"`
 	// Member names a Member or a PersistentVolume. It is empty for a volume that is yet to be provisioned.
 	// +optional
-	Member string `json:"member,omitempty"`
+	Member string `json:"member,omitempty" protobuf:"bytes,2,opt,name=member"`
 }
 
 // BindingSet assigns many pods of one namespace in one call. The entries are checked together, so two
@@ -130,32 +130,32 @@ type BindingSet struct {
 	metav1.TypeMeta `json:",inline"`
 	// The name goes into status.bindingSet of each pod that an Atomic set binds.
 	// +optional
-	metav1.ObjectMeta `json:"metadata,omitempty"`
+	metav1.ObjectMeta `json:"metadata,omitempty" protobuf:"bytes,1,opt,name=metadata"`
 
 	// Mode says whether the entries stand or fall together. The default is Atomic.
 	// +optional
-	Mode BindingSetMode `json:"mode,omitempty"`
+	Mode BindingSetMode `json:"mode,omitempty" protobuf:"bytes,2,opt,name=mode,casttype=BindingSetMode"`
 	// Victims has at most 1,024 pods of lower priority. The request is checked as if they were gone, and they are
 	// evicted only if it is accepted. The set must be Atomic. The caller must be allowed to delete each.
 	// +optional
 	// +listType=atomic
-	Victims []Victim `json:"victims,omitempty"`
+	Victims []Victim `json:"victims,omitempty" protobuf:"bytes,3,rep,name=victims"`
 	// Preflight has the cluster judge a dry run of each binding first, so that a denial by its admission refuses the
 	// set, with the cause DeliveryRefused. It costs a call for each pod. The set must be Atomic.
 	// +optional
-	Preflight bool `json:"preflight,omitempty"`
+	Preflight bool `json:"preflight,omitempty" protobuf:"varint,4,opt,name=preflight"`
 	// WhenBroken says what becomes of the delivered pods if another of an Atomic set cannot be. The default is Keep.
 	// +optional
-	WhenBroken WhenBroken `json:"whenBroken,omitempty"`
+	WhenBroken WhenBroken `json:"whenBroken,omitempty" protobuf:"bytes,5,opt,name=whenBroken,casttype=WhenBroken"`
 	// DeliveryTimeout gives up each binding of a cluster pod that has not reached the cluster this long after the request.
 	// Its record is then released, with the reason DeliveryTimeout.
 	// Absent, berth tries for as long as it takes, or with victims in the cluster for their longest grace period and 2
 	// minutes.
 	// +optional
-	DeliveryTimeout *metav1.Duration `json:"deliveryTimeout,omitempty"`
+	DeliveryTimeout *metav1.Duration `json:"deliveryTimeout,omitempty" protobuf:"bytes,6,opt,name=deliveryTimeout"`
 	// Bindings has 1 to 1,024 entries, each for another pod.
 	// +listType=atomic
-	Bindings []BindingSetEntry `json:"bindings"`
+	Bindings []BindingSetEntry `json:"bindings" protobuf:"bytes,7,rep,name=bindings"`
 }
 
 // WhenBroken says what becomes of the delivered pods of a gang if another cannot be delivered.
@@ -184,18 +184,18 @@ const (
 // BindingSetEntry is a Binding without apiVersion and kind.
 type BindingSetEntry struct {
 	// The name is the pod's. The annotations and labels are merged into the pod's, and the entry's value wins.
-	metav1.ObjectMeta `json:"metadata"`
+	metav1.ObjectMeta `json:"metadata" protobuf:"bytes,1,opt,name=metadata"`
 
 	// Target names the host. Its kind is empty, Host or Node.
-	Target corev1.ObjectReference `json:"target"`
+	Target corev1.ObjectReference `json:"target" protobuf:"bytes,2,opt,name=target"`
 	// Preconditions refuse the entry unless the pod has this uid, or this resourceVersion.
 	// +optional
-	Preconditions *metav1.Preconditions `json:"preconditions,omitempty"`
+	Preconditions *metav1.Preconditions `json:"preconditions,omitempty" protobuf:"bytes,3,opt,name=preconditions"`
 	// FailurePolicy says which refusals also fail the pod, in an Independent set.
 	// The default is OnUnfit, and Never for a cluster pod.
 	// +optional
-	FailurePolicy FailurePolicy `json:"failurePolicy,omitempty"`
+	FailurePolicy FailurePolicy `json:"failurePolicy,omitempty" protobuf:"bytes,4,opt,name=failurePolicy,casttype=FailurePolicy"`
 	// Status is the outcome, in the reply. It is ignored on input.
 	// +optional
-	Status *BindingStatus `json:"status,omitempty"`
+	Status *BindingStatus `json:"status,omitempty" protobuf:"bytes,5,opt,name=status"`
 }

@@ -40,6 +40,8 @@ const (
 // CauseTraits is one row of the table of causes.
 // +k8s:deepcopy-gen=false
 // +k8s:openapi-gen=false
+//
+// +protobuf=false
 type CauseTraits struct {
 	Class  CauseClass
 	Source CauseSource

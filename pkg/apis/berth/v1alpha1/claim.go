@@ -22,57 +22,57 @@ type Claim struct {
 	metav1.TypeMeta `json:",inline"`
 	// Standard object metadata.
 	// +optional
-	metav1.ObjectMeta `json:"metadata,omitempty"`
+	metav1.ObjectMeta `json:"metadata,omitempty" protobuf:"bytes,1,opt,name=metadata"`
 
 	// Spec says what is wanted, and for how long. Only its lifetime can change.
-	Spec ClaimSpec `json:"spec"`
+	Spec ClaimSpec `json:"spec" protobuf:"bytes,2,opt,name=spec"`
 	// Status is written by the server.
 	// +optional
-	Status ClaimStatus `json:"status,omitempty"`
+	Status ClaimStatus `json:"status,omitempty" protobuf:"bytes,3,opt,name=status"`
 }
 
 // ClaimSpec says what a claim wants, and for how long.
 type ClaimSpec struct {
 	// Pool names the pool, which must exist and be open to the claim's namespace.
-	Pool string `json:"pool"`
+	Pool string `json:"pool" protobuf:"bytes,1,opt,name=pool"`
 	// Requests is the least capacity that the member must have. The smallest member that fits is chosen.
 	// +optional
-	Requests corev1.ResourceList `json:"requests,omitempty"`
+	Requests corev1.ResourceList `json:"requests,omitempty" protobuf:"bytes,2,rep,name=requests,casttype=k8s.io/api/core/v1.ResourceList,castkey=k8s.io/api/core/v1.ResourceName"`
 	// Selectors are tried in order against members' labels, and the first with a free match decides.
 	// Absent, any member will do.
 	// +optional
 	// +listType=atomic
-	Selectors []metav1.LabelSelector `json:"selectors,omitempty"`
+	Selectors []metav1.LabelSelector `json:"selectors,omitempty" protobuf:"bytes,3,rep,name=selectors"`
 	// Member, if set, names the only member that will do. If that is unschedulable, the claim gets it only if its
 	// creator may update the member.
 	// +optional
-	Member string `json:"member,omitempty"`
+	Member string `json:"member,omitempty" protobuf:"bytes,4,opt,name=member"`
 	// Priority orders the queue: the higher is served first, then the older. It takes nothing from a holder.
 	// The default is 0. A claim above its pool's maxPriority is forbidden.
 	// +optional
-	Priority int32 `json:"priority,omitempty"`
+	Priority int32 `json:"priority,omitempty" protobuf:"varint,5,opt,name=priority"`
 	// WhenEmpty says what happens if, at creation, no free member satisfies the claim and the pool cannot
 	// provision one. The default is Wait. In a WaitForHost pool, a claim that is not refused has reserved nothing.
 	// +optional
-	WhenEmpty WhenEmpty `json:"whenEmpty,omitempty"`
+	WhenEmpty WhenEmpty `json:"whenEmpty,omitempty" protobuf:"bytes,6,opt,name=whenEmpty,casttype=WhenEmpty"`
 	// SinglePod lets only one live pod at a time use the claim.
 	// +optional
-	SinglePod bool `json:"singlePod,omitempty"`
+	SinglePod bool `json:"singlePod,omitempty" protobuf:"varint,7,opt,name=singlePod"`
 	// LeaseDuration expires the claim, bound or waiting, this long after its creation or last renewal.
 	// The default is the pool's defaultLeaseDuration.
 	// +optional
-	LeaseDuration *metav1.Duration `json:"leaseDuration,omitempty"`
+	LeaseDuration *metav1.Duration `json:"leaseDuration,omitempty" protobuf:"bytes,8,opt,name=leaseDuration"`
 	// Lifetime expires the claim this long after it is bound, renewed or not. The pool's maxLifetime caps it.
 	// It may be changed, up to that cap, until the claim has ended.
 	// +optional
-	Lifetime *metav1.Duration `json:"lifetime,omitempty"`
+	Lifetime *metav1.Duration `json:"lifetime,omitempty" protobuf:"bytes,9,opt,name=lifetime"`
 	// TerminationGracePeriodSeconds is how long the holder needs to stop. If the claim is deleted without a grace period
 	// of its own, it keeps its member for that long, or until it is deleted with a grace period of 0. It is at most 3600.
 	// +optional
-	TerminationGracePeriodSeconds int64 `json:"terminationGracePeriodSeconds,omitempty"`
+	TerminationGracePeriodSeconds int64 `json:"terminationGracePeriodSeconds,omitempty" protobuf:"varint,10,opt,name=terminationGracePeriodSeconds"`
 	// MemberAnnotations are on the member while the claim holds it. Each key starts with claim.berth.dev/.
 	// +optional
-	MemberAnnotations map[string]string `json:"memberAnnotations,omitempty"`
+	MemberAnnotations map[string]string `json:"memberAnnotations,omitempty" protobuf:"bytes,11,rep,name=memberAnnotations"`
 }
 
 // WhenEmpty says what happens to a new claim if no member is free.
@@ -90,55 +90,55 @@ const (
 type ClaimStatus struct {
 	// Phase says whether the claim holds a member.
 	// +optional
-	Phase ClaimPhase `json:"phase,omitempty"`
+	Phase ClaimPhase `json:"phase,omitempty" protobuf:"bytes,1,opt,name=phase,casttype=ClaimPhase"`
 	// Member names the member that a Bound claim holds, or that a Lost claim held.
 	// +optional
-	Member string `json:"member,omitempty"`
+	Member string `json:"member,omitempty" protobuf:"bytes,2,opt,name=member"`
 	// Details are the member's spec.details, while the claim holds it.
 	// +optional
-	Details map[string]string `json:"details,omitempty"`
+	Details map[string]string `json:"details,omitempty" protobuf:"bytes,3,rep,name=details"`
 	// FencingToken is the member's token for this assignment. Every later holder has a greater one.
 	// +optional
-	FencingToken int64 `json:"fencingToken,omitempty"`
+	FencingToken int64 `json:"fencingToken,omitempty" protobuf:"varint,4,opt,name=fencingToken"`
 	// ExpiresAt is when the lease or the lifetime ends, whichever is first.
 	// A live pod that uses the claim delays the release.
 	// +optional
-	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty" protobuf:"bytes,5,opt,name=expiresAt"`
 	// BoundTime is when the claim got its member.
 	// +optional
-	BoundTime *metav1.MicroTime `json:"boundTime,omitempty"`
+	BoundTime *metav1.MicroTime `json:"boundTime,omitempty" protobuf:"bytes,6,opt,name=boundTime"`
 	// GracefulEndTime is when the lifetime of a claim with a grace period ends. A lifetime that is cut short still leaves
 	// the holder that period.
 	// +optional
-	GracefulEndTime *metav1.Time `json:"gracefulEndTime,omitempty"`
+	GracefulEndTime *metav1.Time `json:"gracefulEndTime,omitempty" protobuf:"bytes,7,opt,name=gracefulEndTime"`
 	// RenewTime is when the lease last started.
 	// +optional
-	RenewTime *metav1.MicroTime `json:"renewTime,omitempty"`
+	RenewTime *metav1.MicroTime `json:"renewTime,omitempty" protobuf:"bytes,8,opt,name=renewTime"`
 	// RequestedBy is the user who created the claim.
 	// +optional
-	RequestedBy string `json:"requestedBy,omitempty"`
+	RequestedBy string `json:"requestedBy,omitempty" protobuf:"bytes,9,opt,name=requestedBy"`
 	// IgnoresCordon is true if the claim names a member that its creator may update.
 	// +optional
-	IgnoresCordon bool `json:"ignoresCordon,omitempty"`
+	IgnoresCordon bool `json:"ignoresCordon,omitempty" protobuf:"varint,10,opt,name=ignoresCordon"`
 	// ClaimSet names the set that created the claim, if one did.
 	// +optional
-	ClaimSet string `json:"claimSet,omitempty"`
+	ClaimSet string `json:"claimSet,omitempty" protobuf:"bytes,11,opt,name=claimSet"`
 	// ClaimSetSize is how many claims that set created.
 	// +optional
-	ClaimSetSize int32 `json:"claimSetSize,omitempty"`
+	ClaimSetSize int32 `json:"claimSetSize,omitempty" protobuf:"varint,12,opt,name=claimSetSize"`
 	// Sequence orders claims of one priority: the older has the lower number. The claims of a set share one.
 	// +optional
-	Sequence int64 `json:"sequence,omitempty"`
+	Sequence int64 `json:"sequence,omitempty" protobuf:"varint,13,opt,name=sequence"`
 	// Conditions holds Assigned, Ready, Initialized and Synced.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
 	// +patchStrategy=merge
 	// +patchMergeKey=type
-	Conditions []metav1.Condition `json:"conditions,omitempty" patchMergeKey:"type" patchStrategy:"merge"`
+	Conditions []metav1.Condition `json:"conditions,omitempty" patchMergeKey:"type" patchStrategy:"merge" protobuf:"bytes,14,rep,name=conditions"`
 	// LastSyncTime is when the server last reconciled the claim and found something to change.
 	// +optional
-	LastSyncTime *metav1.Time `json:"lastSyncTime,omitempty"`
+	LastSyncTime *metav1.Time `json:"lastSyncTime,omitempty" protobuf:"bytes,15,opt,name=lastSyncTime"`
 }
 
 // ClaimPhase says whether a claim holds a member.
@@ -163,25 +163,25 @@ type ClaimRenewal struct {
 	metav1.TypeMeta `json:",inline"`
 	// The name, if given, is the claim's.
 	// +optional
-	metav1.ObjectMeta `json:"metadata,omitempty"`
+	metav1.ObjectMeta `json:"metadata,omitempty" protobuf:"bytes,1,opt,name=metadata"`
 
 	// Preconditions refuse the renewal unless the claim has this uid, or this resourceVersion.
 	// +optional
-	Preconditions *metav1.Preconditions `json:"preconditions,omitempty"`
+	Preconditions *metav1.Preconditions `json:"preconditions,omitempty" protobuf:"bytes,2,opt,name=preconditions"`
 	// Status is the outcome, in the reply. It is ignored on input.
 	// +optional
-	Status ClaimRenewalStatus `json:"status,omitempty"`
+	Status ClaimRenewalStatus `json:"status,omitempty" protobuf:"bytes,3,opt,name=status"`
 }
 
 // ClaimRenewalStatus is the outcome of a renewal.
 type ClaimRenewalStatus struct {
 	// ExpiresAt is the claim's new expiry. It is absent if the claim never expires.
 	// +optional
-	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty" protobuf:"bytes,1,opt,name=expiresAt"`
 	// TimeLeft is how long the claim can keep its member however often it is renewed: until its lifetime is up, or the
 	// grace period of its deletion. It is absent if there is no such end.
 	// +optional
-	TimeLeft *metav1.Duration `json:"timeLeft,omitempty"`
+	TimeLeft *metav1.Duration `json:"timeLeft,omitempty" protobuf:"bytes,2,opt,name=timeLeft"`
 }
 
 // ClaimReport says that the member which a claim holds is bad. Post it to claims/NAME/report. The member turns Broken
@@ -192,16 +192,16 @@ type ClaimReport struct {
 	metav1.TypeMeta `json:",inline"`
 	// The name, if given, is the claim's.
 	// +optional
-	metav1.ObjectMeta `json:"metadata,omitempty"`
+	metav1.ObjectMeta `json:"metadata,omitempty" protobuf:"bytes,1,opt,name=metadata"`
 
 	// Preconditions refuse the report unless the claim has this uid, or this resourceVersion.
 	// +optional
-	Preconditions *metav1.Preconditions `json:"preconditions,omitempty"`
+	Preconditions *metav1.Preconditions `json:"preconditions,omitempty" protobuf:"bytes,2,opt,name=preconditions"`
 	// Broken says what is wrong, in at most 1 KiB. It replaces what an earlier report of the claim said.
-	Broken string `json:"broken"`
+	Broken string `json:"broken" protobuf:"bytes,3,opt,name=broken"`
 	// Member names the member, in the reply. It is ignored on input.
 	// +optional
-	Member string `json:"member,omitempty"`
+	Member string `json:"member,omitempty" protobuf:"bytes,4,opt,name=member"`
 }
 
 // ClaimList is a list of claims.
@@ -211,8 +211,8 @@ type ClaimList struct {
 	metav1.TypeMeta `json:",inline"`
 	// Standard list metadata.
 	// +optional
-	metav1.ListMeta `json:"metadata,omitempty"`
+	metav1.ListMeta `json:"metadata,omitempty" protobuf:"bytes,1,opt,name=metadata"`
 
 	// Items are the claims.
-	Items []Claim `json:"items"`
+	Items []Claim `json:"items" protobuf:"bytes,2,rep,name=items"`
 }

@@ -18,36 +18,36 @@ type ClaimRecord struct {
 	// The name, namespace, uid and creation time are the claim's. So are the annotations, as far as they fit into 512
 	// bytes, and they include its memberAnnotations.
 	// +optional
-	metav1.ObjectMeta `json:"metadata,omitempty"`
+	metav1.ObjectMeta `json:"metadata,omitempty" protobuf:"bytes,1,opt,name=metadata"`
 
 	// Spec is what happened.
-	Spec ClaimRecordSpec `json:"spec"`
+	Spec ClaimRecordSpec `json:"spec" protobuf:"bytes,2,opt,name=spec"`
 }
 
 // ClaimRecordSpec is what happened to a claim.
 type ClaimRecordSpec struct {
 	// Pool is the claim's pool.
-	Pool string `json:"pool"`
+	Pool string `json:"pool" protobuf:"bytes,1,opt,name=pool"`
 	// User created the claim.
 	// +optional
-	User string `json:"user,omitempty"`
+	User string `json:"user,omitempty" protobuf:"bytes,2,opt,name=user"`
 	// Member is the one that the claim held. It is absent if the claim gave up waiting.
 	// +optional
-	Member string `json:"member,omitempty"`
+	Member string `json:"member,omitempty" protobuf:"bytes,3,opt,name=member"`
 	// Labels are that member's, as far as they fit into 512 bytes. Without a member, they are those that the claim asked
 	// for.
 	// +optional
-	Labels map[string]string `json:"labels,omitempty"`
+	Labels map[string]string `json:"labels,omitempty" protobuf:"bytes,4,rep,name=labels"`
 	// BoundTime is when the claim got its member.
 	// +optional
-	BoundTime *metav1.MicroTime `json:"boundTime,omitempty"`
+	BoundTime *metav1.MicroTime `json:"boundTime,omitempty" protobuf:"bytes,5,opt,name=boundTime"`
 	// EndTime is when the claim ended.
-	EndTime metav1.MicroTime `json:"endTime"`
+	EndTime metav1.MicroTime `json:"endTime" protobuf:"bytes,6,opt,name=endTime"`
 	// Ending says how.
-	Ending ClaimEnding `json:"ending"`
+	Ending ClaimEnding `json:"ending" protobuf:"bytes,7,opt,name=ending,casttype=ClaimEnding"`
 	// Report is the start of what the holder said was wrong with the member, if anything.
 	// +optional
-	Report string `json:"report,omitempty"`
+	Report string `json:"report,omitempty" protobuf:"bytes,8,opt,name=report"`
 }
 
 // ClaimEnding is how a claim ended.
@@ -74,10 +74,10 @@ type ClaimRecordList struct {
 	metav1.TypeMeta `json:",inline"`
 	// Standard list metadata.
 	// +optional
-	metav1.ListMeta `json:"metadata,omitempty"`
+	metav1.ListMeta `json:"metadata,omitempty" protobuf:"bytes,1,opt,name=metadata"`
 
 	// Items are the records.
-	Items []ClaimRecord `json:"items"`
+	Items []ClaimRecord `json:"items" protobuf:"bytes,2,rep,name=items"`
 }
 
 // WantedLabels are those that any member has which a claim would take first.

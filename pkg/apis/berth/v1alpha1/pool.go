@@ -15,13 +15,13 @@ type Pool struct {
 	metav1.TypeMeta `json:",inline"`
 	// Standard object metadata.
 	// +optional
-	metav1.ObjectMeta `json:"metadata,omitempty"`
+	metav1.ObjectMeta `json:"metadata,omitempty" protobuf:"bytes,1,opt,name=metadata"`
 
 	// Spec says who may claim, and how members are made, assigned and taken back.
-	Spec PoolSpec `json:"spec"`
+	Spec PoolSpec `json:"spec" protobuf:"bytes,2,opt,name=spec"`
 	// Status is written by the server.
 	// +optional
-	Status PoolStatus `json:"status,omitempty"`
+	Status PoolStatus `json:"status,omitempty" protobuf:"bytes,3,opt,name=status"`
 }
 
 // PoolSpec says who may claim from a pool, and how its members are made, assigned and taken back.
@@ -29,17 +29,17 @@ type PoolSpec struct {
 	// Namespaces lists the namespaces that may claim; "*" stands for all. Taking one off the list
 	// leaves its bound claims alone.
 	// +listType=atomic
-	Namespaces []string `json:"namespaces"`
+	Namespaces []string `json:"namespaces" protobuf:"bytes,1,rep,name=namespaces"`
 	// BindingMode says when a claim gets its member. The default is Immediate.
 	// +optional
-	BindingMode BindingMode `json:"bindingMode,omitempty"`
+	BindingMode BindingMode `json:"bindingMode,omitempty" protobuf:"bytes,2,opt,name=bindingMode,casttype=BindingMode"`
 	// Provisioning lets a pod's binding create an Installing member from the template, pinned to the
 	// pod's host, when no member fits. It needs the binding mode WaitForHost.
 	// +optional
-	Provisioning bool `json:"provisioning,omitempty"`
+	Provisioning bool `json:"provisioning,omitempty" protobuf:"varint,3,opt,name=provisioning"`
 	// ReclaimPolicy says what becomes of a released member. The default is Clean.
 	// +optional
-	ReclaimPolicy ReclaimPolicy `json:"reclaimPolicy,omitempty"`
+	ReclaimPolicy ReclaimPolicy `json:"reclaimPolicy,omitempty" protobuf:"bytes,4,opt,name=reclaimPolicy,casttype=ReclaimPolicy"`
 	// Size is how many spare members to keep, beyond those for waiting claims that the template would
 	// satisfy. A spare is unclaimed, and neither Broken nor unschedulable. Absent, the server neither creates
 	// nor trims spares.
@@ -47,64 +47,64 @@ type PoolSpec struct {
 	Size *int32 `json:"size,omitempty"`
 	// MaxSize stops the server from creating members once the pool has this many, terminating ones included.
 	// +optional
-	MaxSize *int32 `json:"maxSize,omitempty"`
+	MaxSize *int32 `json:"maxSize,omitempty" protobuf:"varint,6,opt,name=maxSize"`
 	// MaxLifetime caps the lifetime of every claim, counted from its binding.
 	// +optional
-	MaxLifetime *metav1.Duration `json:"maxLifetime,omitempty"`
+	MaxLifetime *metav1.Duration `json:"maxLifetime,omitempty" protobuf:"bytes,7,opt,name=maxLifetime"`
 	// MaxPriority is the highest priority that a new claim may have. The default is 0.
 	// +optional
-	MaxPriority int32 `json:"maxPriority,omitempty"`
+	MaxPriority int32 `json:"maxPriority,omitempty" protobuf:"varint,8,opt,name=maxPriority"`
 	// MaxPerNamespace is how many members one namespace may hold at a time. Claims beyond that wait, and keep no
 	// other namespace waiting. Absent, there is no limit.
 	// +optional
-	MaxPerNamespace *int32 `json:"maxPerNamespace,omitempty"`
+	MaxPerNamespace *int32 `json:"maxPerNamespace,omitempty" protobuf:"varint,9,opt,name=maxPerNamespace"`
 	// MaxByNamespace gives some namespaces another limit than maxPerNamespace.
 	// +optional
-	MaxByNamespace map[string]int32 `json:"maxByNamespace,omitempty"`
+	MaxByNamespace map[string]int32 `json:"maxByNamespace,omitempty" protobuf:"bytes,10,rep,name=maxByNamespace"`
 	// DefaultLeaseDuration goes into each new claim that has no leaseDuration.
 	// +optional
-	DefaultLeaseDuration *metav1.Duration `json:"defaultLeaseDuration,omitempty"`
+	DefaultLeaseDuration *metav1.Duration `json:"defaultLeaseDuration,omitempty" protobuf:"bytes,11,opt,name=defaultLeaseDuration"`
 	// Choice is the last tie-break among the members that suit a claim. The default is Oldest.
 	// +optional
-	Choice MemberChoice `json:"choice,omitempty"`
+	Choice MemberChoice `json:"choice,omitempty" protobuf:"bytes,12,opt,name=choice,casttype=MemberChoice"`
 	// Timeouts says how long a member may be Installing, Dirty, Cleaning or Resuming. One that overstays turns Broken,
 	// with the reason TimedOut, and must pass through Installing, Dirty or Cleaning before it can be used again.
 	// The key Terminating limits the teardown of a deleted member. Each time that it passes, the member turns Broken
 	// with the same reason and gets a new fencing token, so that its worker stops and the teardown is tried again.
 	// +optional
-	Timeouts map[MemberState]metav1.Duration `json:"timeouts,omitempty"`
+	Timeouts map[MemberState]metav1.Duration `json:"timeouts,omitempty" protobuf:"bytes,13,rep,name=timeouts,castkey=MemberState"`
 	// DeleteBrokenAfter deletes the unclaimed members that the server made, once they have been Broken so long.
 	// It spares those that are unschedulable.
 	// +optional
-	DeleteBrokenAfter *metav1.Duration `json:"deleteBrokenAfter,omitempty"`
+	DeleteBrokenAfter *metav1.Duration `json:"deleteBrokenAfter,omitempty" protobuf:"bytes,14,opt,name=deleteBrokenAfter"`
 	// DeleteClaimsAfter deletes the claims that have been Expired or Lost so long.
 	// +optional
-	DeleteClaimsAfter *metav1.Duration `json:"deleteClaimsAfter,omitempty"`
+	DeleteClaimsAfter *metav1.Duration `json:"deleteClaimsAfter,omitempty" protobuf:"bytes,15,opt,name=deleteClaimsAfter"`
 	// Rollout says what becomes of the members that the server made from an earlier template. The default is Never.
 	// +optional
-	Rollout RolloutPolicy `json:"rollout,omitempty"`
+	Rollout RolloutPolicy `json:"rollout,omitempty" protobuf:"bytes,16,opt,name=rollout,casttype=RolloutPolicy"`
 	// Template describes the members that the server creates. They start as Installing.
 	// +optional
-	Template MemberTemplate `json:"template,omitzero"`
+	Template MemberTemplate `json:"template,omitzero" protobuf:"bytes,17,opt,name=template"`
 }
 
 // MemberTemplate describes the members that the server creates.
 type MemberTemplate struct {
 	// Labels go on each new member.
 	// +optional
-	Labels map[string]string `json:"labels,omitempty"`
+	Labels map[string]string `json:"labels,omitempty" protobuf:"bytes,1,rep,name=labels"`
 	// Annotations go on each new member.
 	// +optional
-	Annotations map[string]string `json:"annotations,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty" protobuf:"bytes,2,rep,name=annotations"`
 	// Capacity is each new member's. One provisioned for a claim also gets what the claim requests of resources not
 	// listed here.
 	// +optional
-	Capacity corev1.ResourceList `json:"capacity,omitempty"`
+	Capacity corev1.ResourceList `json:"capacity,omitempty" protobuf:"bytes,3,rep,name=capacity,casttype=k8s.io/api/core/v1.ResourceList,castkey=k8s.io/api/core/v1.ResourceName"`
 	// Finalizers go on every member of the pool, also on those that exist and those that were added by hand. So its owner
 	// can tear the real thing down before the member goes.
 	// +optional
 	// +listType=atomic
-	Finalizers []string `json:"finalizers,omitempty"`
+	Finalizers []string `json:"finalizers,omitempty" protobuf:"bytes,4,rep,name=finalizers"`
 }
 
 // MemberChoice is the last tie-break among the members that suit a claim.
@@ -157,25 +157,25 @@ const (
 type PoolStatus struct {
 	// Ready counts the members that a claim could get now.
 	// +optional
-	Ready int32 `json:"ready"`
+	Ready int32 `json:"ready" protobuf:"varint,1,opt,name=ready"`
 	// Installing counts the unclaimed members that are Installing.
 	// +optional
-	Installing int32 `json:"installing"`
+	Installing int32 `json:"installing" protobuf:"varint,2,opt,name=installing"`
 	// Claimed counts the members that a claim holds.
 	// +optional
-	Claimed int32 `json:"claimed"`
+	Claimed int32 `json:"claimed" protobuf:"varint,3,opt,name=claimed"`
 	// Waiting counts the claims that are Pending.
 	// +optional
-	Waiting int32 `json:"waiting"`
+	Waiting int32 `json:"waiting" protobuf:"varint,4,opt,name=waiting"`
 	// Broken counts the members that are Broken.
 	// +optional
-	Broken int32 `json:"broken,omitempty"`
+	Broken int32 `json:"broken,omitempty" protobuf:"varint,5,opt,name=broken"`
 	// Members counts all members, in any state.
 	// +optional
-	Members int32 `json:"members"`
+	Members int32 `json:"members" protobuf:"varint,6,opt,name=members"`
 	// Backoff is set once a member that the server made has broken before its first use.
 	// +optional
-	Backoff *CreationBackoff `json:"backoff,omitempty"`
+	Backoff *CreationBackoff `json:"backoff,omitempty" protobuf:"bytes,7,opt,name=backoff"`
 	// Conditions holds Synced, which is False with the reason while the pool cannot be as its spec says.
 	// It gains Stalled when claims first wait for members that the pool cannot make.
 	// +optional
@@ -183,20 +183,20 @@ type PoolStatus struct {
 	// +listMapKey=type
 	// +patchStrategy=merge
 	// +patchMergeKey=type
-	Conditions []metav1.Condition `json:"conditions,omitempty" patchMergeKey:"type" patchStrategy:"merge"`
+	Conditions []metav1.Condition `json:"conditions,omitempty" patchMergeKey:"type" patchStrategy:"merge" protobuf:"bytes,8,rep,name=conditions"`
 	// LastSyncTime is when the server last reconciled the pool and found something to change.
 	// +optional
-	LastSyncTime *metav1.Time `json:"lastSyncTime,omitempty"`
+	LastSyncTime *metav1.Time `json:"lastSyncTime,omitempty" protobuf:"bytes,9,opt,name=lastSyncTime"`
 }
 
 // CreationBackoff slows the creation of members while new ones keep breaking.
 type CreationBackoff struct {
 	// Failures counts the rounds of new members in a row in which one broke. A new member that works resets it.
-	Failures int32 `json:"failures"`
+	Failures int32 `json:"failures" protobuf:"varint,1,opt,name=failures"`
 	// Until is when the server may create spares again.
-	Until metav1.Time `json:"until"`
+	Until metav1.Time `json:"until" protobuf:"bytes,2,opt,name=until"`
 	// Sequence marks the members already accounted for: those with a lower status.sequence.
-	Sequence int64 `json:"sequence"`
+	Sequence int64 `json:"sequence" protobuf:"varint,3,opt,name=sequence"`
 }
 
 // PoolList is a list of pools.
@@ -206,8 +206,8 @@ type PoolList struct {
 	metav1.TypeMeta `json:",inline"`
 	// Standard list metadata.
 	// +optional
-	metav1.ListMeta `json:"metadata,omitempty"`
+	metav1.ListMeta `json:"metadata,omitempty" protobuf:"bytes,1,opt,name=metadata"`
 
 	// Items are the pools.
-	Items []Pool `json:"items"`
+	Items []Pool `json:"items" protobuf:"bytes,2,rep,name=items"`
 }

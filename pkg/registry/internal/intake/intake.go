@@ -4,6 +4,7 @@ package intake
 import (
 	"bytes"
 	"io"
+	"mime"
 	"net/http"
 	"slices"
 
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 )
 
 // Inspect returns a copy of the request to serve in its place, or the API error that refuses it.
@@ -22,11 +24,11 @@ func Inspect(request *http.Request, kind schema.GroupKind, name string, maxBytes
 		return nil, refusal
 	}
 	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
-	document, err := asJSON(body, request.Header.Get("Content-Type"))
+	problem, err := check(body, request.Header.Get("Content-Type"), kind.Kind)
 	if err != nil {
 		return nil, err
 	}
-	if problem := anyKind.scan(document); problem != nil {
+	if problem != nil {
 		return nil, apierrors.NewInvalid(kind, name, field.ErrorList{problem})
 	}
 	inspected, url := *request, *request.URL
@@ -38,15 +40,24 @@ func Inspect(request *http.Request, kind schema.GroupKind, name string, maxBytes
 	return &inspected, nil
 }
 
+func check(body []byte, contentType, kind string) (*field.Error, error) {
+	if mediaType, _, _ := mime.ParseMediaType(contentType); mediaType == runtime.ContentTypeProtobuf {
+		return scanProtobuf(body, kind), nil
+	}
+	document, err := asJSON(body, contentType)
+	if err != nil {
+		return nil, err
+	}
+	return anyKind.scan(document), nil
+}
+
 // Guard makes the decoders apply Inspect's checks. They see what the body does not
 // show: the result of a JSON patch, which can move any text into a quantity.
 func Guard(codecs runtime.NegotiatedSerializer) runtime.NegotiatedSerializer {
 	mediaTypes := slices.Clone(codecs.SupportedMediaTypes())
 	for i, info := range mediaTypes {
-		if info.EncodesAsText {
-			mediaTypes[i].Serializer = guardedSerializer{info.Serializer, info.MediaType}
-			mediaTypes[i].StrictSerializer = guardedSerializer{info.StrictSerializer, info.MediaType}
-		}
+		mediaTypes[i].Serializer = guardedSerializer{info.Serializer, info.MediaType}
+		mediaTypes[i].StrictSerializer = guardedSerializer{info.StrictSerializer, info.MediaType}
 	}
 	return guardedCodecs{codecs, mediaTypes}
 }
@@ -66,11 +77,11 @@ type guardedSerializer struct {
 func (s guardedSerializer) Decode(
 	data []byte, kind *schema.GroupVersionKind, into runtime.Object,
 ) (runtime.Object, *schema.GroupVersionKind, error) {
-	document, err := asJSON(data, s.mediaType)
+	problem, err := check(data, s.mediaType, ptr.Deref(kind, schema.GroupVersionKind{}).Kind)
 	if err != nil {
 		return nil, nil, err
 	}
-	if problem := anyKind.scan(document); problem != nil {
+	if problem != nil {
 		return nil, nil, problem
 	}
 	return s.Serializer.Decode(data, kind, into)

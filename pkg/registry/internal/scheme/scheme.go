@@ -4,7 +4,6 @@ package scheme
 import (
 	"net/url"
 	"reflect"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,8 +22,9 @@ var (
 	Published = newPublished()
 	// Scheme also has each kind as the generic server's internal version, in the same Go type.
 	Scheme = newScheme()
-	// Codecs has every encoding. Only the core kinds can use protobuf.
-	Codecs = serializer.NewCodecFactory(Scheme, serializer.WithStreamingCollectionEncodingToJSON())
+	// Codecs has every encoding.
+	Codecs = serializer.NewCodecFactory(Scheme, serializer.WithStreamingCollectionEncodingToJSON(),
+		serializer.WithStreamingCollectionEncodingToProtobuf())
 )
 
 func newPublished() *runtime.Scheme {
@@ -82,19 +82,3 @@ func addSelectable(s *runtime.Scheme, kind schema.GroupVersionKind, selectable f
 		return runtime.DefaultMetaV1FieldSelectorConversion(label, value)
 	}))
 }
-
-// WithoutProtobuf returns the encodings that berth's own kinds have. Offered protobuf,
-// the namespace controller would ask for it, and never finish a deletion.
-func WithoutProtobuf() runtime.NegotiatedSerializer {
-	mediaTypes := slices.DeleteFunc(slices.Clone(Codecs.SupportedMediaTypes()), func(info runtime.SerializerInfo) bool {
-		return info.MediaType == runtime.ContentTypeProtobuf
-	})
-	return textCodecs{Codecs, mediaTypes}
-}
-
-type textCodecs struct {
-	runtime.NegotiatedSerializer
-	mediaTypes []runtime.SerializerInfo
-}
-
-func (c textCodecs) SupportedMediaTypes() []runtime.SerializerInfo { return c.mediaTypes }

@@ -18,12 +18,15 @@ import (
 func TestRandomObjectsSurviveCopyingAndEveryEncoding(t *testing.T) {
 	random := fuzzer.FuzzerFor(metafuzzer.Funcs, rand.NewSource(1), scheme.Codecs)
 	codecs := []runtime.Codec{scheme.StorageCodec(v1alpha1.SchemeGroupVersion)}
-	for _, info := range scheme.WithoutProtobuf().SupportedMediaTypes() {
+	for _, info := range scheme.Codecs.SupportedMediaTypes() {
 		codecs = append(codecs,
 			scheme.Codecs.CodecForVersions(info.Serializer, info.StrictSerializer, v1alpha1.SchemeGroupVersion,
 				runtime.InternalGroupVersioner))
 	}
-	for _, kind := range []string{"Host", "Pod", "Pool", "Member", "Claim", "Binding", "BindingSet", "ClaimRenewal"} {
+	for _, kind := range []string{
+		"Host", "Pod", "Pool", "Member", "Claim", "Binding", "BindingSet", "ClaimRenewal", "ClaimSet", "ClaimRecord",
+		"ClaimReport", "MemberSecrets", "PoolView", "Explanation",
+	} {
 		for range 100 {
 			original, err := scheme.Scheme.New(v1alpha1.SchemeGroupVersion.WithKind(kind))
 			if err != nil {

@@ -2,7 +2,6 @@ package stored
 
 import (
 	"context"
-	"encoding/json"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -15,10 +14,8 @@ type Reserve func(size func() int) (release func(), err error)
 // upkeepBytes is what an update may add however full storage is: a report, a lease, or a record of who wrote a field.
 const upkeepBytes = 4 << 10
 
-func sizeOf(object runtime.Object) int {
-	encoded, _ := json.Marshal(object) // It was decoded a moment ago.
-	return len(encoded)
-}
+// sizeOf is about what an object takes in storage. Every served kind has the method.
+func sizeOf(object runtime.Object) int { return object.(interface{ Size() int }).Size() }
 
 // For reserves room for a new object.
 func (r Reserve) For(object runtime.Object) (release func(), err error) {

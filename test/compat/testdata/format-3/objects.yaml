@@ -3,13 +3,13 @@ items:
 - apiVersion: berth.dev/v1alpha1
   kind: Host
   metadata:
-    creationTimestamp: "2026-12-30T08:12:43Z"
+    creationTimestamp: "2026-12-30T23:53:27Z"
     generation: 1
     labels:
       zone: b
     name: busy
-    resourceVersion: "61439"
-    uid: 37ef3bd1-8976-46e9-b7fa-877254662473
+    resourceVersion: "241662"
+    uid: 7271f21c-7176-4cac-8aa1-f26868885b2e
   spec:
     allocatable:
       cpu: "1"
@@ -18,11 +18,11 @@ items:
     allocated:
       cpu: "1"
       pods: "2"
-    nodeUID: 58f25dbc-1300-4e43-af9b-2f9f180ec7fc
+    nodeUID: 2705819a-92ea-4ab1-960b-2583bbe51d1c
 - apiVersion: berth.dev/v1alpha1
   kind: Host
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     generation: 1
     managedFields:
     - apiVersion: berth.dev/v1alpha1
@@ -32,17 +32,17 @@ items:
           f:unschedulable: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: cordoned
-    resourceVersion: "69631"
-    uid: 280c6db1-a697-43ca-b796-be401dd93d16
+    resourceVersion: "61439"
+    uid: 11181f9a-5e0f-4525-a5c7-d96ea4c112fd
   spec:
     unschedulable: true
   status: {}
 - apiVersion: berth.dev/v1alpha1
   kind: Host
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     generation: 1
     labels:
       zone: a
@@ -62,10 +62,10 @@ items:
           f:taints: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: host
-    resourceVersion: "245759"
-    uid: 6745993b-38b4-45bc-92c7-93029227377a
+    resourceVersion: "241663"
+    uid: c3bb7365-a945-4f48-8623-2c5e1e7bb8d0
   spec:
     allocatable:
       cpu: "2"
@@ -73,7 +73,7 @@ items:
     taints:
     - effect: NoExecute
       key: gpu
-      timeAdded: "2026-12-30T08:12:46Z"
+      timeAdded: "2026-12-30T23:53:31Z"
       value: "true"
   status:
     allocated:
@@ -83,13 +83,13 @@ items:
 - apiVersion: berth.dev/v1alpha1
   kind: Host
   metadata:
-    creationTimestamp: "2026-12-30T08:12:43Z"
+    creationTimestamp: "2026-12-30T23:53:27Z"
     generation: 1
     labels:
       zone: a
     name: node
-    resourceVersion: "40959"
-    uid: fba250be-3335-4121-888d-74bf6e5dd2cc
+    resourceVersion: "53246"
+    uid: f4994174-6f07-4964-b271-51cecfe66f80
   spec:
     allocatable:
       cpu: "4"
@@ -98,11 +98,11 @@ items:
     allocated:
       cpu: "1"
       pods: "1"
-    nodeUID: 0b03f540-cfed-4373-a62e-f897984eecea
+    nodeUID: dd5083ac-8fa3-4795-a88f-2e6844b2eff9
 - apiVersion: berth.dev/v1alpha1
   kind: Host
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     generation: 1
     managedFields:
     - apiVersion: berth.dev/v1alpha1
@@ -114,10 +114,10 @@ items:
             f:cpu: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: small
-    resourceVersion: "245758"
-    uid: 3dd977d3-4ae8-4c05-8be8-6a150758bb2d
+    resourceVersion: "241661"
+    uid: 2a9c4573-af9e-468c-ac3a-58ed8688eceb
   spec:
     allocatable:
       cpu: "1"
@@ -130,7 +130,7 @@ items:
   metadata:
     annotations:
       example.com/task: t-2
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     generation: 2
     managedFields:
     - apiVersion: berth.dev/v1alpha1
@@ -147,11 +147,11 @@ items:
           f:tolerations: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: gang-0
     namespace: default
-    resourceVersion: "147454"
-    uid: 83aefd9a-40b8-434f-9d42-49d85fac89be
+    resourceVersion: "143358"
+    uid: 5baaab90-3985-46d9-95c4-1d4dcbc5565c
   spec:
     claims:
     - static
@@ -175,7 +175,7 @@ items:
   status:
     bindingSet: gang
     conditions:
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Bound
       status: "True"
@@ -184,7 +184,7 @@ items:
 - apiVersion: berth.dev/v1alpha1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     generation: 2
     labels:
       rank: "1"
@@ -200,11 +200,11 @@ items:
           f:tolerations: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: gang-1
     namespace: default
-    resourceVersion: "147455"
-    uid: 75ec3580-eb26-45f7-b4b8-08bc3d169a3f
+    resourceVersion: "143359"
+    uid: 0d9380dc-1071-4219-8403-971061a609a1
   spec:
     claims:
     - dynamic
@@ -216,7 +216,7 @@ items:
   status:
     bindingSet: gang
     conditions:
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Bound
       status: "True"
@@ -225,51 +225,7 @@ items:
 - apiVersion: berth.dev/v1alpha1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-30T08:12:44Z"
-    finalizers:
-    - berth.dev/protection
-    generation: 1
-    name: held
-    namespace: default
-    resourceVersion: "53247"
-    uid: 77553f9a-7a38-40ba-9d49-3bd717239ffa
-  spec:
-    host: busy
-    tolerations:
-    - effect: NoExecute
-      key: node.kubernetes.io/not-ready
-      operator: Exists
-      tolerationSeconds: 300
-    - effect: NoExecute
-      key: node.kubernetes.io/unreachable
-      operator: Exists
-      tolerationSeconds: 300
-  status:
-    clusterPod:
-      delivery: Held
-      holds:
-      - host: busy
-        renewTime: "2026-12-30T08:12:44.995869Z"
-      name: held
-      resourceVersion: "243"
-      uid: 5f5972a8-10ba-40e4-9e04-e0f6ad9e2ef7
-    conditions:
-    - lastTransitionTime: "2026-12-30T08:12:44Z"
-      message: the guard has let a write through, and the pod is not yet seen on its
-        node
-      reason: Held
-      status: "False"
-      type: Synced
-    - lastTransitionTime: "2026-12-30T08:12:44Z"
-      message: ""
-      reason: Bound
-      status: "True"
-      type: Scheduled
-    phase: Bound
-- apiVersion: berth.dev/v1alpha1
-  kind: Pod
-  metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     generation: 1
     managedFields:
     - apiVersion: berth.dev/v1alpha1
@@ -284,11 +240,11 @@ items:
           f:tolerations: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: late
     namespace: default
-    resourceVersion: "151551"
-    uid: 30c6ac93-8529-4a77-9248-a1867850c573
+    resourceVersion: "147455"
+    uid: 759b1968-1163-471e-9778-03b363f77adb
   spec:
     claims:
     - static
@@ -304,17 +260,18 @@ items:
 - apiVersion: berth.dev/v1alpha1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-30T08:12:44Z"
+    creationTimestamp: "2026-12-30T23:53:27Z"
     finalizers:
     - berth.dev/protection
     generation: 1
     name: preemptor
     namespace: default
     resourceVersion: "36863"
-    uid: 121a6094-e040-49d8-843f-5cab80189265
+    uid: e14243ad-a7dd-4dca-8f48-f201e2935ca0
   spec:
     host: busy
     priority: 10
+    record: true
     requests:
       cpu: "1"
     tolerations:
@@ -334,48 +291,49 @@ items:
           matchLabels:
             app: db
         topologyKey: zone
-      deadline: "2126-12-06T08:12:44.125157Z"
+      deadline: "2126-12-06T23:53:27.970100Z"
       delivery: Pending
-      gang: f4d3f6b6-7190-4d00-8a96-73b869b7909c
+      gang: 4aa71053-2abf-4bbf-943b-94e927ca9af6
       labels:
         app: db
       name: preemptor
-      nodeUID: 58f25dbc-1300-4e43-af9b-2f9f180ec7fc
-      resourceVersion: "242"
-      uid: 84b80c24-cbc7-4af6-8e05-e2c417b806f8
+      nodeUID: 2705819a-92ea-4ab1-960b-2583bbe51d1c
+      resourceVersion: "240"
+      uid: e496b856-7953-4400-9068-0a35f7688c43
       victims:
       - name: filler
         namespace: default
-        uid: 7ea5694e-e539-4947-95ac-0dd16a9c416e
+        uid: 25e0ceb3-ab0f-4898-a221-363403d90234
       whenBroken: Delete
     conditions:
-    - lastTransitionTime: "2026-12-30T08:12:44Z"
+    - lastTransitionTime: "2026-12-30T23:53:27Z"
       message: the pod's victims have not all gone yet
       reason: WaitingForVictims
       status: "False"
       type: Synced
-    - lastTransitionTime: "2026-12-30T08:12:44Z"
+    - lastTransitionTime: "2026-12-30T23:53:27Z"
       message: ""
       reason: Bound
       status: "True"
       type: Scheduled
-    lastSyncTime: "2026-12-30T08:12:44Z"
+    lastSyncTime: "2026-12-30T23:53:28Z"
     phase: Bound
 - apiVersion: berth.dev/v1alpha1
   kind: Pod
   metadata:
     annotations:
       example.com/task: t-1
-    creationTimestamp: "2026-12-30T08:12:44Z"
+    creationTimestamp: "2026-12-30T23:53:27Z"
     finalizers:
     - berth.dev/protection
     generation: 1
     name: real
     namespace: default
-    resourceVersion: "28671"
-    uid: 4c6a50d1-9868-4c11-9513-7e7fab8aef03
+    resourceVersion: "32767"
+    uid: 3e92f128-592b-46ca-8c35-ff9099be7650
   spec:
     host: node
+    record: true
     requests:
       cpu: "1"
     tolerations:
@@ -391,35 +349,35 @@ items:
     bindingSet: real
     clusterPod:
       delivery: Pending
-      gang: cef1214e-7dd8-4b01-ba37-8150a157768b
+      gang: c2055e0c-39c6-4c89-8935-3d6f14ad102e
       name: real
-      nodeUID: 0b03f540-cfed-4373-a62e-f897984eecea
+      nodeUID: dd5083ac-8fa3-4795-a88f-2e6844b2eff9
       reservations:
       - claim: data
-        claimUID: 567d6206-9cb8-48a0-a200-be2a6b62282c
+        claimUID: f716d240-ffc8-4029-8866-342178bff9b6
         volume: volume
-      resourceVersion: "238"
-      uid: 4f5f2e5a-84b2-4715-b8de-0660ebae54c1
+      resourceVersion: "236"
+      uid: e9fe13b0-57e9-45dd-a87a-4522cbb01753
       volumeClaims:
       - data
       volumesRequested: true
     conditions:
-    - lastTransitionTime: "2026-12-30T08:12:44Z"
+    - lastTransitionTime: "2026-12-30T23:53:27Z"
       message: the cluster has not yet bound all of the pod's claims
       reason: WaitingForVolumes
       status: "False"
       type: Synced
-    - lastTransitionTime: "2026-12-30T08:12:44Z"
+    - lastTransitionTime: "2026-12-30T23:53:27Z"
       message: ""
       reason: Bound
       status: "True"
       type: Scheduled
-    lastSyncTime: "2026-12-30T08:12:44Z"
+    lastSyncTime: "2026-12-30T23:53:27Z"
     phase: Bound
 - apiVersion: berth.dev/v1alpha1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     generation: 1
     managedFields:
     - apiVersion: berth.dev/v1alpha1
@@ -429,16 +387,16 @@ items:
           f:host: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: rejected
     namespace: default
-    resourceVersion: "155647"
-    uid: 76fc135b-e92c-4ca3-b7d4-85090b64e168
+    resourceVersion: "151551"
+    uid: bbe02e1d-6113-4b28-bfff-63e0f5ea0d36
   spec:
     host: host
   status:
     conditions:
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: 'host "host" did not admit the pod: UntoleratedTaint: host "host" has
         the taint gpu=true:NoExecute, which the pod does not tolerate'
       reason: Conflict
@@ -451,7 +409,7 @@ items:
 - apiVersion: berth.dev/v1alpha1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     generation: 2
     managedFields:
     - apiVersion: berth.dev/v1alpha1
@@ -464,11 +422,11 @@ items:
             f:cpu: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: urgent
     namespace: default
-    resourceVersion: "217087"
-    uid: 73e0e044-f00b-48d8-91c3-39b4d2fef7be
+    resourceVersion: "212991"
+    uid: 461dedc0-363e-437a-8382-a8c0c6822473
   spec:
     host: small
     priority: 10
@@ -476,7 +434,7 @@ items:
       cpu: "1"
   status:
     conditions:
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Bound
       status: "True"
@@ -485,7 +443,7 @@ items:
 - apiVersion: berth.dev/v1alpha1
   kind: Pod
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     generation: 1
     managedFields:
     - apiVersion: berth.dev/v1alpha1
@@ -498,18 +456,18 @@ items:
             f:cpu: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: victim
     namespace: default
-    resourceVersion: "217086"
-    uid: 48c00c86-41b4-48db-b927-bc181bc76f17
+    resourceVersion: "212990"
+    uid: 2160c08d-f2c0-4033-8e5d-6ff344be6486
   spec:
     host: small
     requests:
       cpu: "1"
   status:
     conditions:
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Bound
       status: "True"
@@ -520,7 +478,7 @@ items:
 - apiVersion: berth.dev/v1alpha1
   kind: Pool
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     finalizers:
     - berth.dev/protection
     generation: 1
@@ -535,10 +493,10 @@ items:
           f:reclaimPolicy: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: clusters
-    resourceVersion: "233471"
-    uid: c05102bb-c418-4780-acba-a0c039037c67
+    resourceVersion: "229375"
+    uid: 9da69da9-f0b8-4df4-9066-538e3ade42fd
   spec:
     bindingMode: Immediate
     maxLifetime: 876000h0m0s
@@ -548,20 +506,20 @@ items:
   status:
     claimed: 1
     conditions:
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Synced
       status: "True"
       type: Synced
     installing: 0
-    lastSyncTime: "2026-12-30T08:12:47Z"
+    lastSyncTime: "2026-12-30T23:53:32Z"
     members: 1
     ready: 0
     waiting: 1
 - apiVersion: berth.dev/v1alpha1
   kind: Pool
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     finalizers:
     - berth.dev/protection
     generation: 1
@@ -581,10 +539,10 @@ items:
               f:storage: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: disks
-    resourceVersion: "188415"
-    uid: b9c58d3a-e39c-4b0a-be36-b4b26ded1cc9
+    resourceVersion: "176127"
+    uid: 47753786-13b0-45eb-ba84-512d665d0488
   spec:
     bindingMode: WaitForHost
     namespaces:
@@ -597,20 +555,20 @@ items:
   status:
     claimed: 2
     conditions:
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Synced
       status: "True"
       type: Synced
     installing: 0
-    lastSyncTime: "2026-12-30T08:12:46Z"
+    lastSyncTime: "2026-12-30T23:53:31Z"
     members: 2
     ready: 0
     waiting: 0
 - apiVersion: berth.dev/v1alpha1
   kind: Pool
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     finalizers:
     - berth.dev/protection
     generation: 1
@@ -640,10 +598,10 @@ items:
             f:Cleaning: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: phones
-    resourceVersion: "212991"
-    uid: 85dd1c98-0921-4a9e-9628-1d91eac1d209
+    resourceVersion: "196607"
+    uid: 6127a826-fa64-46d1-907f-499a9808a960
   spec:
     bindingMode: Immediate
     choice: LeastRecentlyUsed
@@ -666,20 +624,20 @@ items:
   status:
     claimed: 2
     conditions:
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Synced
       status: "True"
       type: Synced
     installing: 0
-    lastSyncTime: "2026-12-30T08:12:46Z"
+    lastSyncTime: "2026-12-30T23:53:31Z"
     members: 2
     ready: 0
     waiting: 2
 - apiVersion: berth.dev/v1alpha1
   kind: Pool
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     finalizers:
     - berth.dev/protection
     generation: 1
@@ -703,10 +661,10 @@ items:
               f:os: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: spares
-    resourceVersion: "94207"
-    uid: 727d37db-ec36-4479-92a3-cf80ec3bb291
+    resourceVersion: "86015"
+    uid: b5ecf6a5-5b8d-4ee8-af77-ad5ddf0fd3ee
   spec:
     bindingMode: Immediate
     maxSize: 2
@@ -722,13 +680,13 @@ items:
   status:
     claimed: 0
     conditions:
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Synced
       status: "True"
       type: Synced
     installing: 1
-    lastSyncTime: "2026-12-30T08:12:46Z"
+    lastSyncTime: "2026-12-30T23:53:31Z"
     members: 1
     ready: 0
     waiting: 0
@@ -737,7 +695,7 @@ items:
   metadata:
     annotations:
       claim.berth.dev/job: "7"
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     finalizers:
     - berth.dev/protection
     generation: 1
@@ -759,10 +717,10 @@ items:
           f:pool: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: cluster
-    resourceVersion: "106495"
-    uid: e6eec239-6dbb-43fc-ab29-221e656cd647
+    resourceVersion: "98303"
+    uid: be30f643-1371-46ee-8efc-962c4da1c931
   spec:
     details:
       url: https://cluster.example.com
@@ -772,19 +730,19 @@ items:
     claimRef:
       name: holder
       namespace: default
-      uid: 614294f8-4897-49a4-990d-e3b01352151b
-    fencingToken: 1569638317950
+      uid: 83f2421a-68c2-4080-a69a-28c4a80a9955
+    fencingToken: 1572460550500
     history:
     - claim: default/holder
-      from: "2026-12-30T08:12:46.768464Z"
+      from: "2026-12-30T23:53:31.593738Z"
       user: berth-admin
-    sequence: 196608
+    sequence: 180224
     state: Hibernating
-    stateTime: "2026-12-30T08:12:46.746656Z"
+    stateTime: "2026-12-30T23:53:31.547047Z"
 - apiVersion: berth.dev/v1alpha1
   kind: Member
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     finalizers:
     - berth.dev/protection
     generation: 1
@@ -801,10 +759,10 @@ items:
           f:pool: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: disk
-    resourceVersion: "147454"
-    uid: bda802b4-ca5c-45ef-88c0-95a08b27222b
+    resourceVersion: "143358"
+    uid: e15534a2-2d78-4e1e-b511-9a99a4facb16
   spec:
     capacity:
       storage: 10Gi
@@ -817,25 +775,25 @@ items:
     claimRef:
       name: static
       namespace: default
-      uid: d1469269-3d29-4390-917a-c0662aff8371
-    fencingToken: 1569638317960
+      uid: 69c6916c-d542-4a7a-a798-b6d7a690dab1
+    fencingToken: 1572460550511
     history:
     - claim: default/static
-      from: "2026-12-30T08:12:46.846052Z"
+      from: "2026-12-30T23:53:31.736480Z"
       user: berth-admin
-    sequence: 188416
+    sequence: 172032
     state: Running
-    stateTime: "2026-12-30T08:12:46.742172Z"
+    stateTime: "2026-12-30T23:53:31.540017Z"
 - apiVersion: berth.dev/v1alpha1
   kind: Member
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     finalizers:
     - berth.dev/protection
     generation: 1
-    name: disks-2wdcqmjv
-    resourceVersion: "147455"
-    uid: 20170793-156c-4229-bc85-7a71ce43cdd7
+    name: disks-5j2b4ctx
+    resourceVersion: "143359"
+    uid: a0a7adef-a4bd-4829-8da6-23061a2131a4
   spec:
     capacity:
       storage: 1Gi
@@ -846,21 +804,21 @@ items:
     claimRef:
       name: dynamic
       namespace: default
-      uid: 739dd28c-a12d-4111-b804-0c727fe900ff
-    fencingToken: 1569638317960
+      uid: 294720df-5a25-468a-bc46-36c480587e79
+    fencingToken: 1572460550511
     history:
     - claim: default/dynamic
-      from: "2026-12-30T08:12:46.846052Z"
+      from: "2026-12-30T23:53:31.736480Z"
       user: berth-admin
-    sequence: 286720
+    sequence: 278528
     serverMade: true
     state: Installing
-    stateTime: "2026-12-30T08:12:46.846052Z"
+    stateTime: "2026-12-30T23:53:31.736480Z"
     templateHash: 803da8ee0a52a2d6
 - apiVersion: berth.dev/v1alpha1
   kind: Member
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     finalizers:
     - berth.dev/protection
     - example.com/teardown
@@ -874,10 +832,10 @@ items:
           f:pool: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: phone-0
-    resourceVersion: "241663"
-    uid: 6d9531b1-ca3f-4727-9623-ce27a10de761
+    resourceVersion: "237567"
+    uid: 2ea27b11-541b-4a73-b2da-cfdeeaf1bb8b
   spec:
     initialState: Running
     pool: phones
@@ -885,20 +843,20 @@ items:
     claimRef:
       name: served-0
       namespace: default
-      uid: 31bc5aa8-5786-4d79-9bec-5de50db95bef
-    fencingToken: 1569638317971
+      uid: fe2ddbd8-89aa-4e1b-8297-0478a9fb51c7
+    fencingToken: 1572460550522
     history:
     - claim: default/served-0
-      from: "2026-12-30T08:12:46.885452Z"
+      from: "2026-12-30T23:53:31.831712Z"
       user: berth-admin
     report: it smokes
-    sequence: 335872
+    sequence: 327680
     state: Running
-    stateTime: "2026-12-30T08:12:46.863888Z"
+    stateTime: "2026-12-30T23:53:31.771612Z"
 - apiVersion: berth.dev/v1alpha1
   kind: Member
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     finalizers:
     - berth.dev/protection
     - example.com/teardown
@@ -913,10 +871,10 @@ items:
           f:unschedulable: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: phone-1
-    resourceVersion: "192511"
-    uid: e966951f-e011-40af-8b22-0105b2e7abe2
+    resourceVersion: "188415"
+    uid: f4ad8578-fcab-4941-b8e3-939307b19416
   spec:
     initialState: Running
     pool: phones
@@ -925,42 +883,42 @@ items:
     claimRef:
       name: served-1
       namespace: default
-      uid: 3a4805ca-180a-4042-826b-ede701852e27
-    fencingToken: 1569638317971
+      uid: e01e6978-7015-4db0-b930-1d66d88151f0
+    fencingToken: 1572460550522
     history:
     - claim: default/served-1
-      from: "2026-12-30T08:12:46.885452Z"
+      from: "2026-12-30T23:53:31.831712Z"
       user: berth-admin
-    sequence: 352256
+    sequence: 344064
     state: Running
-    stateTime: "2026-12-30T08:12:46.867079Z"
+    stateTime: "2026-12-30T23:53:31.790351Z"
 - apiVersion: berth.dev/v1alpha1
   kind: Member
   metadata:
     annotations:
       a: b
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     finalizers:
     - berth.dev/protection
     generation: 1
     labels:
       os: linux
-    name: spares-6p8fgdmn
-    resourceVersion: "94207"
-    uid: 70e75d56-4181-4c31-9ce7-21d4963ef1ce
+    name: spares-7sr69drp
+    resourceVersion: "86015"
+    uid: 15e8b422-a443-431c-a681-8bb9e06bbd81
   spec:
     initialState: Installing
     pool: spares
   status:
-    sequence: 180224
+    sequence: 163840
     serverMade: true
     state: Installing
-    stateTime: "2026-12-30T08:12:46.724350Z"
+    stateTime: "2026-12-30T23:53:31.481410Z"
     templateHash: 67b92199e4afdd97
 - apiVersion: berth.dev/v1alpha1
   kind: Claim
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     finalizers:
     - berth.dev/protection
     generation: 1
@@ -973,47 +931,47 @@ items:
           f:whenEmpty: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: dynamic
     namespace: default
-    resourceVersion: "147455"
-    uid: 739dd28c-a12d-4111-b804-0c727fe900ff
+    resourceVersion: "143359"
+    uid: 294720df-5a25-468a-bc46-36c480587e79
   spec:
     pool: disks
     whenEmpty: Wait
   status:
-    boundTime: "2026-12-30T08:12:46.846052Z"
+    boundTime: "2026-12-30T23:53:31.736480Z"
     conditions:
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Bound
       status: "True"
       type: Assigned
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: MemberInstalling
       status: "False"
       type: Ready
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: MemberInstalling
       status: "False"
       type: Initialized
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Synced
       status: "True"
       type: Synced
-    fencingToken: 1569638317960
-    lastSyncTime: "2026-12-30T08:12:46Z"
-    member: disks-2wdcqmjv
+    fencingToken: 1572460550511
+    lastSyncTime: "2026-12-30T23:53:31Z"
+    member: disks-5j2b4ctx
     phase: Bound
     requestedBy: berth-admin
-    sequence: 245760
+    sequence: 237568
 - apiVersion: berth.dev/v1alpha1
   kind: Claim
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     finalizers:
     - berth.dev/protection
     generation: 1
@@ -1033,11 +991,11 @@ items:
           f:whenEmpty: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: holder
     namespace: default
-    resourceVersion: "106495"
-    uid: 614294f8-4897-49a4-990d-e3b01352151b
+    resourceVersion: "98303"
+    uid: 83f2421a-68c2-4080-a69a-28c4a80a9955
   spec:
     leaseDuration: 876000h0m0s
     lifetime: 876000h0m0s
@@ -1053,142 +1011,142 @@ items:
     terminationGracePeriodSeconds: 1
     whenEmpty: Refuse
   status:
-    boundTime: "2026-12-30T08:12:46.768464Z"
+    boundTime: "2026-12-30T23:53:31.593738Z"
     conditions:
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Bound
       status: "True"
       type: Assigned
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: MemberHibernating
       status: "False"
       type: Ready
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: MemberHibernating
       status: "False"
       type: Initialized
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Synced
       status: "True"
       type: Synced
     details:
       url: https://cluster.example.com
-    expiresAt: "2126-12-06T08:12:47Z"
-    fencingToken: 1569638317950
-    gracefulEndTime: "2126-12-06T08:12:47Z"
-    lastSyncTime: "2026-12-30T08:12:46Z"
+    expiresAt: "2126-12-06T23:53:32Z"
+    fencingToken: 1572460550500
+    gracefulEndTime: "2126-12-06T23:53:32Z"
+    lastSyncTime: "2026-12-30T23:53:31Z"
     member: cluster
     phase: Bound
-    renewTime: "2026-12-30T08:12:46.768464Z"
+    renewTime: "2026-12-30T23:53:31.593738Z"
     requestedBy: berth-admin
-    sequence: 204800
+    sequence: 188416
 - apiVersion: berth.dev/v1alpha1
   kind: Claim
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     finalizers:
     - berth.dev/protection
     generation: 1
     name: served-0
     namespace: default
-    resourceVersion: "192510"
-    uid: 31bc5aa8-5786-4d79-9bec-5de50db95bef
+    resourceVersion: "188414"
+    uid: fe2ddbd8-89aa-4e1b-8297-0478a9fb51c7
   spec:
     leaseDuration: 876000h0m0s
     pool: phones
     priority: 5
     whenEmpty: Wait
   status:
-    boundTime: "2026-12-30T08:12:46.885452Z"
+    boundTime: "2026-12-30T23:53:31.831712Z"
     claimSet: served
     claimSetSize: 2
     conditions:
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Bound
       status: "True"
       type: Assigned
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: MemberRunning
       status: "True"
       type: Ready
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: MemberRunning
       status: "True"
       type: Initialized
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Synced
       status: "True"
       type: Synced
-    expiresAt: "2126-12-06T08:12:47Z"
-    fencingToken: 1569638317971
-    lastSyncTime: "2026-12-30T08:12:46Z"
+    expiresAt: "2126-12-06T23:53:32Z"
+    fencingToken: 1572460550522
+    lastSyncTime: "2026-12-30T23:53:31Z"
     member: phone-0
     phase: Bound
-    renewTime: "2026-12-30T08:12:46.885452Z"
+    renewTime: "2026-12-30T23:53:31.831712Z"
     requestedBy: berth-admin
-    sequence: 376832
+    sequence: 368640
 - apiVersion: berth.dev/v1alpha1
   kind: Claim
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     finalizers:
     - berth.dev/protection
     generation: 1
     name: served-1
     namespace: default
-    resourceVersion: "192511"
-    uid: 3a4805ca-180a-4042-826b-ede701852e27
+    resourceVersion: "188415"
+    uid: e01e6978-7015-4db0-b930-1d66d88151f0
   spec:
     leaseDuration: 876000h0m0s
     member: phone-1
     pool: phones
     whenEmpty: Wait
   status:
-    boundTime: "2026-12-30T08:12:46.885452Z"
+    boundTime: "2026-12-30T23:53:31.831712Z"
     claimSet: served
     claimSetSize: 2
     conditions:
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Bound
       status: "True"
       type: Assigned
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: MemberRunning
       status: "True"
       type: Ready
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: MemberRunning
       status: "True"
       type: Initialized
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Synced
       status: "True"
       type: Synced
-    expiresAt: "2126-12-06T08:12:47Z"
-    fencingToken: 1569638317971
+    expiresAt: "2126-12-06T23:53:32Z"
+    fencingToken: 1572460550522
     ignoresCordon: true
-    lastSyncTime: "2026-12-30T08:12:46Z"
+    lastSyncTime: "2026-12-30T23:53:31Z"
     member: phone-1
     phase: Bound
-    renewTime: "2026-12-30T08:12:46.885452Z"
+    renewTime: "2026-12-30T23:53:31.831712Z"
     requestedBy: berth-admin
-    sequence: 376832
+    sequence: 368640
 - apiVersion: berth.dev/v1alpha1
   kind: Claim
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     finalizers:
     - berth.dev/protection
     generation: 1
@@ -1205,11 +1163,11 @@ items:
           f:whenEmpty: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: static
     namespace: default
-    resourceVersion: "147454"
-    uid: d1469269-3d29-4390-917a-c0662aff8371
+    resourceVersion: "143358"
+    uid: 69c6916c-d542-4a7a-a798-b6d7a690dab1
   spec:
     pool: disks
     requests:
@@ -1217,38 +1175,38 @@ items:
     singlePod: true
     whenEmpty: Wait
   status:
-    boundTime: "2026-12-30T08:12:46.846052Z"
+    boundTime: "2026-12-30T23:53:31.736480Z"
     conditions:
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Bound
       status: "True"
       type: Assigned
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: MemberRunning
       status: "True"
       type: Ready
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: MemberRunning
       status: "True"
       type: Initialized
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Synced
       status: "True"
       type: Synced
-    fencingToken: 1569638317960
-    lastSyncTime: "2026-12-30T08:12:46Z"
+    fencingToken: 1572460550511
+    lastSyncTime: "2026-12-30T23:53:31Z"
     member: disk
     phase: Bound
     requestedBy: berth-admin
-    sequence: 237568
+    sequence: 229376
 - apiVersion: berth.dev/v1alpha1
   kind: Claim
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     finalizers:
     - berth.dev/protection
     generation: 1
@@ -1261,51 +1219,51 @@ items:
           f:whenEmpty: {}
       manager: kubectl-create
       operation: Update
-      time: "2026-12-30T08:12:46Z"
+      time: "2026-12-30T23:53:31Z"
     name: waiter
     namespace: default
-    resourceVersion: "114687"
-    uid: a0c88601-b33f-4759-b3cf-f6d4c53d04f4
+    resourceVersion: "110591"
+    uid: c1376e04-947b-4a82-93f7-0ec974c2e0f8
   spec:
     pool: clusters
     whenEmpty: Wait
   status:
     conditions:
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: pool "clusters" has no free member that satisfies the claim
       reason: NoMemberAvailable
       status: "False"
       type: Assigned
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: NotAssigned
       status: "False"
       type: Ready
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: NotAssigned
       status: "False"
       type: Initialized
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Synced
       status: "True"
       type: Synced
-    lastSyncTime: "2026-12-30T08:12:46Z"
+    lastSyncTime: "2026-12-30T23:53:31Z"
     phase: Pending
     requestedBy: berth-admin
-    sequence: 221184
+    sequence: 212992
 - apiVersion: berth.dev/v1alpha1
   kind: Claim
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     finalizers:
     - berth.dev/protection
     generation: 1
     name: waiting-0
     namespace: default
-    resourceVersion: "196606"
-    uid: 06bf8d72-5878-4e09-a872-6f40248858b6
+    resourceVersion: "192510"
+    uid: 46f6fa21-66d3-4d43-8b18-bc6545a44bf9
   spec:
     leaseDuration: 876000h0m0s
     pool: phones
@@ -1314,44 +1272,44 @@ items:
     claimSet: waiting
     claimSetSize: 2
     conditions:
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: set "waiting" cannot have a member for each of its claims yet, or the
         namespace holds as many as the pool's maxPerNamespace allows
       reason: NoMemberAvailable
       status: "False"
       type: Assigned
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: NotAssigned
       status: "False"
       type: Ready
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: NotAssigned
       status: "False"
       type: Initialized
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Synced
       status: "True"
       type: Synced
-    expiresAt: "2126-12-06T08:12:47Z"
-    lastSyncTime: "2026-12-30T08:12:46Z"
+    expiresAt: "2126-12-06T23:53:32Z"
+    lastSyncTime: "2026-12-30T23:53:31Z"
     phase: Pending
-    renewTime: "2026-12-30T08:12:46.890373Z"
+    renewTime: "2026-12-30T23:53:31.844705Z"
     requestedBy: berth-admin
-    sequence: 385024
+    sequence: 376832
 - apiVersion: berth.dev/v1alpha1
   kind: Claim
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
+    creationTimestamp: "2026-12-30T23:53:31Z"
     finalizers:
     - berth.dev/protection
     generation: 1
     name: waiting-1
     namespace: default
-    resourceVersion: "196607"
-    uid: f7c96699-f727-4554-8817-2dfc22d9ee77
+    resourceVersion: "192511"
+    uid: b0b6ab60-7216-43c6-9eda-3c10ae63dc88
   spec:
     leaseDuration: 876000h0m0s
     member: phone-1
@@ -1361,54 +1319,54 @@ items:
     claimSet: waiting
     claimSetSize: 2
     conditions:
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: set "waiting" cannot have a member for each of its claims yet, or the
         namespace holds as many as the pool's maxPerNamespace allows
       reason: NoMemberAvailable
       status: "False"
       type: Assigned
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: NotAssigned
       status: "False"
       type: Ready
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: NotAssigned
       status: "False"
       type: Initialized
-    - lastTransitionTime: "2026-12-30T08:12:46Z"
+    - lastTransitionTime: "2026-12-30T23:53:31Z"
       message: ""
       reason: Synced
       status: "True"
       type: Synced
-    expiresAt: "2126-12-06T08:12:47Z"
+    expiresAt: "2126-12-06T23:53:32Z"
     ignoresCordon: true
-    lastSyncTime: "2026-12-30T08:12:46Z"
+    lastSyncTime: "2026-12-30T23:53:31Z"
     phase: Pending
-    renewTime: "2026-12-30T08:12:46.890373Z"
+    renewTime: "2026-12-30T23:53:31.844705Z"
     requestedBy: berth-admin
-    sequence: 385024
+    sequence: 376832
 - apiVersion: v1
   count: 1
   eventTime: null
-  firstTimestamp: "2026-12-30T08:12:46Z"
+  firstTimestamp: "2026-12-30T23:53:31Z"
   involvedObject:
     apiVersion: berth.dev/v1alpha1
     kind: Pod
     name: rejected
     namespace: default
-    uid: 76fc135b-e92c-4ca3-b7d4-85090b64e168
+    uid: bbe02e1d-6113-4b28-bfff-63e0f5ea0d36
   kind: Event
-  lastTimestamp: "2026-12-30T08:12:46Z"
+  lastTimestamp: "2026-12-30T23:53:31Z"
   message: 'host "host" did not admit the pod: UntoleratedTaint: host "host" has the
     taint gpu=true:NoExecute, which the pod does not tolerate'
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
-    name: rejected.18f5f9e00b07ad8c
+    creationTimestamp: "2026-12-30T23:53:31Z"
+    name: rejected.18f62d362519ef0e
     namespace: default
-    resourceVersion: "163839"
-    uid: 9c294b95-c2e3-455c-9a33-d69598353b46
+    resourceVersion: "155647"
+    uid: 5b7189d8-c76e-4859-ab94-5008fe174816
   reason: UntoleratedTaint
   reportingComponent: berth
   reportingInstance: ""
@@ -1418,22 +1376,22 @@ items:
 - apiVersion: v1
   count: 1
   eventTime: null
-  firstTimestamp: "2026-12-30T08:12:46Z"
+  firstTimestamp: "2026-12-30T23:53:31Z"
   involvedObject:
     apiVersion: berth.dev/v1alpha1
     kind: Pod
     name: victim
     namespace: default
-    uid: 48c00c86-41b4-48db-b927-bc181bc76f17
+    uid: 2160c08d-f2c0-4033-8e5d-6ff344be6486
   kind: Event
-  lastTimestamp: "2026-12-30T08:12:46Z"
+  lastTimestamp: "2026-12-30T23:53:31Z"
   message: preempted from host "small" by a pod of higher priority
   metadata:
-    creationTimestamp: "2026-12-30T08:12:46Z"
-    name: victim.18f5f9e00ef7b3ee
+    creationTimestamp: "2026-12-30T23:53:31Z"
+    name: victim.18f62d36310e9d7c
     namespace: default
-    resourceVersion: "221183"
-    uid: ec16f770-0db0-446c-900c-452944309abc
+    resourceVersion: "217087"
+    uid: 25844413-1f54-4aac-a35c-b04adac6782c
   reason: Preempted
   reportingComponent: berth
   reportingInstance: ""

@@ -1,9 +1,7 @@
 package traffic
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -87,11 +85,8 @@ func (r *Run) decode(resource model.Resource, value []byte) (history.Object, boo
 	if blank[resource] == nil {
 		return history.Object{}, false
 	}
-	if bytes.HasPrefix(value, []byte("\x00b")) {
-		value = value[4:]
-	}
 	object := blank[resource].DeepCopyObject()
-	if err := json.Unmarshal(bytes.TrimPrefix(value, []byte("berth:json:")), object); err != nil {
+	if err := harness.DecodeStored(value, object); err != nil {
 		r.surprise(fmt.Errorf("etcd holds %q: %w", value, err))
 	}
 	summary, run := summarize(object, r.began)

@@ -1,8 +1,6 @@
 package witness
 
 import (
-	"bytes"
-	"encoding/json"
 	"path"
 	"slices"
 	"strconv"
@@ -12,11 +10,11 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/test/cluster/robustness/internal/history"
+	"berth.dev/berth/test/internal/harness"
 )
 
 // What clients must do so that the history can tell who did what.
@@ -61,25 +59,11 @@ func put[T, S any](into *map[string]*T, name string, value []byte, sumUp func(*S
 		return nil
 	}
 	stored := new(S)
-	if err := unmarshal(value, stored); err != nil {
+	if err := harness.DecodeStored(value, stored); err != nil {
 		return err
 	}
 	(*into)[name] = sumUp(stored)
 	return nil
-}
-
-// unmarshal does not look at the version. kube-apiserver 1.34 stores a ResourceClaim as v1beta2, which has v1's fields.
-func unmarshal(value []byte, into any) error {
-	wrapped, isCore := bytes.CutPrefix(value, []byte("k8s\x00"))
-	if !isCore {
-		_, text, _ := bytes.Cut(value, []byte("berth:json:"))
-		return json.Unmarshal(text, into)
-	}
-	var envelope runtime.Unknown
-	if err := envelope.Unmarshal(wrapped); err != nil {
-		return err
-	}
-	return into.(interface{ Unmarshal([]byte) error }).Unmarshal(envelope.Raw)
 }
 
 // number gives 0 for an annotation that is missing.

@@ -37,6 +37,7 @@ func newBindings(c *BerthV1alpha1Client, namespace string) *bindings {
 			scheme.ParameterCodec,
 			namespace,
 			func() *berthv1alpha1.Binding { return &berthv1alpha1.Binding{} },
+			gentype.PrefersProtobuf[*berthv1alpha1.Binding](),
 		),
 	}
 }

@@ -37,6 +37,7 @@ func newBindingSets(c *BerthV1alpha1Client, namespace string) *bindingSets {
 			scheme.ParameterCodec,
 			namespace,
 			func() *berthv1alpha1.BindingSet { return &berthv1alpha1.BindingSet{} },
+			gentype.PrefersProtobuf[*berthv1alpha1.BindingSet](),
 		),
 	}
 }

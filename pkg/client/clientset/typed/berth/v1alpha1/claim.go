@@ -58,6 +58,7 @@ func newClaims(c *BerthV1alpha1Client, namespace string) *claims {
 			namespace,
 			func() *berthv1alpha1.Claim { return &berthv1alpha1.Claim{} },
 			func() *berthv1alpha1.ClaimList { return &berthv1alpha1.ClaimList{} },
+			gentype.PrefersProtobuf[*berthv1alpha1.Claim](),
 		),
 	}
 }
@@ -66,6 +67,7 @@ func newClaims(c *BerthV1alpha1Client, namespace string) *claims {
 func (c *claims) Renew(ctx context.Context, claimName string, claimRenewal *berthv1alpha1.ClaimRenewal, opts v1.CreateOptions) (result *berthv1alpha1.ClaimRenewal, err error) {
 	result = &berthv1alpha1.ClaimRenewal{}
 	err = c.GetClient().Post().
+		UseProtobufAsDefault().
 		Namespace(c.GetNamespace()).
 		Resource("claims").
 		Name(claimName).
@@ -81,6 +83,7 @@ func (c *claims) Renew(ctx context.Context, claimName string, claimRenewal *bert
 func (c *claims) Report(ctx context.Context, claimName string, claimReport *berthv1alpha1.ClaimReport, opts v1.CreateOptions) (result *berthv1alpha1.ClaimReport, err error) {
 	result = &berthv1alpha1.ClaimReport{}
 	err = c.GetClient().Post().
+		UseProtobufAsDefault().
 		Namespace(c.GetNamespace()).
 		Resource("claims").
 		Name(claimName).
@@ -96,6 +99,7 @@ func (c *claims) Report(ctx context.Context, claimName string, claimReport *bert
 func (c *claims) Why(ctx context.Context, claimName string, options v1.GetOptions) (result *berthv1alpha1.Explanation, err error) {
 	result = &berthv1alpha1.Explanation{}
 	err = c.GetClient().Get().
+		UseProtobufAsDefault().
 		Namespace(c.GetNamespace()).
 		Resource("claims").
 		Name(claimName).
@@ -110,6 +114,7 @@ func (c *claims) Why(ctx context.Context, claimName string, options v1.GetOption
 func (c *claims) GetSecrets(ctx context.Context, claimName string, options v1.GetOptions) (result *berthv1alpha1.MemberSecrets, err error) {
 	result = &berthv1alpha1.MemberSecrets{}
 	err = c.GetClient().Get().
+		UseProtobufAsDefault().
 		Namespace(c.GetNamespace()).
 		Resource("claims").
 		Name(claimName).

@@ -38,6 +38,7 @@ func newClaimRecords(c *BerthV1alpha1Client, namespace string) *claimRecords {
 			namespace,
 			func() *berthv1alpha1.ClaimRecord { return &berthv1alpha1.ClaimRecord{} },
 			func() *berthv1alpha1.ClaimRecordList { return &berthv1alpha1.ClaimRecordList{} },
+			gentype.PrefersProtobuf[*berthv1alpha1.ClaimRecord](),
 		),
 	}
 }

@@ -37,6 +37,7 @@ func newClaimSets(c *BerthV1alpha1Client, namespace string) *claimSets {
 			scheme.ParameterCodec,
 			namespace,
 			func() *berthv1alpha1.ClaimSet { return &berthv1alpha1.ClaimSet{} },
+			gentype.PrefersProtobuf[*berthv1alpha1.ClaimSet](),
 		),
 	}
 }

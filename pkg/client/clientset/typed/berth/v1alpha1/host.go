@@ -53,6 +53,7 @@ func newHosts(c *BerthV1alpha1Client) *hosts {
 			"",
 			func() *berthv1alpha1.Host { return &berthv1alpha1.Host{} },
 			func() *berthv1alpha1.HostList { return &berthv1alpha1.HostList{} },
+			gentype.PrefersProtobuf[*berthv1alpha1.Host](),
 		),
 	}
 }

@@ -56,6 +56,7 @@ func newMembers(c *BerthV1alpha1Client) *members {
 			"",
 			func() *berthv1alpha1.Member { return &berthv1alpha1.Member{} },
 			func() *berthv1alpha1.MemberList { return &berthv1alpha1.MemberList{} },
+			gentype.PrefersProtobuf[*berthv1alpha1.Member](),
 		),
 	}
 }
@@ -64,6 +65,7 @@ func newMembers(c *BerthV1alpha1Client) *members {
 func (c *members) GetSecrets(ctx context.Context, memberName string, options v1.GetOptions) (result *berthv1alpha1.MemberSecrets, err error) {
 	result = &berthv1alpha1.MemberSecrets{}
 	err = c.GetClient().Get().
+		UseProtobufAsDefault().
 		Resource("members").
 		Name(memberName).
 		SubResource("secrets").
@@ -77,6 +79,7 @@ func (c *members) GetSecrets(ctx context.Context, memberName string, options v1.
 func (c *members) SetSecrets(ctx context.Context, memberName string, memberSecrets *berthv1alpha1.MemberSecrets, opts v1.CreateOptions) (result *berthv1alpha1.MemberSecrets, err error) {
 	result = &berthv1alpha1.MemberSecrets{}
 	err = c.GetClient().Post().
+		UseProtobufAsDefault().
 		Resource("members").
 		Name(memberName).
 		SubResource("secrets").

@@ -55,6 +55,7 @@ func newPods(c *BerthV1alpha1Client, namespace string) *pods {
 			namespace,
 			func() *berthv1alpha1.Pod { return &berthv1alpha1.Pod{} },
 			func() *berthv1alpha1.PodList { return &berthv1alpha1.PodList{} },
+			gentype.PrefersProtobuf[*berthv1alpha1.Pod](),
 		),
 	}
 }
@@ -63,6 +64,7 @@ func newPods(c *BerthV1alpha1Client, namespace string) *pods {
 func (c *pods) Bind(ctx context.Context, podName string, binding *berthv1alpha1.Binding, opts v1.CreateOptions) (result *berthv1alpha1.Binding, err error) {
 	result = &berthv1alpha1.Binding{}
 	err = c.GetClient().Post().
+		UseProtobufAsDefault().
 		Namespace(c.GetNamespace()).
 		Resource("pods").
 		Name(podName).

@@ -53,6 +53,7 @@ func newPools(c *BerthV1alpha1Client) *pools {
 			"",
 			func() *berthv1alpha1.Pool { return &berthv1alpha1.Pool{} },
 			func() *berthv1alpha1.PoolList { return &berthv1alpha1.PoolList{} },
+			gentype.PrefersProtobuf[*berthv1alpha1.Pool](),
 		),
 	}
 }

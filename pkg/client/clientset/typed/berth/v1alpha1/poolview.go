@@ -39,6 +39,7 @@ func newPoolViews(c *BerthV1alpha1Client, namespace string) *poolViews {
 			namespace,
 			func() *berthv1alpha1.PoolView { return &berthv1alpha1.PoolView{} },
 			func() *berthv1alpha1.PoolViewList { return &berthv1alpha1.PoolViewList{} },
+			gentype.PrefersProtobuf[*berthv1alpha1.PoolView](),
 		),
 	}
 }
