@@ -84,9 +84,10 @@ lint: ## Run golangci-lint, which includes go vet (PACKAGES, ARGS)
 	@linter=$$(hack/tool.sh golangci-lint) && "$$linter" run $(ARGS) $(PACKAGES) \
 		$(if $(EVERYTHING),&& cd gang-scheduler && "$$linter" run $(ARGS) ./...)
 
-generate: ## Regenerate the deep copies, protobuf, OpenAPI, the clients and the chart
+generate: ## Regenerate the deep copies, protobuf, OpenAPI, the clients, the chart and the reference
 	hack/update-codegen.sh
 	hack/update-chart.sh
+	go run ./hack/reference docs/reference
 
 verify: ## Check that the generated code and go.mod are up to date
 	hack/verify-codegen.sh

@@ -20,13 +20,13 @@ func withMetadata(b *api.Binding) {
 
 func TestCrashBetweenCommitAndDelivery(t *testing.T) {
 	s := newSite(t)
-	node, doomed, cordoned := s.addNode("n", "4"), s.addNode("doomed", "4"), s.addNode("cordoned", "4")
+	node, deleted, cordoned := s.addNode("n", "4"), s.addNode("deleted", "4"), s.addNode("cordoned", "4")
 	for _, name := range []string{"undelivered", "half-delivered", "reborn", "gone"} {
 		s.addPod(name, "1")
 	}
 	s.bind("gone", node)
 	s.awaitDelivered("gone", node)
-	s.awaitHeld(doomed, "0")
+	s.awaitHeld(deleted, "0")
 	s.awaitHeld(cordoned, "0")
 
 	faults := []*fault{
@@ -43,7 +43,7 @@ func TestCrashBetweenCommitAndDelivery(t *testing.T) {
 		s.deletePod("gone")
 		s.deletePod("reborn")
 		s.addPod("reborn", "1")
-		harness.Must(t, s.core.Nodes().Delete(s.ctx, doomed, metav1.DeleteOptions{}))
+		harness.Must(t, s.core.Nodes().Delete(s.ctx, deleted, metav1.DeleteOptions{}))
 		s.patchNode(cordoned, `{"spec":{"unschedulable":true}}`)
 		for _, f := range faults {
 			f.end()
@@ -51,7 +51,7 @@ func TestCrashBetweenCommitAndDelivery(t *testing.T) {
 	})
 
 	expect(t, "a node cordoned meanwhile", outcome(s.tryBind("reborn", cordoned)), "HostUnschedulable")
-	expect(t, "a node deleted meanwhile", outcome(s.tryBind("reborn", doomed)), "HostNotFound")
+	expect(t, "a node deleted meanwhile", outcome(s.tryBind("reborn", deleted)), "HostNotFound")
 	for _, name := range []string{"undelivered", "half-delivered"} {
 		s.awaitDelivered(name, node)
 		expect(t, "the metadata of "+name, s.pod(name).Annotations["task"]+" "+s.pod(name).Labels["tier"], "17 front")

@@ -51,11 +51,11 @@ func killLeader(t *testing.T, r *round) string {
 }
 
 func loseQuorum(t *testing.T, r *round) string {
-	spared, killed := r.victim()
+	surviving, killed := r.victim()
 	for _, n := range killed {
 		r.etcd.Members[n].Kill()
 	}
-	survivor := r.etcd.Members[spared]
+	survivor := r.etcd.Members[surviving]
 	r.awaitLeaderless(t, survivor)
 	failed := r.awaitFailures(t)
 	r.etcd.Start(t)

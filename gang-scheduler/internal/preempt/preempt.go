@@ -27,10 +27,10 @@ type Request struct {
 	place.Request
 	Gang     podgroup.ID
 	Priority int32
-	// Spared has the pods that the cluster will not let go.
-	Spared  sets.Set[types.UID]
-	Budgets []*policyv1.PodDisruptionBudget
-	Objects podgroup.Objects
+	// Protected has the pods that the cluster will not let go.
+	Protected sets.Set[types.UID]
+	Budgets   []*policyv1.PodDisruptionBudget
+	Objects   podgroup.Objects
 }
 
 // Preemption is a plan, and the pods that are in its way.
@@ -142,9 +142,9 @@ func (t trial) valid(ctx context.Context, later bool) bool {
 
 // victims gives those of the units that the plan cannot do without.
 func (t trial) victims(ctx context.Context, room *room, units []*unit) []*unit {
-	spared, victims := room.reprieve(units, t.plan)
+	reprieved, victims := room.reprieve(units, t.plan)
 	defer t.plugins.View.Without(uidsOf(victims))()
-	victims = append(victims, t.inTheWay(ctx, spared)...)
+	victims = append(victims, t.inTheWay(ctx, reprieved)...)
 	known := sets.New(victims...)
 	for _, u := range victims {
 		victims = append(victims, slices.DeleteFunc(slices.Clone(u.surplus), known.Has)...)
@@ -153,7 +153,7 @@ func (t trial) victims(ctx context.Context, room *room, units []*unit) []*unit {
 }
 
 // inTheWay finds the units that stand in the plan's way for more than their resources. Most do not, so it asks about
-// many at once, and halves them only if the answer is no. The earlier ones are the first to be spared.
+// many at once, and halves them only if the answer is no. The earlier ones are the first to be reprieved.
 func (t trial) inTheWay(ctx context.Context, units []*unit) []*unit {
 	if len(units) == 0 || t.valid(ctx, true) {
 		return nil

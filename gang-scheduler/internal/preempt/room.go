@@ -165,7 +165,7 @@ func (r *room) Take(pod *framework.PodInfo, node string) (undo func()) {
 
 // reprieve splits units into those whose resources a plan can do without, and the others. Both are in the order in
 // which it is best to spare them.
-func (r *room) reprieve(units []*unit, plan place.Plan) (spared, victims []*unit) {
+func (r *room) reprieve(units []*unit, plan place.Plan) (reprieved, victims []*unit) {
 	wanted, left := map[string]amounts{}, map[string]amounts{}
 	for _, at := range plan {
 		if wanted[at.Node] == nil {
@@ -195,12 +195,12 @@ func (r *room) reprieve(units []*unit, plan place.Plan) (spared, victims []*unit
 	following := sets.New[*unit]()
 	for _, u := range units {
 		if short := charge(u, 1); !short && !following.Has(u) {
-			spared = append(spared, u)
+			reprieved = append(reprieved, u)
 			continue
 		}
 		charge(u, -1)
 		victims = append(victims, u)
 		following.Insert(u.surplus...)
 	}
-	return spared, victims
+	return reprieved, victims
 }

@@ -85,7 +85,7 @@ func unitsFor(view *cluster.View, r Request) (units []*unit) {
 	}
 	units = slices.DeleteFunc(units, func(u *unit) bool {
 		return !u.leaving && (u.rank.Priority >= r.Priority || slices.ContainsFunc(u.all(), func(pod *cluster.Pod) bool {
-			return r.Spared.Has(pod.UID) || !pod.Evictable()
+			return r.Protected.Has(pod.UID) || !pod.Evictable()
 		}))
 	})
 	slices.SortFunc(units, func(a, b *unit) int { return a.rank.Compare(b.rank) })

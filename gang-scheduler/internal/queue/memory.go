@@ -43,10 +43,10 @@ type memory struct {
 	backoff time.Duration
 	retryAt time.Time
 
-	// tries counts the refusals that most and spared were learned from.
-	tries  int
-	most   map[string]int
-	spared sets.Set[types.UID]
+	// tries counts the refusals that most and protected were learned from.
+	tries     int
+	most      map[string]int
+	protected sets.Set[types.UID]
 }
 
 type failure struct {
@@ -61,7 +61,7 @@ func (m *memory) fail(f failure, now time.Time) {
 	m.retryAt = now.Add(m.backoff)
 }
 
-func (m *memory) forgetRefusals() { m.tries, m.most, m.spared = 0, nil, nil }
+func (m *memory) forgetRefusals() { m.tries, m.most, m.protected = 0, nil, nil }
 
 // DeniedError is the cluster's no to the eviction of a victim.
 type DeniedError struct{ Victim types.UID }
@@ -79,7 +79,7 @@ func (m *memory) learn(c *Commit, answer error, now time.Time) {
 		m.forgetRefusals()
 		return
 	case denied:
-		last, m.spared = denial.Error(), m.spared.Union(sets.New(denial.Victim))
+		last, m.protected = denial.Error(), m.protected.Union(sets.New(denial.Victim))
 	case !refused:
 		m.fail(failure{
 			Wait{corev1.PodReasonSchedulerError, "berth cannot bind the gang: " + answer.Error()},
@@ -131,10 +131,10 @@ func (m *memory) narrow(c *Commit, refusal *scheduling.Refusal) {
 			fields.Insert(cause.Field)
 		}
 	}
-	m.spared = m.spared.Clone()
+	m.protected = m.protected.Clone()
 	for i, victim := range c.Victims {
 		if fields.Has(field.NewPath("victims").Index(i).String()) {
-			m.spared.Insert(victim.UID)
+			m.protected.Insert(victim.UID)
 		}
 	}
 }

@@ -123,7 +123,7 @@ func (p *pass) preempt(ctx context.Context, e *entry, r place.Request) (Wait, bo
 	}
 	defer p.view.Without(lower)()
 	found := preempt.Find(ctx, p.plugins, preempt.Request{
-		Request: r, Gang: e.gang.ID, Priority: priority, Spared: e.spared, Budgets: p.Budgets, Objects: p.objects,
+		Request: r, Gang: e.gang.ID, Priority: priority, Protected: e.protected, Budgets: p.Budgets, Objects: p.objects,
 	})
 	if found == nil {
 		e.preemptAt = p.Now.Add(preemptionPause)

@@ -15,7 +15,8 @@ var (
 	seconds = metrics.ExponentialBuckets(0.0005, 2, 15)
 
 	commits = metrics.NewCounterVec(&metrics.CounterOpts{
-		Name: "berth_commits_total", Help: "etcd transactions sent by the ledger, by outcome.",
+		Name: "berth_commits_total",
+		Help: "etcd transactions sent by the ledger, by outcome. Unknown means that etcd failed to answer.",
 	}, []string{"outcome"})
 	batchSize = metrics.NewHistogram(&metrics.HistogramOpts{
 		Name: "berth_commit_batch_size", Help: "Objects written by each committed transaction.",

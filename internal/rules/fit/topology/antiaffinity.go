@@ -52,7 +52,7 @@ func (w *wishes) antiAffinityCauses(node *api.Host) []world.Cause {
 	// To refuse more would be to refuse a node that it chooses again and again. It sends no sets, and there the
 	// verdict must not depend on which of the other entries have been placed.
 	var byNominee []world.Cause
-	heeded := w.inSet || len(w.avoids) > 0 || len(w.affinity.lookups) > 0
+	nomineesCount := w.inSet || len(w.avoids) > 0 || len(w.affinity.lookups) > 0
 	for anchor := range anchorsOf(w.pod.Labels) {
 		for r := range w.repellerBy[anchor] {
 			if !w.selects(r.term, w.pod.Namespace, w.pod.Labels) {
@@ -60,7 +60,7 @@ func (w *wishes) antiAffinityCauses(node *api.Host) []world.Cause {
 			}
 			owners := w.ownersOf(r)
 			near := owners.near(node)
-			if heeded = heeded || owners.total > len(near); near == nil {
+			if nomineesCount = nomineesCount || owners.total > len(near); near == nil {
 				continue
 			}
 			causes := conflict(node, r.key, near[0], "a pod whose anti-affinity forbids this pod")
@@ -70,7 +70,7 @@ func (w *wishes) antiAffinityCauses(node *api.Host) []world.Cause {
 			byNominee = causes
 		}
 	}
-	if !heeded {
+	if !nomineesCount {
 		return nil
 	}
 	return byNominee

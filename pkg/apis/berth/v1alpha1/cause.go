@@ -1,6 +1,8 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Causes about the pod itself. No other host would do better, and they never fail the pod, except
 // HostMismatch under the failure policy Always.
@@ -21,7 +23,8 @@ const (
 	CauseMetadataMismatch metav1.CauseType = "MetadataMismatch"
 	// CauseHostMismatch means that the pod is bound to another host.
 	CauseHostMismatch metav1.CauseType = "HostMismatch"
-	// CauseReleasePending means that an earlier binding of the cluster pod is still being withdrawn. Try again shortly.
+	// CauseReleasePending means that an earlier binding of the cluster pod is still being withdrawn, or that too
+	// many of its guarded writes may still land. Try again shortly.
 	CauseReleasePending metav1.CauseType = "ReleasePending"
 )
 
@@ -30,7 +33,7 @@ const (
 	// CauseUntoleratedTaint means that the host has a taint that the pod does not tolerate.
 	CauseUntoleratedTaint metav1.CauseType = "UntoleratedTaint"
 	// CauseHostSelectorMismatch means that the pod's selector, required node affinity or OS excludes the host, or that the
-	// host lacks one of its topology keys or a feature that it needs.
+	// host lacks one of its topology keys or a feature that it needs, or that one of its terms cannot be parsed.
 	CauseHostSelectorMismatch metav1.CauseType = "HostSelectorMismatch"
 	// CauseClaimHostMismatch means that the host does not reach the member, volume or devices of a bound claim.
 	CauseClaimHostMismatch metav1.CauseType = "ClaimHostMismatch"
@@ -54,7 +57,7 @@ const (
 	CauseNoMemberAvailable metav1.CauseType = "NoMemberAvailable"
 	// CauseClaimInUse means that another live pod uses a claim that allows only one.
 	CauseClaimInUse metav1.CauseType = "ClaimInUse"
-	// CauseClaimUnusable means that a claim is lost, expired or being deleted.
+	// CauseClaimUnusable means that a claim is lost, expired or being deleted, or that its pool is gone or closed.
 	CauseClaimUnusable metav1.CauseType = "ClaimUnusable"
 	// CausePodAntiAffinityConflict means that a required term of the pod, or of a pod in the host's domain, forbids it.
 	CausePodAntiAffinityConflict metav1.CauseType = "PodAntiAffinityConflict"

@@ -1,6 +1,8 @@
 package model
 
-import "slices"
+import (
+	"slices"
+)
 
 // createPod may give any of the causes as the reason of a pod that is not admitted.
 func (t *turn) createPod(r Request) Answer {
@@ -151,7 +153,7 @@ func (t *turn) bindOne(p Placement, tag int) (Result, []string) {
 }
 
 // place puts a pod on a host, or gives every cause against it.
-func (t *turn) place(p Placement, tag int, heeded ...Taint) (causes []string) {
+func (t *turn) place(p Placement, tag int, refusing ...Taint) (causes []string) {
 	shape := Shapes[p.Pod]
 	cpu, ports := t.usage(p.Host)
 	claim, ended := t.Claims[shape.Claim], t.ended(shape.Claim)
@@ -164,7 +166,7 @@ func (t *turn) place(p Placement, tag int, heeded ...Taint) (causes []string) {
 			causes = append(causes, cause)
 		}
 	}
-	when(!shape.Tolerant && slices.Contains(heeded, t.Hosts[p.Host]), "UntoleratedTaint")
+	when(!shape.Tolerant && slices.Contains(refusing, t.Hosts[p.Host]), "UntoleratedTaint")
 	when(shape.Host != 0 && shape.Host != p.Host, "HostSelectorMismatch")
 	when(cpu+shape.CPU > HostCPU, "InsufficientResource")
 	when(shape.Port && ports > 0, "HostPortConflict")

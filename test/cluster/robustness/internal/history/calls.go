@@ -92,7 +92,7 @@ func (r *Replay) CheckAnswers() {
 	}
 	for _, l := range r.lives {
 		rightful := func(tag int) bool { return r.mayEvict(possible[tag], l.first) }
-		if l.evicted && !l.doomed && !slices.ContainsFunc(l.preemptors, rightful) {
+		if l.evicted && !l.deleteWithGang && !slices.ContainsFunc(l.preemptors, rightful) {
 			r.fail(ErrEvicted, "%+v is the victim only of the tags %v", l.first, l.preemptors)
 		}
 	}

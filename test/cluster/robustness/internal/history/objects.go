@@ -72,9 +72,9 @@ type Record struct {
 	Finished                    bool
 	// Victims has UIDs.
 	Victims []string
-	// Doomed is true if the pod's gang is broken, and its set asked for it to be deleted then.
-	Doomed bool
-	Tag    int
+	// DeleteWithGang is true if the pod's gang is broken, and its set asked for it to be deleted then.
+	DeleteWithGang bool
+	Tag            int
 }
 
 // Undelivered reports whether berth may still send the binding, or may have one in flight.

@@ -53,8 +53,8 @@ type life struct {
 	// released has the tags of its bindings that were released, and not committed again.
 	released map[int]bool
 	// preemptors has the tags of the commits that made it a victim.
-	preemptors      []int
-	doomed, evicted bool
+	preemptors              []int
+	deleteWithGang, evicted bool
 }
 
 // NewReplay returns the replay of an empty etcd.
@@ -132,7 +132,7 @@ func (r *Replay) recordChanged(old, record *Record) {
 	if record.Undelivered() {
 		l.expected = append(l.expected, record.Node)
 	}
-	l.released[record.Tag], l.doomed = record.Delivery == Released, l.doomed || record.Doomed
+	l.released[record.Tag], l.deleteWithGang = record.Delivery == Released, l.deleteWithGang || record.DeleteWithGang
 	if record.Delivery == Released && (old == nil || old.Delivery != Released) {
 		r.Tally["releases"]++
 		r.Tally["released "+record.Reason]++
@@ -175,7 +175,7 @@ func (r *Replay) podChanged(old, pod *Pod) {
 	if pod.Evicted && !l.evicted {
 		l.evicted = true
 		r.Tally["evictions"]++
-		if l.preemptors == nil && !l.doomed {
+		if l.preemptors == nil && !l.deleteWithGang {
 			r.fail(ErrEvicted, "revision %d: no commit has made %s a victim", r.Revision, pod.Name)
 		}
 	}

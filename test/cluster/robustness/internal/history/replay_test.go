@@ -225,7 +225,7 @@ var cases = map[string]struct {
 	}},
 	"an eviction from a gang that is whole": {history.ErrEvicted, func(s script, flaw bool) {
 		s.bind("p", "a", pod{})
-		s.record("p", record{Node: "a", Delivery: history.Delivered, Doomed: !flaw})
+		s.record("p", record{Node: "a", Delivery: history.Delivered, DeleteWithGang: !flaw})
 		s.edit("p", func(p *pod) { p.Evicted = true })
 	}},
 	"a lost binding": {history.ErrFalseAnswer, func(s script, flaw bool) {

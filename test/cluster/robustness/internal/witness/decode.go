@@ -139,7 +139,7 @@ func recordOf(stored *api.Pod) *history.Record {
 		Name: stored.Name, PodName: status.Name, PodUID: string(status.UID), Node: stored.Spec.Host,
 		Delivery: history.Delivery(status.Delivery), Reason: stored.Status.Reason, Tag: number(stored.Annotations, TagKey),
 		Finished: stored.Status.Phase == api.PodSucceeded || stored.Status.Phase == api.PodFailed,
-		Doomed: status.WhenBroken == api.WhenBrokenDelete &&
+		DeleteWithGang: status.WhenBroken == api.WhenBrokenDelete &&
 			meta.IsStatusConditionTrue(stored.Status.Conditions, api.ConditionGangBroken),
 	}
 	for _, victim := range status.Victims {
