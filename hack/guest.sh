@@ -15,8 +15,9 @@ if [[ ! -e $guest/root.img ]]; then
   rm -rf "$root"
   mkdir -p "$root"
   packages=linux-image-cloud-amd64,systemd-sysv,udev,dbus,e2fsprogs,iproute2,iptables
-  unshare --mount debootstrap --variant=minbase --include=$packages,containerd,containernetworking-plugins,busybox-static \
-    trixie "$root" >&2
+  packages+=,containerd,containernetworking-plugins,busybox-static
+  # The packages' scripts see neither this machine's mounts nor its processes.
+  unshare --pid --fork --mount-proc debootstrap --variant=minbase --include=$packages trixie "$root" >&2
   # All that belongs to one run comes on a second disk.
   printf '/dev/vda / ext4 defaults 0 0\n/dev/vdb /node ext4 ro,x-mount.mkdir 0 0\n' >"$root/etc/fstab"
   echo guest >"$root/etc/hostname"
