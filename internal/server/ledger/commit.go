@@ -44,7 +44,7 @@ func (l *Ledger) commit(ctx context.Context, b *batch) error {
 		l.tooLarge(b, result.Outcome)
 	default:
 		// Should it land late it moves the head, so the next commit is stale; or it finds the head moved, and fails.
-		l.doubtful = true
+		l.unanswered = true
 		for _, e := range b.entries {
 			l.finish(e.request, &UnavailableError{Err: result.Err})
 		}

@@ -56,8 +56,8 @@ type Ledger struct {
 	limits  limits
 	lanes   lanes
 	pending []*request
-	// doubtful is set while etcd's last answer is missing, so that the next round first finds out whether it is there.
-	doubtful bool
+	// unanswered is set while etcd's last answer is missing, so that the next round first finds out whether it is there.
+	unanswered bool
 }
 
 // New returns a ledger that does nothing until Run.

@@ -35,7 +35,7 @@ func (l *Ledger) round(ctx context.Context) {
 	if err == nil || errors.Is(err, errViewLost) {
 		return
 	}
-	l.doubtful = true
+	l.unanswered = true
 	l.turns.forget()
 	l.failPending(err)
 }
@@ -53,11 +53,11 @@ func (l *Ledger) prepare(ctx context.Context) error {
 	switch {
 	case !l.view.loaded:
 		return errViewLost
-	case l.doubtful || slices.ContainsFunc(l.pending, func(r *request) bool { return r.wantsCurrent && !r.isCurrent }):
+	case l.unanswered || slices.ContainsFunc(l.pending, func(r *request) bool { return r.wantsCurrent && !r.isCurrent }):
 		if err := l.view.makeCurrent(ctx); err != nil {
 			return err
 		}
-		l.doubtful = false
+		l.unanswered = false
 		for _, r := range l.pending {
 			r.isCurrent = true
 		}
