@@ -21,7 +21,7 @@ import (
 
 func flags(p *page) error {
 	// The default data directory is under it.
-	if err := errors.Join(os.Setenv("HOME", "~"), os.Unsetenv("XDG_DATA_HOME"), os.Unsetenv("XDG_STATE_HOME")); err != nil {
+	if err := errors.Join(os.Setenv("HOME", "~"), os.Unsetenv("XDG_STATE_HOME")); err != nil {
 		return err
 	}
 	p.printf("# Flags of berth serve\n\n`berth serve --help` also lists those that every Kubernetes API server has.\n")

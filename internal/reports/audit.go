@@ -129,7 +129,9 @@ func (d Disagreement) like(other Disagreement) bool {
 func (s Streak) like(other Streak) bool { return s.Namespace == other.Namespace && s.Key == other.Key }
 
 func (t Tally) plus(other Tally) Tally {
-	sum := Tally{t.Refused + other.Refused, t.Races + other.Races, t.Disagreements + other.Disagreements, map[string]int64{}}
+	sum := Tally{
+		t.Refused + other.Refused, t.Races + other.Races, t.Disagreements + other.Disagreements, map[string]int64{},
+	}
 	maps.Copy(sum.LostTo, t.LostTo)
 	for rival, races := range other.LostTo {
 		sum.LostTo[Slot(sum.LostTo, rival)] += races

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/endpoints/handlers"
 	genericserver "k8s.io/apiserver/pkg/server"
 
@@ -13,10 +14,11 @@ import (
 	"berth.dev/berth/pkg/registry/internal/scheme"
 )
 
-// The library keeps the scope that its installer builds to itself, so directScope builds another. If this fails after an
-// upgrade, see what registerResourceHandlers puts in the new field.
+// The library keeps the scope that its installer builds to itself, so directScope builds another. If this fails after
+// an upgrade, see what registerResourceHandlers puts in the new field.
 func TestTheDirectScopeAssumesThatItKnowsEveryFieldOfARequestScope(t *testing.T) {
 	api := &API{config: genericserver.NewConfig(scheme.Codecs)}
+	api.config.EquivalentResourceRegistry = runtime.NewEquivalentResourceRegistry()
 	scope := api.directScope(assign.Renewals{}, v1alpha1.SchemeGroupVersion.WithKind("ClaimRenewal"), "claims", "renew", 1)
 	var unset []string
 	for field, value := range reflect.ValueOf(*scope).Fields() {

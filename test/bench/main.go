@@ -57,7 +57,8 @@ var heats = [][]scenario{
 	{{"real", (*bench).realPods}},
 }
 
-// onRequest are the scenarios that take minutes at any scale, or much longer than the rest, and run only when they are named.
+// onRequest are the scenarios that take minutes at any scale, or much longer than the rest, and run only when they are
+// named.
 var onRequest = []string{"outage", "million", "churn", "real"}
 
 // bench is one run.

@@ -47,7 +47,8 @@ func TestFromAuditToEnforceByTheCommandsAdvice(t *testing.T) {
 	node, packed := s.addNode("shared", "1"), 0
 	oversubscribe := func() string {
 		packed++
-		return s.coreBind(s.addPod(fmt.Sprint("p", packed), "1", func(p *corev1.Pod) { p.Spec.SchedulerName = "packer" }).Name,
+		pod := s.addPod(fmt.Sprint("p", packed), "1", func(p *corev1.Pod) { p.Spec.SchedulerName = "packer" })
+		return s.coreBind(pod.Name,
 			node)
 	}
 	contains(t, audit(0), "has seen no write")
@@ -71,7 +72,8 @@ func TestFromAuditToEnforceByTheCommandsAdvice(t *testing.T) {
 	expect(t, "the oversubscriber", oversubscribe(), "ok")
 	contains(t, audit(0), "The guard enforces, and no disagreement stands")
 	awaitDoctor(t, s.Admin, "hosts", "scheduler packer: audit")
-	expect(t, "advice to enforce", strings.Contains(s.Admin.TryKubectl(t, "", "berth", "doctor").Stdout, "would cure"), false)
+	expect(t, "advice to enforce",
+		strings.Contains(s.Admin.TryKubectl(t, "", "berth", "doctor").Stdout, "would cure"), false)
 
 	// What kube-scheduler is refused again and again is probably berth's fault.
 	s.addPod("stock", "1")

@@ -86,7 +86,8 @@ func TestNothingPassesUncheckedInABurstOrAStall(t *testing.T) {
 			if c.before != nil {
 				c.before(t)
 			}
-			pods, calls, troubled := cmp.Or[typedcorev1.PodsGetter](c.caller, s.core).Pods(s.ns), errgroup.Group{}, make(chan bool)
+			pods := cmp.Or[typedcorev1.PodsGetter](c.caller, s.core).Pods(s.ns)
+			calls, troubled := errgroup.Group{}, make(chan bool)
 			if c.meanwhile == nil {
 				close(troubled)
 			}

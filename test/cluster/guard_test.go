@@ -110,7 +110,9 @@ spec:
 		return strings.Contains(s.Admin.Kubectl(t, "get", "rs", "pinned", "-n", s.ns, "-o=jsonpath={.status.conditions}"),
 			"InsufficientResource")
 	}, true)
-	eventually(t, "the pods", func() int { return len(must(s.core.Pods(s.ns).List(s.ctx, metav1.ListOptions{}))(t).Items) }, 3)
+	eventually(t, "the pods", func() int {
+		return len(must(s.core.Pods(s.ns).List(s.ctx, metav1.ListOptions{}))(t).Items)
+	}, 3)
 	expect(t, "a selector",
 		s.createOn("choosy", "0", node, func(p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{"a": "b"} }),
 		"HostSelectorMismatch")

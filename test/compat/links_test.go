@@ -14,6 +14,7 @@ import (
 var (
 	relativeLink = regexp.MustCompile(`\]\(([^):#\s]*)(?:#([^)\s]+))?\)`)
 	heading      = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	codeBlock    = regexp.MustCompile("(?s)```.*?```")
 	notInAnchor  = regexp.MustCompile(`[^\w -]`)
 )
 
@@ -25,7 +26,7 @@ func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
 		for _, page := range pages {
 			text, err := os.ReadFile(page)
 			harness.Must(t, err)
-			for _, link := range relativeLink.FindAllStringSubmatch(string(text), -1) {
+			for _, link := range relativeLink.FindAllStringSubmatch(codeBlock.ReplaceAllString(string(text), ""), -1) {
 				links++
 				target := page
 				if link[1] != "" {

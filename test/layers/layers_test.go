@@ -63,7 +63,8 @@ func allowed(pkg, imported string) bool {
 	own, isOwn := strings.CutPrefix(imported, module)
 	from, to := layerOf(pkg), layerOf(own)
 	switch {
-	case from >= 0 && from < layerOf("internal/server/ledger") && !within(pkg, "internal/work", "internal/server/bodies") &&
+	case from >= 0 && from < layerOf("internal/server/ledger") &&
+		!within(pkg, "internal/work", "internal/server/bodies") &&
 		within(imported, withIO...):
 		return false
 	case !isOwn || within(pkg, "cmd", "test", "hack") || within(pkg, "pkg/registry") && within(own, "pkg/registry"):

@@ -146,7 +146,8 @@ func auditVerdict(mode adoption.Mode, writes, races int64, disagreements int) st
 	case mode == adoption.Off:
 		return "The guard is off. To see what it would refuse:" + apply + "audit"
 	case disagreements > 0 && mode.Enforcing():
-		return "The guard enforces, and blocks the writes of " + count(disagreements, "disagreement") + ". Exempt or mend each."
+		return "The guard enforces, and blocks the writes of " + count(disagreements, "disagreement") +
+			". Exempt or mend each."
 	case disagreements > 0:
 		return "It is not safe to enforce: that would block the writes of " + count(disagreements, "disagreement") +
 			". Exempt or mend each first."

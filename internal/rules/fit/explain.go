@@ -81,7 +81,9 @@ func whereabouts(w *world.World, s *subject) string {
 const maxExamples = 5
 
 // Explain adds up the causes of the standing's hosts, whose answers are given in the same order. name completes causes.
-func Explain(q Inquiry, standing Standing, answers []Screening, name func([]world.Cause) []world.Cause) *api.Explanation {
+func Explain(
+	q Inquiry, standing Standing, answers []Screening, name func([]world.Cause) []world.Cause,
+) *api.Explanation {
 	explanation, all := &api.Explanation{Summary: standing.Summary}, tallies{}
 	explanation.Namespace, explanation.Name = q.Namespace, q.Pod
 	for i := 0; q.All && i < len(answers); i++ {

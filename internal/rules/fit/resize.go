@@ -16,7 +16,9 @@ import (
 //
 // A resize that does not fit is legal: the kubelet defers it. But a kubelet does not know of the pods that are on their
 // way, and would grant it their room. So that alone is refused, and any growth of a pod that is itself on its way.
-func Resize(tx *world.Tx, pod *constraint.ClusterPod, before corev1.ResourceList, guard *Guarded) (causes []world.Cause) {
+func Resize(
+	tx *world.Tx, pod *constraint.ClusterPod, before corev1.ResourceList, guard *Guarded,
+) (causes []world.Cause) {
 	w, grown := tx.World, corev1.ResourceList{}
 	for name, amount := range pod.Pod.Spec.Requests {
 		if amount.Cmp(before[name]) > 0 {

@@ -13,7 +13,9 @@ import (
 func writer(name string) func(*fit.Guarded) { return func(g *fit.Guarded) { g.Writer = name } }
 
 // passing sends so many new pods of one writer, and gives those that pass.
-func passing(s *Scene, name string, count int, edits ...func(*constraint.ClusterPod)) (passed []*constraint.ClusterPod) {
+func passing(
+	s *Scene, name string, count int, edits ...func(*constraint.ClusterPod),
+) (passed []*constraint.ClusterPod) {
 	for i := range count {
 		if pod := AClusterPod(fmt.Sprint("p", s.World.Revision(), "-", i), "cpu=1", edits...); s.Guard(pod, "n",
 			writer(name)) == "Bound[]" {

@@ -64,7 +64,8 @@ func Next(record *api.Pod, o Observed) Action {
 	case pod.Spec.Host == record.Spec.Host:
 		return Action{Verb: Confirm}
 	case pod.Spec.Host != "":
-		return Action{Free, api.ReasonHostMismatch, fmt.Sprintf("the pod was bound to node %q by someone else", pod.Spec.Host)}
+		why := fmt.Sprintf("the pod was bound to node %q by someone else", pod.Spec.Host)
+		return Action{Free, api.ReasonHostMismatch, why}
 	case pod.DeletionTimestamp != nil:
 		return Action{Free, api.ReasonPodEnded, "the pod is being deleted"}
 	case world.Finished(pod):

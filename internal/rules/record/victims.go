@@ -13,7 +13,9 @@ import (
 // SetVictims gives a record, which is the caller's own copy, its victims. It names only those of its own namespace.
 func SetVictims(tx *world.Tx, record *api.Pod, victims []api.Victim) {
 	status, key := record.Status.ClusterPod, world.EvictionsKey(record)
-	foreign := &world.Evictions{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Record: record.UID}
+	foreign := &world.Evictions{
+		ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Record: record.UID,
+	}
 	for _, victim := range victims {
 		if victim.Namespace == record.Namespace {
 			status.Victims = append(status.Victims, victim)
@@ -30,7 +32,8 @@ func SetVictims(tx *world.Tx, record *api.Pod, victims []api.Victim) {
 // Victims lists all those of an undelivered record.
 func Victims(w *world.World, record *api.Pod) []api.Victim {
 	victims := record.Status.ClusterPod.Victims
-	if foreign := world.Get[*world.Evictions](w, world.EvictionsKey(record)); foreign != nil && foreign.Record == record.UID {
+	foreign := world.Get[*world.Evictions](w, world.EvictionsKey(record))
+	if foreign != nil && foreign.Record == record.UID {
 		return slices.Concat(victims, foreign.Victims)
 	}
 	return victims

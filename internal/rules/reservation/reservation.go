@@ -96,7 +96,7 @@ func Settle(tx *world.Tx, resource Resource, ends []End) {
 		}
 	}
 	if ended != nil {
-		tx.Put(&next) // Other replicas must hear of it before they hear of the deletions.
+		tx.Put(&next)
 	}
 	for _, r := range ended {
 		tx.Delete(r)

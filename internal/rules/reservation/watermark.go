@@ -85,7 +85,7 @@ func Advance(w *world.World, r Resource, version string, listed bool) {
 	}
 }
 
-// Stored must hear of each change to the world once that is in storage.
+// Stored must hear of each change once it is in storage, and the world has the rest of its transaction.
 func Stored(w *world.World, change world.Edit) {
 	if r, ok := change.Old.(*world.Reservation); ok && change.New == nil {
 		x, mark := watches.In(w).of(ResourceOf(r)), WatermarkOf(w, ResourceOf(r))

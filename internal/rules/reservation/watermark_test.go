@@ -55,7 +55,7 @@ func (s *site) commit(by *replica, decide func()) {
 	}
 }
 
-// copyFrom applies the watermark before the deletions, as a watch and a load both do.
+// copyFrom has the watermark in the world before it tells of the deletions, as the ledger does.
 func (r *replica) copyFrom(source *replica) {
 	set := func(key world.Key, obj world.Object) {
 		if old := world.Get[world.Object](r.World, key); old != obj && key.Resource != world.Hosts {

@@ -7,11 +7,11 @@ import (
 )
 
 // A write that passes the guard may still be denied, by another webhook or a quota, and its room is then kept for
-// nothing. So each writer has a window: it may have a few Placements on their way, and one more for each that has lately
-// landed. A writer whose pods land doubles its window with each round trip. One whose pods never do keeps a few.
+// nothing. So each writer has a window: it may have a few Placements on their way, and one more for each that has
+// lately landed. A writer whose pods land doubles its window with each round trip. One whose pods never do keeps a few.
 //
-// One more Placement, the probe, is let through now and then. Otherwise a few pods that are denied again and again would
-// shut out the rest of their writer's for good.
+// One more Placement, the probe, is let through now and then. Otherwise a few pods that are denied again and again
+// would shut out the rest of their writer's for good.
 const (
 	// Each attempt to create a pod has a new UID, and so takes room of its own.
 	creationWindow, bindingWindow = 2, 8
@@ -42,7 +42,7 @@ type windowIndex struct {
 }
 
 var windows = world.Register(func() *windowIndex {
-	return &windowIndex{open: world.MultiMap[string, *world.Reservation]{}}
+	return &windowIndex{open: world.MultiMap[string, *world.Reservation]{}, landings: map[string]int{}}
 })
 
 func (*windowIndex) AccountHolding(*world.Holding, bool) {}

@@ -23,7 +23,9 @@ func TestWhatWasInFlightInFormat2KeepsItsRoom(t *testing.T) {
 	near, far := api.Victim{Namespace: NS, Name: "near", UID: "1"}, api.Victim{Namespace: "other", Name: "far", UID: "2"}
 	taken := []resourcev1.DeviceRequestAllocationResult{{Driver: "d", Pool: "p", Device: "gpu"}}
 	s := NewScene(t, ANode("a", "cpu=1"), ANode("b", "cpu=1"), ANode("c", "cpu=1"), ANode("d", "cpu=1"),
-		aRecord("held", "b", func(r *api.ClusterPodStatus) { r.Delivery, r.Holds = "Held", []api.Hold{{Host: "a"}, {Host: "b"}} }),
+		aRecord("held", "b", func(r *api.ClusterPodStatus) {
+			r.Delivery, r.Holds = "Held", []api.Hold{{Host: "a"}, {Host: "b"}}
+		}),
 		aRecord("pending", "c", func(r *api.ClusterPodStatus) {
 			r.Holds, r.Victims = []api.Hold{{Host: "d"}}, []api.Victim{near, far}
 		}),

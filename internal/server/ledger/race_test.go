@@ -225,3 +225,18 @@ func TestReplicaThatKeepsLosingGetsATurn(t *testing.T) {
 	_, markers = s.stored()
 	expect(t, markers, []string{"head"})
 }
+
+// etcd tells of a transaction's deletes first, but a deleted reservation is understood only by the new watermark.
+func TestAnotherReplicaHearsOfADeletionOnceItHasTheWholeTransaction(t *testing.T) {
+	s, hadHost := newStage(t, aPod("web", "")), make(chan bool, 1)
+	s.replica(func(w *world.World, change world.Edit) {
+		if change.New == nil {
+			hadHost <- world.Get[*api.Host](w, world.KeyOf(aHost("h", 1))) != nil
+		}
+	})
+	must(t, Do(t.Context(), s.replica().ledger, func(tx *world.Tx) {
+		tx.Put(aHost("h", 1))
+		tx.Delete(world.Read[*api.Pod](tx, world.KeyOf(aPod("web", ""))))
+	}))
+	expect(t, <-hadHost, true)
+}

@@ -53,7 +53,7 @@ func (v *view) load(ctx context.Context) error {
 	v.revisions, v.markers, v.ahead, v.unreadable = map[world.Key]int64{}, map[world.Key]int64{}, map[world.Key]int64{},
 		map[world.Key]error{}
 	revision, err := v.store.Load(ctx, func(change storage.Change) error {
-		v.apply(ctx, change)
+		v.notify(v.apply(ctx, change))
 		return nil
 	})
 	if err != nil {
@@ -61,7 +61,7 @@ func (v *view) load(ctx context.Context) error {
 	}
 	for key := range v.world.All() {
 		if v.revisions[key] == 0 {
-			v.set(key, nil)
+			v.notify(v.set(key, nil))
 		}
 	}
 	v.followed, v.loaded, v.loadedAt, v.rivalSeen = revision, true, time.Now(), time.Time{}
@@ -115,26 +115,35 @@ func (v *view) receive(ctx context.Context, update storage.Update, ok bool) {
 		return
 	}
 	defer v.backlog.Release(weigh(update))
-	for _, change := range update.Changes {
+	var edits []world.Edit
+	for i, change := range update.Changes {
 		key := world.Key(change.Key)
 		written, mine := v.ahead[key]
 		if !mine || change.Revision > written {
-			v.apply(ctx, change)
+			edits = append(edits, v.apply(ctx, change))
 		}
 		if mine && change.Revision >= written {
 			delete(v.ahead, key)
+		}
+		// Observers hear of a transaction once the world has all of it, as they do on the replica that made it.
+		if i+1 == len(update.Changes) || update.Changes[i+1].Revision != change.Revision {
+			for _, edit := range edits {
+				v.notify(edit)
+			}
+			edits = edits[:0]
 		}
 	}
 	v.followed = max(v.followed, update.Revision)
 	v.world.SetRevision(max(v.world.Revision(), v.followed))
 }
 
-func (v *view) apply(ctx context.Context, change storage.Change) {
+// apply gives an empty edit if the world stays as it is.
+func (v *view) apply(ctx context.Context, change storage.Change) world.Edit {
 	key := world.Key(change.Key)
 	v.setRevision(key, change.Revision, change.Deleted)
 	if key.Resource == markerResource {
 		v.rivalSeen = time.Now()
-		return
+		return world.Edit{}
 	}
 	delete(v.unreadable, key)
 	decoded, err := change.Object(ctx)
@@ -145,18 +154,19 @@ func (v *view) apply(ctx context.Context, change storage.Change) {
 	if err != nil {
 		klog.ErrorS(err, "Commits are stopped until this object in etcd is repaired or deleted")
 		v.unreadable[key] = err
-		return
+		return world.Edit{}
 	}
-	v.set(key, obj)
+	return v.set(key, obj)
 }
 
-func (v *view) set(key world.Key, obj world.Object) {
-	if old := v.world.Set(key, obj); old != nil || obj != nil {
-		v.notify(world.Edit{Key: key, Old: old, New: obj})
-	}
+func (v *view) set(key world.Key, obj world.Object) world.Edit {
+	return world.Edit{Key: key, Old: v.world.Set(key, obj), New: obj}
 }
 
 func (v *view) notify(change world.Edit) {
+	if change.Old == nil && change.New == nil {
+		return
+	}
 	v.watchdog.time(func() {
 		reservation.Stored(v.world, change)
 		for _, observe := range v.observers {

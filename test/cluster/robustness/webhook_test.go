@@ -42,7 +42,9 @@ func (r *run) afterTheGuard(t *testing.T, judge interpose.Judge) {
 		case seats[w.Kind] <- struct{}{}:
 			defer func() { <-seats[w.Kind] }()
 			last := r.witness.State().Revision + guardRevisions
-			state := r.until(ctx, guardTime, func(s *history.Objects) bool { return s.Expects(w.UID, w.Node) || s.Revision > last })
+			state := r.until(ctx, guardTime, func(s *history.Objects) bool {
+				return s.Expects(w.UID, w.Node) || s.Revision > last
+			})
 			return !state.Expects(w.UID, w.Node) || judge(ctx, w)
 		default:
 			return true

@@ -218,10 +218,13 @@ func (o Options) count(t harness.T, cluster *harness.Cluster) (result Result, un
 	return result, undecided
 }
 
-// lost is also true of a pod whose claim has a device that is taken, if nothing guards the claims: it never gives up.
+// lost is also true of two pods that never give up. One has a claim whose device is taken, if nothing guards the
+// claims. The other wants a port: kube-scheduler keeps those in a set, so when it forgets a loser it forgets the winner's
+// too.
 func (o Options) lost(pod *corev1.Pod) bool {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && (condition.Reason == corev1.PodReasonUnschedulable ||
+			strings.Contains(condition.Message, "HostPortConflict") ||
 			o.Berth[0] != "" && strings.Contains(condition.Message, "DeviceConflict")) {
 			return true
 		}

@@ -54,7 +54,8 @@ func Reserve(tx *world.Tx, claim *resourcev1.ResourceClaim) {
 // before the version that the write replaces. A watch shows claims in order.
 func Seen(w *world.World, claim *resourcev1.ResourceClaim, rivals map[types.UID]types.NamespacedName) bool {
 	for uid := range rivals {
-		if o := Constraint.In(w).owners[uid]; len(o.reserved) > 0 || world.Later(o.seen.ResourceVersion, claim.ResourceVersion) {
+		o := Constraint.In(w).owners[uid]
+		if len(o.reserved) > 0 || world.Later(o.seen.ResourceVersion, claim.ResourceVersion) {
 			return false
 		}
 	}

@@ -66,7 +66,8 @@ func attachmentOf(c constraint.VolumeClaim) api.AttachedVolume {
 	return api.AttachedVolume{}
 }
 
-// unbound goes by the claim's name even if a volume is chosen. The guard reserves none, so two claims may choose the same.
+// unbound goes by the claim's name even if a volume is chosen. The guard reserves none, so two claims may choose the
+// same.
 func unbound(c constraint.VolumeClaim, driver string) api.AttachedVolume {
 	return api.AttachedVolume{Claim: c.Name, Driver: driver, Handle: "claim " + nameOf(c.Claim).String()}
 }

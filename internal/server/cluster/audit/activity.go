@@ -55,8 +55,8 @@ func ending(pod *core.Pod) bool { return pod.DeletionTimestamp != nil || world.F
 
 // write notes a write of a pod, and gives the earliest time at which its scheduler may have seen the cluster.
 //
-// A scheduler decides faster than it may write, so any write of a run may have been decided before the first. But it has
-// seen all that came before the pod itself, since a watch shows pods in order.
+// A scheduler decides faster than it may write, so any write of a run may have been decided before the first. But it
+// has seen all that came before the pod itself, since a watch shows pods in order.
 func (a *activity) write(scheduler string, pod *constraint.ClusterPod, now time.Time) time.Time {
 	a.mu.Lock()
 	defer a.mu.Unlock()

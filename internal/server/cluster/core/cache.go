@@ -114,7 +114,8 @@ func (c *Cache[T]) Live(ctx context.Context, namespace, name string) (*T, error)
 	}
 	ctx, cancel := context.WithTimeout(ctx, CallTimeout)
 	defer cancel()
-	object, err := c.read(ctx, c.client.Get().NamespaceIfScoped(namespace, namespace != "").Resource(c.resource).Name(name))
+	object, err := c.read(ctx,
+		c.client.Get().NamespaceIfScoped(namespace, namespace != "").Resource(c.resource).Name(name))
 	if isGone(err, name) {
 		return nil, nil
 	}

@@ -13,8 +13,8 @@ import (
 	"berth.dev/berth/internal/rules/world"
 )
 
-// mirror is the store of a reflector. Unlike an informer, it tells its handlers of a change before it takes the next, and
-// then says which resourceVersion they have heard of.
+// mirror is the store of a reflector. Unlike an informer, it tells its handlers of a change before it takes the next,
+// and then says which resourceVersion they have heard of.
 type mirror[T any] struct {
 	// trim may be given its own result.
 	trim       func(any) *T

@@ -86,7 +86,8 @@ func (policy *Policy) PodOf(pod *corev1.Pod) *Pod {
 		CreationTimestamp: pod.CreationTimestamp, DeletionTimestamp: pod.DeletionTimestamp, Annotations: pod.Annotations,
 		Labels: pod.Labels,
 	}
-	p.Scheduler, p.Started, p.placedAt = unique.Make(pod.Spec.SchedulerName).Value(), pod.Status.StartTime != nil, placedAt(pod)
+	p.Scheduler = unique.Make(pod.Spec.SchedulerName).Value()
+	p.Started, p.placedAt = pod.Status.StartTime != nil, placedAt(pod)
 	p.Privileged = metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey) ||
 		corev1helpers.PodPriority(pod) >= systemCritical
 	p.Spec = api.PodSpec{

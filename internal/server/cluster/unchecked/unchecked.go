@@ -1,5 +1,5 @@
-// Package unchecked finds the pods that came to a node in a guarded namespace without a decision, as they do while berth
-// is down, and reports those that break a constraint.
+// Package unchecked finds the pods that came to a node in a guarded namespace without a decision, as they do while
+// berth is down, and reports those that break a constraint.
 //
 // A reservation is stored before its write lands, and a replica keeps it until its own watch shows the write. So a
 // landing that the world does not expect is a suspect, and one that a current view does not expect either is unchecked.

@@ -60,7 +60,8 @@ func fieldOf(name string, t reflect.Type) messageField {
 // protobufMagic starts a body in protobuf.
 const protobufMagic = "k8s\x00"
 
-// scanProtobuf is scan for a body in protobuf. The decoder reads it as the kind that it names, or else as the expected one.
+// scanProtobuf is scan for a body in protobuf. The decoder reads it as the kind that it names, or else as the expected
+// one.
 func scanProtobuf(body []byte, expected string) *field.Error {
 	var envelope runtime.Unknown
 	if rest, ok := bytes.CutPrefix(body, []byte(protobufMagic)); !ok || envelope.Unmarshal(rest) != nil {

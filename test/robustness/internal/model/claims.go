@@ -106,7 +106,8 @@ func (t *turn) ended(n int) bool {
 	return t.mayBeOverdue(n, t.end) && (t.start > latest || anyOf(t, false, true))
 }
 
-// afterStall is the time in which replicas find out whether a stall was common to them, and in which one notices its end.
+// afterStall is the time in which replicas find out whether a stall was common to them, and in which one notices its
+// end.
 const afterStall = 2500 * time.Millisecond
 
 func (s *State) mayBeOverdue(n int, now time.Duration) bool {
