@@ -21,6 +21,10 @@ func (all *Traffic) Settle(t harness.T, quick bool) {
 	t.Helper()
 	ctx := context.Background()
 	all.witness.Await(t, "berth to come to rest", func() error {
+		// A host's usage is stored only for a reader.
+		if _, err := all.doors[0].Hosts().List(ctx, metav1.ListOptions{}); err != nil {
+			return err
+		}
 		all.witness.CatchUp(t)
 		state := all.witness.State()
 		for _, pod := range state.Pods {
