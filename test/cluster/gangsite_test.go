@@ -126,7 +126,6 @@ func (s *site) perNode() map[string]int {
 func (s *site) fill(name, node string, edits ...func(*corev1.Pod)) {
 	s.t.Helper()
 	expect(s.t, "the filler "+name, s.createOn(name, "1", node, edits...), "ok")
-	s.awaitState(name, delivered)
 }
 
 func (s *site) awaitTerminating(names ...string) {
