@@ -162,14 +162,16 @@ func TestBerthLendsNobodyItsRightToBind(t *testing.T) {
 	refuseAll()
 	expect(t, "the record", s.state("web"), noRecord)
 
-	// A pod dressed up as a record is stored as an ordinary one.
+	// A pod dressed up as a record is refused, and an ordinary one of the same name gives no right.
 	s.awaitOutcome("web", node, "ok")
 	forged := &api.Pod{ObjectMeta: metav1.ObjectMeta{Name: "web"}, Spec: api.PodSpec{Host: node}}
 	forged.Status.ClusterPod = &api.ClusterPodStatus{
 		Name: "web", UID: pod.UID, ResourceVersion: pod.ResourceVersion, Delivery: api.DeliveryPending,
 	}
+	_, err := client.Pods(s.ns).Create(s.ctx, forged, create)
+	contains(t, fmt.Sprint(err), "only berth makes the record")
+	forged.Status.ClusterPod = nil
 	stored := must(client.Pods(s.ns).Create(s.ctx, forged, create))(t)
-	expect(t, "the forged status", stored.Status.ClusterPod, nil)
 	refuseAll()
 	own := aBinding("web", node, func(b *api.Binding) { b.Preconditions = &metav1.Preconditions{UID: &stored.UID} })
 	expect(t, "the user's own pod", must(client.Bindings(s.ns).Create(s.ctx, own, create))(t).Status.Result,
