@@ -82,6 +82,7 @@ func TestAFormat1ReplicaThatHasNotNoticedIsFenced(t *testing.T) {
 	path.FreezeFormat("1")
 	oldServer := harness.StartBerth(t,
 		harness.BerthOptions{Program: harness.BuildAt(t, lastOfFormat1), Flags: []string{path.Flag}})
+	oldServer.Config.ContentType = "application/json"
 	old := clientset.NewForConfigOrDie(oldServer.Config).BerthV1alpha1()
 	for _, name := range []string{"untouched", "rewritten"} {
 		_, err := old.Hosts().Create(ctx, &api.Host{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})

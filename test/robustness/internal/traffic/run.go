@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 
+	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/test/internal/harness"
 	"berth.dev/berth/test/robustness/internal/history"
 	"berth.dev/berth/test/robustness/internal/model"
@@ -197,7 +198,9 @@ func HasBinding(values [][]byte) bool { return binds(values, "-tag-") }
 
 func binds(values [][]byte, tag string) bool {
 	return slices.ContainsFunc(values, func(value []byte) bool {
-		return bytes.Contains(value, []byte(`"phase":"Bound"`)) && bytes.Contains(value, []byte(tag))
+		var pod api.Pod
+		return bytes.Contains(value, []byte(tag)) && harness.DecodeStored(value, &pod) == nil && pod.Kind == "Pod" &&
+			pod.Status.Phase == api.PodBound
 	})
 }
 
