@@ -5,7 +5,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-image=${1:-} base=base parts=() timeout=${TIMEOUT_SECONDS:-600}
+image=${1:-} base=base installed=false parts=() timeout=${TIMEOUT_SECONDS:-600}
 step() { echo "== $*"; }
 fail() {
   echo "make deploy: $*" >&2
@@ -53,10 +53,16 @@ mkdir -p $overlay
 
 step "Installing"
 if kubectl get statefulset berth-etcd --namespace=berth-system >/dev/null 2>&1; then
+  installed=true
   kubectl apply -k $overlay --dry-run=server >/dev/null ||
     fail "nothing was changed. Give WITH=ha only if that is what is installed, and upgrade as CHANGELOG.md says"
 fi
 kubectl apply -k $overlay >/dev/null
+# A StatefulSet does not replace a pod that never started, as after an image that could not be pulled.
+if $installed; then
+  kubectl delete pods --namespace=berth-system --selector=app.kubernetes.io/name=berth-etcd \
+    --field-selector=status.phase=Pending >/dev/null
+fi
 
 step "Waiting for berth"
 own=(--namespace=berth-system)

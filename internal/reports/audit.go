@@ -117,9 +117,22 @@ func (o Objections) Plus(later Objections, now time.Time) Objections {
 	}
 	slices.SortStableFunc(sum.Disagreements, func(a, b Disagreement) int { return b.Last.Compare(a.Last) })
 	slices.SortStableFunc(sum.Streaks, func(a, b Streak) int { return a.First.Compare(b.First) })
-	sum.Disagreements = sum.Disagreements[:min(len(sum.Disagreements), maxDisagreements)]
+	for len(sum.Disagreements) > maxDisagreements {
+		sum.Disagreements = withoutOne(sum.Disagreements)
+	}
 	sum.Streaks = sum.Streaks[:min(len(sum.Streaks), maxStreaks)]
 	return sum
+}
+
+// withoutOne drops the oldest of the scheduler that has the most, so that one which is exempted hides no other.
+func withoutOne(all []Disagreement) []Disagreement {
+	counts, last := map[string]int{}, 0
+	for i, d := range all {
+		if counts[d.Scheduler]++; counts[d.Scheduler] >= counts[all[last].Scheduler] {
+			last = i
+		}
+	}
+	return slices.Delete(all, last, last+1)
 }
 
 func (d Disagreement) like(other Disagreement) bool {

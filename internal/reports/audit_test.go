@@ -34,3 +34,16 @@ func TestTheReportIsBoundedAndKeepsTheLongestStreak(t *testing.T) {
 		t.Error("a streak that has ended is stuck")
 	}
 }
+
+func TestOneSchedulersDisagreementsHideNoOthers(t *testing.T) {
+	now := time.Unix(0, 0)
+	sum := Objections{Disagreements: []Disagreement{{Scheduler: "rare", Last: now}}}
+	for i := range 2 * maxDisagreements {
+		now = now.Add(time.Second)
+		sum = sum.Plus(Objections{Disagreements: []Disagreement{{Namespace: fmt.Sprint(i), Last: now}}}, now)
+	}
+	if first, last := sum.Disagreements[0], sum.Disagreements[maxDisagreements-1]; last.Scheduler != "rare" ||
+		!first.Last.Equal(now) {
+		t.Errorf("they go from %v to %v", first, last)
+	}
+}

@@ -227,3 +227,14 @@ func TestAPassLooksOnlyAtGangsThatNeedIt(t *testing.T) {
 	w.edit(types.UID("runs0"), labelled("any=change"))
 	expect(t, w.view.Unsettled(), []podgroup.ID{{Namespace: "ns", Name: "runs", Kind: podgroup.Labelled}})
 }
+
+func TestPodsOfAGroupWithoutAMinimumStayInOneDomain(t *testing.T) {
+	w := nodesOf(t, "1", "1")
+	w.groups["g"] = &podgroup.Object{}
+	w.add(aGang("g", "1", 0, "", "").with(within(corev1.LabelHostname), func(pod *corev1.Pod) {
+		pod.Labels = pairs("scheduling.x-k8s.io/pod-group=g")
+		delete(pod.Annotations, podgroup.SizeAnnotation)
+	}))
+	w.pass()
+	expect(t, len(w.commits), 1)
+}

@@ -22,6 +22,9 @@ const preemptionPause = time.Second
 
 // turn gives the zero Wait if the entry's pods were committed.
 func (p *pass) turn(ctx context.Context, e *entry) Wait {
+	if e.leadsTheWay() {
+		e.gang = p.view.Gang(e.gang.ID)
+	}
 	pods, expected := p.infos(e.pods[:e.count]), p.standIns(e)
 	if e.count == 0 {
 		p.keep(ctx, e, expected)
@@ -40,6 +43,11 @@ func (p *pass) turn(ctx context.Context, e *entry) Wait {
 	w := p.attempt(ctx, e, pods)
 	p.keep(ctx, e, expected)
 	return w
+}
+
+// leadsTheWay is true of a pod that joins singly a gang which has no domain yet. An earlier turn may have chosen one.
+func (e *entry) leadsTheWay() bool {
+	return e.terms.Need == 0 && len(e.terms.Topology) > 0 && len(e.gang.Placed) == 0
 }
 
 // pause says why an entry may not be tried now, if it may not.

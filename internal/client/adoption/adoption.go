@@ -43,7 +43,7 @@ type State struct {
 	reports.Audit `json:",inline"`
 	// Mode is empty if the caller may not read the webhooks.
 	Mode Mode `json:"mode,omitempty"`
-	// Namespaces has the value of the Label, for those that have it.
+	// Namespaces has the value of the Label, for those that have it. It is nil if the caller may not list them.
 	Namespaces map[string]Mode `json:"namespaces,omitempty"`
 }
 
@@ -84,7 +84,9 @@ func Read(ctx context.Context, core kubernetes.Interface) (s State, err error) {
 		return s, err
 	}
 	labelled, err := core.CoreV1().Namespaces().List(ctx, metav1.ListOptions{LabelSelector: Label})
-	if err != nil && !apierrors.IsForbidden(err) {
+	if apierrors.IsForbidden(err) {
+		return s, nil
+	} else if err != nil {
 		return s, err
 	}
 	s.Namespaces = map[string]Mode{}

@@ -22,6 +22,9 @@ func (d *Doctor) overrides(ctx context.Context) (Finding, error) {
 	if err != nil {
 		return Finding{}, err
 	}
+	if state.Namespaces == nil {
+		return Finding{Verdict: Skipped, Summary: "you may not list namespaces"}, nil
+	}
 	known, unknown := state.Overrides()
 	finding := ok("namespaces and schedulers with a mode of their own: %d", len(known))
 	if unknown != nil {

@@ -68,6 +68,9 @@ func (a *auditCommand) run(ctx context.Context) error {
 		return err
 	}
 	open, exempted := state.Disagreements(a.since.Time)
+	if state.Namespaces == nil && open != nil {
+		a.err.line("Warning: you may not list namespaces, so none counts as exempted")
+	}
 	if a.format != "" {
 		err = json.NewEncoder(a.out).Encode(state)
 	} else {

@@ -101,7 +101,10 @@ func (b *bindCommand) run(ctx context.Context, pod, host string) error {
 	if err != nil {
 		return b.refused(err, options.DryRun != nil)
 	}
-	if b.output.wanted() {
+	if status := reply.Status; b.output.wanted() {
+		// They are never null, but protobuf has no empty list.
+		status.StaticBindings = append([]v1alpha1.ClaimBinding{}, status.StaticBindings...)
+		status.DynamicProvisions = append([]v1alpha1.ClaimBinding{}, status.DynamicProvisions...)
 		return b.output.print(reply)
 	}
 	b.describe(reply, suffix)

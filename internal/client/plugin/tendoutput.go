@@ -28,6 +28,8 @@ type commandLog struct {
 	member string
 	// hide takes out the member's secrets, which a command may well repeat.
 	hide *strings.Replacer
+	// longestSecret is how much of an unfinished line may be the start of one.
+	longestSecret int
 
 	mu        sync.Mutex
 	line, end []byte
@@ -42,20 +44,28 @@ func newCommandLog(screen *screen, member string, secrets map[string]string) *co
 		lines = append(lines, strings.FieldsFunc(secret, func(r rune) bool { return r == '\n' || r == '\r' })...)
 	}
 	slices.SortFunc(lines, func(a, b string) int { return len(b) - len(a) })
+	longest := 0
 	for _, line := range lines {
 		if len(line) >= shortestHidden {
-			replacements = append(replacements, line, "[secret]")
+			replacements, longest = append(replacements, line, "[secret]"), max(longest, len(line))
 		}
 	}
-	return &commandLog{screen: screen, member: member, hide: strings.NewReplacer(replacements...)}
+	return &commandLog{screen: screen, member: member, hide: strings.NewReplacer(replacements...), longestSecret: longest}
 }
 
 func (l *commandLog) Write(text []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for part := range bytes.Lines(text) {
-		if l.line = append(l.line, part...); part[len(part)-1] == '\n' || len(l.line) >= maxLineBytes {
+		switch l.line = append(l.line, part...); {
+		case part[len(part)-1] == '\n':
 			l.flush()
+		case len(l.line) >= maxLineBytes+l.longestSecret:
+			hidden := []byte(l.hide.Replace(string(l.line)))
+			cut := max(0, len(hidden)-l.longestSecret)
+			l.line = hidden[:cut]
+			l.flush()
+			l.line = hidden[cut:]
 		}
 	}
 	return len(text), nil

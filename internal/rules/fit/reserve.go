@@ -53,6 +53,7 @@ func (b binder) reserve(s *subject, r *Request) Verdict {
 		p.causes = nil // Static manifests and autoscalers name nodes that are yet to join.
 	}
 	verdict, draft := Verdict{Result: api.ResultBound, Causes: p.causes}, record.Draft(s.Cluster)
+	draft.Spec.Requests = s.Pod.Spec.Requests // They include any resize on its way.
 	if p.causes != nil && !b.set.Guard.Since.IsZero() {
 		verdict.Rivalry = c.rivalry(r.Host, p.causes, b.set.Guard)
 	}

@@ -18,7 +18,7 @@ import (
 // way, and would grant it their room. So that alone is refused, and any growth of a pod that is itself on its way.
 func Resize(
 	tx *world.Tx, pod *constraint.ClusterPod, before corev1.ResourceList, guard *Guarded,
-) (causes []world.Cause) {
+) (causes []world.Cause, turn reservation.Turn) {
 	w, grown := tx.World, corev1.ResourceList{}
 	for name, amount := range pod.Pod.Spec.Requests {
 		if amount.Cmp(before[name]) > 0 {
@@ -26,7 +26,7 @@ func Resize(
 		}
 	}
 	if len(grown) == 0 {
-		return nil
+		return nil, reservation.Now
 	}
 	c := newChecker(tx, &constraint.Candidate{Pod: pod.Pod, Cluster: pod, Route: constraint.ByCreation})
 	shortage := func(host string) []world.Cause {
@@ -49,18 +49,40 @@ func Resize(
 	}
 	if causes != nil {
 		if guard.report(tx, podReference(pod.Pod), "a resize", causes); !guard.Audit {
-			return causes
+			return causes, reservation.Now
 		}
 	}
-	next := reservation.New(world.Resize, pod.Pod, "")
-	if earlier := reservation.Of(tx, pod.Pod, ""); earlier != nil {
+	if turn = reserveGrowth(tx, pod.Pod, grown, guard); guard.Audit {
+		turn = reservation.Now
+	}
+	return causes, turn
+}
+
+// reserveGrowth stores nothing unless it gives Now.
+func reserveGrowth(tx *world.Tx, pod *api.Pod, grown corev1.ResourceList, guard *Guarded) reservation.Turn {
+	next := reservation.New(world.Resize, pod, "")
+	next.Time.Time, next.Writer = tx.ClusterNow, guard.Writer
+	turn := reservation.TurnOf(tx, next, guard.Audit)
+	if turn > reservation.AsProbe {
+		return turn
+	}
+	if earlier := reservation.Of(tx, pod, ""); earlier != nil {
 		if grown = world.Larger(grown, earlier.Takes.Requests); world.Later(earlier.Version, next.Version) {
 			next.Version = earlier.Version
 		}
 	}
-	next.Takes = &world.Holding{Requests: grown}
+	next.Takes, next.Probe = &world.Holding{Requests: grown}, turn == reservation.AsProbe
 	tx.Put(next)
-	return causes
+	// The resize may land and be settled while the pod is still on its way.
+	for _, host := range reservation.Hosts(tx.World, pod.UID) {
+		if placement := reservation.Of(tx, pod, host); placement != nil && placement.Takes != nil {
+			raised := placement.DeepCopyObject().(*world.Reservation)
+			raised.Takes = new(*placement.Takes)
+			raised.Takes.Requests = world.Larger(placement.Takes.Requests, grown)
+			tx.Put(raised)
+		}
+	}
+	return reservation.Now
 }
 
 func podReference(pod *api.Pod) *corev1.ObjectReference {

@@ -33,7 +33,8 @@ func (c checker) rivalry(host string, causes []world.Cause, guard *Guarded) *Riv
 			by := cmp.Or(w.SchedulerOf(h), "berth")
 			recent := !w.Landed(h) || h.Since >= guard.Since.Unix()
 			failed := h.Source == world.Reserved && c.tx.ClusterNow.Sub(time.Unix(h.Since, 0)) > failedAfter
-			if h.UID != c.candidate.Pod.UID && (by != guard.Scheduler && recent || failed) {
+			other := by != guard.Scheduler || w.ByAnotherUser(h, guard.Writer)
+			if h.UID != c.candidate.Pod.UID && (other && recent || failed) {
 				rivals, unseen, some = rivals.Insert(by), append(unseen, h), true
 			}
 		}

@@ -111,7 +111,7 @@ func (b binder) judgeVictims() (p preemption) {
 			}
 		}
 		for _, c := range causes {
-			c.Field = field.NewPath("victims").Index(i).String()
+			c.Field, c.VictimNamespace = field.NewPath("victims").Index(i).String(), v.Namespace
 			p.causes = append(p.causes, c)
 		}
 	}

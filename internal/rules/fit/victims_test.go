@@ -2,6 +2,7 @@ package fit_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -67,10 +68,12 @@ func TestARecordOnlyCountsTheVictimsOfOtherNamespaces(t *testing.T) {
 	})
 	s.See(low, "n", "11")
 	preempt := func(name string) CauseTypes {
-		return TypesOf(s.BindSet(fit.Set{
+		causes := s.BindSet(fit.Set{
 			Requests: []fit.Request{AClusterRequest(AClusterPod(name, "cpu=500m"), "n")},
 			Victims:  []fit.Victim{{Namespace: "other", Name: "low", Cluster: low}},
-		})[0].Causes)
+		})[0].Causes
+		Expect(t, strings.Contains(world.Summary(world.NamingWithin(causes, "default")), "low"), false)
+		return TypesOf(causes)
 	}
 	Expect(t, preempt("web"), nil)
 	stored := s.Pod("web")

@@ -49,3 +49,12 @@ func TestAWriterWhosePodsLandIsSoonHeldBackNoMore(t *testing.T) {
 	s.Now = s.Now.Add(time.Minute)
 	Expect(t, len(passing(s, "binder", 100)), 9)
 }
+
+func TestManyControllersOfOneNamespaceKeepLittleRoomToo(t *testing.T) {
+	s, passed := NewScene(t, ANode("n", "cpu=1000")), 0
+	for i := range 100 {
+		passed += len(passing(s, fmt.Sprint("controller-", i), 2, unborn))
+	}
+	Expect(t, passed, 17)
+	Expect(t, len(passing(s, "binder", 1)), 1)
+}

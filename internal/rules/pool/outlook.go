@@ -8,6 +8,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"berth.dev/berth/internal/reports"
 	"berth.dev/berth/internal/rules/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -83,14 +84,20 @@ func (x *poolIndex) describeHolders(tx *world.Tx, members []*entry) string {
 
 // describeTending says so if members have been waiting for a worker, and none is at work anywhere in the pool.
 func (x *poolIndex) describeTending(tx *world.Tx, members []*entry) string {
+	atWork := func(e *entry) bool {
+		if e == nil {
+			return false
+		}
+		if text := e.member.Annotations[api.TendLeaseAnnotation]; text != "" {
+			lease := reports.ParseTendLease(text)
+			return tx.Now.Sub(lease.Heartbeat.Time) <= lease.Duration.Duration
+		}
+		return e.member.Status.State == api.MemberCleaning // By a worker of another kind.
+	}
 	needsWork := func(e *entry) bool {
 		status := &e.member.Status
-		return (status.State == api.MemberDirty || status.State == api.MemberInstalling) && status.StateTime != nil &&
-			tx.Now.Sub(status.StateTime.Time) > untendedAfter
-	}
-	atWork := func(e *entry) bool {
-		return e != nil &&
-			(e.member.Status.State == api.MemberCleaning || e.member.Annotations[api.TendLeaseAnnotation] != "")
+		return slices.Contains([]api.MemberState{api.MemberDirty, api.MemberInstalling, api.MemberCleaning}, status.State) &&
+			status.StateTime != nil && tx.Now.Sub(status.StateTime.Time) > untendedAfter
 	}
 	if !slices.ContainsFunc(members, needsWork) || slices.ContainsFunc(x.slots, atWork) {
 		return ""

@@ -13,8 +13,8 @@ import (
 type Landing struct {
 	Pod           types.UID
 	Host, Version string
-	// Time is by the cluster's clock, in whole seconds.
-	Time time.Time
+	// Created and Time are by the cluster's clock, in whole seconds.
+	Created, Time time.Time
 	// Started is true once the kubelet has written to the pod, so that Version and Time may be later than the arrival.
 	Started bool
 }
@@ -35,8 +35,11 @@ func BeforeLoad(w *world.World, l Landing) bool {
 	switch {
 	case mark == nil || mark.Version == "":
 		return false
-	case l.Started:
+	case l.Started && l.Time.Sub(l.Created) <= startTime:
+		// It may have been created on its node, and then its Time is the kubelet's.
 		return l.Time.Before(mark.Time.Add(startTime))
+	case l.Started:
+		return l.Time.Before(mark.Time.Time)
 	}
 	return !world.Later(l.Version, mark.Version) || l.Time.Before(mark.Time.Truncate(time.Second))
 }

@@ -90,7 +90,7 @@ func Stored(w *world.World, change world.Edit) {
 	if r, ok := change.Old.(*world.Reservation); ok && change.New == nil {
 		x, mark := watches.In(w).of(ResourceOf(r)), WatermarkOf(w, ResourceOf(r))
 		landed := !slices.Contains(mark.Void, r.Name)
-		if landed && r.Writer != "" {
+		if landed {
 			windows.In(w).landed(r, mark.Time.Time)
 		}
 		if !x.reached(mark.Version) && landed {

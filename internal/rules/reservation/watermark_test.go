@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -229,4 +230,16 @@ func TestNoOrderOfStepsOverfillsANode(t *testing.T) {
 		}
 	}
 	Expect(t, []bool{landings > 1000, waits > 10}, []bool{true, true})
+}
+
+func TestAQueuedPodThatLandsJustAfterTheLastSettlementIsNotFromBeforeTheLoad(t *testing.T) {
+	s := newSite(t, 2, "cpu=2")
+	s.place(s.replicas[0], AClusterPod("checked", "cpu=1"))
+	r := s.replicas[1]
+	r.load(s.replicas[0])
+	settled := reservation.WatermarkOf(r.World, reservation.Pods).Time.Time
+	landing := reservation.Landing{Started: true, Created: settled.Add(-time.Minute), Time: settled.Add(time.Second)}
+	Expect(t, reservation.BeforeLoad(r.World, landing), false)
+	landing.Created = settled
+	Expect(t, reservation.BeforeLoad(r.World, landing), true)
 }

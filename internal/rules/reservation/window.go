@@ -12,9 +12,12 @@ import (
 //
 // One more Placement, the probe, is let through now and then. Otherwise a few pods that are denied again and again
 // would shut out the rest of their writer's for good.
+//
+// A resize counts as a Placement does. The new pods of a namespace also share a window, because a tenant can make any
+// number of controllers whose pods its quota denies.
 const (
 	// Each attempt to create a pod has a new UID, and so takes room of its own.
-	creationWindow, bindingWindow = 2, 8
+	creationWindow, bindingWindow, namespaceWindow = 2, 8, 16
 	// landingTime is longer than a write takes in a cluster that is well.
 	landingTime = 5 * time.Second
 	probePause  = 15 * time.Second
@@ -25,7 +28,7 @@ const (
 // Turn says whether a writer may have another Placement.
 type Turn int
 
-// The turns.
+// The turns, from the soonest.
 const (
 	Now Turn = iota
 	AsProbe
@@ -33,6 +36,22 @@ const (
 	Soon
 	Stuck
 )
+
+// window is for so many writes, before any has landed.
+type window struct {
+	name string
+	size int
+}
+
+func windowsOf(r *world.Reservation) []window {
+	switch {
+	case r.Writer == "":
+		return nil
+	case r.Version == "":
+		return []window{{r.Writer, creationWindow}, {r.Namespace, namespaceWindow}}
+	}
+	return []window{{r.Writer, bindingWindow}}
+}
 
 type windowIndex struct {
 	open world.MultiMap[string, *world.Reservation]
@@ -48,8 +67,10 @@ var windows = world.Register(func() *windowIndex {
 func (*windowIndex) AccountHolding(*world.Holding, bool) {}
 
 func (x *windowIndex) AccountObject(obj world.Object, present bool) {
-	if r, ok := obj.(*world.Reservation); ok && r.Writer != "" && r.Takes != nil && !r.Settled {
-		x.open.Set(r.Writer, r, present)
+	if r, ok := obj.(*world.Reservation); ok && r.Takes != nil && !r.Settled {
+		for _, w := range windowsOf(r) {
+			x.open.Set(w.name, r, present)
+		}
 	}
 }
 
@@ -60,7 +81,9 @@ func (x *windowIndex) landed(r *world.Reservation, now time.Time) {
 		}
 		x.landings, x.since = map[string]int{}, now
 	}
-	x.landings[r.Writer]++
+	for _, w := range windowsOf(r) {
+		x.landings[w.name]++
+	}
 }
 
 func (x *windowIndex) credit(writer string, now time.Time) int {
@@ -75,19 +98,23 @@ func (x *windowIndex) credit(writer string, now time.Time) int {
 
 // TurnOf says whether a Placement fits its writer's window. An audit delays nothing, so there only the Placements count
 // that should have landed by now.
-func TurnOf(tx *world.Tx, next *world.Reservation, audit bool) Turn {
-	x, now := windows.In(tx.World), tx.ClusterNow
-	room := bindingWindow + x.credit(next.Writer, now)
-	if next.Version == "" {
-		room += creationWindow - bindingWindow
+func TurnOf(tx *world.Tx, next *world.Reservation, audit bool) (turn Turn) {
+	for _, w := range windowsOf(next) {
+		turn = max(turn, w.turnOf(tx, next, audit))
 	}
-	if len(x.open[next.Writer]) < room {
+	return turn
+}
+
+func (w window) turnOf(tx *world.Tx, next *world.Reservation, audit bool) Turn {
+	x, now := windows.In(tx.World), tx.ClusterNow
+	room := w.size + x.credit(w.name, now)
+	if len(x.open[w.name]) < room {
 		return Now
 	}
 	probing, stuck := false, false
-	for r := range x.open[next.Writer] {
+	for r := range x.open[w.name] {
 		switch age := now.Sub(r.Time.Time); {
-		case tx.World.SeenOn(r.SubjectUID) != "":
+		case r.Write == world.Placement && tx.World.SeenOn(r.SubjectUID) != "":
 			room++
 		case audit && age < landingTime:
 		default:

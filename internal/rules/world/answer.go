@@ -29,6 +29,8 @@ type Cause struct {
 	// Other is a pod that stands in the way. The message leaves it out, since not everybody may know of it.
 	Other    types.NamespacedName
 	OtherUID types.UID
+	// VictimNamespace is that of the victim which the message is about, if it is about one.
+	VictimNamespace string
 }
 
 // MayPass reports whether waiting could help.
@@ -57,7 +59,13 @@ func Naming(causes []Cause, visible func(types.NamespacedName) bool) []Cause {
 
 // NamingWithin is Naming for words that anyone in a namespace may come to read.
 func NamingWithin(causes []Cause, namespace string) []Cause {
-	return Naming(causes, func(other types.NamespacedName) bool { return other.Namespace == namespace })
+	causes = Naming(causes, func(other types.NamespacedName) bool { return other.Namespace == namespace })
+	for i, c := range causes {
+		if c.VictimNamespace != "" && c.VictimNamespace != namespace {
+			causes[i].Message = "a victim in another namespace stands against it"
+		}
+	}
+	return causes
 }
 
 // Summary puts causes on one line.

@@ -3,6 +3,7 @@ package world
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,8 +23,9 @@ type clusterPod struct {
 	landed bool
 	// attachments are those of the latest Placement. They outlast it, for a replica that has not seen the pod's volumes.
 	attachments []api.AttachedVolume
-	// scheduler is that of the latest Placement. For a pod that named its node, the pod itself does not tell.
+	// scheduler and user are those of the latest Placement. For a pod that named its node, the pod itself does not tell.
 	scheduler string
+	user      unique.Handle[string]
 }
 
 // derive counts the pod once on each host: as it is seen there, and until then by its record or a reservation.
@@ -113,6 +115,7 @@ func (w *World) accountReservation(r *Reservation, present bool) {
 		}
 		if p.reservations = append(p.reservations, r); r.Write == Placement && r.Takes != nil {
 			p.attachments, p.scheduler = r.Takes.Attachments, unique.Make(r.Scheduler).Value()
+			p.user = unique.Make(userOf(r.Writer))
 		}
 	})
 }
@@ -174,6 +177,17 @@ func (w *World) SchedulerOf(h *Holding) string {
 		return p.scheduler
 	}
 	return h.Scheduler
+}
+
+// ByAnotherUser reports whether a holding's pod is known to have been placed by someone else than a Writer's user.
+func (w *World) ByAnotherUser(h *Holding, writer string) bool {
+	p := w.clusterPods[h.UID]
+	return p != nil && p.user != unique.Handle[string]{} && p.user.Value() != userOf(writer)
+}
+
+func userOf(writer string) string {
+	parts := strings.SplitN(writer, "/", 3)
+	return parts[len(parts)-1]
 }
 
 // SeenOn names the host on which any replica has seen the cluster pod with that UID to be live, if there is one.

@@ -30,7 +30,8 @@ type Reservation struct {
 
 	// Time is that of the latest renewal, by the cluster's clock. No reservation ends by it.
 	Time metav1.MicroTime `json:"time,omitzero"`
-	// Writer names whoever answers for a Placement that never lands. Probe is true if it was beyond that one's window.
+	// Writer names whoever answers for a write that never lands, as NAMESPACE/OWNER/USER. Probe is true if it was beyond
+	// that one's window.
 	Writer string `json:"writer,omitempty"`
 	Probe  bool   `json:"probe,omitempty"`
 	// Scheduler names whoever chose the host.

@@ -118,7 +118,7 @@ func (t *tally) group(value string) *Group {
 
 func (t *tally) addRecord(record *v1alpha1.ClaimRecord) {
 	spec := &record.Spec
-	g := t.group(spec.Labels[t.label])
+	g := t.group(cmp.Or(spec.Labels[t.label], t.values[spec.Member])) // A record keeps only so many labels.
 	if t.ended[record.UID] = true; spec.BoundTime == nil {
 		g.GaveUp++
 	}

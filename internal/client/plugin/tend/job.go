@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"berth.dev/berth/internal/reports"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -42,7 +43,8 @@ func (j *job) log(format string, args ...any) {
 }
 
 func (j *job) owns(member *v1alpha1.Member) bool {
-	return member.UID == j.member.UID && parseLease(member.Annotations[v1alpha1.TendLeaseAnnotation]).Runner == j.runner.ID
+	return member.UID == j.member.UID &&
+		reports.ParseTendLease(member.Annotations[v1alpha1.TendLeaseAnnotation]).Runner == j.runner.ID
 }
 
 // applies reports whether the member still needs this very work. A member that is Dirty again must be cleaned anew.
@@ -101,7 +103,7 @@ func (j *job) take(ctx context.Context) (*v1alpha1.Member, error) {
 }
 
 func (j *job) stamp(member *v1alpha1.Member) {
-	value, _ := json.Marshal(lease{ // The type always encodes.
+	value, _ := json.Marshal(reports.TendLease{ // The type always encodes.
 		Runner: j.runner.ID, Heartbeat: metav1.NowMicro(), Duration: metav1.Duration{Duration: j.runner.Lease},
 	})
 	metav1.SetMetaDataAnnotation(&member.ObjectMeta, v1alpha1.TendLeaseAnnotation, string(value))

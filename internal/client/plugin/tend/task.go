@@ -1,12 +1,10 @@
 package tend
 
 import (
-	"encoding/json"
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
+	"berth.dev/berth/internal/reports"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
@@ -51,23 +49,9 @@ func waitingSince(member *v1alpha1.Member) time.Time {
 	return member.CreationTimestamp.Time
 }
 
-// lease is the value of v1alpha1.TendLeaseAnnotation. Others look only at whether it changes, so no two clocks need
-// agree.
-type lease struct {
-	Runner    string           `json:"runner"`
-	Heartbeat metav1.MicroTime `json:"heartbeat"`
-	Duration  metav1.Duration  `json:"duration"`
-}
-
-// parseLease gives the zero lease, which is nobody's, for text that no runner wrote.
-func parseLease(text string) (l lease) {
-	_ = json.Unmarshal([]byte(text), &l)
-	return l
-}
-
 // durationOf goes by the lease's holder, who may have been given another duration than the observer.
 func durationOf(text string, otherwise time.Duration) time.Duration {
-	if d := parseLease(text).Duration.Duration; d > 0 {
+	if d := reports.ParseTendLease(text).Duration.Duration; d > 0 {
 		return d
 	}
 	return otherwise

@@ -50,12 +50,14 @@ func Reserve(tx *world.Tx, claim *resourcev1.ResourceClaim) {
 	tx.Put(next)
 }
 
-// Seen reports whether the writer of an allocation must have seen all its rivals, because they had their devices
-// before the version that the write replaces. A watch shows claims in order.
-func Seen(w *world.World, claim *resourcev1.ResourceClaim, rivals map[types.UID]types.NamespacedName) bool {
+// Seen reports whether the writer of an allocation must have seen all its rivals: it knows them, or they had their
+// devices before the version that the write replaces. A watch shows claims in order.
+func Seen(
+	w *world.World, claim *resourcev1.ResourceClaim, rivals map[types.UID]types.NamespacedName, knows func(types.UID) bool,
+) bool {
 	for uid := range rivals {
 		o := Constraint.In(w).owners[uid]
-		if len(o.reserved) > 0 || world.Later(o.seen.ResourceVersion, claim.ResourceVersion) {
+		if len(o.reserved) > 0 || world.Later(o.seen.ResourceVersion, claim.ResourceVersion) && !knows(uid) {
 			return false
 		}
 	}

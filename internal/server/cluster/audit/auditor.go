@@ -42,15 +42,16 @@ type Objection struct {
 	Enforced bool
 	Causes   []world.Cause
 	Rivalry  *fit.Rivalry
-	// Since is what Write gave.
-	Since time.Time
+	// Subject is the pod that Write was given, and Since what it gave.
+	Subject *constraint.ClusterPod
+	Since   time.Time
 }
 
 // Auditor adds a replica's objections to the stored report.
 type Auditor struct {
 	cluster  *core.Cluster
 	ledger   *ledger.Ledger
-	activity activity
+	activity *activity
 	stored   atomic.Pointer[world.Audit]
 
 	mu      sync.Mutex
@@ -60,7 +61,7 @@ type Auditor struct {
 // New returns an auditor. Call it before the cluster and the ledger run.
 func New(cluster *core.Cluster, l *ledger.Ledger) *Auditor {
 	registerMetrics()
-	a := &Auditor{cluster: cluster, ledger: l}
+	a := &Auditor{cluster: cluster, ledger: l, activity: newActivity()}
 	a.activity.follow(cluster)
 	l.Observe(func(_ *world.World, change world.Edit) {
 		if stored, ok := change.New.(*world.Audit); ok {
@@ -75,10 +76,20 @@ func (a *Auditor) Write(scheduler string, pod *constraint.ClusterPod) time.Time 
 	return a.activity.write(scheduler, pod, a.cluster.Clock.Now())
 }
 
+// Allocate notes a scheduler's allocation of devices to a claim.
+func (a *Auditor) Allocate(scheduler string, claim types.UID) {
+	a.activity.allocate(scheduler, claim, a.cluster.Clock.Now())
+}
+
+// Knows reports whether a scheduler must know of a claim's allocation, because that is old or its own.
+func (a *Auditor) Knows(scheduler string, claim types.UID) bool {
+	return a.activity.knows(scheduler, claim)
+}
+
 // Note adds an objection to the report, and gives its kind.
 func (a *Auditor) Note(o Objection) Kind {
 	e, now := Evidence{Causes: o.Causes, Rivalry: o.Rivalry}, a.cluster.Clock.Now()
-	e.NodeChanged, e.OthersActive = a.activity.since(o.Since, o.Scheduler, o.Node)
+	e.NodeChanged, e.OthersActive = a.activity.since(o)
 	kind, rivals, causes := Classify(e)
 	if kind == Moot {
 		return kind

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/rules/constraint"
@@ -33,7 +34,7 @@ type placement struct {
 
 // simulate has writers fill ten nodes of eight CPUs under audit.
 func simulate(t *testing.T, seed uint64, writers ...*writer) {
-	s, random, a := NewScene(t), rand.New(rand.NewPCG(seed, 0)), &activity{runs: map[string]run{}}
+	s, random, a := NewScene(t), rand.New(rand.NewPCG(seed, 0)), newActivity()
 	for i := range 10 {
 		s.Add(ANode(fmt.Sprint("n", i), "cpu=8"))
 	}
@@ -112,5 +113,52 @@ func TestWhatExplainsACause(t *testing.T) {
 				t.Errorf("%+v is a %s, and not a %s", e, kind, want)
 			}
 		}
+	}
+}
+
+func TestOnlyThePodsThatASpreadSelectsExplainIt(t *testing.T) {
+	web, now := map[string]string{"app": "web"}, time.Now()
+	pod := AClusterPod("web", "", func(p *constraint.ClusterPod) {
+		p.Spec = &corev1.PodSpec{TopologySpreadConstraints: []corev1.TopologySpreadConstraint{
+			{LabelSelector: &metav1.LabelSelector{MatchLabels: web}},
+		}}
+	})
+	for name, c := range map[string]struct {
+		move
+		want bool
+	}{
+		"a rival's pod":        {move{now, "rival", pod.Pod.Namespace, web}, true},
+		"a departure":          {move{now, "", pod.Pod.Namespace, web}, true},
+		"a node":               {move{at: now}, true},
+		"its own pod":          {move{now, "packer", pod.Pod.Namespace, web}, false},
+		"another application":  {move{now, "rival", pod.Pod.Namespace, nil}, false},
+		"another namespace":    {move{now, "rival", "other", web}, false},
+		"one that it has seen": {move{now.Add(-time.Minute), "rival", pod.Pod.Namespace, web}, false},
+	} {
+		var latest moves
+		latest.add(c.move)
+		Expect(t, fmt.Sprint(name, latest.concern(pod, "packer", now.Add(-watchLag))), fmt.Sprint(name, c.want))
+	}
+}
+
+func TestASchedulerKnowsItsOwnAllocationsAndOldOnes(t *testing.T) {
+	a, now := newActivity(), time.Now()
+	a.allocate("first", "claim", now)
+	Expect(t, []bool{a.knows("first", "claim"), a.knows("second", "claim")}, []bool{true, false})
+	a.forget(now.Add(time.Hour))
+	Expect(t, a.knows("second", "claim"), true)
+}
+
+func TestAnotherUserUnderTheSameSchedulerNameIsARival(t *testing.T) {
+	for user, want := range map[string]Kind{"tool": Race, "scheduler": Disagreement} {
+		s := NewScene(t, ANode("n", "cpu=1"))
+		bind := func(name, user string) fit.Verdict {
+			guard := &fit.Guarded{Audit: true, Scheduler: "default", Writer: "default//" + user, Since: s.Now}
+			return s.BindSet(fit.Set{Requests: []fit.Request{AClusterRequest(AClusterPod(name, "cpu=1"), "n")}, Guard: guard})[0]
+		}
+		bind("first", user)
+		verdict := bind("second", "scheduler")
+		kind, _, _ := Classify(Evidence{Causes: verdict.Causes, Rivalry: verdict.Rivalry})
+		Expect(t, kind, want)
 	}
 }

@@ -21,6 +21,9 @@ func (d *Decider) ReserveDevices(
 	if err := d.Ready(); err != nil {
 		return nil, false, err
 	}
+	if !dryRun {
+		d.Auditor.Allocate(guard.Scheduler, claim.UID)
+	}
 	type outcome struct {
 		causes []world.Cause
 		seen   bool
@@ -34,7 +37,8 @@ func (d *Decider) ReserveDevices(
 				device.Reserve(tx, claim)
 			}
 			if o.causes != nil && final {
-				o.seen = device.Seen(tx.World, claim, o.rivals)
+				o.seen = device.Seen(tx.World, claim, o.rivals,
+					func(rival types.UID) bool { return d.Auditor.Knows(guard.Scheduler, rival) })
 				guard.ReportDevices(tx, claim, o.causes)
 			}
 			return o

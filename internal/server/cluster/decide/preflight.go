@@ -50,8 +50,10 @@ func (d *Decider) preflight(ctx context.Context, items []*item, victims []fit.Vi
 		case err == nil:
 		case core.Classify(err) == core.Permanent:
 			v.Denial = err.Error()
+		// A scheduler that took any other error for the victim's protection would evict a worse one.
+		case v.Namespace != binding[0].Namespace:
+			binding[0].Denial = fmt.Sprintf("it fails a dry run of evicting victims[%d]: %s", i, apierrors.ReasonForError(err))
 		default:
-			// A scheduler that took this for the victim's protection would evict a worse one.
 			binding[0].Denial = fmt.Sprintf("it fails a dry run of evicting pod %s/%s: %v", v.Namespace, v.Name, err)
 		}
 	}

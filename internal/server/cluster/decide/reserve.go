@@ -74,7 +74,7 @@ func (d *Decider) Reserve(ctx context.Context, w Write) (Outcome, error) {
 	verdict, err := d.reserve(ctx, w, func(pod *constraint.ClusterPod) *fit.Guarded {
 		guard := w.guarded(pod)
 		if o.Since.IsZero() && !w.DryRun {
-			o.Scheduler, o.Since = guard.Scheduler, d.Auditor.Write(guard.Scheduler, pod)
+			o.Scheduler, o.Subject, o.Since = guard.Scheduler, pod, d.Auditor.Write(guard.Scheduler, pod)
 		}
 		guard.Since = o.Since
 		return guard
@@ -168,15 +168,17 @@ func (d *Decider) readAfresh(ctx context.Context, it *item) error {
 
 // ReserveResize checks the growth of a pod, and reserves it unless there are causes against it. Under audit it is
 // reserved even then.
-func (d *Decider) ReserveResize(
-	ctx context.Context, old, resized *core.Pod, guard fit.Guarded, dryRun bool,
-) ([]world.Cause, error) {
+func (d *Decider) ReserveResize(ctx context.Context, w Write, old, resized *core.Pod) (Outcome, error) {
 	if err := d.Ready(); err != nil {
-		return nil, err
+		return Outcome{}, err
 	}
 	defer d.Settler.Own(old.UID)
-	options := ledger.Options{DryRun: dryRun, Lane: ledger.BindingLane}
-	return ledger.Decide(ctx, d.Ledger, options, func(tx *world.Tx) []world.Cause {
-		return fit.Resize(tx, resized.Describe(), old.Spec.Requests, &guard)
+	guard := &fit.Guarded{
+		Audit: w.Audit, By: fmt.Sprintf("user %q", w.User), Writer: fmt.Sprintf("%s/resize/%.253s", w.Namespace, w.User),
+	}
+	options := ledger.Options{DryRun: w.DryRun, Lane: ledger.BindingLane}
+	return ledger.Decide(ctx, d.Ledger, options, func(tx *world.Tx) (o Outcome) {
+		o.Causes, o.Turn = fit.Resize(tx, resized.Describe(), old.Spec.Requests, guard)
+		return o
 	})
 }

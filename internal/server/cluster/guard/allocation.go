@@ -39,7 +39,7 @@ func (g *Guard) judgeAllocation(ctx context.Context, w *write) (judgement, error
 	}
 	w.claim.Namespace, w.claim.ResourceVersion = w.namespace, w.oldClaim.ResourceVersion
 	causes, seen, err := g.decider.ReserveDevices(ctx, w.claim,
-		fit.Guarded{Audit: w.audit, By: fmt.Sprintf("user %q", w.user)}, w.dryRun)
+		fit.Guarded{Audit: w.audit, By: fmt.Sprintf("user %q", w.user), Scheduler: objection.Scheduler}, w.dryRun)
 	switch {
 	case err != nil:
 		return judgement{}, err

@@ -79,19 +79,28 @@ func (g *Guard) reserve(ctx context.Context, w *write, placement decide.Write) (
 	switch {
 	case err != nil:
 		return judgement{}, err
-	case outcome.Turn == reservation.Soon:
-		j.refusal = deferral(errors.New("it waits to see the same writer's earlier pods land"))
-	case outcome.Turn == reservation.Stuck:
-		// Without a time to retry, a controller backs off, and does not keep one of its few workers waiting.
-		j.refusal = &apierrors.NewTooManyRequests("berth keeps room for earlier pods of the same writer, which passed "+
-			"the guard and have not landed: something else denies them", 0).ErrStatus
 	case outcome.Causes == nil:
+		j.refusal = outOfTurn(outcome.Turn)
 	case outcome.Causes[0].Type == api.CausePodNotFound:
 		j.refusal = &apierrors.NewNotFound(corev1.Resource("pods"), placement.Pod).ErrStatus
 	default:
 		j.refusal = conflict(placement.Pod, cannot, world.NamingWithin(outcome.Causes, w.namespace))
 	}
 	return j, nil
+}
+
+// outOfTurn is nil for a write that fits its writer's window.
+func outOfTurn(turn reservation.Turn) *metav1.Status {
+	switch turn {
+	case reservation.Soon:
+		return deferral(errors.New("it waits to see the same writer's earlier pods land"))
+	case reservation.Stuck:
+		// Without a time to retry, a controller backs off, and does not keep one of its few workers waiting.
+		return &apierrors.NewTooManyRequests("berth keeps room for earlier pods of the same writer, which passed "+
+			"the guard and have not landed: something else denies them", 0).ErrStatus
+	default:
+		return nil
+	}
 }
 
 func conflict(pod, cannot string, causes []world.Cause) *metav1.Status {

@@ -51,6 +51,7 @@ func newLoad() *load { return &load{seated: make(chan struct{}, seats)} }
 func (l *load) judge(
 	ctx context.Context, m mode, decide func(context.Context) (judgement, error),
 ) (judgement, error) {
+	caller := ctx
 	switch {
 	case !l.inOutage():
 	case l.probing.CompareAndSwap(false, true):
@@ -67,7 +68,10 @@ func (l *load) judge(
 	if tooLarge, ok := errors.AsType[*ledger.TooLargeError](err); ok {
 		return judgement{refusal: &apierrors.NewRequestEntityTooLargeError(tooLarge.Error()).ErrStatus}, nil
 	}
-	if l.note(err); err == nil || m == auditing || l.inOutage() {
+	if err == nil || caller.Err() == nil { // One who hangs up says nothing of berth's state.
+		l.note(err)
+	}
+	if err == nil || m == auditing || l.inOutage() {
 		return j, err
 	}
 	return judgement{refusal: deferral(err)}, nil

@@ -111,3 +111,13 @@ func TestAReviewWithoutRoomIsDeferred(t *testing.T) {
 		t.Errorf("got %+v", answer)
 	}
 }
+
+func TestACallerWhoHangsUpStartsNoOutage(t *testing.T) {
+	l := newLoad()
+	gone, hangUp := context.WithCancel(t.Context())
+	hangUp()
+	_, _ = l.judge(gone, enforcing, func(ctx context.Context) (judgement, error) { return judgement{}, ctx.Err() })
+	if !l.lastFailure.IsZero() {
+		t.Error("it counts as a failure")
+	}
+}

@@ -7,16 +7,18 @@ import (
 	"berth.dev/berth/internal/reports"
 	"berth.dev/berth/internal/rules/fit"
 	"berth.dev/berth/internal/server/cluster/audit"
+	"berth.dev/berth/internal/server/cluster/decide"
 )
 
 func (g *Guard) judgeResize(ctx context.Context, w *write) (judgement, error) {
 	// What the kubelet said of an earlier resize does not hold for this one.
 	w.pod.Namespace, w.pod.ResourceVersion, w.pod.Status.Conditions = w.namespace, w.oldPod.ResourceVersion, nil
 	old, resized := g.decider.Cluster.PodOf(w.oldPod), g.decider.Cluster.PodOf(w.pod)
-	causes, err := g.decider.ReserveResize(ctx, old, resized,
-		fit.Guarded{Audit: w.audit, By: fmt.Sprintf("user %q", w.user)}, w.dryRun)
+	outcome, err := g.decider.ReserveResize(ctx,
+		decide.Write{Namespace: w.namespace, User: w.user, Audit: w.audit, DryRun: w.dryRun}, old, resized)
+	causes := outcome.Causes
 	if causes == nil {
-		return judgement{}, err
+		return judgement{refusal: outOfTurn(outcome.Turn)}, err
 	}
 	return judgement{
 		refusal: conflict(old.Name, "cannot have room that is promised to a pod on its way", causes),

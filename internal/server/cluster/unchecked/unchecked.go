@@ -66,11 +66,16 @@ func New(cluster *core.Cluster, l *ledger.Ledger) *Finder {
 
 func (f *Finder) podChanged(change core.Change[core.Pod]) {
 	old, pod := change.Old, change.New
-	if pod == nil || pod.Spec.Host == "" || pod.Privileged || old != nil && old.UID == pod.UID && old.Spec.Host != "" {
+	if pod == nil || pod.Spec.Host == "" {
+		return
+	}
+	// The guard leaves a privileged pod alone only if that is created on its node.
+	if known := old != nil && old.UID == pod.UID; known && old.Spec.Host != "" || !known && pod.Privileged {
 		return
 	}
 	s := suspect{reservation.Landing{
 		Pod: pod.UID, Host: pod.Spec.Host, Version: pod.ResourceVersion, Time: pod.PlacedAt(), Started: pod.Started,
+		Created: pod.CreationTimestamp.Time,
 	}, pod.Namespace, pod.Name}
 	f.ledger.Inform(func(w *world.World) {
 		if !reservation.Expected(w, s.Landing) && !reservation.BeforeLoad(w, s.Landing) {

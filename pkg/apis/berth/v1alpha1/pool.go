@@ -44,7 +44,7 @@ type PoolSpec struct {
 	// satisfy. A spare is unclaimed, and neither Broken nor unschedulable. Absent, the server neither creates
 	// nor trims spares.
 	// +optional
-	Size *int32 `json:"size,omitempty"`
+	Size *int32 `json:"size,omitempty" protobuf:"varint,18,opt,name=size"`
 	// MaxSize stops the server from creating members once the pool has this many, terminating ones included.
 	// +optional
 	MaxSize *int32 `json:"maxSize,omitempty" protobuf:"varint,6,opt,name=maxSize"`

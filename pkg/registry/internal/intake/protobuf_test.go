@@ -2,10 +2,12 @@ package intake
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,13 +28,26 @@ func encoded(t *testing.T, kind string, object interface{ Marshal() ([]byte, err
 	return append([]byte(protobufMagic), envelope...)
 }
 
+type wire []byte
+
+func (w wire) Marshal() ([]byte, error) { return w, nil }
+
+func inField(number protowire.Number, content []byte) wire {
+	return protowire.AppendBytes(protowire.AppendTag(nil, number, protowire.BytesType), content)
+}
+
 func TestProtobufHasTheLimitsOfJSON(t *testing.T) {
 	pod := &v1alpha1.Pod{Spec: v1alpha1.PodSpec{Requests: corev1.ResourceList{"cpu": resource.MustParse("123456789")}}}
 	huge := func(kind string) []byte {
 		return bytes.Replace(encoded(t, kind, pod), []byte("123456789"), []byte("1e9999999"), 1)
 	}
+	annotations := map[string]string{}
+	for i := range 100 {
+		annotations[fmt.Sprint(i)] = "v"
+	}
+	withMetadata := func(meta metav1.ObjectMeta) []byte { return encoded(t, "Pod", &v1alpha1.Pod{ObjectMeta: meta}) }
 	largest := &v1alpha1.BindingSet{Bindings: slices.Repeat([]v1alpha1.BindingSetEntry{{
-		ObjectMeta: metav1.ObjectMeta{Name: "web", UID: "u", Annotations: map[string]string{"a": "b", "c": "d"}},
+		ObjectMeta: metav1.ObjectMeta{Name: "web", UID: "u", Annotations: annotations},
 		Target:     corev1.ObjectReference{Name: "h"},
 	}}, 1024)}
 	nested := &v1alpha1.Claim{Spec: v1alpha1.ClaimSpec{Selectors: slices.Repeat(
@@ -48,6 +63,20 @@ func TestProtobufHasTheLimitsOfJSON(t *testing.T) {
 		"a long list": {
 			encoded(t, "Pod", &v1alpha1.Pod{Spec: v1alpha1.PodSpec{Claims: make([]string, maxItems+1)}}),
 			"spec.claims: Forbidden: has more than",
+		},
+		"a quantity under the tag of a number": {
+			bytes.Replace(huge("Pod"), []byte("cpu\x12"), []byte("cpu\x10"), 1), "spec.requests: Invalid value: is not valid",
+		},
+		"a list whose items alternate with another field": {
+			encoded(t, "Pod", inField(1, bytes.Repeat([]byte("\x72\x00\x12\x00"), maxItems+1))), "has more than",
+		},
+		"metadata twice": {encoded(t, "Pod", append(inField(1, nil), inField(1, nil)...)), "metadata: Invalid"},
+		"a time that JSON cannot have": {
+			withMetadata(metav1.ObjectMeta{CreationTimestamp: metav1.Unix(1<<40, 0)}), "metadata.creationTimestamp: Invalid",
+		},
+		"the present": {withMetadata(metav1.ObjectMeta{CreationTimestamp: metav1.Now(), Generation: 3}), ""},
+		"bytes as text": {
+			withMetadata(metav1.ObjectMeta{Labels: map[string]string{"a": "\xff"}}), "metadata.labels: Invalid value: is not UTF",
 		},
 		"many values, as another kind": {encoded(t, "Claim", nested), "values in all"},
 	} {
