@@ -136,10 +136,14 @@ spec:
 END`, scratch, disk))
 	}
 	args := []string{
-		"-accel", "kvm", "-accel", "tcg,thread=multi,tb-size=2048", "-smp", "2", "-m", "6G", "-nodefaults", "-nographic",
+		"-accel", "tcg,thread=multi,tb-size=2048", "-smp", "2", "-m", "6G", "-nodefaults", "-nographic",
 		"-serial", "stdio", "-kernel", guest + "/kernel", "-initrd", guest + "/initrd",
 		"-append", "root=/dev/vda console=ttyS0 net.ifnames=0 mitigations=off quiet systemd.getty_auto=0",
 		"-nic", "tap,ifname=guest,script=no,downscript=no,model=virtio-net-pci", "-device", "virtio-rng-pci",
+	}
+	// Without the processor's support, KVM may start a guest that it cannot run.
+	if _, err := n.try("grep -qwE 'vmx|svm' /proc/cpuinfo"); err == nil {
+		args = append([]string{"-accel", "kvm"}, args...)
 	}
 	for _, disk := range "ab" + disks {
 		args = append(args, "-drive", fmt.Sprintf("file=%s/%c,format=raw,if=virtio,cache=unsafe", scratch, disk))
