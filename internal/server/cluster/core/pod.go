@@ -97,7 +97,7 @@ func (policy *Policy) PodOf(pod *corev1.Pod) *Pod {
 	maps.DeleteFunc(p.Spec.Requests, func(name corev1.ResourceName, _ apiresource.Quantity) bool {
 		return policy.ignores(name)
 	})
-	p.deferred = deferredOf(pod, p.Spec.Requests)
+	p.Spec.Requests, p.deferred = world.Share(p.Spec.Requests), deferredOf(pod, p.Spec.Requests)
 	p.Status = api.PodStatus{Phase: api.PodPhase(pod.Status.Phase), Reason: pod.Status.Reason, Message: pod.Status.Message}
 	// Most pods have a node, and where else they could have gone no longer matters.
 	if pod.Spec.NodeName == "" {
