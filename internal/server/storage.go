@@ -15,6 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/generic"
 	"k8s.io/apiserver/pkg/server/healthz"
 	"k8s.io/apiserver/pkg/server/options/encryptionconfig"
+	"k8s.io/klog/v2"
 
 	"berth.dev/berth/pkg/registry"
 	"berth.dev/berth/pkg/storage"
@@ -72,7 +73,7 @@ func (s *server) openStorage(ctx context.Context) error {
 		}
 		s.cleanups = append(s.cleanups, config.Embedded.Close)
 	}
-	if s.backend, err = storage.Open(ctx, config); err != nil {
+	if s.backend, err = s.openWhenReachable(ctx, config); err != nil {
 		return err
 	}
 	s.cleanups = append(s.cleanups, s.backend.Close)
@@ -127,4 +128,18 @@ func (r restOptions) GetRESTOptions(resource schema.GroupResource, _ runtime.Obj
 		}, nil
 	}
 	return generic.RESTOptions{}, fmt.Errorf("%s are not stored", resource)
+}
+
+// etcdWait is a little less than the shipped startup probe allows.
+const etcdWait = 4 * time.Minute
+
+// openWhenReachable has a cluster's server wait for etcd, whose pod starts at the same time and needs a volume first.
+func (s *server) openWhenReachable(ctx context.Context, config storage.Config) (*storage.Backend, error) {
+	for limit := time.Now().Add(etcdWait); ; time.Sleep(time.Second) {
+		backend, err := storage.Open(ctx, config)
+		if !errors.Is(err, storage.ErrUnreachable) || s.options.standalone || ctx.Err() != nil || time.Now().After(limit) {
+			return backend, err
+		}
+		klog.Warningf("Waiting for %v", err)
+	}
 }

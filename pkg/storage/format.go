@@ -15,6 +15,9 @@ import (
 	"berth.dev/berth/pkg/storage/internal/format"
 )
 
+// ErrUnreachable is what Open wraps if etcd does not answer.
+var ErrUnreachable = errors.New("unreachable")
+
 // recordedFormat is the format key. It is the zero value if there is none.
 type recordedFormat struct {
 	version  int
@@ -27,7 +30,7 @@ func (b *Backend) ensureFormat(ctx context.Context) error {
 	for {
 		found, err := b.kv.Range(ctx, &pb.RangeRequest{Key: b.formatKey()})
 		if err != nil {
-			return fmt.Errorf("unreachable: %s", rpctypes.ErrorDesc(err))
+			return fmt.Errorf("%w: %s", ErrUnreachable, rpctypes.ErrorDesc(err))
 		}
 		recorded, err := parseFormat(found.Kvs)
 		if err != nil {

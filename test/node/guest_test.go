@@ -92,7 +92,7 @@ func startNode(t *testing.T) node {
 	}
 	n := node{harness.StartCluster(t, harness.ClusterOptions{Address: outside}), t}
 	n.sh(`ip tuntap add guest mode tap; ip address add ` + outside + `/24 dev guest; ip link set guest up
-		ip route add 10.96.0.0/16 via 10.200.0.2`)
+		ip route add 10.96.0.0/16 via 10.200.0.2; ip route add 10.244.0.0/24 via 10.200.0.2`)
 	n.StartControllers(t, []string{"*"}, "--root-ca-file="+n.CA.File)
 	n.StartExampleScheduler(t, harness.SchedulerOptions{Name: "default-scheduler"})
 	guest := n.sh("hack/guest.sh")
