@@ -95,7 +95,7 @@ spec:
         - {name: etcd-tls, mountPath: /run/etcd-tls, readOnly: true}
         # Enough for 15,000 pods under the guard. "kubectl berth doctor" says when the cluster needs more.
         resources:
-          requests: {cpu: 250m, memory: 640Mi}
+          requests: {cpu: 250m, memory: 384Mi}
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true

@@ -121,7 +121,7 @@ spec:
         - {name: data, mountPath: /var/lib/etcd}
         - {name: tls, mountPath: /run/etcd-tls, readOnly: true}
         resources:
-          requests: {cpu: 250m, memory: 256Mi}
+          requests: {cpu: 250m, memory: 128Mi}
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true

@@ -147,7 +147,7 @@ func (in *installed) testMemory(t *testing.T) {
 	awaitDoctor(t, in.Admin, "", "the requests suit the cluster's 1 pods")
 	request("1Ki")
 	awaitDoctor(t, in.Admin, "memory", "deployment/berth requests 1Ki")
-	request("640Mi")
+	request("384Mi")
 }
 
 func (in *installed) testEtcdAuthentication(t *testing.T) {

@@ -601,7 +601,7 @@ spec:
         resources:
           requests:
             cpu: 250m
-            memory: 640Mi
+            memory: 384Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -750,7 +750,7 @@ spec:
         resources:
           requests:
             cpu: 250m
-            memory: 256Mi
+            memory: 128Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:

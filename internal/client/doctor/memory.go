@@ -17,8 +17,8 @@ const smallCluster, largeCluster = 15_000, 150_000
 type sizing struct{ small, large int64 }
 
 var (
-	serverSizing = sizing{small: 640, large: 2560}
-	etcdSizing   = sizing{small: 256, large: 800}
+	serverSizing = sizing{small: 384, large: 1024}
+	etcdSizing   = sizing{small: 128, large: 256}
 )
 
 // mebibytes is what so many pods need. Below the smaller size it is proportional, so that only growth is reported.
