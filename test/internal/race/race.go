@@ -219,8 +219,8 @@ func (o Options) count(t harness.T, cluster *harness.Cluster) (result Result, un
 }
 
 // lost is also true of two pods that never give up. One has a claim whose device is taken, if nothing guards the
-// claims. The other wants a port: kube-scheduler keeps those in a set, so when it forgets a loser it forgets the winner's
-// too.
+// claims. The other wants a port: kube-scheduler keeps those in a set, so when it forgets a loser it forgets the
+// winner's too.
 func (o Options) lost(pod *corev1.Pod) bool {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && (condition.Reason == corev1.PodReasonUnschedulable ||

@@ -65,7 +65,8 @@ func (a *activity) follow(cluster *core.Cluster) {
 		}
 	})
 	cluster.DeviceClaims.OnChange(func(claim core.Change[resourcev1.ResourceClaim]) {
-		if claim.New != nil && claim.New.Status.Allocation != nil && (claim.Old == nil || claim.Old.Status.Allocation == nil) {
+		if claim.New != nil && claim.New.Status.Allocation != nil &&
+			(claim.Old == nil || claim.Old.Status.Allocation == nil) {
 			note(func(now time.Time) { a.allocations[claim.New.UID] = move{at: now, by: a.allocations[claim.New.UID].by} })
 		}
 	})

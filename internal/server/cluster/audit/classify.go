@@ -27,8 +27,8 @@ type Evidence struct {
 	Causes []world.Cause
 	// Rivalry is nil if the write was not checked again.
 	Rivalry *fit.Rivalry
-	// NodeChanged and OthersActive are about the time in which the writer may have decided. The second is true if a pod that
-	// the affinity or the spread selects was placed by another scheduler or left, or if any node changed.
+	// NodeChanged and OthersActive are about the time in which the writer may have decided. The second is true if a pod
+	// that the affinity or the spread selects was placed by another scheduler or left, or if any node changed.
 	NodeChanged, OthersActive bool
 }
 

@@ -76,7 +76,8 @@ func TestProtobufHasTheLimitsOfJSON(t *testing.T) {
 		},
 		"the present": {withMetadata(metav1.ObjectMeta{CreationTimestamp: metav1.Now(), Generation: 3}), ""},
 		"bytes as text": {
-			withMetadata(metav1.ObjectMeta{Labels: map[string]string{"a": "\xff"}}), "metadata.labels: Invalid value: is not UTF",
+			withMetadata(metav1.ObjectMeta{Labels: map[string]string{"a": "\xff"}}),
+			"metadata.labels: Invalid value: is not UTF-8",
 		},
 		"many values, as another kind": {encoded(t, "Claim", nested), "values in all"},
 	} {
