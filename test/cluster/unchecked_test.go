@@ -21,7 +21,8 @@ import (
 var burst = flag.Int("burst", 1200, "how many bindings to send at once")
 
 // The manifests are as shipped. It is not parallel, because it needs the machine:
-// kube-apiserver must get each call to berth within the webhook's timeout.
+// kube-apiserver must get each call to berth within the webhook's timeout. The file's name puts it late, when
+// the other packages of cluster tests have ended.
 func TestNothingPassesUncheckedInABurstOrAStall(t *testing.T) {
 	const places, rivals = 4, 4
 	cluster := harness.StartCluster(t, harness.ClusterOptions{})
