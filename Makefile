@@ -80,6 +80,8 @@ mutants: ## Break berth on purpose, and see the robustness runs catch each break
 	@for program in kubectl kube-apiserver; do hack/tool.sh $$program >/dev/null || exit; done
 	go run ./test/mutants $(ARGS)
 
+# The linter's cache has paths, so another checkout's would defeat the exclusions that go by path.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint: ## Run golangci-lint, which includes go vet (PACKAGES, ARGS)
 	@linter=$$(hack/tool.sh golangci-lint) && "$$linter" run $(ARGS) $(PACKAGES) \
 		$(if $(EVERYTHING),&& cd gang-scheduler && "$$linter" run $(ARGS) ./...)
