@@ -174,6 +174,9 @@ func (s *server) makeLedger(context.Context) error {
 
 func (s *server) installAPI(context.Context) error {
 	records := history.History{Backend: s.backend}
+	if s.cluster != nil {
+		records.Namespaces = s.cluster.CoreV1().Namespaces()
+	}
 	hosts := &reconcile.HostStatus{Ledger: s.ledger}
 	s.loops = append(s.loops, records.Run, hosts.Run)
 	api, err := registry.New(&s.config.Config, registry.Parts{

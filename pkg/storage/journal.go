@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"sort"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
@@ -58,34 +57,31 @@ func (b *Backend) Count(ctx context.Context, resource string) (int64, error) {
 	return found.GetCount(), conn.APIError(ctx, err)
 }
 
-// Trim deletes the objects of a journal whose names sort before oldest. If more than most are left, the largest groups
-// lose their first ones, so that a busy group takes nothing from a quiet one.
-func (b *Backend) Trim(ctx context.Context, resource, oldest string, most int) error {
+// Trim deletes some objects of a journal. choose gets every key, in order, and says for each whether it goes.
+func (b *Backend) Trim(ctx context.Context, resource string, choose func([]Key) []bool) error {
 	start, end := b.groupRange(resource, "")
-	groups := map[string][]string{}
+	var keys []Key
 	for change, err := range b.pages(ctx, &pb.RangeRequest{Key: start, RangeEnd: end, KeysOnly: true, Limit: 20_000}) {
 		if err != nil {
 			return err
 		}
-		groups[change.Key.Namespace] = append(groups[change.Key.Namespace], change.Key.Name)
+		keys = append(keys, change.Key)
 	}
-	keptUnder := func(names []string, limit int) int { return min(limit, len(names)-sort.SearchStrings(names, oldest)) }
-	limit := sort.Search(most, func(limit int) bool {
-		total := 0
-		for _, names := range groups {
-			total += keptUnder(names, limit+1)
+	// In parts, because etcd answers nobody during one deletion.
+	const mostInARun, runsInATxn = 64, 64
+	var runs []*pb.RequestOp
+	goes, first := choose(keys), 0
+	for i, key := range keys {
+		switch next := i + 1; {
+		case !goes[i]:
+			first = next
+		case next == len(keys) || !goes[next] || keys[next].Namespace != key.Namespace || next-first == mostInARun:
+			runs, first = append(runs, deleteOp(b.etcdKey(keys[first]), append(b.etcdKey(key), 0))), next
 		}
-		return total > most
-	})
-	for group, names := range groups {
-		dropped := names[:len(names)-keptUnder(names, limit)]
-		// In parts, because etcd answers nobody during one deletion.
-		for part := range slices.Chunk(dropped, 5000) {
-			first, last := b.etcdKey(Key{resource, group, part[0]}), b.etcdKey(Key{resource, group, part[len(part)-1]})
-			deletion := &pb.TxnRequest{Success: []*pb.RequestOp{deleteOp(first, append(last, 0))}}
-			if _, err := b.guard().Txn(ctx, deletion); err != nil {
-				return conn.APIError(ctx, err)
-			}
+	}
+	for part := range slices.Chunk(runs, runsInATxn) {
+		if _, err := b.guard().Txn(ctx, &pb.TxnRequest{Success: part}); err != nil {
+			return conn.APIError(ctx, err)
 		}
 	}
 	return nil

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestTrimDropsTheOldAndThenTakesFromTheLargestGroups(t *testing.T) {
+func TestTrimDeletesWhatIsChosenAndNoMore(t *testing.T) {
 	b := open(t, Config{Resources: []Resource{{Name: "log", Codec: podCodec, Journal: true}}})
 	for group, size := range map[string]int{"busy": 9, "busy-too": 7, "quiet": 3} {
 		for i := range size {
@@ -24,7 +24,13 @@ func TestTrimDropsTheOldAndThenTakesFromTheLargestGroups(t *testing.T) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	}
-	check(b.Trim(t.Context(), "log", "1", 9))
+	check(b.Trim(t.Context(), "log", func(keys []Key) (goes []bool) {
+		first := map[string]string{"busy-too": "4", "busy": "6", "quiet": "1"}
+		for _, key := range keys {
+			goes = append(goes, key.Name < first[key.Namespace])
+		}
+		return goes
+	}))
 	expectLeft("", Key{Resource: "log"},
 		"busy-too4", "busy-too5", "busy-too6", "busy6", "busy7", "busy8", "quiet1", "quiet2")
 	expectLeft("busy", Key{"log", "busy", "7"}, "busy7", "busy8")

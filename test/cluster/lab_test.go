@@ -28,3 +28,25 @@ func TestAWeekInALabThroughTheAggregator(t *testing.T) {
 		cluster.WaitForBerth(t)
 	})
 }
+
+func TestANamespaceDoesNotInheritTheHistoryOfItsName(t *testing.T) {
+	t.Parallel()
+	cluster := harness.StartCluster(t, harness.ClusterOptions{})
+	cluster.InstallBerth(t, harness.InstallOptions{})
+	cluster.StartControllers(t, []string{"namespace"})
+	admin := cluster.Admin
+	admin.KubectlIn(t, `{"apiVersion": "berth.dev/v1alpha1", "kind": "Pool", "metadata": {"name": "phones"},
+		"spec": {"namespaces": ["team"]}}`, "create", "-f", "-")
+	for _, claim := range []string{"old", "new"} {
+		admin.Kubectl(t, "delete", "namespace", "team", "--ignore-not-found")
+		admin.Kubectl(t, "create", "namespace", "team")
+		admin.KubectlIn(t, `{"apiVersion": "berth.dev/v1alpha1", "kind": "Claim", "metadata": {"name": "`+claim+`"},
+			"spec": {"pool": "phones"}}`, "create", "-n", "team", "-f", "-")
+		admin.Kubectl(t, "delete", "claims.berth.dev", claim, "-n", "team")
+	}
+	records := func(scope string) string {
+		return admin.Kubectl(t, "get", "claimrecords", scope, "-o=jsonpath={.items[*].metadata.name}")
+	}
+	expect(t, "the tenant's records, and the owner's", []string{records("-n=team"), records("-A")},
+		[]string{"new", "old new"})
+}

@@ -24,6 +24,13 @@ const (
 // RecordName sorts by time. Records are stored under their pool and that, followed by a dot, their namespace and more.
 func RecordName(ended time.Time) string { return fmt.Sprintf("%017d", max(0, ended.UnixMicro())) }
 
+// RecordNamespace is the claim's, from the name under which its record is stored.
+func RecordNamespace(name string) string {
+	_, rest, _ := strings.Cut(name, ".")
+	namespace, _, _ := strings.Cut(rest, ".")
+	return namespace
+}
+
 // record writes the history of a claim that is ending. member is nil unless it still holds one.
 func record(tx *world.Tx, claim *api.Claim, member *api.Member, ending api.ClaimEnding) {
 	annotations := maps.Clone(world.Merged(claim.Spec.MemberAnnotations, claim.Annotations))

@@ -3,13 +3,13 @@
 package history
 
 import (
-	"cmp"
 	"context"
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/klog/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"berth.dev/berth/internal/rules/pool"
 	"berth.dev/berth/internal/rules/world"
@@ -17,19 +17,12 @@ import (
 	"berth.dev/berth/pkg/storage"
 )
 
-const (
-	maxAge = 30 * 24 * time.Hour
-	// quotaPerRecord leaves records a few percent of etcd's quota, and a seventh if each is as large as it can be.
-	quotaPerRecord = 20 << 10
-	maxRecords     = 500_000
-	// assumedQuota is etcd's default, for one that does not say.
-	assumedQuota = 2 << 30
-
-	countPeriod, agePeriod = 30 * time.Second, time.Hour
-)
-
 // History is the records in one store.
-type History struct{ Backend *storage.Backend }
+type History struct {
+	Backend *storage.Backend
+	// Namespaces is nil in a standalone server.
+	Namespaces corev1client.NamespaceInterface
+}
 
 // Query selects records. What it leaves empty selects all.
 type Query struct {
@@ -51,6 +44,10 @@ type Page struct {
 
 // Read gives records by pool, and within a pool in the order of their ends.
 func (h History) Read(ctx context.Context, q Query) (page Page, err error) {
+	created, err := h.creationOf(ctx, q.Namespace)
+	if err != nil {
+		return Page{}, err
+	}
 	since := pool.RecordName(q.Since)
 	from := storage.Key{Resource: world.ClaimRecords, Namespace: q.Pool, Name: since}
 	if q.From != "" {
@@ -69,33 +66,30 @@ func (h History) Read(ctx context.Context, q Query) (page Page, err error) {
 			break
 		}
 		name := change.Key.Name
-		if change.Key == from || name < since || q.Namespace != "" && !strings.Contains(name, "."+q.Namespace+".") {
+		if change.Key == from || name < since || q.Namespace != "" && pool.RecordNamespace(name) != q.Namespace {
 			continue
 		}
 		decoded, err := change.Object(ctx)
 		if record, _ := decoded.(*api.ClaimRecord); err != nil {
 			page.Unreadable++
-		} else if q.Matches(record) {
+		} else if !record.CreationTimestamp.Time.Before(created) && q.Matches(record) {
 			page.Records, last = append(page.Records, *record), change.Key
 		}
 	}
 	return page, nil
 }
 
-// Run drops records until ctx ends.
-func (h History) Run(ctx context.Context) {
-	var trimmed time.Time
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		_, quota := h.Backend.Usage()
-		most := min(cmp.Or(quota, assumedQuota)/quotaPerRecord, maxRecords)
-		count, err := h.Backend.Count(ctx, world.ClaimRecords)
-		if err == nil && (count > most || time.Since(trimmed) > agePeriod) {
-			// It leaves some room, because a look at every key is not worth one record.
-			err = h.Backend.Trim(ctx, world.ClaimRecords, pool.RecordName(time.Now().Add(-maxAge)), int(most*9/10))
-			trimmed = time.Now()
-		}
-		if err != nil {
-			klog.V(2).InfoS("Cannot drop old records of claims", "reason", err)
-		}
-	}, countPeriod)
+// creationOf says when a namespace was made. Older records are of an earlier one, which may have been another tenant's.
+func (h History) creationOf(ctx context.Context, namespace string) (time.Time, error) {
+	if h.Namespaces == nil || namespace == "" {
+		return time.Time{}, nil
+	}
+	found, err := h.Namespaces.Get(ctx, namespace, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		return time.Time{}, nil
+	case err != nil:
+		return time.Time{}, apierrors.NewServiceUnavailable("reading the namespace: " + err.Error())
+	}
+	return found.CreationTimestamp.Time, nil
 }
