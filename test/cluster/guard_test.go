@@ -311,7 +311,10 @@ func TestBerthsOwnDeliveriesMakeNoCall(t *testing.T) {
 	expect(t, "the guard's answers", s.guardMetrics()[allowed], before)
 }
 
-const guardErrors = `berth_guard_decisions_total{mode="enforce",result="Error"}`
+const (
+	guardAllowed = `berth_guard_decisions_total{mode="enforce",result="Allowed"}`
+	guardErrors  = `berth_guard_decisions_total{mode="enforce",result="Error"}`
+)
 
 func TestTheGuardWhileBerthIsDown(t *testing.T) {
 	t.Parallel()
@@ -347,6 +350,33 @@ func TestTheGuardWhileBerthIsDown(t *testing.T) {
 			cluster.Admin.Kubectl(t, "wait", "-n", namespace, "pod/"+name, "--for=condition=PodScheduled", "--timeout=2m")
 		}
 	}
+}
+
+func TestAReplicaWithoutItsEtcdLeavesTheGuardToTheOthers(t *testing.T) {
+	t.Parallel()
+	cluster := harness.StartCluster(t, harness.ClusterOptions{})
+	installed := cluster.InstallBerth(t, harness.InstallOptions{Replicas: 2})
+	cutOff, well := installed.Replicas[0], installed.Replicas[1]
+	port, cut := harness.Relay(t, installed.Etcd.Members[0].URL)
+	cutOff.Args = slices.DeleteFunc(cutOff.Args, func(arg string) bool { return strings.HasPrefix(arg, "--etcd-servers") })
+	cutOff.Args = append(cutOff.Args, fmt.Sprint("--etcd-servers=http://127.0.0.1:", port))
+	well.Stop(t)
+	cutOff.Restart(t)
+	cluster.WaitForBerth(t)
+	cluster.InstallGuard(t, "enforce")
+	well.Start(t)
+	s := newSiteOn(t, &plane{Cluster: cluster, replicas: installed.Replicas})
+	node := s.addNode("n", "1")
+	expect(t, "the first pod", s.coreBind(s.addPod("first", "1").Name, node), "ok")
+	expect(t, "the calls that the other replica has had", well.Metrics(t)[guardAllowed], 0)
+
+	cut()
+	s.addPod("second", "1")
+	eventually(t, "the second pod", func() bool {
+		answer := s.coreBind("second", node)
+		expect(t, "it has landed", answer == "ok", false)
+		return strings.Contains(answer, "InsufficientResource")
+	}, true)
 }
 
 const restrictedPod = `

@@ -43,15 +43,14 @@ func TestUnchangedSchedulersFillNodesExactlyUnderTheGuard(t *testing.T) {
 func TestTheStrictGuardOutlivesAReplica(t *testing.T) {
 	s := guardedSite(t)
 	s.inMode("strict")
-	const allowed = `berth_guard_decisions_total{mode="enforce",result="Allowed"}`
 	var killed *harness.Berth
 	var before []float64
 	for _, replica := range s.replicas {
-		before = append(before, replica.Metrics(t)[allowed])
+		before = append(before, replica.Metrics(t)[guardAllowed])
 	}
 	s.coreBind(s.addPod("probe", "0").Name, s.addNode("probe", "1"))
 	for i, replica := range s.replicas {
-		if replica.Metrics(t)[allowed] > before[i] {
+		if replica.Metrics(t)[guardAllowed] > before[i] {
 			killed = replica
 		}
 	}

@@ -2,7 +2,6 @@ package cluster_test
 
 import (
 	"cmp"
-	"context"
 	"flag"
 	"fmt"
 	"testing"
@@ -14,11 +13,15 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 
 	"berth.dev/berth/test/internal/harness"
 )
 
-var burst = flag.Int("burst", 1200, "how many bindings to send at once")
+var (
+	burst          = flag.Int("burst", 1200, "how many bindings a caller sends at once whom nothing throttles")
+	throttledBurst = flag.Int("throttled-burst", 10_000, "how many kube-scheduler's user sends at once")
+)
 
 // The manifests are as shipped. It is not parallel, because it needs the machine:
 // kube-apiserver must get each call to berth within the webhook's timeout. The file's name puts it late, when
@@ -57,10 +60,10 @@ func TestNothingPassesUncheckedInABurstOrAStall(t *testing.T) {
 		nodes int
 		// before comes before the bindings are sent, and meanwhile lasts while they are, a few at a time.
 		before, meanwhile func(*testing.T)
-		caller            typedcorev1.PodsGetter
+		caller            typedcorev1.CoreV1Interface
 	}{
 		{name: "a burst", nodes: *burst / (places * rivals)},
-		{name: "a burst that priority and fairness throttles", nodes: *burst / (places * rivals), caller: throttled},
+		{name: "a throttled burst", nodes: *throttledBurst / (places * rivals), caller: throttled},
 		{name: "a stall of etcd", nodes: 10, before: stall(members[0].Process, members[1].Process, members[2].Process)},
 		{name: "a stall of berth", nodes: 10, before: stall(replicas[0].Process, replicas[1].Process, replicas[2].Process)},
 		{name: "a defragmentation", nodes: 10, meanwhile: defragment},
@@ -87,18 +90,20 @@ func TestNothingPassesUncheckedInABurstOrAStall(t *testing.T) {
 			if c.before != nil {
 				c.before(t)
 			}
-			pods := cmp.Or[typedcorev1.PodsGetter](c.caller, s.core).Pods(s.ns)
+			caller := cmp.Or(c.caller, s.core).RESTClient()
 			calls, troubled := errgroup.Group{}, make(chan bool)
 			if c.meanwhile == nil {
 				close(troubled)
 			}
+			deferred := make([]bool, len(bindings))
 			for i, binding := range bindings {
-				calls.Go(func() error {
+				calls.Go(func() (err error) {
 					select {
 					case <-troubled:
 					case <-time.After(time.Duration(i) * 40 * time.Millisecond):
 					}
-					return bindOrLose(s.ctx, pods, binding)
+					deferred[i], err = s.sendOnce(caller, binding)
+					return err
 				})
 			}
 			if c.meanwhile != nil {
@@ -106,6 +111,17 @@ func TestNothingPassesUncheckedInABurstOrAStall(t *testing.T) {
 				close(troubled)
 			}
 			harness.Must(t, calls.Wait())
+			// A scheduler comes back with those that were put off.
+			each(t, len(bindings), 32, func(i int) (err error) {
+				for attempt := 0; deferred[i] && err == nil; attempt++ {
+					if attempt == 15 {
+						return fmt.Errorf("%s is put off again and again", bindings[i].Name)
+					}
+					time.Sleep(time.Duration(attempt) * time.Second)
+					deferred[i], err = s.sendOnce(caller, bindings[i])
+				}
+				return err
+			})
 			landed, nodesWith := map[string]int{}, map[int]int{}
 			bound := must(s.core.Pods(s.ns).List(s.ctx, metav1.ListOptions{FieldSelector: "spec.nodeName!="}))(t)
 			for _, pod := range bound.Items {
@@ -120,16 +136,14 @@ func TestNothingPassesUncheckedInABurstOrAStall(t *testing.T) {
 	}
 }
 
-// bindOrLose tries again when it is asked to, as a scheduler does.
-func bindOrLose(ctx context.Context, pods typedcorev1.PodInterface, binding *corev1.Binding) (err error) {
-	for range 30 {
-		if err = pods.Bind(ctx, binding, metav1.CreateOptions{}); apierrors.IsConflict(err) {
-			return nil
-		} else if !apierrors.IsTooManyRequests(err) && !apierrors.IsTimeout(err) {
-			break
-		}
+// sendOnce returns no error for a binding that lands, loses or is put off.
+func (s *site) sendOnce(client rest.Interface, binding *corev1.Binding) (deferred bool, err error) {
+	err = client.Post().Namespace(s.ns).Resource("pods").Name(binding.Name).SubResource("binding").Body(binding).
+		MaxRetries(0).Do(s.ctx).Error()
+	if deferred = apierrors.IsTooManyRequests(err) || apierrors.IsTimeout(err); deferred || apierrors.IsConflict(err) {
+		return deferred, nil
 	}
-	return err
+	return false, err
 }
 
 func each(t *testing.T, count, atOnce int, call func(int) error) {

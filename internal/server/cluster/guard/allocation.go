@@ -11,10 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"berth.dev/berth/internal/reports"
 	"berth.dev/berth/internal/rules/fit"
 	"berth.dev/berth/internal/rules/world"
-	"berth.dev/berth/internal/server/cluster/audit"
 	"berth.dev/berth/internal/server/cluster/decide"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -24,9 +22,7 @@ func (g *Guard) judgeAllocation(ctx context.Context, w *write) (judgement, error
 	if w.claim.Status.Allocation == nil || w.oldClaim.Status.Allocation != nil {
 		return judgement{}, nil // An allocation cannot change, except by way of none.
 	}
-	objection := audit.Objection{
-		Scheduler: fmt.Sprintf("%s%.200s", reports.ByUser, w.user), User: w.user, Namespace: w.namespace, Pod: w.claim.Name,
-	}
+	objection := objectionBy(w, w.claim.Name)
 	if consumers := w.claim.Status.ReservedFor; len(consumers) > 0 {
 		scheduler, err := g.spare(ctx, w, consumers[0].Name)
 		if err != nil {

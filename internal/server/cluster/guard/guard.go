@@ -6,6 +6,7 @@ package guard
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -58,7 +59,7 @@ func New(decider *decide.Decider, auditSchedulers []string) *Guard {
 func (g *Guard) Routes() map[string]http.Handler {
 	routes, budget := map[string]http.Handler{}, bodies.NewBudget(budgetBytes, smallBytes)
 	for _, m := range []mode{auditing, enforcing} {
-		routes[call.Prefix+"guard/"+string(m)] = call.Handler(budget, maxReviewBytes,
+		route := call.Handler(budget, maxReviewBytes,
 			func(ctx context.Context, review *admissionv1.AdmissionReview) (*admissionv1.AdmissionReview, error) {
 				return g.review(ctx, m, review)
 			}, func(refusal error, body io.Reader) *admissionv1.AdmissionReview {
@@ -71,10 +72,18 @@ func (g *Guard) Routes() map[string]http.Handler {
 				g.count(m, judgement{}, refusal)
 				return nil
 			})
+		routes[call.Prefix+"guard/"+string(m)] = g.load.diverting(m, route)
 	}
 	routes[reports.HoldersPath] = call.Report(g.holders)
 	routes[reports.AuditPath] = call.Report(g.report)
 	return routes
+}
+
+// objectionBy is for a write whose scheduler is not known.
+func objectionBy(w *write, pod string) audit.Objection {
+	return audit.Objection{
+		Scheduler: fmt.Sprintf("%s%.200s", reports.ByUser, w.user), User: w.user, Namespace: w.namespace, Pod: pod,
+	}
 }
 
 // judgement is what a write's checks came to.

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -26,8 +26,11 @@ const (
 	seatWait, judgeTime = 10 * time.Second, 8 * time.Second
 	retrySeconds        = 1
 
-	// outageAfter is for how long nothing must have been judged. Each write then waits only for outageWait.
-	outageAfter, outageWait = 15 * time.Second, 3 * time.Second
+	// After failing every write for divertAfter, a replica sends its calls to the others.
+	divertAfter = 2 * time.Second
+	// outageAfter is for how long nothing must have been judged. Each call then has only outageWait, since it comes up to
+	// 11 times. One in each outageAfter has its whole time, so that a slow recovery is noticed.
+	outageAfter, outageWait = 15 * time.Second, 250 * time.Millisecond
 	// forgetAfter is longer than a writer that keeps trying stays away.
 	forgetAfter = 30 * time.Second
 )
@@ -37,12 +40,11 @@ var errBusy = errors.New("too many writes are waiting")
 // load keeps the guard's answers in time.
 type load struct {
 	seated chan struct{}
-	// probing is set while a write has its whole time in an outage, so that a slow recovery is noticed.
-	probing atomic.Bool
 
 	mu sync.Mutex
 	// firstFailure and lastFailure are those since the last judgement.
 	firstFailure, lastFailure time.Time
+	lastProbe                 time.Time
 }
 
 func newLoad() *load { return &load{seated: make(chan struct{}, seats)} }
@@ -52,11 +54,7 @@ func (l *load) judge(
 	ctx context.Context, m mode, decide func(context.Context) (judgement, error),
 ) (judgement, error) {
 	caller := ctx
-	switch {
-	case !l.inOutage():
-	case l.probing.CompareAndSwap(false, true):
-		defer l.probing.Store(false)
-	default:
+	if l.inOutage() && !l.takeProbe() {
 		var cancel func()
 		ctx, cancel = context.WithTimeout(ctx, outageWait)
 		defer cancel()
@@ -104,10 +102,41 @@ func (l *load) note(err error) {
 	}
 }
 
-func (l *load) inOutage() bool {
+// failingFor is how long every write has failed.
+func (l *load) failingFor() time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.lastFailure.Sub(l.firstFailure) >= outageAfter && time.Since(l.lastFailure) <= forgetAfter
+	if time.Since(l.lastFailure) > forgetAfter {
+		return 0
+	}
+	return l.lastFailure.Sub(l.firstFailure)
+}
+
+func (l *load) inOutage() bool { return l.failingFor() >= outageAfter }
+
+func (l *load) takeProbe() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	due := time.Since(l.lastProbe) >= outageAfter
+	if due {
+		l.lastProbe = time.Now()
+	}
+	return due
+}
+
+// diverting is for a replica that may be the only one to fail, as when it is cut off from etcd. The aggregator stays
+// with one replica for as long as its connection lasts, so that is closed. And kube-apiserver is asked to repeat a call
+// that fails, which it does 10 times before it applies the failure policy.
+func (l *load) diverting(m mode, route http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if l.failingFor() >= divertAfter {
+			w.Header().Set("Connection", "close")
+		}
+		if m == enforcing {
+			w.Header().Set("Retry-After", "0") // It is ignored unless the status is that of a failure.
+		}
+		route.ServeHTTP(w, r)
+	})
 }
 
 func deferral(why error) *metav1.Status {

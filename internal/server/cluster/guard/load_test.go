@@ -86,8 +86,10 @@ func TestASlowRecoveryEndsAnOutage(t *testing.T) {
 		for !l.inOutage() {
 			taking(time.Hour)
 		}
-		if taking(outageWait + time.Second); l.inOutage() {
-			t.Error("the outage goes on")
+		for began := time.Now(); l.inOutage(); taking(outageWait + time.Second) {
+			if time.Since(began) > outageAfter+outageWait {
+				t.Fatal("the outage goes on")
+			}
 		}
 	})
 }

@@ -2,11 +2,8 @@ package guard
 
 import (
 	"context"
-	"fmt"
 
-	"berth.dev/berth/internal/reports"
 	"berth.dev/berth/internal/rules/fit"
-	"berth.dev/berth/internal/server/cluster/audit"
 	"berth.dev/berth/internal/server/cluster/decide"
 )
 
@@ -20,11 +17,8 @@ func (g *Guard) judgeResize(ctx context.Context, w *write) (judgement, error) {
 	if causes == nil {
 		return judgement{refusal: outOfTurn(outcome.Turn)}, err
 	}
-	return judgement{
-		refusal: conflict(old.Name, "cannot have room that is promised to a pod on its way", causes),
-		objection: audit.Objection{
-			Scheduler: fmt.Sprintf("%s%.200s", reports.ByUser, w.user), User: w.user, Namespace: w.namespace, Pod: old.Name,
-			Node: old.Spec.Host, Causes: causes, Rivalry: &fit.Rivalry{Rivals: []string{"a pod on its way"}},
-		},
-	}, nil
+	objection := objectionBy(w, old.Name)
+	objection.Node, objection.Causes = old.Spec.Host, causes
+	objection.Rivalry = &fit.Rivalry{Rivals: []string{"a pod on its way"}}
+	return judgement{conflict(old.Name, "cannot have room that is promised to a pod on its way", causes), objection}, nil
 }
