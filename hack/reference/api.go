@@ -6,6 +6,7 @@ import (
 	"go/parser"
 	"go/token"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -33,6 +34,34 @@ func causes(p *page) error {
 				return fmt.Errorf("the cause %s lacks its meaning, or its row in the table of causes", name)
 			}
 			p.row(code(name), string(traits.Class), yes[traits.Curable], yes[traits.Skippable], meaning)
+		}
+	}
+	return nil
+}
+
+func reasons(p *page) error {
+	if err := rules("Events, conditions and reasons", "internal/server/events")(p); err != nil {
+		return err
+	}
+	files, _ := filepath.Glob("pkg/apis/berth/v1alpha1/*.go") // Only a bad pattern fails.
+	comments := map[string]string{}
+	for _, path := range files {
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments)
+		if err != nil {
+			return err
+		}
+		for _, group := range file.Comments {
+			name, text, _ := strings.Cut(group.Text(), " ")
+			comments[name] = text
+		}
+	}
+	for _, kind := range []string{"Condition", "Reason"} {
+		p.printf("\n## %ss\n", kind)
+		p.table(kind, "It")
+		for _, name := range slices.Sorted(maps.Keys(comments)) {
+			if value, is := strings.CutPrefix(name, kind); is && token.IsExported(value) {
+				p.row(code(value), comments[name])
+			}
 		}
 	}
 	return nil

@@ -1,8 +1,3 @@
-// Package storage keeps Kubernetes objects in etcd and can write many of them
-// in one transaction, each with a resource version of its own.
-//
-// Objects given to Put, or returned by Change.Object, share their maps, slices
-// and pointers with the watch cache. Deep-copy one before changing those.
 package storage
 
 import (

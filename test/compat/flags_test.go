@@ -69,8 +69,10 @@ func commandFacts(t *testing.T, command ...string) facts {
 func shown(t *testing.T, all facts) facts {
 	pages, err := filepath.Glob(harness.Path(t, "docs/*.md"))
 	harness.Must(t, err)
+	reference, err := filepath.Glob(harness.Path(t, "docs/reference/*.md"))
+	harness.Must(t, err)
 	var manual []byte
-	for _, page := range append(pages, harness.Path(t, "README.md")) {
+	for _, page := range slices.Concat(pages, reference, []string{harness.Path(t, "README.md")}) {
 		text, err := os.ReadFile(page)
 		harness.Must(t, err)
 		manual = append(manual, text...)

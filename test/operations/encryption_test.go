@@ -15,7 +15,7 @@ import (
 
 // encryptionConfig is the manual's example with these providers.
 func encryptionConfig(t *testing.T, providers ...string) []byte {
-	return []byte(documented(t, `(?s)(apiVersion: apiserver.config.k8s.io.*?providers:)`) + " [" +
+	return []byte(documented(t, "operations.md", `(?s)(apiVersion: apiserver.config.k8s.io.*?providers:)`) + " [" +
 		strings.Join(providers, ",") + "]")
 }
 
@@ -69,7 +69,7 @@ func TestEncryptionCoversEveryWriteAndItsKeyCanBeRotated(t *testing.T) {
 	}
 	rewriteAll := func() {
 		harness.Eventually(t, "a rewrite without conflicts", func() error {
-			result := s.Exec(t, "", "sh", "-c", documented(t, `(kubectl get berth.*replace -f -)`))
+			result := s.Exec(t, "", "sh", "-c", documented(t, "operations.md", `(kubectl get berth.*replace -f -)`))
 			return reply{code: result.Code, body: result.Stderr}.is(0)
 		})
 	}

@@ -98,7 +98,8 @@ func TestBackupWritesOnlyRegularFiles(t *testing.T) {
 // The snapshot package is what etcdctl and etcdutl call.
 func TestRestoringAnExternalEtcd(t *testing.T) {
 	t.Parallel()
-	bump, err := strconv.ParseUint(documented(t, `etcdutl snapshot restore .*--bump-revision (\d+) --mark-compacted`), 10,
+	bump, err := strconv.ParseUint(documented(t, "backup.md",
+		`etcdutl snapshot restore .*--bump-revision (\d+) --mark-compacted`), 10,
 		64)
 	harness.Must(t, err)
 	etcd := harness.StartEtcd(t, harness.EtcdOptions{Members: 3})

@@ -176,14 +176,14 @@ func expectNoStart(t *testing.T, berth *harness.Berth, mentions ...string) {
 	harness.Must(t, reply{code: code, body: berth.Log()[before:]}.is(1, mentions...))
 }
 
-// documented returns the first group of a pattern in the manual's page.
-func documented(t *testing.T, pattern string) string {
+// documented returns the first group of a pattern in a page of the manual.
+func documented(t *testing.T, name, pattern string) string {
 	t.Helper()
-	page, err := os.ReadFile(harness.Path(t, "docs/operations.md"))
+	page, err := os.ReadFile(harness.Path(t, "docs/"+name))
 	harness.Must(t, err)
 	match := regexp.MustCompile(pattern).FindSubmatch(page)
 	if match == nil {
-		t.Fatalf("docs/operations.md has nothing like %s", pattern)
+		t.Fatalf("docs/%s has nothing like %s", name, pattern)
 	}
 	return string(match[1])
 }

@@ -38,7 +38,10 @@ func (p *plugin) auditCommand() *cobra.Command {
 		Short: "Say whether the guard is needed, and whether it is safe to enforce",
 		Long: `Show what the guard has objected to, on all replicas. A race is a write that lost to a recent decision of
 somebody else, and enforcing cures it. A disagreement would be refused however often it was tried, and enforcing
-blocks it. The exit code is 1 while there is a disagreement that is not exempted.`,
+blocks it. The exit code is 1 while there is a disagreement that is not exempted.
+
+It needs the role berth:viewer, and the right to list namespaces. --since applies to disagreements; the table
+counts all that berth has stored. It tells 32 schedulers apart, and calls the rest "other".`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if a.format != "" && a.format != "json" {

@@ -46,23 +46,7 @@ func (p *plugin) claimCommand() *cobra.Command {
 		Use:                   "claim POOL[:COUNT][@LABELS]... [flags] [-- COMMAND [ARG...]]",
 		DisableFlagsInUseLine: true,
 		Short:                 "Borrow members of pools, or run a command while holding them",
-		Long: `Claim a member of a pool. Without a command the claim stays until it is released or expires.
-Several members are claimed as one set: all of them at once, or none.
-
-With a command, the claim is held and renewed while the command runs, and released when it ends.
-The command is stopped if the claim is lost, and in time before its lifetime ends.
-It finds the member in its environment:
-
-  BERTH_MEMBER, BERTH_FENCING_TOKEN, BERTH_POOL, BERTH_CLAIM, BERTH_NAMESPACE
-  BERTH_DETAILS       the member's details, as JSON
-  BERTH_DETAIL_<KEY>  each detail; the key api-url becomes BERTH_DETAIL_API_URL
-  BERTH_SECRET_<KEY>  each of the member's secrets
-  BERTH_EXPIRES_AT    when the lifetime ends, if there is one
-
-Those describe the first member. BERTH_MEMBERS names them all, and each has the same variables
-under its number: BERTH_0_MEMBER, BERTH_1_DETAIL_API_URL, and so on.
-
-The exit code is the command's, or 125 if there was no member or the claim was lost.`,
+		Long:                  claimHelp,
 		Example: `  kubectl berth claim ci --wait -- make e2e
   kubectl berth claim clusters phones:2 --wait -- make e2e
   kubectl berth claim phones@model=a phones:2@model=b -- make e2e

@@ -16,8 +16,26 @@ func (p *plugin) doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Check an installation, and say how to mend what is wrong",
 		Long: `Check an installation, and say how to mend what is wrong. The exit code is 1 if anything is.
+It changes nothing. A check that you have no right to make is skipped.
 
-It changes nothing. A check that you have no right to make is skipped.`,
+  readiness   a check of /readyz fails
+  storage     etcd is nearly full, or went back to an older copy in the last hour
+  version     the server and the plugin differ
+  hosts       the pods of a host request more than it has
+  pools       a pool is Stalled. Claims that no member suits are only mentioned
+  members     a member is Broken, and not cordoned
+
+In a cluster it also has these:
+
+  APIService  it is missing or unavailable, or requests do not get through it
+  pods        a replica or an etcd member is not ready
+  rights      berth's ServiceAccount lacks a right that this release needs
+  memory      the cluster has more pods than berth's memory requests suit
+  guard       its mode, whether calls reach it, and pods whose scheduler gave up after a refusal
+  overrides   namespaces and schedulers with a mode of their own, and unknown label values
+  refusals    races, disagreements, and pods that have been refused for five minutes
+  unchecked   pods that passed the guard by, and break a constraint
+  deliveries  a binding has not reached the cluster after --stuck-after`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if stuckAfter < 0 {

@@ -51,6 +51,7 @@ func (p *plugin) extendCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "extend CLAIM DURATION",
 		Short:             "Add to a claim's lifetime, up to its pool's maxLifetime",
+		Long:              "Add to a claim's lifetime. A command that has already been told to stop is still stopped.",
 		Example:           `  kubectl berth extend "$BERTH_CLAIM" 30m`,
 		Args:              expect("CLAIM", "DURATION"),
 		ValidArgsFunction: inTurn(p.names(claimNames)),

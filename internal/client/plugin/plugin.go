@@ -39,10 +39,19 @@ type exitError struct {
 
 func (e *exitError) Error() string { return fmt.Sprintf("exit code %d", e.code) }
 
+func newPlugin() *plugin {
+	return &plugin{
+		config: genericclioptions.NewConfigFlags(true), out: newScreen(os.Stdout), err: newScreen(os.Stderr),
+		interrupts: make(chan os.Signal, 1),
+	}
+}
+
+// Command is the root of the commands, from which their reference is made.
+func Command() *cobra.Command { return newPlugin().command() }
+
 // Main runs a command line, which starts with the program's name, and returns the exit code.
 func Main(args []string) int {
-	p := &plugin{config: genericclioptions.NewConfigFlags(true), out: newScreen(os.Stdout), err: newScreen(os.Stderr)}
-	p.interrupts = make(chan os.Signal, 1)
+	p := newPlugin()
 	if strings.HasPrefix(filepath.Base(args[0]), completer) {
 		args = slices.Insert(args, 1, cobra.ShellCompRequestCmd)
 	}

@@ -19,7 +19,8 @@ func (p *plugin) repairCommand() *cobra.Command {
 		Use:   "repair MEMBER...",
 		Short: "Put Broken members back into service",
 		Long: `Give each Broken member the state that its pool's worker will act on: Installing if it broke before its
-install had ended, and otherwise Dirty. In a pool that does not clean its members, it is Running at once.`,
+install had ended, and otherwise Dirty. In a pool that does not clean its members, it is Running at once.
+A cordon stays in place.`,
 		Example: `  kubectl berth repair phone-3`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {

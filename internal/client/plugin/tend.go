@@ -33,17 +33,7 @@ func (p *plugin) tendCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tend POOL",
 		Short: "Install, clean and tear down the members of a pool",
-		Long: `Run a command on each member of a pool that needs work, and report the result, until stopped.
-Any number may run at once. No two work on one member, and the work of one that dies is taken up
-again, so the commands must be safe to repeat.
-
-What --install prints, a JSON object, becomes the member's details, and its "secrets" the secrets.
-A failure makes the member Broken, with the end of stderr. Without --shell a command is split into
-words, which may be quoted, and nothing is expanded. It finds the member in its environment:
-
-  BERTH_MEMBER, BERTH_POOL, BERTH_FENCING_TOKEN, BERTH_HOST
-  BERTH_LABELS, BERTH_CAPACITY, BERTH_DETAILS  as JSON
-  BERTH_DETAIL_<KEY>, BERTH_SECRET_<KEY>       each detail, and each secret`,
+		Long:  tendHelp,
 		Example: `  kubectl berth tend ci --install ./create.sh --clean './reset.sh --hard' --teardown ./destroy.sh
   kubectl berth tend phones --shell --clean 'adb -s "$BERTH_DETAIL_SERIAL" reboot'`,
 		Args:              expect("POOL"),

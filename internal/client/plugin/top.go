@@ -33,10 +33,15 @@ func (p *plugin) topCommand() *cobra.Command {
 		Use:   "top [hosts|pools] [NAME...]",
 		Short: "Show how full hosts and pools are",
 		Long: `Show how much of each host its live pods request, and how many of each pool's members are claimed.
-With names, also list who holds them. A tenant sees the pools that it may use, and their members.
-With --by or --since, show how busy one pool's members are or were, and how long claims waited.
+The figures are reservations, not measured use, and may trail by two seconds. OTHER counts the members
+that are neither claimed nor ready. A tenant sees the pools that it may use, and their members.
 
-The figures are reservations, not measured use, and may trail by two seconds.`,
+With names, also list who holds them. A cluster pod is Committed until it is Delivered, Reserved by the
+guard, Releasing, or OnNode if berth has no record of it. One that is Nominated is not in the totals.
+
+With --by or --since, show how busy one pool's members are or were, and how long claims waited. USAGE
+is the time held, over the time that today's members had. A claim that got no member counts for the
+value that its first selector asks for. For a tenant only its own claims count.`,
 		Example: `  kubectl berth top
   kubectl berth top hosts -l zone=a --sort-by usage
   kubectl berth top pools ci

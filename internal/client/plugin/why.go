@@ -32,7 +32,9 @@ func (p *plugin) whyCommand() *cobra.Command {
 		Use:   "why POD | claim/CLAIM",
 		Short: "Show which hosts would take a pod and why the rest would not, or why a claim waits",
 		Long: `Show which hosts would take a pod, berth's own or the cluster's, and the rest grouped by cause.
-For a claim, show its place in the queue and what it waits for. Nothing is changed.
+"Waiting will not help" means that even an empty host would refuse. For a cluster pod, say first whether
+berth has refused it, and last what its scheduler says. For one that is committed, say what its delivery
+waits for. For a claim, show its place in the queue and what it waits for. Nothing is changed.
 
 -o name prints the hosts that would take the pod. The other formats print a Binding for each host,
 with the answer in its status. -o, -l and --all need the right to list hosts.`,

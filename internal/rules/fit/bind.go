@@ -1,5 +1,3 @@
-// Package fit decides bindings: which pod a request means, the order of the checks, and what a refusal does.
-// Each constraint is a package of its own. Like all the rules, it does no I/O and has no clock.
 package fit
 
 import (

@@ -1,4 +1,3 @@
-// Package pool has the rules for pools, members and claims: choice, queues, sets, expiry, repair and size.
 package pool
 
 import (

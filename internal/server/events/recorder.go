@@ -1,4 +1,3 @@
-// Package events queues the events of commits, and writes them at a bounded rate.
 package events
 
 import (

@@ -1,5 +1,3 @@
-// Package device is the constraint of dynamically allocated devices: no device goes to two claims, and a pod goes only
-// where its allocation is. It allocates nothing.
 package device
 
 import (

@@ -1,5 +1,3 @@
-// Package volume is the constraint of a cluster pod's volumes: reach, access modes, reservations, storage capacity and
-// the limits on attachments.
 package volume
 
 import (

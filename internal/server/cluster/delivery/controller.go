@@ -1,7 +1,3 @@
-// Package delivery carries committed bindings to the cluster, and keeps each record true to its pod.
-//
-// There is no leader. The replica that commits a record delivers it, and any other steps in if it is neglected;
-// two that overlap do no harm. record.Next says what is to be done, and this package reads for it and acts.
 package delivery
 
 import (

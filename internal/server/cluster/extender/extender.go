@@ -1,4 +1,3 @@
-// Package extender lets a stock kube-scheduler commit through berth, by the verbs filter, preempt and bind.
 package extender
 
 import (
