@@ -24,7 +24,7 @@ func (g *Guard) judgeAllocation(ctx context.Context, w *write) (judgement, error
 	}
 	objection := objectionBy(w, w.claim.Name)
 	if consumers := w.claim.Status.ReservedFor; len(consumers) > 0 {
-		scheduler, err := g.spare(ctx, w, consumers[0].Name)
+		scheduler, err := g.schedulerOf(ctx, w, consumers[0].Name)
 		if err != nil {
 			return judgement{}, err
 		}

@@ -20,7 +20,7 @@ import (
 )
 
 func (g *Guard) judgeBinding(ctx context.Context, w *write) (judgement, error) {
-	if _, err := g.spare(ctx, w, w.binding.Name); err != nil {
+	if _, err := g.schedulerOf(ctx, w, w.binding.Name); err != nil {
 		return judgement{}, err
 	}
 	// kube-apiserver copies these from the node. No scheduler has counted them, and it would choose the same node again.
@@ -50,8 +50,8 @@ func (g *Guard) labelsLand(ctx context.Context) (bool, error) {
 	return err == nil && running.AtLeast(version.MajorMinor(1, 35)), err
 }
 
-// spare has a write only audited if that is asked for its pod's scheduler, which it names if it knows.
-func (g *Guard) spare(ctx context.Context, w *write, name string) (scheduler string, err error) {
+// schedulerOf names a pod's scheduler, if it is known. If that one is only to be audited, it marks the write so.
+func (g *Guard) schedulerOf(ctx context.Context, w *write, name string) (scheduler string, err error) {
 	pods := g.decider.Cluster.Pods
 	pod := pods.Cached(w.namespace, name)
 	if outdated := pod == nil || w.binding != nil && w.binding.UID != pod.UID; outdated && g.auditSchedulers != nil {
