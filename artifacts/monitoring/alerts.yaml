@@ -209,7 +209,7 @@ groups:
     labels: {severity: critical}
     annotations:
       summary: The guard cannot answer in the mode {{ $labels.mode }}
-      description: Under strict those writes fail, and otherwise they go through unchecked. Check the replicas' /readyz.
+      description: Unless another replica answers, those writes go through unchecked, or fail under strict. Check /readyz.
 
   - alert: BerthGuardKeepsRefusing
     expr: max(berth_guard_stuck_pods) > 0

@@ -33,6 +33,12 @@ func flags(p *page) error {
 			p.row(code("--"+flag.Name), strings.Trim(flag.DefValue, "[]"), flag.Usage)
 		})
 	}
+	p.printf("\n## Certificates\n")
+	p.table("Flag", "Default", "Meaning")
+	for _, name := range []string{"serving-ca-secret", "serving-ca-lifetime"} {
+		flag := sections.FlagSets["serving"].Lookup(name)
+		p.row(code("--"+name), flag.DefValue, flag.Usage)
+	}
 	return nil
 }
 

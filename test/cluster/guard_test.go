@@ -352,6 +352,19 @@ func TestTheGuardWhileBerthIsDown(t *testing.T) {
 	}
 }
 
+func TestReplicasWithoutEtcdLetBindingsThrough(t *testing.T) {
+	t.Parallel()
+	cluster := harness.StartCluster(t, harness.ClusterOptions{})
+	installed := cluster.InstallBerth(t, harness.InstallOptions{Replicas: 3})
+	cluster.InstallGuard(t, "enforce")
+	s := newSiteOn(t, &plane{Cluster: cluster, replicas: installed.Replicas})
+	node := s.addNode("n", "2")
+	s.addPod("first", "1")
+	installed.Etcd.Kill()
+	eventually(t, "the first binding", func() string { return s.coreBind("first", node) }, "ok")
+	expect(t, "the next", s.coreBind(s.addPod("next", "1").Name, node), "ok")
+}
+
 func TestAReplicaWithoutItsEtcdLeavesTheGuardToTheOthers(t *testing.T) {
 	t.Parallel()
 	cluster := harness.StartCluster(t, harness.ClusterOptions{})

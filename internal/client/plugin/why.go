@@ -37,7 +37,8 @@ berth has refused it, and last what its scheduler says. For one that is committe
 waits for. For a claim, show its place in the queue and what it waits for. Nothing is changed.
 
 -o name prints the hosts that would take the pod. The other formats print a Binding for each host,
-with the answer in its status. -o, -l and --all need the right to list hosts.`,
+with the answer in its status. -o, -l and --all need the right to list hosts. For a claim, -o prints
+its Explanation.`,
 		Example: `  kubectl berth why web
   kubectl berth why claim/job-7
   kubectl berth why web -l zone=a --all

@@ -72,7 +72,7 @@ func (h History) Read(ctx context.Context, q Query) (page Page, err error) {
 		decoded, err := change.Object(ctx)
 		if record, _ := decoded.(*api.ClaimRecord); err != nil {
 			page.Unreadable++
-		} else if !record.CreationTimestamp.Time.Before(created) && q.Matches(record) {
+		} else if !record.Spec.EndTime.Time.Before(created) && q.Matches(record) {
 			page.Records, last = append(page.Records, *record), change.Key
 		}
 	}

@@ -47,7 +47,7 @@ func (h History) Run(ctx context.Context) {
 }
 
 // surplus marks the records from before oldest, and as many more as leaves no more than most. Namespaces take turns to
-// keep their newest, and within each its pools do. So no tenant and no pool can push out a quieter one's.
+// keep their newest, and within each its pools do. So no namespace can push out a quieter one's.
 func surplus(keys []storage.Key, oldest string, most int) []bool {
 	var kept []int
 	for i, key := range keys {

@@ -52,7 +52,7 @@ type Guard struct {
 func New(decider *decide.Decider, auditSchedulers []string) *Guard {
 	registerMetrics()
 	watchCoverage(decider.Cluster)
-	return &Guard{decider: decider, load: newLoad(), auditSchedulers: auditSchedulers}
+	return &Guard{decider: decider, load: newLoad(decider.Ledger.StalledFor), auditSchedulers: auditSchedulers}
 }
 
 // Routes has a handler for each mode, by path. They must be behind authentication and authorization.

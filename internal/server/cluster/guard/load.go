@@ -28,8 +28,8 @@ const (
 
 	// After failing every write for divertAfter, a replica sends its calls to the others.
 	divertAfter = 2 * time.Second
-	// outageAfter is for how long nothing must have been judged. Each call then has only outageWait, since it comes up to
-	// 11 times. One in each outageAfter has its whole time, so that a slow recovery is noticed.
+	// outageAfter is for how long nothing must have been judged. While etcd is away each call then has only outageWait,
+	// since it comes up to 11 times.
 	outageAfter, outageWait = 15 * time.Second, 250 * time.Millisecond
 	// forgetAfter is longer than a writer that keeps trying stays away.
 	forgetAfter = 30 * time.Second
@@ -40,21 +40,25 @@ var errBusy = errors.New("too many writes are waiting")
 // load keeps the guard's answers in time.
 type load struct {
 	seated chan struct{}
+	// stalledFor is how long the replica has been unable to commit, whether or not it was called.
+	stalledFor func() time.Duration
 
 	mu sync.Mutex
-	// firstFailure and lastFailure are those since the last judgement.
+	// firstFailure and lastFailure are those since the last judgement, and not those of a stall.
 	firstFailure, lastFailure time.Time
-	lastProbe                 time.Time
 }
 
-func newLoad() *load { return &load{seated: make(chan struct{}, seats)} }
+func newLoad(stalledFor func() time.Duration) *load {
+	return &load{seated: make(chan struct{}, seats), stalledFor: stalledFor}
+}
 
 // judge runs decide in its turn. Unless the mode refuses nothing, it turns a passing failure into a refusal.
 func (l *load) judge(
 	ctx context.Context, m mode, decide func(context.Context) (judgement, error),
 ) (judgement, error) {
-	caller := ctx
-	if l.inOutage() && !l.takeProbe() {
+	// A call that has waited for the outage to begin has no time left to be repeated on another replica.
+	caller, beganInOutage := ctx, l.inOutage()
+	if l.stalledFor() >= outageAfter {
 		var cancel func()
 		ctx, cancel = context.WithTimeout(ctx, outageWait)
 		defer cancel()
@@ -69,7 +73,7 @@ func (l *load) judge(
 	if err == nil || caller.Err() == nil { // One who hangs up says nothing of berth's state.
 		l.note(err)
 	}
-	if err == nil || m == auditing || l.inOutage() {
+	if err == nil || m == auditing || beganInOutage && l.inOutage() {
 		return j, err
 	}
 	return judgement{refusal: deferral(err)}, nil
@@ -93,7 +97,7 @@ func (l *load) note(err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch now := time.Now(); {
-	case err == nil:
+	case err == nil || l.stalledFor() > 0:
 		l.firstFailure, l.lastFailure = time.Time{}, time.Time{}
 	case now.Sub(l.lastFailure) > forgetAfter:
 		l.firstFailure, l.lastFailure = now, now
@@ -102,27 +106,17 @@ func (l *load) note(err error) {
 	}
 }
 
-// failingFor is how long every write has failed.
+// failingFor is how long every write has failed, or would have.
 func (l *load) failingFor() time.Duration {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if time.Since(l.lastFailure) > forgetAfter {
-		return 0
+		return l.stalledFor()
 	}
-	return l.lastFailure.Sub(l.firstFailure)
+	return max(l.stalledFor(), l.lastFailure.Sub(l.firstFailure))
 }
 
 func (l *load) inOutage() bool { return l.failingFor() >= outageAfter }
-
-func (l *load) takeProbe() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	due := time.Since(l.lastProbe) >= outageAfter
-	if due {
-		l.lastProbe = time.Now()
-	}
-	return due
-}
 
 // diverting is for a replica that may be the only one to fail, as when it is cut off from etcd. The aggregator stays
 // with one replica for as long as its connection lasts, so that is closed. And kube-apiserver is asked to repeat a call

@@ -18,9 +18,11 @@ import (
 	"berth.dev/berth/internal/server/ledger"
 )
 
+func neverStalled() time.Duration { return 0 }
+
 func TestABurstIsAnsweredInTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l, began := newLoad(), time.Now()
+		l, began := newLoad(neverStalled), time.Now()
 		var calls sync.WaitGroup
 		var judged, deferred atomic.Int64
 		for range 10_000 {
@@ -47,7 +49,7 @@ func TestABurstIsAnsweredInTime(t *testing.T) {
 
 func TestOnlyAFailureThatLastsLetsAWriteThrough(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := newLoad()
+		l := newLoad(neverStalled)
 		failing := func(context.Context) (judgement, error) { return judgement{}, errors.New("etcd is down") }
 		deferredFor := func(m mode) time.Duration {
 			for began := time.Now(); ; time.Sleep(time.Second) {
@@ -62,40 +64,43 @@ func TestOnlyAFailureThatLastsLetsAWriteThrough(t *testing.T) {
 			}
 		}
 		expect("under audit", deferredFor(auditing), 0)
-		expect("at first", deferredFor(enforcing), outageAfter)
+		expect("at first", deferredFor(enforcing), outageAfter+time.Second)
 		expect("in the outage", deferredFor(enforcing), 0)
 		_, _ = l.judge(t.Context(), enforcing, func(context.Context) (judgement, error) { return judgement{}, nil })
-		expect("after a judgement", deferredFor(enforcing), outageAfter)
+		expect("after a judgement", deferredFor(enforcing), outageAfter+time.Second)
 		time.Sleep(time.Hour)
-		expect("much later", deferredFor(enforcing), outageAfter)
+		expect("much later", deferredFor(enforcing), outageAfter+time.Second)
 	})
 }
 
-func TestASlowRecoveryEndsAnOutage(t *testing.T) {
+func TestAnOutageOfEtcdBeginsWithoutCallsAndEndsWithIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := newLoad()
-		taking := func(d time.Duration) {
-			_, _ = l.judge(t.Context(), enforcing, func(ctx context.Context) (judgement, error) {
+		stalled := outageAfter
+		l := newLoad(func() time.Duration { return stalled })
+		expect := func(what string, takes, wantTime time.Duration, wantThrough bool) {
+			began := time.Now()
+			_, err := l.judge(t.Context(), enforcing, func(ctx context.Context) (judgement, error) {
 				select {
-				case <-time.After(d):
+				case <-time.After(takes):
 				case <-ctx.Done():
 				}
 				return judgement{}, ctx.Err()
 			})
-		}
-		for !l.inOutage() {
-			taking(time.Hour)
-		}
-		for began := time.Now(); l.inOutage(); taking(outageWait + time.Second) {
-			if time.Since(began) > outageAfter+outageWait {
-				t.Fatal("the outage goes on")
+			if took := time.Since(began); took != wantTime || (err != nil) != wantThrough {
+				t.Fatalf("%s: got %v after %v", what, err, took)
 			}
 		}
+		for range 100 {
+			expect("in the outage", time.Hour, outageWait, true)
+		}
+		stalled = 0
+		expect("a failure after it", time.Hour, judgeTime, false)
+		expect("a slow judgement after it", 5*time.Second, 5*time.Second, false)
 	})
 }
 
 func TestAWriteThatCanNeverBeStoredIsNoOutage(t *testing.T) {
-	l := newLoad()
+	l := newLoad(neverStalled)
 	j, err := l.judge(t.Context(), enforcing, func(context.Context) (judgement, error) {
 		return judgement{}, &ledger.TooLargeError{}
 	})
@@ -115,7 +120,7 @@ func TestAReviewWithoutRoomIsDeferred(t *testing.T) {
 }
 
 func TestACallerWhoHangsUpStartsNoOutage(t *testing.T) {
-	l := newLoad()
+	l := newLoad(neverStalled)
 	gone, hangUp := context.WithCancel(t.Context())
 	hangUp()
 	_, _ = l.judge(gone, enforcing, func(ctx context.Context) (judgement, error) { return judgement{}, ctx.Err() })
