@@ -13,7 +13,8 @@ kubeconfig=$data_dir/kubeconfig
 suggest() {
   printf '\nberth is ready; Ctrl-C stops it. In another terminal:\n\n'
   printf '  cd %q\n' "$PWD"
-  printf '  export KUBECONFIG=%q\n' "$kubeconfig"
+  # shellcheck disable=SC2016 # The reader's shell expands it.
+  printf '  export KUBECONFIG=%q PATH="$PWD/bin:$PATH"\n' "$kubeconfig"
   if ! command -v kubectl >/dev/null; then
     # shellcheck disable=SC2016 # The reader's shell expands it.
     printf '  export PATH="$(dirname "$(hack/tool.sh kubectl)"):$PATH"   # fetches kubectl\n'

@@ -36,6 +36,8 @@ preemption:
 # Runs berth-gang-scheduler.
 gangScheduler:
   enabled: false
+  # More flags for it, such as --scheduler-name=volcano.
+  extraArgs: []
 
 # Backs up the shipped etcd. See docs/backup.md.
 backup:

@@ -72,9 +72,11 @@ func TestTheChartEqualsTheKustomizations(t *testing.T) {
 	expect(t, "mentions of the shipped etcd", strings.Count(external, "berth-etcd"), 0)
 	adjusted := strings.Join(canonical(t, mustHelm(t, offline, append(template,
 		"resources.requests.memory=640Mi,etcd.resources.requests.memory=256Mi,extraArgs={--v=2},"+
+			"gangScheduler.enabled=true,gangScheduler.extraArgs={--scheduler-name=volcano},"+
 			"image.pullSecrets={pull},etcd.storageClassName=fast")...)), "\n")
 	for _, line := range []string{
 		`"kind":"Deployment".*"--v=2"\].*"resources":{"requests":{"memory":"640Mi"}}.*"imagePullSecrets":\[{"name":"pull"}`,
+		`"kind":"Deployment".*\["berth-gang-scheduler",.*"--scheduler-name=volcano"\]`,
 		`"kind":"StatefulSet".*"resources":{"requests":{"memory":"256Mi"}}.*"storageClassName":"fast"`,
 	} {
 		expect(t, "objects that match "+line, len(regexp.MustCompile(line).FindAllString(adjusted, -1)), 1)
@@ -94,7 +96,7 @@ func TestAnEmptyValueOfTheChartIsHarmlessOrNamed(t *testing.T) {
 	plain := mustHelm(t, offline, template...)
 	for _, key := range strings.Fields(`image image.repository image.tag image.pullSecrets ha extraArgs resources etcd
 		etcd.resources etcd.storageClassName etcd.external etcd.external.servers etcd.external.tlsSecret guard guard.mode
-		preemption preemption.enabled gangScheduler gangScheduler.enabled backup backup.enabled`) {
+		preemption preemption.enabled gangScheduler gangScheduler.enabled gangScheduler.extraArgs backup backup.enabled`) {
 		got := helm(t, offline, append(template, "--set", key+"=null")...)
 		if got.Code != 0 {
 			contains(t, got.Stderr, "missing property '"+key[strings.LastIndex(key, ".")+1:]+"'")

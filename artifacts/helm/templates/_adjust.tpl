@@ -8,6 +8,9 @@
     {{- include "berth.image" (list . $values.image) }}
     {{- if and (eq $object.kind "Deployment") (eq $object.metadata.name "berth") }}
       {{- include "berth.server" (list . $values) }}
+    {{- else if eq $object.metadata.name "berth-gang-scheduler" }}
+      {{- $container := first .containers }}
+      {{- $_ := set $container "command" (concat $container.command (default list $values.gangScheduler.extraArgs)) }}
     {{- else if and (eq $object.kind "StatefulSet") $values.etcd.resources }}
       {{- $_ := set (first .containers) "resources" $values.etcd.resources }}
     {{- end }}
