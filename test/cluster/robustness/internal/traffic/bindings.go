@@ -96,12 +96,21 @@ func (p plan) bindAt(ctx context.Context, door *Door) error {
 // preemptForGone is a scheduler that has not heard that a waiting pod was deleted. It tries each node at a replica
 // that has not heard either.
 func (c *client) preemptForGone(ctx context.Context) {
-	gone := slices.DeleteFunc(c.earlier, func(p *history.Pod) bool { return c.view.Pods[p.Name] != nil })
-	c.earlier = c.waitingPods()
 	door := c.Lagging.Load()
 	if door == nil {
+		c.earlier = c.waitingPods()
 		return
 	}
+	// The replica knows only the pods from before it fell behind. Those that others delete seldom outrank anybody.
+	var gone []*history.Pod
+	for _, pod := range c.earlier {
+		if c.view.Pods[pod.Name] == nil {
+			gone = append(gone, pod)
+		} else if pod.Priority > 0 && c.view.Pods[pod.Name].Node == "" {
+			c.deletePod(ctx, pod, 0)
+		}
+	}
+	c.earlier = slices.DeleteFunc(c.earlier, func(p *history.Pod) bool { return slices.Contains(gone, p) })
 	for _, pod := range gone {
 		for _, node := range nodes {
 			p := plan{Call: history.Call{
