@@ -91,18 +91,29 @@ func (t *turn) offers() (offers []offer) {
 	return offers
 }
 
-// offerTo is what the pool has for new claims. Those that take no turn in the queue are held against all that is free.
+// offerTo is what the pool has for new claims. A set that can never be served is kept nothing, but is told what it
+// would lack in its turn.
 func (t *turn) offerTo(claims []int) matching {
 	if t.allowance(claims[0]) < len(claims) {
 		return matching{}
 	}
-	if t.WaitForHost || !t.satisfiable(claims) {
-		return t.match(claims, t.free())
+	free, waiters := t.free(), t.waiters()
+	if t.WaitForHost {
+		return t.match(claims, free)
+	}
+	place := func(claims []int) int {
+		return slices.IndexFunc(waiters, func(waiter []int) bool { return waiter[0] == claims[0] })
 	}
 	for _, o := range t.offers() {
 		if o.claims[0] == claims[0] {
 			return o.members
 		}
+		if place(o.claims) < place(claims) {
+			free = slices.DeleteFunc(free, func(member int) bool { return slices.Contains(o.members[:], member) })
+		}
+	}
+	if !t.satisfiable(claims) {
+		return t.match(claims, free)
 	}
 	return matching{}
 }
