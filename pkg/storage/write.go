@@ -10,8 +10,7 @@ import (
 	"berth.dev/berth/pkg/storage/internal/rv"
 )
 
-// Write is a put or a delete, ready for a transaction. It can be used again
-// after one that was not applied.
+// Write is a put or a delete, ready for one transaction.
 type Write struct {
 	key     []byte
 	deleted bool
@@ -50,3 +49,6 @@ func (b *Backend) Put(ctx context.Context, key Key, obj runtime.Object) (Write, 
 func (b *Backend) Delete(key Key) Write {
 	return Write{key: b.etcdKey(key), deleted: true, coder: b.resources[key.Resource].coder}
 }
+
+// Share offers the watch cache the very object that was put, once that is committed and has its resourceVersion.
+func (w Write) Share(obj runtime.Object) { w.coder.Hold(obj) }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -20,6 +21,9 @@ type Coder struct {
 	Transformer value.Transformer
 	share       func(runtime.Object)
 	recent      *memo
+	// cached is true once the resource has a watch cache.
+	cached   atomic.Bool
+	handover handover
 }
 
 // New returns a Coder. Without a transformer it stores plain text. share may be nil.
@@ -27,7 +31,9 @@ func New(codec runtime.Codec, transformer value.Transformer, share func(runtime.
 	if transformer == nil {
 		transformer = identity.NewEncryptCheckTransformer()
 	}
-	return &Coder{Codec: codec, Transformer: transformer, share: share, recent: newMemo()}
+	return &Coder{
+		Codec: codec, Transformer: transformer, share: share, recent: newMemo(), handover: handover{room: handoverBytes},
+	}
 }
 
 // Encoded is an object ready to be stored.
@@ -55,9 +61,22 @@ func (c *Coder) Encode(ctx context.Context, key []byte, obj runtime.Object) (Enc
 	return Encoded{Value: stored, plain: plain, object: obj}, nil
 }
 
-// Expect says that a value is about to come back through watches, which can
-// then use the object that it was made from.
-func (c *Coder) Expect(e Encoded) { c.recent.put(e.plain, e.object) }
+// Expect says that a value is about to come back through the cache's watch, which can then have the object that it
+// was made from. Call it once at most for each.
+func (c *Coder) Expect(e Encoded) {
+	if c.cached.Load() {
+		c.recent.put(e)
+	}
+}
+
+// Hold is for the watch cache and for the follower of etcd, when either is about to keep an object that has its
+// resourceVersion. It returns the one that the other has kept of that version, or else obj. Nobody may change either.
+func (c *Coder) Hold(obj runtime.Object) runtime.Object {
+	if !c.cached.Load() {
+		return obj
+	}
+	return c.handover.exchange(obj)
+}
 
 // Decode reads a stored value that has no index in front.
 func (c *Coder) Decode(ctx context.Context, key, stored []byte, version int64) (runtime.Object, error) {
@@ -65,33 +84,30 @@ func (c *Coder) Decode(ctx context.Context, key, stored []byte, version int64) (
 	if err != nil {
 		return nil, fmt.Errorf("decrypting %q: %w", key, err)
 	}
-	obj, err := c.decodeShared(plain)
+	obj, err := c.decode(plain)
 	if err != nil {
 		return nil, fmt.Errorf("decoding %q: %w", key, err)
 	}
 	if err := (storage.APIObjectVersioner{}).UpdateObject(obj, uint64(version)); err != nil {
 		return nil, fmt.Errorf("decoding %q: %w", key, err)
 	}
-	return obj, nil
+	return c.Hold(obj), nil
 }
 
-func (c *Coder) decodeShared(plain []byte) (runtime.Object, error) {
-	obj, err := c.recent.get(plain, func() (runtime.Object, error) {
-		obj, err := runtime.Decode(c.Codec, plain)
-		if err == nil && c.share != nil {
-			c.share(obj)
-		}
-		return obj, err
-	})
-	if err != nil {
-		return nil, err
+func (c *Coder) decode(plain []byte) (runtime.Object, error) {
+	obj, err := runtime.Decode(c.Codec, plain)
+	if err == nil && c.share != nil {
+		c.share(obj)
 	}
-	return shallowCopy(obj), nil
+	return obj, err
 }
 
 // SharingCodec is the codec for the store behind a watch cache. Only that
-// store's watch decodes without a target, and it gets shared objects.
-func (c *Coder) SharingCodec() runtime.Codec { return sharingCodec{c.Codec, c} }
+// store's watch decodes without a target, and it gets objects that share their parts.
+func (c *Coder) SharingCodec() runtime.Codec {
+	c.cached.Store(true)
+	return sharingCodec{c.Codec, c}
+}
 
 type sharingCodec struct {
 	runtime.Codec
@@ -104,11 +120,14 @@ func (s sharingCodec) Decode(
 	if into != nil || defaults != nil {
 		return s.Codec.Decode(data, defaults, into)
 	}
-	obj, err := s.coder.decodeShared(data)
+	if written := s.coder.recent.take(data); written != nil {
+		return written, nil, nil
+	}
+	obj, err := s.coder.decode(data)
 	return obj, nil, err
 }
 
-// shallowCopy is enough to give each holder its own kind and resourceVersion.
+// shallowCopy is enough for the encoder, which changes only the kind and the resourceVersion.
 func shallowCopy(obj runtime.Object) runtime.Object {
 	original := reflect.ValueOf(obj).Elem()
 	duplicate := reflect.New(original.Type())

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/apiserver/pkg/storage"
 )
@@ -33,6 +34,8 @@ const (
 // Before they pass maxHistoryBytes, history ends the cache's watch. The cache then lists again, and keeps no event.
 type history struct {
 	window time.Duration
+	// hold exchanges an object for the same one that is in memory already.
+	hold func(runtime.Object) runtime.Object
 
 	mu      sync.Mutex
 	objects int64
@@ -64,12 +67,25 @@ func (h *history) bound(events watch.Interface, fromScratch bool) watch.Interfac
 		defer close(out)
 		for event := range events.ResultChan() {
 			select {
-			case out <- h.pass(event):
+			case out <- h.pass(h.held(event)):
 			case <-bounded.StopChan():
 			}
 		}
 	}()
 	return bounded
+}
+
+// held gives an event the object that the cache is to keep. Of a deletion it keeps none.
+func (h *history) held(event watch.Event) watch.Event {
+	if event.Type != watch.Added && event.Type != watch.Modified {
+		return event
+	}
+	if timed, ok := event.Object.(storage.WatchEventWithRecordTime); ok {
+		event.Object = dated{h.hold(timed.Unwrap()), timed.RecordTime()}
+	} else {
+		event.Object = h.hold(event.Object)
+	}
+	return event
 }
 
 // measure hears of events before the cache's watch does.
@@ -109,7 +125,7 @@ func (h *history) pass(event watch.Event) watch.Event {
 	if !ok || event.Type == watch.Bookmark {
 		return event
 	}
-	redated := dated{timed, timed.RecordTime()}
+	redated := dated{timed.Unwrap(), timed.RecordTime()}
 	size := h.sizeOf(redated)
 	kept := min(max(leastHistory, h.objects), historyBytes/max(1, size))
 	if next := h.latest.Add(h.window / time.Duration(max(1, kept))); next.After(redated.at) {
@@ -124,13 +140,14 @@ func (h *history) pass(event watch.Event) watch.Event {
 }
 
 type dated struct {
-	storage.WatchEventWithRecordTime
+	runtime.Object
 	at time.Time
 }
 
-func (d dated) RecordTime() time.Time { return d.at }
+func (d dated) RecordTime() time.Time  { return d.at }
+func (d dated) Unwrap() runtime.Object { return d.Object }
 
 func (d dated) GetObjectMeta() metav1.Object {
-	object, _ := meta.Accessor(d.Unwrap()) // Every stored kind has metadata.
+	object, _ := meta.Accessor(d.Object) // Every stored kind has metadata.
 	return object
 }

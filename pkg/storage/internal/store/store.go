@@ -46,7 +46,7 @@ func Direct(c Config) (storage.Interface, func(), error) {
 // Cached returns a store with a watch cache, and the function that stops it.
 func Cached(c Config) (storage.Interface, func(), error) {
 	c.Cache.EventsHistoryWindow = max(c.Cache.EventsHistoryWindow, cacher.DefaultEventFreshDuration)
-	trimmer, past := &snapshotTrimmer{}, &history{window: c.Cache.EventsHistoryWindow}
+	trimmer, past := &snapshotTrimmer{}, &history{window: c.Cache.EventsHistoryWindow, hold: c.Coder.Hold}
 	direct, stop, err := c.etcdStore(c.Coder.SharingCodec(), &translate.Cache{
 		Tombstone: c.tombstone,
 		Passing: func(events []*clientv3.Event) {
