@@ -87,32 +87,56 @@ func TestGroupsOfALeaderWorkerSetStartWhole(t *testing.T) {
 func TestJobsThatSplitAQuotaRunInTurn(t *testing.T) {
 	s := parallelGangSite(t)
 	s.addNodes(2, "8")
-	setQuota := func(cpu int) {
-		const quota = "---\n{apiVersion: v1, kind: ResourceQuota, metadata: {name: team}, spec: {hard: {cpu: %d}}}"
-		s.Admin.KubectlIn(t, fmt.Sprintf(quota, cpu), "apply", "-n", s.ns, "-f", "-")
-		s.Admin.Kubectl(t, "wait", "-n", s.ns, "quota/team", fmt.Sprint("--for=jsonpath={.status.hard.cpu}=", cpu))
-	}
 	// The first Job gets 3 pods, and is then held to those, so that the second gets the other 5.
-	setQuota(3)
+	s.setQuota(3)
 	s.addJob("a", 8)
 	s.awaitStanding("a", "GangIncomplete", 3)
-	s.apply(policy("", "pods", "!object.metadata.name.startsWith('a-')"))
-	eventually(t, "the policy to deny", func() bool {
-		_, err := s.core.Pods(s.ns).Create(s.ctx, aCorePod("a-probe", "0"), dryRun)
-		return err != nil && strings.Contains(err.Error(), denial)
-	}, true)
-	setQuota(8)
+	s.denyPodsOf("a")
+	s.setQuota(8)
 	s.addJob("b", 8)
-	eventually(t, "the event", func() string {
-		return s.Admin.Kubectl(t, "get", "events", "-n", s.ns, "--field-selector=reason=GangSuspended",
-			"-o=jsonpath={.items[0:1].message}", "--allow-missing-template-keys", "--ignore-not-found")
-	}, "Suspended until Job a has all its pods, because ResourceQuota team cannot hold both")
+	s.awaitSuspensionFor("a")
 	s.Admin.Kubectl(t, "delete", "validatingadmissionpolicybinding", s.ns)
 	s.awaitJobPlaced("a", 8)
 	s.finish("a")
 	s.awaitJobPlaced("b", 8)
 	expect(t, "the failures of the Job that was suspended",
 		must(s.Client.BatchV1().Jobs(s.ns).Get(s.ctx, "b", metav1.GetOptions{}))(t).Status.Failed, 0)
+}
+
+func TestAJobThatRunsGetsItsShareOfAQuotaBack(t *testing.T) {
+	s := parallelGangSite(t)
+	s.addNodes(1, "8")
+	s.setQuota(2)
+	s.addJob("a", 2)
+	s.awaitStanding("a", "placed", 2)
+	s.denyPodsOf("a")
+	s.deletePod(s.members("a")[0].Name)
+	s.addJob("b", 2)
+	s.awaitSuspensionFor("a")
+	s.Admin.Kubectl(t, "delete", "validatingadmissionpolicybinding", s.ns)
+	s.awaitJobPlaced("a", 2)
+}
+
+func (s *site) setQuota(cpu int) {
+	const quota = "---\n{apiVersion: v1, kind: ResourceQuota, metadata: {name: team}, spec: {hard: {cpu: %d}}}"
+	s.Admin.KubectlIn(s.t, fmt.Sprintf(quota, cpu), "apply", "-n", s.ns, "-f", "-")
+	s.Admin.Kubectl(s.t, "wait", "-n", s.ns, "quota/team", fmt.Sprint("--for=jsonpath={.status.hard.cpu}=", cpu))
+}
+
+func (s *site) denyPodsOf(job string) {
+	s.apply(policy("", "pods", "!object.metadata.name.startsWith('"+job+"-')"))
+	eventually(s.t, "the policy to deny", func() bool {
+		_, err := s.core.Pods(s.ns).Create(s.ctx, aCorePod(job+"-probe", "0"), dryRun)
+		return err != nil && strings.Contains(err.Error(), denial)
+	}, true)
+}
+
+func (s *site) awaitSuspensionFor(job string) {
+	s.t.Helper()
+	eventually(s.t, "the event", func() string {
+		return s.Admin.Kubectl(s.t, "get", "events", "-n", s.ns, "--field-selector=reason=GangSuspended",
+			"-o=jsonpath={.items[0:1].message}", "--allow-missing-template-keys", "--ignore-not-found")
+	}, "Suspended until Job "+job+" has all its pods, because ResourceQuota team cannot hold both")
 }
 
 // awaitJobPlaced does not wait out the Job controller's pause after a pod was denied, which grows to a minute. A

@@ -72,7 +72,9 @@ func TestAGangsDevicesAreAllocatedTogether(t *testing.T) {
 
 func TestAGangSharesAClaim(t *testing.T) {
 	s := parallelGangSite(t)
-	s.addGPUNodes(1, 1)
+	s.addGPUNodes(2, 1)
+	// Packing puts the first pod, and so the claim, where the others have no room.
+	s.addPod("web", "7", func(p *corev1.Pod) { p.Spec.NodeName = s.ns + "-n0" })
 	s.apply(`---
 {apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: shared},
   spec: {devices: {requests: [{name: gpu, exactly: {deviceClassName: SITE}}]}}}`)
@@ -80,7 +82,7 @@ func TestAGangSharesAClaim(t *testing.T) {
 		p.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "gpu", ResourceClaimName: new("shared")}}
 	})
 	s.awaitStanding("g", "placed", 3)
-	expect(t, "the device", s.allocatedGPUs(), []string{"n0/gpu0:3"})
+	expect(t, "the device", s.allocatedGPUs(), []string{"n1/gpu0:3"})
 }
 
 func TestARefusedGangGivesItsDevicesBack(t *testing.T) {

@@ -58,8 +58,9 @@ type shapeOnNode struct {
 
 func newSearch(p *plugins.Plugins, scene cluster.Scene, r Request) *search {
 	s := &search{
-		Request: r, plugins: p, scene: scene, shapes: shapesOf(p, r.Pods), peers: sets.New[types.UID](), symmetric: true,
-		onNode: map[string]int{}, exhausted: map[shapeOnNode]bool{}, spare: searchBudget, obstacles: sets.New[string](),
+		Request: r, plugins: p, scene: scene, shapes: shapesOf(p, scene, r.Pods), peers: sets.New[types.UID](),
+		symmetric: true, onNode: map[string]int{}, exhausted: map[shapeOnNode]bool{}, spare: searchBudget,
+		obstacles: sets.New[string](),
 	}
 	for _, pod := range r.Pods {
 		s.peers.Insert(pod.Pod.UID)
@@ -75,7 +76,7 @@ func (s *search) within(ctx context.Context, nodes []fwk.NodeInfo) (Plan, float6
 			each.ranking, each.ranked = nodes, false
 		}
 		granted := min(orderBudget, s.spare)
-		if s.symmetric && len(s.shapes) == 1 {
+		if s.symmetric && len(s.shapes) == 1 && !sharesAClaim(order[0].Pod) {
 			granted = 0 // Pods that are all alike fit as they come, or not at all.
 		}
 		s.found, s.budget, s.backtracking = nil, granted, false

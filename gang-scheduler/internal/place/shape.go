@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
@@ -36,10 +37,16 @@ type need struct {
 	amount   int64
 }
 
-func shapesOf(p *plugins.Plugins, pods []*framework.PodInfo) (shapes []*shape) {
-	byKey := map[string]*shape{}
+func shapesOf(p *plugins.Plugins, scene cluster.Scene, pods []*framework.PodInfo) (shapes []*shape) {
+	byKey, repelled := map[string]*shape{}, []string(nil)
+	if len(pods) > 1 {
+		repelled = repelledLabels(scene)
+	}
 	for _, pod := range pods {
 		key := Shape(pod.Pod)
+		for _, label := range repelled {
+			key += "," + pod.Pod.Labels[label]
+		}
 		if byKey[key] == nil {
 			byKey[key] = newShape(p, pod)
 			shapes = append(shapes, byKey[key])
@@ -47,6 +54,30 @@ func shapesOf(p *plugins.Plugins, pods []*framework.PodInfo) (shapes []*shape) {
 		byKey[key].pods = append(byKey[key].pods, pod)
 	}
 	return shapes
+}
+
+// repelledLabels has the labels by which the anti-affinity of a scene's pods tells other pods apart.
+func repelledLabels(scene cluster.Scene) []string {
+	keys := sets.New[string]()
+	nodes, _ := scene.HavePodsWithRequiredAntiAffinityList() // It cannot fail.
+	for _, node := range nodes {
+		for _, pod := range node.GetPodsWithRequiredAntiAffinity() {
+			for _, term := range pod.GetRequiredAntiAffinityTerms() {
+				requirements, _ := term.Selector.Requirements()
+				for _, r := range requirements {
+					keys.Insert(r.Key())
+				}
+			}
+		}
+	}
+	return sets.List(keys)
+}
+
+// sharesAClaim is true of a pod whose first peer may tie all the others to its node.
+func sharesAClaim(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Spec.ResourceClaims, func(c corev1.PodResourceClaim) bool {
+		return c.ResourceClaimName != nil
+	})
 }
 
 func newShape(p *plugins.Plugins, pod *framework.PodInfo) *shape {

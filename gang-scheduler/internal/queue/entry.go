@@ -114,12 +114,14 @@ func (p *pass) replacementEntry(e *entry) []*entry {
 	if leader := e.terms.Leader; p.Now.Sub(e.missingSince) < replacementTime || leader != nil && !leader.Presumed {
 		e.expected = missing
 	}
-	if e.count+e.expected == 0 {
-		p.view.Settle(g.ID)
-		return nil
+	if missing > 0 {
+		p.short = append(p.short, Standing{Gang: g, Terms: e.terms, Since: e.missingSince})
 	}
 	for _, m := range g.Placed {
 		p.pin(m.UID)
+	}
+	if e.count+e.expected == 0 {
+		return nil
 	}
 	return []*entry{e}
 }

@@ -2,11 +2,8 @@ package queue
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
@@ -47,6 +44,25 @@ func (p *pass) keep(ctx context.Context, e *entry, pods []*framework.PodInfo) bo
 	return plan != nil
 }
 
+// keepForMissing is keep for a running gang none of whose pods waits. If it has all that it needs, or free room for the
+// rest, it is about to be whole. Later gangs then wait for it as for any other, or Jobs that go from one completion to
+// the next would starve them.
+func (p *pass) keepForMissing(ctx context.Context, e *entry, expected []*framework.PodInfo) {
+	whole := e.count+e.expected == e.terms.Need && (len(expected) == 0 ||
+		place.Find(ctx, p.plugins, cluster.Scene{Layer: p.view.Open}, e.request(expected), nil).Plan != nil)
+	if p.keep(ctx, e, expected); !whole {
+		return
+	}
+	for _, m := range e.gang.Placed {
+		p.view.Refresh(m.UID)
+	}
+	if !p.view.Lasting.Has(e.gang.Placed[0].UID) {
+		for _, pod := range expected {
+			p.view.Lasting.Remove(pod.Pod.UID)
+		}
+	}
+}
+
 func (p *pass) hold(e *entry, plan place.Plan, cycles []*plugins.Cycle) {
 	for _, at := range plan {
 		p.view.Open.Add(at)
@@ -85,42 +101,4 @@ func (p *pass) release(ctx context.Context) {
 	for _, uid := range p.pinned {
 		p.view.Refresh(uid)
 	}
-}
-
-// standIns are for the pods that an entry expects. They are like the workers that its leader will get, or else like the
-// gang's junior pod. Their volumes and devices are left out, since those claims do not exist yet.
-func (p *pass) standIns(e *entry) (pods []*framework.PodInfo) {
-	if e.expected == 0 {
-		return nil
-	}
-	members := e.gang.Members()
-	model := *members[len(members)-1].Pod
-	if leader := e.terms.Leader; leader != nil && leader.Worker != nil {
-		model.Spec = specOf(leader.Worker, model.Spec.SchedulerName)
-	}
-	model.Status = corev1.PodStatus{}
-	model.Spec.NodeName, model.Spec.Volumes, model.Spec.ResourceClaims = "", nil, nil
-	for i := range e.expected {
-		pod := model
-		pod.UID = types.UID(fmt.Sprint(model.UID, "+", i))
-		info, _ := framework.NewPodInfo(&pod) // The plugins report a term that cannot be parsed.
-		pods = append(pods, info)
-	}
-	return pods
-}
-
-func (p *pass) isStandIn(at cluster.Placement) bool { return p.view.Pod(at.Pod.Pod.UID) == nil }
-
-// specOf gives a template the requests that the cluster would give a pod of it.
-func specOf(template *corev1.PodTemplateSpec, scheduler string) corev1.PodSpec {
-	spec := *template.Spec.DeepCopy()
-	spec.SchedulerName = scheduler
-	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
-		for i, c := range containers {
-			containers[i].Resources.Requests = corev1.ResourceList{}
-			maps.Copy(containers[i].Resources.Requests, c.Resources.Limits)
-			maps.Copy(containers[i].Resources.Requests, c.Resources.Requests)
-		}
-	}
-	return spec
 }

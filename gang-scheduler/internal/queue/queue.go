@@ -38,6 +38,7 @@ type Queue struct {
 	sending map[types.UID]*Commit
 	// trusted has the time until which an accepted commit is believed, for each of its pods and victims.
 	trusted map[types.UID]time.Time
+	short   []Standing
 }
 
 // New makes an empty queue.
@@ -103,6 +104,7 @@ func (q *Queue) Pass(ctx context.Context, in Input) []Standing {
 		return in.Now.After(until)
 	})
 	p := &pass{Queue: q, Input: in, evicted: sets.New[podgroup.ID](), lacking: map[string]lack{}}
+	q.short = nil
 	var entries []*entry
 	for _, id := range q.view.Unsettled() {
 		entries = append(entries, p.entriesOf(q.view.Gang(id))...)
@@ -116,6 +118,9 @@ func (q *Queue) Pass(ctx context.Context, in Input) []Standing {
 	p.release(ctx)
 	return p.standings
 }
+
+// Short has the running gangs that lacked pods in the last pass, and since when. No pod of theirs need be waiting.
+func (q *Queue) Short() []Standing { return q.short }
 
 // Idle reports whether a pass would do nothing until the view changes.
 func (q *Queue) Idle() bool { return len(q.view.Unsettled())+len(q.trusted) == 0 }

@@ -238,3 +238,54 @@ func TestPodsOfAGroupWithoutAMinimumStayInOneDomain(t *testing.T) {
 	w.pass()
 	expect(t, len(w.commits), 1)
 }
+
+func TestJobsThatGoFromOneCompletionToTheNextStarveNobody(t *testing.T) {
+	for name, running := range map[string]gang{
+		"the next pod is not made yet": aGang("x", "1", 0, "a").with(minimum(2)),
+		"the next pod is committed":    aGang("x", "1", 0, "a", ""),
+	} {
+		w := nodesOf(t, "4", "4").add(running, aGang("g", "4", 0, "", ""), aGang("small", "1", 0, ""))
+		if got := w.pass(); got["g"] != unschedulable || got["small"] != queued {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestNobodyWaitsForAGangThatStaysShort(t *testing.T) {
+	w := nodesOf(t, "4", "4").add(aGang("x", "100m", 0, "a").with(minimum(2)), aGang("g", "4", 0, "", ""))
+	w.pass()
+	w.now = w.now.Add(replacementTime)
+	w.pass()
+	expect(t, w.add(aGang("small", "1", 0, "")).pass(), outcomes{"g": unschedulable, "small": placed})
+	expect(t, len(w.Short()), 1)
+}
+
+func TestAGangWaitsWithThePodsThatCanEverFit(t *testing.T) {
+	w := nodesOf(t, "2", "2").add(aGang("x", "1", 0, "a", "b"), mixed("g", 0, "3", "2", "2").with(minimum(2)))
+	expect(t, w.add(aGang("small", "1", 0, "")).pass(), outcomes{"g": unschedulable, "small": queued})
+	expect(t, w.waits["g"].Message, "there is not yet room for all 2 pods of the gang")
+}
+
+func TestPodsThatAResidentTellsApartAreNotAlike(t *testing.T) {
+	g := aGang("g", "1", 0, "", "")
+	g[1:].with(labelled("role=worker"))
+	w := nodesOf(t, "2", "2").add(aGang("x", "1", 0, "a").with(lasting),
+		aGang("y", "500m", 0, "b").with(lasting, avoiding("role=worker", corev1.LabelHostname)), g)
+	w.pass()
+	expect(t, w.nodes("g"), "ba")
+}
+
+func TestTheWorkersOfALeaderAreExpectedAsTheyWillBeAdmitted(t *testing.T) {
+	w := nodesOf(t, "cpu=2,nvidia.com/gpu=1")
+	node := w.view.Empty.Node("a").Node().DeepCopy()
+	node.Spec.Taints = []corev1.Taint{{Key: "nvidia.com/gpu", Effect: corev1.TaintEffectNoSchedule}}
+	node.Labels["zone"] = "one"
+	w.view.SetNode("a", node)
+	w.node("b", "1", "zone=one")
+	w.groups["set"] = &podgroup.Object{Spec: podgroup.ObjectSpec{StartupPolicy: "LeaderReady"}}
+	w.groups["set"].Spec.LeaderWorkerTemplate.WorkerTemplate = &corev1.PodTemplateSpec{Spec: corev1.PodSpec{
+		Containers: []corev1.Container{{Resources: corev1.ResourceRequirements{Limits: amounts("nvidia.com/gpu=1")}}},
+	}}
+	w.add(aServingGroup("g", 2)[:1].with(labelled("role=leader"), avoiding("role=leader", "zone")))
+	expect(t, w.pass(), outcomes{"g": placed})
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"berth.dev/berth/gang-scheduler/internal/cluster"
@@ -25,9 +26,10 @@ func (p *pass) turn(ctx context.Context, e *entry) Wait {
 	if e.leadsTheWay() {
 		e.gang = p.view.Gang(e.gang.ID)
 	}
+	p.passOver(ctx, e)
 	pods, expected := p.infos(e.pods[:e.count]), p.standIns(e)
 	if e.count == 0 {
-		p.keep(ctx, e, expected)
+		p.keepForMissing(ctx, e, expected)
 		return Wait{}
 	}
 	if w, keepsRoom := p.pause(e); w != (Wait{}) {
@@ -41,8 +43,24 @@ func (p *pass) turn(ctx context.Context, e *entry) Wait {
 		return p.attempt(ctx, e, slices.Concat(pods, expected))
 	}
 	w := p.attempt(ctx, e, pods)
-	p.keep(ctx, e, expected)
+	if w == (Wait{}) && e.rank.Replacement {
+		p.keepForMissing(ctx, e, expected)
+	} else {
+		p.keep(ctx, e, expected)
+	}
 	return w
+}
+
+// passOver puts the pods that fit most easily first, if a gang has more than it needs and the senior ones never fit.
+func (p *pass) passOver(ctx context.Context, e *entry) {
+	if len(e.pods) == e.count || !place.Judge(ctx, p.plugins, e.request(p.infos(e.pods[:e.count]))).TooLarge {
+		return
+	}
+	empty, chosen := cluster.Scene{Layer: p.view.Empty, Later: true}, map[types.UID]int{}
+	for _, pod := range place.Easiest(ctx, p.plugins, empty, e.request(p.infos(e.pods)), e.count) {
+		chosen[pod.Pod.UID] = 1
+	}
+	slices.SortStableFunc(e.pods, func(a, b *podgroup.Member) int { return chosen[b.UID] - chosen[a.UID] })
 }
 
 // leadsTheWay is true of a pod that joins singly a gang which has no domain yet. An earlier turn may have chosen one.

@@ -24,14 +24,17 @@ import (
 // SuspendedFor is the annotation of a suspended Job that names the Job which it makes way for.
 const SuspendedFor = "berth.dev/suspended-for"
 
-// Job is one that has some of its pods, and none on a node.
+// Job is one that has some of its pods.
 type Job struct {
 	*batchv1.Job
 	Rank podgroup.Rank
-	// Pod is any of its pods. It has Have of them, and needs Need.
+	// Pod is any of its pods. Besides those on nodes it has Have of them, and needs Need.
 	Pod        *corev1.Pod
 	Have, Need int
 }
+
+// suspendable is false of a Job that runs, since that would lose its work.
+func (j Job) suspendable() bool { return !j.Rank.Replacement && !managed(j.Job) }
 
 // Suspension is a Job to suspend, until another has its pods.
 type Suspension struct {
@@ -94,13 +97,13 @@ func suspensionsFor(q *corev1.ResourceQuota, jobs []Job, fitsNow func(Job) bool)
 	}
 	// A Job that cannot be suspended is the one to make way for.
 	slices.SortFunc(jobs, func(a, b Job) int { return a.Rank.Compare(b.Rank) })
-	candidates := slices.Concat(slices.DeleteFunc(slices.Clone(jobs), func(j Job) bool { return !managed(j.Job) }), jobs)
+	candidates := slices.Concat(slices.DeleteFunc(slices.Clone(jobs), Job.suspendable), jobs)
 	first := slices.IndexFunc(candidates, fitsNow)
 	if first < 0 {
 		first = slices.IndexFunc(candidates, func(j Job) bool { return fits(q, nil, j.Pod, j.Need) })
 	}
 	for _, j := range jobs {
-		if first >= 0 && j.UID != candidates[first].UID && !managed(j.Job) {
+		if first >= 0 && j.UID != candidates[first].UID && j.suspendable() {
 			suspensions = append(suspensions, Suspension{j.Job, candidates[first].Job, q.Name})
 		}
 	}

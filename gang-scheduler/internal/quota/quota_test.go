@@ -96,3 +96,12 @@ func TestNobodyMakesWayForAJobThatOtherPodsKeepOut(t *testing.T) {
 		t.Errorf("got %+v, want a for b", got)
 	}
 }
+
+func TestAJobThatRunsShortOfAPodIsMadeWayFor(t *testing.T) {
+	q := &corev1.ResourceQuota{Status: corev1.ResourceQuotaStatus{Hard: cpus(8), Used: cpus(8)}}
+	running := aJob("b", 0, 1, func(j *Job) { j.Rank.Replacement = true })
+	got := Suspensions([]*corev1.ResourceQuota{q}, []Job{aJob("a", 1, 8), running})
+	if len(got) != 1 || got[0].Job.Name != "a" || got[0].For.Name != "b" {
+		t.Errorf("got %+v, want a for b", got)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -24,12 +25,12 @@ const stuckTime = 2 * time.Second
 // shareQuotas suspends and resumes Jobs as package quota says.
 func (s *scheduler) shareQuotas(standings []queue.Standing, now time.Time) {
 	incomplete, stuck, young := sets.New[types.UID](), map[string][]quota.Job{}, sets.New[string]()
-	for _, standing := range standings {
+	starting := slices.DeleteFunc(slices.Clone(standings), func(st queue.Standing) bool {
+		return st.Reason != podgroup.ReasonIncomplete || st.Terms.Blocked != "" || len(st.Gang.Placed) > 0 ||
+			len(st.Gang.Waiting) >= st.Terms.Need
+	})
+	for _, standing := range append(starting, s.queue.Short()...) {
 		g, terms := standing.Gang, standing.Terms
-		if standing.Reason != podgroup.ReasonIncomplete || terms.Blocked != "" || len(g.Placed) > 0 ||
-			len(g.Waiting) >= terms.Need {
-			continue
-		}
 		job := s.onlyJobOf(g)
 		if job == nil {
 			continue
@@ -38,7 +39,7 @@ func (s *scheduler) shareQuotas(standings []queue.Standing, now time.Time) {
 			young.Insert(g.Namespace)
 		}
 		stuck[g.Namespace] = append(stuck[g.Namespace],
-			quota.Job{Job: job, Rank: g.Rank(terms), Pod: g.Waiting[0].Pod, Have: len(g.Waiting), Need: terms.Need})
+			quota.Job{Job: job, Rank: g.Rank(terms), Pod: g.Members()[0].Pod, Have: len(g.Waiting), Need: terms.Need})
 	}
 	for namespace, jobs := range stuck {
 		quotas, _ := s.watches.quotas.ResourceQuotas(namespace).List(labels.Everything()) // A cache cannot fail.
@@ -59,12 +60,12 @@ func (s *scheduler) shareQuotas(standings []queue.Standing, now time.Time) {
 
 // onlyJobOf gives nil unless all of a gang's pods are of one Job, which is not suspended.
 func (s *scheduler) onlyJobOf(g *podgroup.Gang) *batchv1.Job {
-	owner := metav1.GetControllerOfNoCopy(g.Waiting[0])
+	owner := metav1.GetControllerOfNoCopy(g.Members()[0])
 	if owner == nil {
 		return nil
 	}
 	job := s.watches.Job(g.Namespace, owner.Name)
-	for _, m := range g.Waiting {
+	for _, m := range g.Members() {
 		if job == nil || !metav1.IsControlledBy(m, job) || job.Spec.Suspend != nil && *job.Spec.Suspend {
 			return nil
 		}

@@ -26,11 +26,12 @@ const (
 	kueueSize         = "kueue.x-k8s.io/pod-group-total-count"
 	coschedulingLabel = "scheduling.x-k8s.io/pod-group"
 	volcanoAnnotation = "scheduling.k8s.io/group-name"
-	lwsGroupLabel     = "leaderworkerset.sigs.k8s.io/group-key"
-	lwsNameLabel      = "leaderworkerset.sigs.k8s.io/name"
-	lwsWorkerLabel    = "leaderworkerset.sigs.k8s.io/worker-index"
-	lwsSize           = "leaderworkerset.sigs.k8s.io/size"
-	lwsTopology       = "leaderworkerset.sigs.k8s.io/exclusive-topology"
+	lwsPrefix         = "leaderworkerset.sigs.k8s.io/"
+	lwsGroupLabel     = lwsPrefix + "group-key"
+	lwsNameLabel      = lwsPrefix + "name"
+	lwsWorkerLabel    = lwsPrefix + "worker-index"
+	lwsSize           = lwsPrefix + "size"
+	lwsTopology       = lwsPrefix + "exclusive-topology"
 )
 
 // Annotations are all that this package reads of a pod. A cache may drop the others.

@@ -2,6 +2,7 @@ package podgroup
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -160,6 +161,19 @@ func (g *Gang) leader(objects Objects) *Leader {
 	return nil
 }
 
+// WorkerLabels are those that a worker of a leader will have.
+func WorkerLabels(template *corev1.PodTemplateSpec, leader *corev1.Pod) map[string]string {
+	labels := map[string]string{}
+	maps.Copy(labels, template.Labels)
+	for key, value := range leader.Labels {
+		if strings.HasPrefix(key, lwsPrefix) {
+			labels[key] = value
+		}
+	}
+	labels[lwsWorkerLabel] = "1"
+	return labels
+}
+
 func (g *Gang) statedSize(annotation string) (int, error) {
 	text, err := g.agreed(annotation)
 	if err != nil {
@@ -207,16 +221,18 @@ func (g *Gang) done(minimum int) (count int) {
 		}
 	}
 	noteCommits(slices.Concat(g.Placed, g.Failed))
+	// A pod that had finished before any of the placed ones was made is of an earlier wave.
+	began := RankOf(g.ID, g.Placed).Born
+	succeeded := slices.DeleteFunc(slices.Clone(g.Succeeded), func(m *Member) bool {
+		return !commits.Has(m.commit()) && !m.finished().IsZero() && !m.finished().After(began)
+	})
 	owners.Delete("")
-	noteCommits(g.Succeeded)
+	noteCommits(succeeded)
 	var finished time.Time
-	for _, m := range g.Succeeded {
+	for _, m := range succeeded {
 		if owners.Has(m.owner()) || commits.Has(m.commit()) {
-			count++
-			for _, c := range m.Status.ContainerStatuses {
-				if ended := c.State.Terminated; ended != nil && ended.FinishedAt.After(finished) {
-					finished = ended.FinishedAt.Time
-				}
+			if count++; m.finished().After(finished) {
+				finished = m.finished()
 			}
 		}
 	}
@@ -226,6 +242,16 @@ func (g *Gang) done(minimum int) (count int) {
 		return count % minimum // The rest are earlier waves, and the next one starts whole.
 	}
 	return count
+}
+
+// finished is when the last of a pod's containers ended, or zero.
+func (m *Member) finished() (last time.Time) {
+	for _, c := range m.Status.ContainerStatuses {
+		if ended := c.State.Terminated; ended != nil && ended.FinishedAt.After(last) {
+			last = ended.FinishedAt.Time
+		}
+	}
+	return last
 }
 
 // owner is empty for a pod without a controller.

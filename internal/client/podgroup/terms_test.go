@@ -133,6 +133,20 @@ func TestAPodThatWaitedWhileItsPeersRanMayFollowThemAlone(t *testing.T) {
 	}
 }
 
+func TestAnEarlierWaveDoesNotStandInForAPodThatFailed(t *testing.T) {
+	first, second := memberOf(t, []string{"Succeeded", "job", "1"}), memberOf(t, []string{"Succeeded", "job", "1"})
+	for _, m := range []*Member{first, second} {
+		m.Status.ContainerStatuses = parse[corev1.PodStatus](t,
+			`containerStatuses: [{state: {terminated: {finishedAt: "2030-01-01T00:01:00Z"}}}]`).ContainerStatuses
+	}
+	running := memberOf(t, []string{"Running", "job", "2"})
+	running.CreationTimestamp = metav1.Date(2030, 1, 1, 0, 1, 0, 0, time.UTC)
+	gang := gangOf(running, first, second, memberOf(t, []string{"Failed", "job", "2"}))
+	if terms, err := gang.Terms(objects{}); err != nil || terms.Need != 1 {
+		t.Errorf("got %+v and %v, want a need of 1", terms, err)
+	}
+}
+
 func memberOf(t *testing.T, fields []string) *Member {
 	pod := parse[corev1.Pod](t, `metadata: {labels: {berth.dev/gang: g}, annotations: {berth.dev/gang-size: "2"}}`)
 	if fields[0] != "Waiting" {
