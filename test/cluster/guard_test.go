@@ -297,7 +297,10 @@ func TestOnlyKubeAPIServerHoldsRoomThroughTheGuard(t *testing.T) {
 	contains(t, send(s.Admin, review[:50]), "BadRequest")
 	expect(t, "that it was counted", s.guardMetrics()[guardErrors] > errorsBefore, true)
 	contains(t, send(s.Admin, strings.Replace(review, `"web"`, `"a/b"`, 1)), "request.object.metadata.name")
-	contains(t, send(s.Admin, review+strings.Repeat(" ", 9<<20)), "RequestEntityTooLarge")
+	tooLarge := s.Admin.TryKubectl(t, review+strings.Repeat(" ", 9<<20), "create",
+		"--raw=/apis/berth.dev/v1alpha1/guard/enforce", "-f", "-").Stdout
+	contains(t, tooLarge, `"allowed":false`)
+	contains(t, tooLarge, "RequestEntityTooLarge")
 	expect(t, "the reservations", s.stored("reservations"), nil)
 }
 

@@ -45,6 +45,7 @@ func (l *Ledger) commit(ctx context.Context, b *batch) error {
 	default:
 		// Should it land late it moves the head, so the next commit is stale; or it finds the head moved, and fails.
 		l.unanswered = true
+		l.writeFailed.Store(true)
 		for _, e := range b.entries {
 			l.finish(e.request, &UnavailableError{Err: result.Err})
 		}
@@ -57,14 +58,14 @@ func (l *Ledger) committed(b *batch, result storage.Result) {
 	l.view.world.SetRevision(result.Revision)
 	versions := result.Versions
 	for _, e := range b.entries {
-		for _, edit := range e.edits {
+		for i, edit := range e.edits {
 			if edit.New != nil {
-				edit.New.SetResourceVersion(versions[0]) // Nobody else has the object yet.
+				edit.New.SetResourceVersion(versions[i]) // Nobody else has the object yet.
+				e.writes[i].Share(edit.New)
 			}
-			versions = versions[1:]
 			l.view.wrote(edit.Key, result.Revision, edit.New == nil)
 		}
-		versions = versions[len(e.writes)-len(e.edits):]
+		versions = versions[len(e.writes):]
 	}
 	for _, e := range b.entries {
 		for _, edit := range e.edits {

@@ -59,7 +59,8 @@ type Ledger struct {
 	// unanswered is set while etcd's last answer is missing, so that the next round first finds out whether it is there.
 	unanswered bool
 	// stalled is since when every probe has failed.
-	stalled atomic.Pointer[time.Time]
+	stalled     atomic.Pointer[time.Time]
+	writeFailed atomic.Bool
 }
 
 // New returns a ledger that does nothing until Run.

@@ -9,8 +9,16 @@ import (
 	"berth.dev/berth/pkg/storage"
 )
 
-// Probe returns an error unless the committer takes a request, and brings its view up to date for it.
+// Probe returns an error unless the committer takes a request, and brings its view up to date for it. After a write
+// that etcd did not take it is ProbeCommit, since an etcd that is full still serves reads.
 func (l *Ledger) Probe(ctx context.Context) error {
+	if l.writeFailed.Load() {
+		return l.ProbeCommit(ctx)
+	}
+	return l.probeView(ctx)
+}
+
+func (l *Ledger) probeView(ctx context.Context) error {
 	_, err := Decide(ctx, l, Options{Background: true, current: true}, func(*world.Tx) struct{} { return struct{}{} })
 	return l.probed(ctx, err)
 }
@@ -20,10 +28,11 @@ func (l *Ledger) ProbeCommit(ctx context.Context) error {
 	head := storage.Key(headKey)
 	write, _ := l.store.Put(ctx, head, nil) // There is nothing to encode.
 	txn := storage.Txn{Guards: []storage.Guard{{Key: head, Revision: -1}}, Writes: []storage.Write{write}}
-	if result := l.store.Commit(ctx, txn); result.Outcome != storage.Stale {
+	result := l.store.Commit(ctx, txn)
+	if l.writeFailed.Store(result.Outcome != storage.Stale); result.Outcome != storage.Stale {
 		return l.probed(ctx, result.Err)
 	}
-	return l.Probe(ctx)
+	return l.probeView(ctx)
 }
 
 func (l *Ledger) probed(ctx context.Context, err error) error {

@@ -108,6 +108,21 @@ func TestLostReply(t *testing.T) {
 	r.bind("web", "h").is(t, "AlreadyBound")
 }
 
+func TestAnEtcdThatServesOnlyReadsIsStalled(t *testing.T) {
+	s := newStage(t, aHost("h", 1), aPod("web", ""))
+	r := s.replica().script()
+	web := r.bind("web", "h")
+	r.next().answer(storage.Unknown)
+	web.is(t, unknown)
+	probed := make(chan error)
+	go func() { probed <- r.ledger.Probe(t.Context()) }()
+	r.next().answer(storage.Unknown)
+	expect(t, receive(t, probed) != nil && r.ledger.StalledFor() > 0, true)
+	r.unscript()
+	must(t, r.ledger.Probe(t.Context()))
+	expect(t, r.ledger.StalledFor(), 0)
+}
+
 func TestLateCommit(t *testing.T) {
 	for winner, outcomes := range map[string][2]storage.Outcome{
 		"web": {storage.Committed, storage.Stale}, "db": {storage.Stale, storage.Committed},

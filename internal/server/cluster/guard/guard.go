@@ -12,7 +12,6 @@ import (
 	"slices"
 
 	admissionv1 "k8s.io/api/admission/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/internal/reports"
@@ -63,10 +62,10 @@ func (g *Guard) Routes() map[string]http.Handler {
 			func(ctx context.Context, review *admissionv1.AdmissionReview) (*admissionv1.AdmissionReview, error) {
 				return g.review(ctx, m, review)
 			}, func(refusal error, body io.Reader) *admissionv1.AdmissionReview {
-				if m == enforcing && apierrors.IsTooManyRequests(refusal) {
-					if later := deferUnread(body); later != nil {
-						g.count(m, judgement{refusal: later.Response.Result}, nil)
-						return later
+				if m == enforcing {
+					if denial := denyUnread(refusal, body); denial != nil {
+						g.count(m, judgement{refusal: denial.Response.Result}, nil)
+						return denial
 					}
 				}
 				g.count(m, judgement{}, refusal)

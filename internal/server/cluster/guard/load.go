@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"sync"
@@ -26,11 +27,12 @@ const (
 	seatWait, judgeTime = 10 * time.Second, 8 * time.Second
 	retrySeconds        = 1
 
-	// After failing every write for divertAfter, a replica sends its calls to the others.
-	divertAfter = 2 * time.Second
-	// outageAfter is for how long nothing must have been judged. While etcd is away each call then has only outageWait,
-	// since it comes up to 11 times.
-	outageAfter, outageWait = 15 * time.Second, 250 * time.Millisecond
+	// After failing every write for divertAfter, a replica sends its calls to the others. That is later than any stall
+	// that must let nothing through, because a call that crosses the closing of its connection is not repeated.
+	divertAfter = 11 * time.Second
+	// outageAfter is for how long nothing must have been judged. Each call then has only outageWait, since it comes up to
+	// 11 times, and while etcd is away only stalledWait.
+	outageAfter, outageWait, stalledWait = 15 * time.Second, 2 * time.Second, 250 * time.Millisecond
 	// forgetAfter is longer than a writer that keeps trying stays away.
 	forgetAfter = 30 * time.Second
 )
@@ -58,9 +60,13 @@ func (l *load) judge(
 ) (judgement, error) {
 	// A call that has waited for the outage to begin has no time left to be repeated on another replica.
 	caller, beganInOutage := ctx, l.inOutage()
-	if l.stalledFor() >= outageAfter {
+	if beganInOutage {
+		wait := outageWait
+		if l.stalledFor() >= outageAfter {
+			wait = stalledWait
+		}
 		var cancel func()
-		ctx, cancel = context.WithTimeout(ctx, outageWait)
+		ctx, cancel = context.WithTimeout(ctx, wait)
 		defer cancel()
 	}
 	j, err := l.inTurn(ctx, decide)
@@ -69,6 +75,9 @@ func (l *load) judge(
 	}
 	if tooLarge, ok := errors.AsType[*ledger.TooLargeError](err); ok {
 		return judgement{refusal: &apierrors.NewRequestEntityTooLargeError(tooLarge.Error()).ErrStatus}, nil
+	}
+	if errors.Is(err, ledger.ErrOverloaded) && m == enforcing {
+		return judgement{refusal: deferral(err)}, nil // Others' load is no outage, however long it lasts.
 	}
 	if err == nil || caller.Err() == nil { // One who hangs up says nothing of berth's state.
 		l.note(err)
@@ -137,10 +146,17 @@ func deferral(why error) *metav1.Status {
 	return &apierrors.NewTooManyRequests("berth cannot check this yet: "+why.Error(), retrySeconds).ErrStatus
 }
 
-// deferUnread answers a review for which there is no room, from its first bytes. It gives nil if they have no UID.
-func deferUnread(body io.Reader) *admissionv1.AdmissionReview {
-	start := json.NewDecoder(io.LimitReader(body, 1<<10))
+// denyUnread answers a review that is too large, now or for good, from its first bytes. An error would let the write
+// through. It gives nil for any other refusal, and if those bytes have no UID.
+func denyUnread(refusal error, body io.Reader) *admissionv1.AdmissionReview {
 	response := &admissionv1.AdmissionResponse{Result: deferral(errBusy)}
+	if apierrors.IsRequestEntityTooLargeError(refusal) {
+		response.Result = &apierrors.NewRequestEntityTooLargeError(
+			fmt.Sprintf("berth checks no write whose objects take over %d MiB as JSON", maxReviewBytes>>20)).ErrStatus
+	} else if !apierrors.IsTooManyRequests(refusal) {
+		return nil
+	}
+	start := json.NewDecoder(io.LimitReader(body, 1<<10))
 	for token, err := start.Token(); err == nil; token, err = start.Token() {
 		if token == "uid" && start.Decode(&response.UID) == nil {
 			kind := metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"}

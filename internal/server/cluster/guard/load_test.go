@@ -14,6 +14,7 @@ import (
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"berth.dev/berth/internal/server/ledger"
 )
@@ -91,7 +92,7 @@ func TestAnOutageOfEtcdBeginsWithoutCallsAndEndsWithIt(t *testing.T) {
 			}
 		}
 		for range 100 {
-			expect("in the outage", time.Hour, outageWait, true)
+			expect("in the outage", time.Hour, stalledWait, true)
 		}
 		stalled = 0
 		expect("a failure after it", time.Hour, judgeTime, false)
@@ -109,14 +110,50 @@ func TestAWriteThatCanNeverBeStoredIsNoOutage(t *testing.T) {
 	}
 }
 
-func TestAReviewWithoutRoomIsDeferred(t *testing.T) {
+func TestAReviewThatIsNotReadIsDenied(t *testing.T) {
 	review, _ := json.Marshal(admissionv1.AdmissionReview{Request: &admissionv1.AdmissionRequest{
 		UID: "42", Name: strings.Repeat("x", 1<<20),
 	}})
-	answer := deferUnread(bytes.NewReader(review)).Response
-	if answer.UID != "42" || answer.Allowed || !isDeferral(answer.Result) {
-		t.Errorf("got %+v", answer)
+	for _, refusal := range []*apierrors.StatusError{
+		apierrors.NewTooManyRequests("", 1), apierrors.NewRequestEntityTooLargeError(""),
+	} {
+		answer := denyUnread(refusal, bytes.NewReader(review)).Response
+		if answer.UID != "42" || answer.Allowed || answer.Result.Code != refusal.ErrStatus.Code {
+			t.Errorf("got %+v", answer)
+		}
 	}
+}
+
+func TestAFullQueueIsNoOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoad(neverStalled)
+		for range 60 {
+			time.Sleep(time.Second)
+			j, err := l.judge(t.Context(), enforcing, func(context.Context) (judgement, error) {
+				return judgement{}, ledger.ErrOverloaded
+			})
+			if err != nil || !isDeferral(j.refusal) {
+				t.Fatalf("got %v and %v", j.refusal, err)
+			}
+		}
+	})
+}
+
+func TestEveryRepetitionOfACallFitsTheTimeoutWhenReadsHang(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLoad(neverStalled)
+		hang := func(ctx context.Context) (judgement, error) { <-ctx.Done(); return judgement{}, ctx.Err() }
+		for !l.inOutage() {
+			_, _ = l.judge(t.Context(), enforcing, hang)
+		}
+		began := time.Now()
+		for range 11 {
+			_, _ = l.judge(t.Context(), enforcing, hang)
+		}
+		if took := time.Since(began); took >= 30*time.Second {
+			t.Errorf("they took %v", took)
+		}
+	})
 }
 
 func TestACallerWhoHangsUpStartsNoOutage(t *testing.T) {
