@@ -173,9 +173,10 @@ func TestPluginRenewsAndPassesOnASignal(t *testing.T) {
 func TestPluginStopsTheCommandWhenTheClaimIsLost(t *testing.T) {
 	t.Parallel()
 	for name, script := range map[string]string{
-		"obedient":         `exec 3>"$0"; sleep 300 & echo started; wait`,
-		"stubborn":         `exec 3>"$0"; trap '' TERM; sleep 300 & echo started; wait`,
-		"a stubborn child": `exec 3>"$0"; (trap '' TERM; echo started; sleep 300) & wait`,
+		"obedient":                      `exec 3>"$0"; sleep 300 & echo started; wait`,
+		"stubborn":                      `exec 3>"$0"; trap '' TERM; sleep 300 & echo started; wait`,
+		"a stubborn child":              `exec 3>"$0"; (trap '' TERM; echo started; sleep 300) & wait`,
+		"a child in a group of its own": `exec 3>"$0"; timeout 300 sh -c 'echo started; sleep 300'; true`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)

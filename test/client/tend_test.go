@@ -121,6 +121,11 @@ func TestTendInstallsAMemberThatWasReleasedHalfInstalled(t *testing.T) {
 
 	// The member must not forget it over a cleaning that was cut short.
 	equal(t, "exit code", w.startPlugin("clean started", "tend", w.name, "--clean=sleep 300").Stop(t), 0)
+	// Nor over one that failed.
+	failing := w.launchPlugin("tend", w.name, "--clean=false")
+	w.awaitState(name, v1alpha1.MemberBroken)
+	failing.Stop(t)
+	w.plugin(0, "repair", name)
 	w.launchPlugin("tend", w.name, "--clean=true", `--install=echo '{"url": "https://a"}'`)
 	member = w.awaitState(name, v1alpha1.MemberRunning)
 	equal(t, "details", member.Spec.Details, map[string]string{"url": "https://a"})

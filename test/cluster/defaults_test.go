@@ -35,6 +35,23 @@ func TestAClusterAsItComes(t *testing.T) {
 		t.Run(name, func(t *testing.T) { test(newSiteOn(t, p)) })
 	}
 
+	t.Run("an outage of kube-apiserver costs no lease", func(t *testing.T) {
+		s := newSiteOn(t, p)
+		s.apply(`{apiVersion: berth.dev/v1alpha1, kind: Pool, metadata: {name: SITE}, spec: {namespaces: [SITE]}}
+---
+{apiVersion: berth.dev/v1alpha1, kind: Member, metadata: {name: SITE}, spec: {pool: SITE}}
+---
+{apiVersion: berth.dev/v1alpha1, kind: Claim, metadata: {name: job}, spec: {pool: SITE, leaseDuration: 10s}}`)
+		p.APIServer.Pause()
+		time.Sleep(12 * time.Second)
+		p.APIServer.Resume()
+		claims := s.as(s.Admin).Claims(s.ns)
+		expect(t, "the renewal", outcome(claims.Renew(s.ctx, "job", &api.ClaimRenewal{}, metav1.CreateOptions{})), "ok")
+		eventually(t, "the claim of a holder that has then stopped", func() api.ClaimPhase {
+			return must(claims.Get(s.ctx, "job", metav1.GetOptions{}))(t).Status.Phase
+		}, api.ClaimExpired)
+	})
+
 	t.Run("an API that appears later is followed", func(t *testing.T) {
 		p.APIServer.Kill()
 		p.APIServer.Args = slices.DeleteFunc(p.APIServer.Args, func(arg string) bool { return arg == noDevices })

@@ -121,7 +121,8 @@ func TestStoredDataOpens(t *testing.T) {
 				return token
 			}
 			before := token("holder")
-			server.Kubectl(t, "delete", "bclaim", "holder")
+			// Nobody renews it, so it would stay until its lease ends.
+			server.Kubectl(t, "delete", "bclaim", "holder", "--grace-period=0", "--force")
 			server.Kubectl(t, "wait", "bclaim/waiter", "--for=condition=Assigned", "--timeout=2m")
 			if after := token("waiter"); after <= before {
 				t.Errorf("the fencing token went from %d to %d", before, after)

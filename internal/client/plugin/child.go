@@ -33,7 +33,8 @@ type child struct {
 	// interactive is true at a terminal. There the command stays in our process group, so that it
 	// can read the keyboard and job control works. Elsewhere it leads a group that is stopped whole.
 	interactive bool
-	// descendants stand in for that group at a terminal. They are gathered before each signal.
+	// descendants stand in for that group at a terminal, and elsewhere have those that have left it, as "timeout" does.
+	// They are gathered before each signal.
 	descendants map[int]*os.Process
 	signalling  sync.Mutex
 	// cutOff is closed once everything was killed because the lease is ending.
@@ -166,11 +167,20 @@ func (c *child) outlastLeftovers(overdue <-chan time.Time) {
 
 // signal goes to the command and all that it has started, and reports whether any is still there.
 func (c *child) signal(s os.Signal) bool {
-	if !c.interactive {
-		return signalGroup(c.cmd.Process, s) == nil
-	}
 	c.signalling.Lock()
 	defer c.signalling.Unlock()
+	family := c.family()
+	reached := !c.interactive && signalGroup(c.cmd.Process, s) == nil
+	for _, process := range family {
+		if c.interactive || !inGroup(process, c.cmd.Process) {
+			reached = process.Signal(s) == nil || reached
+		}
+	}
+	return reached
+}
+
+// family is the command and all that it is known to have started.
+func (c *child) family() []*os.Process {
 	family := slices.AppendSeq([]*os.Process{c.cmd.Process}, maps.Values(c.descendants))
 	children := childrenByParent()
 	for i := 0; i < len(family); i++ {
@@ -187,11 +197,7 @@ func (c *child) signal(s os.Signal) bool {
 			}
 		}
 	}
-	reached := false
-	for _, process := range family {
-		reached = process.Signal(s) == nil || reached
-	}
-	return reached
+	return family
 }
 
 // childrenByParent is empty on a system without Linux's /proc.

@@ -14,6 +14,11 @@ func signalGroup(leader *os.Process, s os.Signal) error {
 	return syscall.Kill(-leader.Pid, number)
 }
 
+func inGroup(process, leader *os.Process) bool {
+	group, err := syscall.Getpgid(process.Pid)
+	return err == nil && group == leader.Pid
+}
+
 // killGroupIfWeDie keeps a command's children off a member that passes on after we were killed. It starts a watcher
 // that reads a pipe which only we hold open. On a system without /bin/sh it does nothing.
 func killGroupIfWeDie(leader *os.Process) (dismiss func()) {

@@ -62,7 +62,8 @@ func (r *releaseCommand) run(ctx context.Context, names []string) error {
 		default:
 			r.out.line(releasedLine(claim))
 			if grace := claim.Spec.TerminationGracePeriodSeconds; grace > 0 && claim.Status.Phase == v1alpha1.ClaimBound {
-				r.err.linef("The member moves on once its holder has stopped, in %ds at most", grace)
+				r.err.linef("The member moves on once its holder has stopped: in %ds at most, or when its lease ends if the "+
+					"holder cannot be reached", grace)
 			}
 		}
 	}

@@ -19,7 +19,8 @@ func (p *plugin) repairCommand() *cobra.Command {
 		Use:   "repair MEMBER...",
 		Short: "Put Broken members back into service",
 		Long: `Give each Broken member the state that its pool's worker will act on: Installing if it broke before its
-install had ended, and otherwise Dirty. In a pool that does not clean its members, it is Running at once.
+install had ended, and otherwise Dirty. One that has had a holder is cleaned before it is installed.
+In a pool that does not clean its members, it is Running at once.
 A cordon stays in place.`,
 		Example: `  kubectl berth repair phone-3`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -62,8 +63,11 @@ func (p *plugin) repair(ctx context.Context, c *connection, name string) error {
 		return err
 	}
 	for _, state := range wayBack(member, pool) {
-		if member.Status.State = state; state == v1alpha1.MemberRunning {
+		switch member.Status.State = state; {
+		case state == v1alpha1.MemberRunning:
 			member.Status.CleanedToken = member.Status.FencingToken
+		case state == v1alpha1.MemberDirty && member.Status.Uninstalled:
+			member.Status.Reason = v1alpha1.ReasonNotInstalled
 		}
 		if member, err = c.Members().UpdateStatus(ctx, member, metav1.UpdateOptions{}); err != nil {
 			return err
@@ -80,11 +84,14 @@ func (p *plugin) repair(ctx context.Context, c *connection, name string) error {
 func wayBack(member *v1alpha1.Member, pool *v1alpha1.Pool) []v1alpha1.MemberState {
 	status := &member.Status
 	timedOut := status.Reason == v1alpha1.ReasonTimedOut
+	cleans := pool.Spec.ReclaimPolicy == v1alpha1.ReclaimClean || status.Reason == tend.Clean.Failed()
 	switch {
-	case status.Reason == tend.Install.Failed(), status.ServerMade && len(status.History) == 0,
+	case status.Uninstalled && cleans && len(status.History) > 0:
+		return []v1alpha1.MemberState{v1alpha1.MemberDirty} // It has had a holder, and its cleaner has it installed.
+	case status.Uninstalled, status.Reason == tend.Install.Failed(), status.ServerMade && len(status.History) == 0,
 		timedOut && strings.Contains(status.Message, string(v1alpha1.MemberInstalling)):
 		return []v1alpha1.MemberState{v1alpha1.MemberInstalling}
-	case pool.Spec.ReclaimPolicy == v1alpha1.ReclaimClean, status.Reason == tend.Clean.Failed():
+	case cleans:
 		return []v1alpha1.MemberState{v1alpha1.MemberDirty}
 	case timedOut: // The server lets it be Running only by way of another state.
 		return []v1alpha1.MemberState{v1alpha1.MemberCleaning, v1alpha1.MemberRunning}

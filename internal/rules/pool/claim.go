@@ -25,14 +25,14 @@ func syncClaim(tx *world.Tx, key world.Key) time.Time {
 	showAssignment(tx, next, member)
 
 	active := next.Status.Phase == api.ClaimBound || next.Status.Phase == api.ClaimPending
-	deleted := claim.DeletionTimestamp != nil && !inGrace(tx, next)
+	deleted := claim.DeletionTimestamp != nil && !inGrace(tx, next) && !unaware(next)
 	ending := deleted || overdue(tx, next)
 	used := inUse(tx.World, key)
 	if active && ending && !used {
 		end(tx, next, member)
 	}
 	// A lease that an outage has saved shows its new end once the old one has passed.
-	if active && !ending && passed(tx, next.Status.ExpiresAt) {
+	if active && !ending && claim.DeletionTimestamp == nil && passed(tx, next.Status.ExpiresAt) {
 		if resumed, final := afterOutage(tx, next); final {
 			next = resumed
 		}
@@ -54,6 +54,8 @@ func syncClaim(tx *world.Tx, key world.Key) time.Time {
 		return time.Time{}
 	case passed(tx, next.Status.ExpiresAt):
 		return tx.Now.Add(time.Second)
+	case passed(tx, claim.DeletionTimestamp):
+		return earliest(next.Status.ExpiresAt)
 	}
 	return earliest(next.Status.ExpiresAt, claim.DeletionTimestamp)
 }

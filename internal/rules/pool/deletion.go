@@ -21,6 +21,10 @@ func FinishDeletion(tx *world.Tx, key world.Key) (stays string) {
 		if inUse(tx.World, key) {
 			return "the claim stays until the live pods that use it end"
 		}
+		if unaware(obj) {
+			return fmt.Sprintf("the claim stays until its holder has stopped: for %d seconds at most, or until its lease "+
+				"ends if the holder does not renew it. A forced delete frees the member now", *obj.DeletionGracePeriodSeconds)
+		}
 		if inGrace(tx, obj) {
 			return fmt.Sprintf("the claim stays until its holder has stopped, for %d seconds at most",
 				*obj.DeletionGracePeriodSeconds)

@@ -87,8 +87,8 @@
 // # Deletion
 //
 // Pools, members and claims carry the finalizer berth.dev/protection. Only the server removes it: a write that drops it
-// gets it back, with a warning. A claim's member is released before the delete is answered, unless a live pod uses the
-// claim or it has a grace period. The reply warns of an object that has to stay.
+// gets it back, with a warning. A claim that is deleted by name releases its member before the delete is answered,
+// unless a live pod uses it or it has a grace period. The reply warns of an object that has to stay.
 //
 // # Repair
 //

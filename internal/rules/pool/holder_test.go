@@ -48,7 +48,7 @@ func TestHoweverAClaimEndsItsReportCountsAndItHasOneRecord(t *testing.T) {
 		want []string
 	}{
 		"released": {func(s *Scene) { end(s, "job") }, []string{"job Released m"}},
-		"revoked":  {func(s *Scene) { deleteWithGrace(s, 10); pass(s, 10*time.Second) }, []string{"job Released m"}},
+		"revoked":  {func(s *Scene) { deleteWithGrace(s, 10); pass(s, 2*time.Minute) }, []string{"job Released m"}},
 		"lease":    {func(s *Scene) { pass(s, 2*time.Minute) }, []string{"job LeaseExpired m"}},
 		"lifetime": {func(s *Scene) { renewedFor(s, 60) }, []string{"job Overran m"}},
 		"vanished": {func(s *Scene) { s.World.Set(job, nil) }, nil},
@@ -184,6 +184,25 @@ func TestALifetimeThatIsCutShortLeavesTheGracePeriod(t *testing.T) {
 			Expect(t, s.Claim("job").Status.Phase, api.ClaimBound)
 			pass(s, 2*time.Second)
 			Expect(t, endings(s), []string{"job Overran m"})
+		})
+	}
+}
+
+func TestADeletedClaimKeepsItsMemberUntilItsHolderMustHaveStopped(t *testing.T) {
+	for name, test := range map[string]struct {
+		renews bool
+		kept   time.Duration
+	}{"a holder that has heard of it": {true, 10 * time.Second}, "one that is cut off": {false, time.Minute}} {
+		t.Run(name, func(t *testing.T) {
+			s := NewScene(t, APool(reusing), AMember("m", ""), AClaim("job", "", Leased(time.Minute)), AClaim("next", ""))
+			if deleteWithGrace(s, 10); test.renews {
+				s.Do(func(tx *world.Tx) { pool.Renew(tx, job, metav1.Preconditions{}) })
+			}
+			pass(s, test.kept-time.Second)
+			Expect(t, s.Claim("next").Status.Phase, api.ClaimPending)
+			Expect(t, Decide(s, func(tx *world.Tx) time.Time { return pool.Sync(tx, job) }), s.Now.Add(time.Second))
+			pass(s, time.Second)
+			Expect(t, s.Claim("next").Status.Phase, api.ClaimBound)
 		})
 	}
 }

@@ -30,6 +30,22 @@ func inGrace(tx *world.Tx, claim *api.Claim) bool {
 		!passed(tx, claim.DeletionTimestamp)
 }
 
+// unaware reports whether a claim is deleted with a grace period, and its holder has not renewed it since. One that is
+// cut off stops only as its lease runs out, so the claim keeps its member until then.
+func unaware(claim *api.Claim) bool {
+	return claim.Status.Phase == api.ClaimBound && claim.Spec.LeaseDuration != nil && claim.Status.RenewTime != nil &&
+		claim.Status.RenewTime.Time.Before(afterDeletion(claim))
+}
+
+// afterDeletion is within a second after a claim was deleted with a grace period. It is zero for any other.
+func afterDeletion(claim *api.Claim) time.Time {
+	seconds := ptr.Deref(claim.DeletionGracePeriodSeconds, 0)
+	if claim.DeletionTimestamp == nil || seconds == 0 {
+		return time.Time{}
+	}
+	return claim.DeletionTimestamp.Truncate(time.Second).Add(time.Duration(1-seconds) * time.Second)
+}
+
 // lapsedCauses is endedCauses for the holder, whose claim lasts through the grace period of its deletion.
 func lapsedCauses(tx *world.Tx, claim *api.Claim) []world.Cause {
 	if inGrace(tx, claim) && !overdue(tx, claim) {
@@ -132,7 +148,9 @@ func Renew(tx *world.Tx, key world.Key, want metav1.Preconditions) (answer world
 		return answer
 	}
 	if claim.Spec.LeaseDuration != nil {
-		claim = renewedAt(tx, claim, tx.MicroStamp().Time)
+		// The deletion's time has lost its fraction, and this renewal must be seen to have come after it.
+		at := slices.MaxFunc([]time.Time{tx.MicroStamp().Time, afterDeletion(claim)}, time.Time.Compare)
+		claim = renewedAt(tx, claim, at)
 		tx.Put(claim)
 	}
 	pool := tx.Pool(claim.Spec.Pool)

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"berth.dev/berth/internal/rules/uptime"
 	"berth.dev/berth/internal/rules/world"
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
@@ -92,7 +93,14 @@ func closedHistory(tx *world.Tx, member *api.Member) []api.MemberHolder {
 // setState writes into the caller's own copy of a member.
 func setState(tx *world.Tx, member *api.Member, state api.MemberState, reason, message string) {
 	status := &member.Status
+	status.Uninstalled = Uninstalled(status, state)
 	status.State, status.StateTime, status.Reason, status.Message = state, tx.MicroStamp(), reason, message
+}
+
+// Uninstalled is the field of that name, for a member that goes to a state.
+func Uninstalled(before *api.MemberStatus, state api.MemberState) bool {
+	return state == api.MemberBroken &&
+		(before.Uninstalled || before.State == api.MemberInstalling || before.Reason == api.ReasonNotInstalled)
 }
 
 func withoutClaimAnnotations(annotations map[string]string) map[string]string {
@@ -137,11 +145,12 @@ func applyTimers(tx *world.Tx, member *api.Member) time.Time {
 		return time.Time{}
 	}
 	limit, limited := pool.Spec.Timeouts[status.State]
+	due := uptime.Since(tx, status.StateTime.Time).Add(limit.Duration)
 	deletes := pool.Spec.DeleteBrokenAfter != nil && disposable(member)
 	if deletes {
-		limit = *pool.Spec.DeleteBrokenAfter
+		due = status.StateTime.Add(pool.Spec.DeleteBrokenAfter.Duration)
 	}
-	switch due := status.StateTime.Add(limit.Duration); {
+	switch {
 	case !limited && !deletes:
 	case tx.Now.Before(due):
 		return due
@@ -171,7 +180,7 @@ func timeTeardown(tx *world.Tx, member *api.Member) time.Time {
 			since = at.Time
 		}
 	}
-	if due := since.Add(limit.Duration); tx.Now.Before(due) {
+	if due := uptime.Since(tx, since).Add(limit.Duration); tx.Now.Before(due) {
 		return due
 	}
 	timeOut(tx, member, fmt.Sprintf("its teardown took longer than the pool's timeout of %s", limit.Duration))

@@ -74,6 +74,14 @@ func LeaseStart(tx *world.Tx, duration time.Duration) (start time.Time, final bo
 	return start, h.stallEnded.Before(h.confirmed) && h.confirmed.Sub(h.resumed) >= exchangeTime
 }
 
+// Since is that time, or the end of berth's last outage if that is later. No worker could report before then.
+func Since(tx *world.Tx, began time.Time) time.Time {
+	if ended := histories.In(tx.World).at(tx.Now).outageEnded; ended.After(began) {
+		return ended
+	}
+	return began
+}
+
 // Exchange is how far a replica has got in telling and hearing uptimes.
 type Exchange struct {
 	// told is the end of the last outage that it has told of, and heard the last version that it has acted on.

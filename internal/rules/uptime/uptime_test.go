@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"berth.dev/berth/internal/rules/pool"
 	. "berth.dev/berth/internal/rules/scene"
 	"berth.dev/berth/internal/rules/uptime"
@@ -97,6 +99,19 @@ func TestAnOutageExtendsNoLifetime(t *testing.T) {
 	r.Now = r.Now.Add(time.Minute)
 	r.Settle()
 	Expect(t, r.Holdings("holder"), []string{"Expired"})
+}
+
+func TestAnOutageTimesNoMemberOut(t *testing.T) {
+	r := &replica{Scene: NewScene(t, APool(func(p *api.PoolSpec) {
+		p.Timeouts = map[api.MemberState]metav1.Duration{api.MemberResuming: {Duration: time.Minute}}
+	}), AMember("m", "", Starting(api.MemberResuming)))}
+	uptime.Keep(r.World)
+	r.Now = r.Now.Add(time.Hour)
+	for _, want := range []api.MemberState{api.MemberResuming, api.MemberBroken} {
+		serve(59*time.Second, r)
+		r.Settle()
+		Expect(t, r.Member("m").Status.State, want)
+	}
 }
 
 func TestARollingRestartExtendsNoLease(t *testing.T) {

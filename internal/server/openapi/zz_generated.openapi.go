@@ -1411,7 +1411,7 @@ func schema_pkg_apis_berth_v1alpha1_ClaimSpec(ref common.ReferenceCallback) comm
 					},
 					"terminationGracePeriodSeconds": {
 						SchemaProps: spec.SchemaProps{
-							Description: "TerminationGracePeriodSeconds is how long the holder needs to stop. If the claim is deleted without a grace period of its own, it keeps its member for that long, or until it is deleted with a grace period of 0. It is at most 3600.",
+							Description: "TerminationGracePeriodSeconds is how long the holder needs to stop. If the claim is deleted without a grace period of its own, it keeps its member for that long, or until it is deleted with a grace period of 0. If it has a lease and is not renewed in that time, it keeps the member until the lease ends. It is at most 3600.",
 							Type:        []string{"integer"},
 							Format:      "int64",
 						},
@@ -2892,6 +2892,13 @@ func schema_pkg_apis_berth_v1alpha1_MemberStatus(ref common.ReferenceCallback) c
 									},
 								},
 							},
+						},
+					},
+					"uninstalled": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Uninstalled is true if the member broke before its install had ended. Written by the server.",
+							Type:        []string{"boolean"},
+							Format:      "",
 						},
 					},
 				},

@@ -14,8 +14,8 @@ import (
 
 // ConfirmUptime tells the rules, again and again, that the replica can commit. Run it only while renewals can reach the
 // replica: at any other time it ends no lease. To find out costs etcd a write to its log, so while there is no lease it
-// makes do with a read.
-func ConfirmUptime(ctx context.Context, l *ledger.Ledger) {
+// makes do with a read. reachable returns an error while the way by which renewals come is down.
+func ConfirmUptime(ctx context.Context, l *ledger.Ledger, reachable func(context.Context) error) {
 	type progress struct {
 		uptime.Exchange
 		leases bool
@@ -27,6 +27,9 @@ func ConfirmUptime(ctx context.Context, l *ledger.Ledger) {
 			probe = l.ProbeCommit
 		}
 		err := probe(ctx)
+		if err == nil && last.leases {
+			err = reachable(ctx)
+		}
 		if err == nil {
 			before := last.Exchange
 			next, err = ledger.Decide(ctx, l, ledger.Options{Background: true}, func(tx *world.Tx) progress {
@@ -35,7 +38,7 @@ func ConfirmUptime(ctx context.Context, l *ledger.Ledger) {
 			})
 		}
 		if err != nil {
-			klog.V(2).InfoS("No lease ends for now, because nothing can be committed", "reason", err)
+			klog.V(2).InfoS("No lease ends for now, because no renewal can be committed", "reason", err)
 			last.leases = true
 			return
 		}

@@ -48,7 +48,8 @@ type deadline struct {
 	timer *time.Timer
 	ends  atomic.Pointer[time.Time]
 	began time.Time
-	// lead is how long before the end the holder is told. It grows with the lifetime, up to the grace period.
+	// lead is how long before the end the holder is told. It grows with the lifetime, up to the grace period, and
+	// is never too short for LastMoment.
 	grace, lead time.Duration
 }
 
@@ -64,6 +65,6 @@ func newDeadline(claim *v1alpha1.Claim, first renewal, onLoss func(error)) *dead
 func (d *deadline) follow(r renewal) {
 	ends := cmp.Or(r.ends, r.sent.Add(never))
 	d.ends.Store(&ends)
-	d.lead = max(d.lead, min(d.grace, ends.Sub(d.began)/2))
+	d.lead = max(d.lead, min(max(d.grace, killTime), ends.Sub(d.began)/2))
 	d.timer.Reset(time.Until(ends) - d.lead)
 }

@@ -98,6 +98,12 @@ func (c *Client) keep(ctx context.Context, claim *v1alpha1.Claim, first renewal,
 // watchForLoss returns when the claim or the context ends, and signals changed whenever the claim's end may have moved.
 // Being unable to watch is no loss in itself.
 func (c *Client) watchForLoss(ctx context.Context, claim *v1alpha1.Claim, changed chan<- struct{}) error {
+	signal := func() {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	}
 	for seen := claim; ; {
 		var moved error
 		err := c.follow(ctx, claim, func(latest *v1alpha1.Claim) bool {
@@ -105,10 +111,7 @@ func (c *Client) watchForLoss(ctx context.Context, claim *v1alpha1.Claim, change
 				moved = lost(claim, fmt.Sprintf("its hold on member %q has ended", claim.Status.Member))
 			}
 			if latest.Generation != seen.Generation || !fixedExpiry(latest).Equal(fixedExpiry(seen)) {
-				select {
-				case changed <- struct{}{}:
-				default:
-				}
+				signal()
 			}
 			seen = latest
 			return moved != nil
@@ -117,7 +120,11 @@ func (c *Client) watchForLoss(ctx context.Context, claim *v1alpha1.Claim, change
 		case moved != nil:
 			return moved
 		case errors.Is(err, ErrClaimLost):
-			return c.withGrace(ctx, claim, err)
+			loss := c.withGrace(ctx, claim, err)
+			if _, dated := errors.AsType[*DeadlineError](loss); !dated && claim.Spec.TerminationGracePeriodSeconds > 0 {
+				signal() // The renewals keep trying, and learn the deadline.
+			}
+			return loss
 		case !sleep(ctx, maxPause):
 			return nil
 		}

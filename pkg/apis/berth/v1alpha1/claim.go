@@ -67,7 +67,8 @@ type ClaimSpec struct {
 	// +optional
 	Lifetime *metav1.Duration `json:"lifetime,omitempty" protobuf:"bytes,9,opt,name=lifetime"`
 	// TerminationGracePeriodSeconds is how long the holder needs to stop. If the claim is deleted without a grace period
-	// of its own, it keeps its member for that long, or until it is deleted with a grace period of 0. It is at most 3600.
+	// of its own, it keeps its member for that long, or until it is deleted with a grace period of 0. If it has a lease
+	// and is not renewed in that time, it keeps the member until the lease ends. It is at most 3600.
 	// +optional
 	TerminationGracePeriodSeconds int64 `json:"terminationGracePeriodSeconds,omitempty" protobuf:"varint,10,opt,name=terminationGracePeriodSeconds"`
 	// MemberAnnotations are on the member while the claim holds it. Each key starts with claim.berth.dev/.

@@ -2635,6 +2635,14 @@ func (m *MemberStatus) MarshalToSizedBuffer(dAtA []byte) (int, error) {
 	_ = i
 	var l int
 	_ = l
+	i--
+	if m.Uninstalled {
+		dAtA[i] = 1
+	} else {
+		dAtA[i] = 0
+	}
+	i--
+	dAtA[i] = 0x68
 	if len(m.History) > 0 {
 		for iNdEx := len(m.History) - 1; iNdEx >= 0; iNdEx-- {
 			{
@@ -4792,6 +4800,7 @@ func (m *MemberStatus) Size() (n int) {
 			n += 1 + l + sovGenerated(uint64(l))
 		}
 	}
+	n += 2
 	return n
 }
 
@@ -5954,6 +5963,7 @@ func (this *MemberStatus) String() string {
 		`ServerMade:` + fmt.Sprintf("%v", this.ServerMade) + `,`,
 		`TemplateHash:` + fmt.Sprintf("%v", this.TemplateHash) + `,`,
 		`History:` + repeatedStringForHistory + `,`,
+		`Uninstalled:` + fmt.Sprintf("%v", this.Uninstalled) + `,`,
 		`}`,
 	}, "")
 	return s
@@ -14833,6 +14843,26 @@ func (m *MemberStatus) Unmarshal(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 13:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Uninstalled", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return ErrIntOverflowGenerated
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.Uninstalled = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := skipGenerated(dAtA[iNdEx:])

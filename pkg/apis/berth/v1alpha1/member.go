@@ -96,6 +96,9 @@ type MemberStatus struct {
 	// +optional
 	// +listType=atomic
 	History []MemberHolder `json:"history,omitempty" protobuf:"bytes,12,rep,name=history"`
+	// Uninstalled is true if the member broke before its install had ended. Written by the server.
+	// +optional
+	Uninstalled bool `json:"uninstalled,omitempty" protobuf:"varint,13,opt,name=uninstalled"`
 }
 
 // TimeoutTerminating is the key of a pool's timeouts for members that are deleted and unclaimed. It is no state.

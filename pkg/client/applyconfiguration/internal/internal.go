@@ -475,6 +475,9 @@ var schemaYAML = typed.YAMLObject(`types:
     - name: templateHash
       type:
         scalar: string
+    - name: uninstalled
+      type:
+        scalar: boolean
 - name: dev.berth.v1alpha1.MemberTemplate
   map:
     fields:

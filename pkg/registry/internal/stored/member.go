@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"berth.dev/berth/internal/rules/pool"
 	"berth.dev/berth/internal/rules/world"
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
 	"berth.dev/berth/pkg/registry/internal/scheme"
@@ -80,11 +81,13 @@ func keepMemberStatus(k *keeper, member, old *v1alpha1.Member) {
 	keep(k, "report", &status.Report, before.Report)
 	keep(k, "history", &status.History, before.History)
 	keep(k, "stateTime", &status.StateTime, before.StateTime)
+	keep(k, "uninstalled", &status.Uninstalled, before.Uninstalled)
 	status.CleanedToken = cmp.Or(status.CleanedToken, before.CleanedToken)
 	status.State = cmp.Or(status.State, before.State)
 	if status.State == before.State {
 		return
 	}
+	status.Uninstalled = pool.Uninstalled(before, status.State)
 	status.StateTime = &metav1.MicroTime{Time: time.Now().Truncate(time.Microsecond)}
 	// A patch of the state alone carries the words for the last state along.
 	uncleaned := status.State == v1alpha1.MemberDirty || status.State == v1alpha1.MemberCleaning

@@ -39,7 +39,8 @@ type ClaimSpecApplyConfiguration struct {
 	// It may be changed, up to that cap, until the claim has ended.
 	Lifetime *apismetav1.Duration `json:"lifetime,omitempty"`
 	// TerminationGracePeriodSeconds is how long the holder needs to stop. If the claim is deleted without a grace period
-	// of its own, it keeps its member for that long, or until it is deleted with a grace period of 0. It is at most 3600.
+	// of its own, it keeps its member for that long, or until it is deleted with a grace period of 0. If it has a lease
+	// and is not renewed in that time, it keeps the member until the lease ends. It is at most 3600.
 	TerminationGracePeriodSeconds *int64 `json:"terminationGracePeriodSeconds,omitempty"`
 	// MemberAnnotations are on the member while the claim holds it. Each key starts with claim.berth.dev/.
 	MemberAnnotations map[string]string `json:"memberAnnotations,omitempty"`

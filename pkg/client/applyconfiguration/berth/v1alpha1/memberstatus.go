@@ -40,6 +40,8 @@ type MemberStatusApplyConfiguration struct {
 	TemplateHash *string `json:"templateHash,omitempty"`
 	// History has the last five holders, oldest first, the present one included. Written by the server.
 	History []MemberHolderApplyConfiguration `json:"history,omitempty"`
+	// Uninstalled is true if the member broke before its install had ended. Written by the server.
+	Uninstalled *bool `json:"uninstalled,omitempty"`
 }
 
 // MemberStatusApplyConfiguration constructs a declarative configuration of the MemberStatus type for use with
@@ -146,5 +148,13 @@ func (b *MemberStatusApplyConfiguration) WithHistory(values ...*MemberHolderAppl
 		}
 		b.History = append(b.History, *values[i])
 	}
+	return b
+}
+
+// WithUninstalled sets the Uninstalled field in the declarative configuration to the given value
+// and returns the receiver, so that objects can be built by chaining "With" function invocations.
+// If called multiple times, the Uninstalled field is set to the value of the last call.
+func (b *MemberStatusApplyConfiguration) WithUninstalled(value bool) *MemberStatusApplyConfiguration {
+	b.Uninstalled = &value
 	return b
 }
