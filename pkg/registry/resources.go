@@ -35,7 +35,7 @@ func Resources(transformers value.ResourceTransformers, encrypted bool) []storag
 			Name:        name,
 			Codec:       scheme.StorageCodec(v1alpha1.SchemeGroupVersion),
 			Transformer: transformers.TransformerForResource(v1alpha1.Resource(name)),
-			Share:       world.ShareLists,
+			Share:       world.Compact,
 		}
 		if example, unserved := world.Unserved[name]; unserved {
 			resource.Codec, resource.Transformer = scheme.UnservedCodec(example), nil // Most hold only numbers.

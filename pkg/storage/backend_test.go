@@ -134,6 +134,7 @@ func TestCacheSharesCommittedObjects(t *testing.T) {
 			}
 			return old, nil
 		}), nil))
+	original.ResourceVersion = version
 	if diff := cmp.Diff(original, pod); diff != "" {
 		t.Errorf("the caller's object changed:\n%s", diff)
 	}

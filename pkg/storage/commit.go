@@ -81,9 +81,11 @@ func (b *Backend) Commit(ctx context.Context, txn Txn) Result {
 		}
 	}
 	// Before sending, because watches can hear of the commit sooner than we do.
+	answered := make(chan struct{})
+	defer close(answered)
 	for _, w := range txn.Writes {
-		if w.coder != nil && !w.deleted {
-			w.coder.Expect(w.encoded)
+		if w.putsObject() {
+			w.coder.Expect(w.encoded, answered)
 		}
 	}
 	response, err := b.guard().Txn(ctx, b.request(txn, order, indexes))
@@ -98,8 +100,16 @@ func (b *Backend) Commit(ctx context.Context, txn Txn) Result {
 	case !response.Succeeded:
 		return Result{Outcome: Stale, Revision: response.Header.Revision}
 	}
-	return Result{Outcome: Committed, Revision: response.Header.Revision, Versions: versions(txn.Writes, order, response)}
+	given := versions(txn.Writes, order, response)
+	for i, w := range txn.Writes {
+		if w.putsObject() {
+			w.coder.Stored(w.encoded, given[i])
+		}
+	}
+	return Result{Outcome: Committed, Revision: response.Header.Revision, Versions: given}
 }
+
+func (w Write) putsObject() bool { return w.coder != nil && !w.deleted }
 
 // deletesFirst returns the positions of writes in the order of sending.
 // Deleting an absent key makes no event. With the deletes in front, that cannot

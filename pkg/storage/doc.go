@@ -1,6 +1,6 @@
 // Package storage keeps Kubernetes objects in etcd, and can write many of them in one transaction, each with a resource
-// version of its own. The watch cache shares the objects that Change.Object returns or Write.Share is given, and the
-// maps, slices and pointers of those given to Put. Deep-copy one before changing it.
+// version of its own. The watch cache shares the objects that are given to Put, or returned by Change.Object.
+// Deep-copy one before changing it.
 //
 // # Keys
 //

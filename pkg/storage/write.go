@@ -25,9 +25,8 @@ func (w Write) Size() int {
 	return len(w.key) + rv.PrefixSize + len(w.encoded.Value) + framing
 }
 
-// Put encodes and encrypts obj, which is nil for a marker. It does not change
-// obj and ignores its resourceVersion. The watch cache may serve obj without
-// decoding it again, so obj must already have its defaults.
+// Put encodes and encrypts obj, which is nil for a marker, and ignores its resourceVersion. A commit gives obj the new
+// one, and the watch cache then serves that very object. So obj must have its defaults, and be nobody else's yet.
 func (b *Backend) Put(ctx context.Context, key Key, obj runtime.Object) (Write, error) {
 	w := Write{key: b.etcdKey(key), coder: b.resources[key.Resource].coder}
 	switch {
@@ -49,6 +48,3 @@ func (b *Backend) Put(ctx context.Context, key Key, obj runtime.Object) (Write, 
 func (b *Backend) Delete(key Key) Write {
 	return Write{key: b.etcdKey(key), deleted: true, coder: b.resources[key.Resource].coder}
 }
-
-// Share offers the watch cache the very object that was put, once that is committed and has its resourceVersion.
-func (w Write) Share(obj runtime.Object) { w.coder.Hold(obj) }

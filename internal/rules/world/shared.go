@@ -4,9 +4,11 @@ import (
 	"hash/maphash"
 	"maps"
 	"sync/atomic"
+	"unique"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -15,8 +17,9 @@ import (
 // Objects with equal resource lists, such as the pods of one job, hold one map between them, because a list takes more
 // memory than any other part of a pod. Each slot remembers one list.
 var (
-	listSeed  = maphash.MakeSeed()
-	listSlots [1024]atomic.Pointer[corev1.ResourceList]
+	listSeed   = maphash.MakeSeed()
+	listSlots  [1024]atomic.Pointer[corev1.ResourceList]
+	fieldSlots [256]atomic.Pointer[metav1.FieldsV1]
 )
 
 // Share returns list, or an earlier one that is the same in every byte. Nobody may change either afterwards.
@@ -41,8 +44,29 @@ func Share(list corev1.ResourceList) corev1.ResourceList {
 	return list
 }
 
-// ShareLists applies Share to an object that has just been decoded.
-func ShareLists(obj runtime.Object) {
+// shareFields is Share for what a manager owns of an object, which is the same for all that it makes alike.
+func shareFields(fields *metav1.FieldsV1) *metav1.FieldsV1 {
+	const largest = 4 << 10
+	if fields == nil || len(fields.GetRawBytes()) > largest {
+		return fields
+	}
+	slot := &fieldSlots[maphash.Bytes(listSeed, fields.GetRawBytes())%uint64(len(fieldSlots))]
+	if earlier := slot.Load(); earlier != nil && earlier.Equal(*fields) {
+		return earlier
+	}
+	slot.Store(fields)
+	return fields
+}
+
+// Compact has an object that is new, or has just been decoded, share what it has in common with others.
+func Compact(obj runtime.Object) {
+	if object, ok := obj.(metav1.Object); ok {
+		object.SetNamespace(unique.Make(object.GetNamespace()).Value())
+		entries := object.GetManagedFields()
+		for i := range entries {
+			entries[i].FieldsV1 = shareFields(entries[i].FieldsV1)
+		}
+	}
 	switch obj := obj.(type) {
 	case *api.Pod:
 		obj.Spec.Requests = Share(obj.Spec.Requests)

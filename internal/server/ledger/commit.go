@@ -56,16 +56,10 @@ func (l *Ledger) commit(ctx context.Context, b *batch) error {
 func (l *Ledger) committed(b *batch, result storage.Result) {
 	batchSize.Observe(float64(b.writes))
 	l.view.world.SetRevision(result.Revision)
-	versions := result.Versions
 	for _, e := range b.entries {
-		for i, edit := range e.edits {
-			if edit.New != nil {
-				edit.New.SetResourceVersion(versions[i]) // Nobody else has the object yet.
-				e.writes[i].Share(edit.New)
-			}
+		for _, edit := range e.edits {
 			l.view.wrote(edit.Key, result.Revision, edit.New == nil)
 		}
-		versions = versions[len(e.writes):]
 	}
 	for _, e := range b.entries {
 		for _, edit := range e.edits {

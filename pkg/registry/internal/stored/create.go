@@ -10,6 +10,8 @@ import (
 	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/util/dryrun"
+
+	"berth.dev/berth/internal/rules/world"
 )
 
 // createAttempts bounds the retries of a create that found its name taken, where another try can help.
@@ -71,6 +73,7 @@ func (s *store[P]) commit(
 	if err := admit(ctx, object.DeepCopyObject()); err != nil {
 		return nil, err
 	}
+	world.Compact(object)
 	created, err := s.kind.commit(ctx, object, dryrun.IsDryRun(options.DryRun))
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"sync/atomic"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/storage"
@@ -38,14 +39,16 @@ func New(codec runtime.Codec, transformer value.Transformer, share func(runtime.
 
 // Encoded is an object ready to be stored.
 type Encoded struct {
-	Value  []byte
-	plain  []byte
-	object runtime.Object
+	Value []byte
+	plain []byte
+	// object is a copy of original, without its kind and its resourceVersion.
+	object, original runtime.Object
+	answered         <-chan struct{}
 }
 
-// Encode leaves obj untouched.
-func (c *Coder) Encode(ctx context.Context, key []byte, obj runtime.Object) (Encoded, error) {
-	obj = shallowCopy(obj)
+// Encode leaves the object untouched.
+func (c *Coder) Encode(ctx context.Context, key []byte, original runtime.Object) (Encoded, error) {
+	obj := shallowCopy(original)
 	if err := (storage.APIObjectVersioner{}).PrepareObjectForStorage(obj); err != nil {
 		return Encoded{}, fmt.Errorf("encoding %q: %w", key, err)
 	}
@@ -58,15 +61,22 @@ func (c *Coder) Encode(ctx context.Context, key []byte, obj runtime.Object) (Enc
 		return Encoded{}, fmt.Errorf("encrypting %q: %w", key, err)
 	}
 	obj.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
-	return Encoded{Value: stored, plain: plain, object: obj}, nil
+	return Encoded{Value: stored, plain: plain, object: obj, original: original}, nil
 }
 
-// Expect says that a value is about to come back through the cache's watch, which can then have the object that it
-// was made from. Call it once at most for each.
-func (c *Coder) Expect(e Encoded) {
+// Expect says that a value is about to come back through the cache's watch, which then need not decode it. If the watch
+// is quicker than the writer, it waits until answered is closed, so that both have one object. answered may be nil.
+// Call it once at most for each value.
+func (c *Coder) Expect(e Encoded, answered <-chan struct{}) {
 	if c.cached.Load() {
-		c.recent.put(e)
+		c.recent.put(Encoded{plain: e.plain, object: e.object, answered: answered})
 	}
+}
+
+// Stored gives the object that was encoded its resourceVersion, and holds it.
+func (c *Coder) Stored(e Encoded, version string) {
+	e.original.(metav1.Object).SetResourceVersion(version) // Encode has done so to the copy.
+	c.Hold(e.original)
 }
 
 // Hold is for the watch cache and for the follower of etcd, when either is about to keep an object that has its
@@ -120,8 +130,11 @@ func (s sharingCodec) Decode(
 	if into != nil || defaults != nil {
 		return s.Codec.Decode(data, defaults, into)
 	}
-	if written := s.coder.recent.take(data); written != nil {
-		return written, nil, nil
+	if written, found := s.coder.recent.take(data); found {
+		if written.answered != nil {
+			<-written.answered
+		}
+		return written.object, nil, nil
 	}
 	obj, err := s.coder.decode(data)
 	return obj, nil, err

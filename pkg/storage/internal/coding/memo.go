@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"hash/maphash"
 	"sync"
-
-	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // generationBytes holds a few of the largest transactions: watches are seldom further behind.
@@ -30,20 +28,20 @@ func (m *memo) put(e Encoded) {
 	if m.currentBytes > generationBytes {
 		m.previous, m.current, m.currentBytes = m.current, make(map[uint64]Encoded, len(m.current)), 0
 	}
-	m.current[hash] = Encoded{plain: e.plain, object: e.object}
+	m.current[hash] = e
 	m.currentBytes += len(e.plain)
 }
 
-// take gives up the object that was encoded as plain, or returns nil.
-func (m *memo) take(plain []byte) runtime.Object {
+// take gives up what was encoded as plain.
+func (m *memo) take(plain []byte) (Encoded, bool) {
 	hash := maphash.Bytes(m.seed, plain)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, generation := range [...]map[uint64]Encoded{m.current, m.previous} {
 		if found, ok := generation[hash]; ok && bytes.Equal(found.plain, plain) {
 			delete(generation, hash)
-			return found.object
+			return found, true
 		}
 	}
-	return nil
+	return Encoded{}, false
 }

@@ -3,18 +3,17 @@ package coding
 import (
 	"bytes"
 	"testing"
-
-	corev1 "k8s.io/api/core/v1"
 )
 
 func TestTheMemoGivesUpEachOfTheLatestWritesOnce(t *testing.T) {
 	m := newMemo()
 	value := func(i byte) []byte { return bytes.Repeat([]byte{i}, generationBytes+1) }
 	for i := range byte(3) {
-		m.put(Encoded{plain: value(i), object: &corev1.Pod{}})
+		m.put(Encoded{plain: value(i)})
 	}
 	for i, kept := range []bool{false, true, true} {
-		if first, second := m.take(value(byte(i))), m.take(value(byte(i))); (first != nil) != kept || second != nil {
+		_, first := m.take(value(byte(i)))
+		if _, second := m.take(value(byte(i))); first != kept || second {
 			t.Errorf("value %d gave %v and then %v", i, first, second)
 		}
 	}

@@ -123,6 +123,6 @@ func (c Config) tombstone(ctx context.Context, key []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Coder.Expect(encoded)
+	c.Coder.Expect(encoded, nil)
 	return encoded.Value, nil
 }
