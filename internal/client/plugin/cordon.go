@@ -56,7 +56,8 @@ func (p *plugin) cordonCommand(verb cordonVerb) *cobra.Command {
 	c.output = p.addOutput(cmd)
 	cmd.Flags().StringVarP(&c.selector, "selector", "l", "", "Take the members of any pool that have these `LABELS`")
 	if verb != uncordon {
-		cmd.Flags().StringVar(&c.reason, "reason", "", `Say why, in the annotation berth.dev/cordon-reason, for "top pools POOL" to show`)
+		cmd.Flags().StringVar(&c.reason, "reason", "",
+			`Say why, in the annotation berth.dev/cordon-reason, for "top pools POOL" to show`)
 	}
 	if verb == drain {
 		cmd.Flags().DurationVar(&c.timeout, "timeout", 0, "Stop waiting after this long (default: never)")

@@ -6,8 +6,8 @@ import (
 	"berth.dev/berth/test/robustness/internal/model"
 )
 
-// stallGap is the shortest wait for a commit that can make a replica count a stall. Its confirmations are a quarter of a
-// second apart and wait for two rounds each, and a second between two of them is a stall.
+// stallGap is the shortest wait for a commit that can make a replica count a stall. Its confirmations are a quarter of
+// a second apart and wait for two rounds each, and a second between two of them is a stall.
 const stallGap = 375 * time.Millisecond
 
 // stalls follows the commits of one replica.
