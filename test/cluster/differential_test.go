@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -126,6 +127,7 @@ func compareWithScheduler(t *testing.T, g *generator, gates []string, met map[st
 	g.build()
 	replica := cluster.InstallBerth(t, harness.InstallOptions{}).Replicas[0]
 	witness := startWitness(t, cluster, gates...)
+	nominated := time.Now()
 	g.nominate()
 	pods := g.candidates(150)
 
@@ -133,6 +135,12 @@ func compareWithScheduler(t *testing.T, g *generator, gates []string, met map[st
 	for i, pod := range pods {
 		s.ns = pod.Namespace
 		want, preemption := witness.verdict(s, pod)
+		// berth lets an unused nomination lapse after a minute, and kube-scheduler never does. A restart counts it anew.
+		if time.Since(nominated) > 30*time.Second {
+			replica.Restart(t)
+			nominated = time.Now()
+			cluster.WaitForBerth(t)
+		}
 		got := must(s.why(s.Admin, pod.Name))(t)
 		if !slices.Equal(got.Hosts, want) {
 			t.Errorf("berth accepts %v, and kube-scheduler %v\n%s\n%s\n%s", got.Hosts, want, s.scheduledCondition(pod.Name),

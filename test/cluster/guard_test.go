@@ -297,10 +297,12 @@ func TestOnlyKubeAPIServerHoldsRoomThroughTheGuard(t *testing.T) {
 	contains(t, send(s.Admin, review[:50]), "BadRequest")
 	expect(t, "that it was counted", s.guardMetrics()[guardErrors] > errorsBefore, true)
 	contains(t, send(s.Admin, strings.Replace(review, `"web"`, `"a/b"`, 1)), "request.object.metadata.name")
-	tooLarge := s.Admin.TryKubectl(t, review+strings.Repeat(" ", 9<<20), "create",
-		"--raw=/apis/berth.dev/v1alpha1/guard/enforce", "-f", "-").Stdout
-	contains(t, tooLarge, `"allowed":false`)
-	contains(t, tooLarge, "RequestEntityTooLarge")
+	contains(t, send(s.Admin, review+strings.Repeat(" ", 9<<20)), "RequestEntityTooLarge")
+	// It fits the cluster's etcd, and takes six times as much in the JSON of a review.
+	_, err := s.core.Pods(s.ns).Create(s.ctx, aCorePod("huge", "1", func(p *corev1.Pod) {
+		p.Spec.NodeName, p.Spec.Containers[0].Args = node, []string{strings.Repeat("<", 1400<<10)}
+	}), metav1.CreateOptions{})
+	contains(t, fmt.Sprint(err), "berth checks no write whose objects take over 8 MiB")
 	expect(t, "the reservations", s.stored("reservations"), nil)
 }
 
