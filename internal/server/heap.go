@@ -11,12 +11,10 @@ import (
 )
 
 // Go lets a heap double between collections. For a small one that costs a fifth of the CPU, and for a large one
-// gigabytes.
+// hundreds of megabytes. So a heap may grow by leastHeadroom, or by leastGCPercent if that is more.
 const (
-	leastHeadroom = 192 << 20
-	// mostHeadroom holds until it would be less than leastGCPercent of the heap.
-	mostHeadroom   = 512 << 20
-	leastGCPercent = 65
+	leastHeadroom  = 192 << 20
+	leastGCPercent = 50
 	// mostGCPercent keeps a heap that grows fast, as at the start, from overshooting between two adjustments.
 	mostGCPercent = 500
 	pacePeriod    = 200 * time.Millisecond
@@ -39,6 +37,5 @@ func paceCollector(ctx context.Context) {
 }
 
 func gcPercent(liveBytes uint64) int {
-	headroom := min(max(2*liveBytes, leastHeadroom), mostHeadroom)
-	return int(min(max(100*headroom/max(liveBytes, 1), leastGCPercent), mostGCPercent))
+	return int(min(max(100*leastHeadroom/max(liveBytes, 1), leastGCPercent), mostGCPercent))
 }
