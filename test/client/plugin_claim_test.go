@@ -258,9 +258,12 @@ func TestPluginStopsWhatACommandLeavesRunning(t *testing.T) {
 	w := newWorld(t)
 	w.pool()
 	w.member("m")
-	pipe, awaitClosed := heldPipe(w)
-	w.plugin(0, "claim", w.name, "--", "sh", "-c", `exec 3>"$0"; sleep 300 >/dev/null 2>&1 &`, pipe)
-	awaitClosed()
+	// timeout makes a process group of its own.
+	for _, leftover := range []string{"sleep 300", "timeout 300 sleep 300"} {
+		pipe, awaitClosed := heldPipe(w)
+		w.plugin(0, "claim", w.name, "--wait", "--", "sh", "-c", `exec 3>"$0"; `+leftover+` >/dev/null 2>&1 & sleep 1`, pipe)
+		awaitClosed()
+	}
 }
 
 func TestPluginsLetGoThoughNobodyReadsTheirOutput(t *testing.T) {

@@ -48,6 +48,12 @@ var pods = core.NewPodEvaluator(nil, clock.RealClock{})
 // Jobs could be made to wait for each other.
 func Suspensions(quotas []*corev1.ResourceQuota, jobs []Job) []Suspension {
 	byName := func(a, b *corev1.ResourceQuota) int { return strings.Compare(a.Name, b.Name) }
+	// A Job that runs may lack a pod for any reason, and has no say unless a quota is one.
+	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j Job) bool {
+		return j.Rank.Replacement && !slices.ContainsFunc(quotas, func(q *corev1.ResourceQuota) bool {
+			return counts(q, j) && !fits(q, q.Status.Used, j.Pod, j.Need-j.Have)
+		})
+	})
 	fitsNow := fitsAlone(quotas, jobs)
 	for _, q := range slices.SortedFunc(slices.Values(quotas), byName) {
 		if suspensions := suspensionsFor(q, jobs, fitsNow); suspensions != nil {

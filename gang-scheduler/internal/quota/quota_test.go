@@ -105,3 +105,12 @@ func TestAJobThatRunsShortOfAPodIsMadeWayFor(t *testing.T) {
 		t.Errorf("got %+v, want a for b", got)
 	}
 }
+
+func TestAJobThatNoQuotaKeepsShortHoldsNothingUp(t *testing.T) {
+	q := &corev1.ResourceQuota{Status: corev1.ResourceQuotaStatus{Hard: cpus(8), Used: cpus(8)}}
+	running := aJob("c", 0, 1, func(j *Job) { j.Rank.Replacement, j.Pod.Spec.Containers = true, nil })
+	got := Suspensions([]*corev1.ResourceQuota{q}, []Job{aJob("a", 3, 8), aJob("b", 5, 8), running})
+	if len(got) != 1 || got[0].Job.Name != "b" || got[0].For.Name != "a" {
+		t.Errorf("got %+v, want b for a", got)
+	}
+}

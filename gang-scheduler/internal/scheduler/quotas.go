@@ -36,6 +36,9 @@ func (s *scheduler) shareQuotas(standings []queue.Standing, now time.Time) {
 			continue
 		}
 		if incomplete.Insert(job.UID); now.Sub(standing.Since) < stuckTime {
+			if len(g.Placed) > 0 {
+				continue // A Job that goes from one completion to the next must not put the others off for ever.
+			}
 			young.Insert(g.Namespace)
 		}
 		stuck[g.Namespace] = append(stuck[g.Namespace],

@@ -184,8 +184,8 @@ func (c *child) family() []*os.Process {
 	family := slices.AppendSeq([]*os.Process{c.cmd.Process}, maps.Values(c.descendants))
 	children := childrenByParent()
 	for i := 0; i < len(family); i++ {
-		// The id of a process that has ended may be a stranger's by now.
-		if family[i].Signal(syscall.Signal(0)) != nil {
+		// The id of a process that has ended may be a stranger's by now, unless it still names the command's session.
+		if (i > 0 || c.interactive) && family[i].Signal(syscall.Signal(0)) != nil {
 			continue
 		}
 		for _, pid := range children[family[i].Pid] {
@@ -200,18 +200,22 @@ func (c *child) family() []*os.Process {
 	return family
 }
 
-// childrenByParent is empty on a system without Linux's /proc.
+// childrenByParent also has a session's processes under its leader. It is empty on a system without Linux's /proc.
 func childrenByParent() map[int][]int {
 	children := map[int][]int{}
 	files, _ := filepath.Glob("/proc/[0-9]*/stat")
 	for _, file := range files {
 		stat, _ := os.ReadFile(file)
-		// The line is "pid (name) state parent ...", and the name may hold anything.
-		var pid, parent int
+		// The line is "pid (name) state parent group session ...", and the name may hold anything.
+		var pid, parent, group, session int
 		var state string
 		_, _ = fmt.Sscan(string(stat), &pid)
-		if _, err := fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &state, &parent); err == nil && pid > 0 {
-			children[parent] = append(children[parent], pid)
+		_, err := fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &state, &parent, &group, &session)
+		if err != nil || pid == 0 {
+			continue
+		}
+		if children[parent] = append(children[parent], pid); session != pid {
+			children[session] = append(children[session], pid)
 		}
 	}
 	return children

@@ -221,21 +221,24 @@ func (g *Gang) done(minimum int) (count int) {
 		}
 	}
 	noteCommits(slices.Concat(g.Placed, g.Failed))
-	// A pod that had finished before any of the placed ones was made is of an earlier wave.
-	began := RankOf(g.ID, g.Placed).Born
-	succeeded := slices.DeleteFunc(slices.Clone(g.Succeeded), func(m *Member) bool {
-		return !commits.Has(m.commit()) && !m.finished().IsZero() && !m.finished().After(began)
-	})
+	current, began := commits.Clone(), RankOf(g.ID, g.Placed).Born
 	owners.Delete("")
-	noteCommits(succeeded)
+	noteCommits(g.Succeeded)
 	var finished time.Time
-	for _, m := range succeeded {
-		if owners.Has(m.owner()) || commits.Has(m.commit()) {
-			if count++; m.finished().After(finished) {
-				finished = m.finished()
+	var earlier int
+	for _, m := range g.Succeeded {
+		switch end := m.finished(); {
+		case !owners.Has(m.owner()) && !commits.Has(m.commit()):
+		case !current.Has(m.commit()) && !end.IsZero() && !end.After(began):
+			earlier++
+		default:
+			if count++; end.After(finished) {
+				finished = end
 			}
 		}
 	}
+	// Of those that had finished before any placed pod was made, each whole minimum is an earlier wave.
+	count += earlier % minimum
 	// A pod that was waiting while its peers ran is of their wave.
 	if len(g.Placed) == 0 &&
 		!slices.ContainsFunc(g.Members(), func(m *Member) bool { return m.CreationTimestamp.Time.Before(finished) }) {

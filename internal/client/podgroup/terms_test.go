@@ -145,6 +145,9 @@ func TestAnEarlierWaveDoesNotStandInForAPodThatFailed(t *testing.T) {
 	if terms, err := gang.Terms(objects{}); err != nil || terms.Need != 1 {
 		t.Errorf("got %+v and %v, want a need of 1", terms, err)
 	}
+	if terms, err := gangOf(running, first).Terms(objects{}); err != nil || terms.Need != 0 {
+		t.Errorf("got %+v and %v for the replacement of a pod that was deleted, want no need", terms, err)
+	}
 }
 
 func memberOf(t *testing.T, fields []string) *Member {

@@ -69,7 +69,11 @@ func (x *poolIndex) describeHolders(tx *world.Tx, members []*entry) string {
 		if ref := e.member.Status.ClaimRef; ref != nil {
 			held = true
 			if claim := world.Get[*api.Claim](tx.World, world.ClaimKey(ref.Namespace, ref.Name)); claim != nil {
-				first = world.Earliest(first, earliest(lifetimeEnd(tx, claim, x.pool), claim.DeletionTimestamp))
+				deleted := claim.DeletionTimestamp
+				if unaware(claim) {
+					deleted = claim.Status.ExpiresAt
+				}
+				first = world.Earliest(first, earliest(lifetimeEnd(tx, claim, x.pool), deleted))
 			}
 		}
 	}

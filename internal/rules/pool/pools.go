@@ -22,8 +22,8 @@ type pools struct {
 
 	waiters map[waiterKey]*waiter
 	shapes  map[shapeKey]*shape
-	// leases counts the claims whose lease is running.
-	leases int32
+	// timed counts the claims whose lease is running, and the pools that have timeouts.
+	timed int32
 }
 
 // Constraint finds, in a world, the constraint that the claims of berth's own pods are.
@@ -57,7 +57,13 @@ func (p *pools) AccountChange(old, current world.Object) {
 			p.accountClaim(after, true)
 		}
 	case *api.Pool:
+		before, _ := old.(*api.Pool)
 		after, _ := current.(*api.Pool)
+		for i, pool := range [...]*api.Pool{before, after} {
+			if pool != nil && len(pool.Spec.Timeouts) > 0 {
+				count(&p.timed, i == 1)
+			}
+		}
 		p.change(cmp.Or(current, old).GetName(), func(x *poolIndex) { x.setPool(after) })
 	}
 }
@@ -76,7 +82,7 @@ func (p *pools) accountClaim(claim *api.Claim, present bool) {
 		return
 	}
 	if claim.Spec.LeaseDuration != nil && (waits(claim) || claim.Status.Phase == api.ClaimBound) {
-		count(&p.leases, present)
+		count(&p.timed, present)
 	}
 	p.change(claim.Spec.Pool, func(x *poolIndex) {
 		if x.accountClaim(claim, present); waits(claim) {
@@ -156,8 +162,8 @@ func Waiting(w *world.World) int {
 	return total
 }
 
-// Leases reports whether any claim has a lease that is running.
-func Leases(w *world.World) bool { return Constraint.In(w).leases > 0 }
+// Timed reports whether anything would end because berth was not heard from: a lease, or a pool's timeout.
+func Timed(w *world.World) bool { return Constraint.In(w).timed > 0 }
 
 // Census is a pool's members and queue in figures.
 type Census struct {

@@ -90,8 +90,8 @@ type Exchange struct {
 }
 
 // Confirm notes that the replica can commit, and takes the next step after the last Exchange that was committed.
-// While no claim has a lease, there is nothing to tell.
-func Confirm(tx *world.Tx, last Exchange, leases bool) Exchange {
+// While no lease or timeout is timed, there is nothing to tell.
+func Confirm(tx *world.Tx, last Exchange, timed bool) Exchange {
 	h := histories.In(tx.World)
 	*h = h.at(tx.Now)
 	own := &world.Uptime{
@@ -103,7 +103,7 @@ func Confirm(tx *world.Tx, last Exchange, leases bool) Exchange {
 		next.heard = stored.ResourceVersion
 	}
 	switch {
-	case !leases:
+	case !timed:
 	case !last.told.Equal(h.resumed):
 		tx.Put(own)
 	case stored == nil || next.heard == last.heard:

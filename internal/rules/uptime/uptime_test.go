@@ -105,6 +105,7 @@ func TestAnOutageTimesNoMemberOut(t *testing.T) {
 	r := &replica{Scene: NewScene(t, APool(func(p *api.PoolSpec) {
 		p.Timeouts = map[api.MemberState]metav1.Duration{api.MemberResuming: {Duration: time.Minute}}
 	}), AMember("m", "", Starting(api.MemberResuming)))}
+	Expect(t, pool.Timed(r.World), true)
 	uptime.Keep(r.World)
 	r.Now = r.Now.Add(time.Hour)
 	for _, want := range []api.MemberState{api.MemberResuming, api.MemberBroken} {

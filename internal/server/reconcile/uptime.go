@@ -13,33 +13,33 @@ import (
 )
 
 // ConfirmUptime tells the rules, again and again, that the replica can commit. Run it only while renewals can reach the
-// replica: at any other time it ends no lease. To find out costs etcd a write to its log, so while there is no lease it
-// makes do with a read. reachable returns an error while the way by which renewals come is down.
+// replica: at any other time it ends no lease. reachable returns an error while the way by which they come is down.
+// To find out costs etcd a write to its log, so while there is no lease or timeout it makes do with a read.
 func ConfirmUptime(ctx context.Context, l *ledger.Ledger, reachable func(context.Context) error) {
 	type progress struct {
 		uptime.Exchange
-		leases bool
+		timed bool
 	}
 	var last progress
 	wait.NonSlidingUntilWithContext(ctx, func(ctx context.Context) {
 		probe, next := l.Probe, last
-		if last.leases {
+		if last.timed {
 			probe = l.ProbeCommit
 		}
 		err := probe(ctx)
-		if err == nil && last.leases {
+		if err == nil && last.timed {
 			err = reachable(ctx)
 		}
 		if err == nil {
 			before := last.Exchange
 			next, err = ledger.Decide(ctx, l, ledger.Options{Background: true}, func(tx *world.Tx) progress {
-				leases := pool.Leases(tx.World)
-				return progress{uptime.Confirm(tx, before, leases), leases}
+				timed := pool.Timed(tx.World)
+				return progress{uptime.Confirm(tx, before, timed), timed}
 			})
 		}
 		if err != nil {
 			klog.V(2).InfoS("No lease ends for now, because no renewal can be committed", "reason", err)
-			last.leases = true
+			last.timed = true
 			return
 		}
 		last = next
