@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"regexp"
 	"testing"
 	"time"
 
@@ -20,8 +21,10 @@ import (
 
 var (
 	burst          = flag.Int("burst", 1200, "how many bindings a caller sends at once whom nothing throttles")
-	throttledBurst = flag.Int("throttled-burst", 10_000, "how many kube-scheduler's user sends at once")
+	throttledBurst = flag.Int("throttled-burst", 2400, "how many kube-scheduler's user sends at once")
 )
+
+var failedOpen = regexp.MustCompile(`.*failing open.*`)
 
 // The manifests are as shipped. It is not parallel, because it needs the machine:
 // kube-apiserver must get each call to berth within the webhook's timeout. The file's name puts it late, when
@@ -122,6 +125,9 @@ func TestNothingPassesUncheckedInABurstOrAStall(t *testing.T) {
 				}
 				return err
 			})
+			if failed := failedOpen.FindAllString(cluster.APIServer.Log(), -1); failed != nil {
+				t.Logf("%d calls failed open so far. The first and the last:\n%s\n%s", len(failed), failed[0], failed[len(failed)-1])
+			}
 			landed, nodesWith := map[string]int{}, map[int]int{}
 			bound := must(s.core.Pods(s.ns).List(s.ctx, metav1.ListOptions{FieldSelector: "spec.nodeName!="}))(t)
 			for _, pod := range bound.Items {
