@@ -126,7 +126,7 @@ func TestNothingPassesUncheckedInABurstOrAStall(t *testing.T) {
 				return err
 			})
 			if failed := failedOpen.FindAllString(cluster.APIServer.Log(), -1); failed != nil {
-				t.Logf("%d calls failed open so far. The first and the last:\n%s\n%s", len(failed), failed[0], failed[len(failed)-1])
+				t.Logf("%d calls have failed open, the first and the last:\n%s\n%s", len(failed), failed[0], failed[len(failed)-1])
 			}
 			landed, nodesWith := map[string]int{}, map[int]int{}
 			bound := must(s.core.Pods(s.ns).List(s.ctx, metav1.ListOptions{FieldSelector: "spec.nodeName!="}))(t)
