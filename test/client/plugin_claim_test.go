@@ -259,9 +259,9 @@ func TestPluginStopsWhatACommandLeavesRunning(t *testing.T) {
 	w.pool()
 	w.member("m")
 	// timeout makes a process group of its own.
-	for _, leftover := range []string{"sleep 300", "timeout 300 sleep 300"} {
+	for _, script := range []string{"sleep 300 &", "timeout 300 sleep 300 &", "timeout 300 sleep 300 & sleep 1"} {
 		pipe, awaitClosed := heldPipe(w)
-		w.plugin(0, "claim", w.name, "--wait", "--", "sh", "-c", `exec 3>"$0"; `+leftover+` >/dev/null 2>&1 & sleep 1`, pipe)
+		w.plugin(0, "claim", w.name, "--wait", "--", "sh", "-c", `exec 3>"$0" >/dev/null 2>&1; `+script, pipe)
 		awaitClosed()
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"net"
 	"regexp"
 	"testing"
 	"time"
@@ -21,7 +22,7 @@ import (
 
 var (
 	burst          = flag.Int("burst", 1200, "how many bindings a caller sends at once whom nothing throttles")
-	throttledBurst = flag.Int("throttled-burst", 2400, "how many kube-scheduler's user sends at once")
+	throttledBurst = flag.Int("throttled-burst", 10000, "how many kube-scheduler's user sends at once")
 )
 
 var failedOpen = regexp.MustCompile(`.*failing open.*`)
@@ -57,13 +58,13 @@ func TestNothingPassesUncheckedInABurstOrAStall(t *testing.T) {
 			members[i].Restart(t)
 		}
 	}
-	throttled := must(typedcorev1.NewForConfig(cluster.User(t, "system:kube-scheduler").Config))(t)
+	throttled := cluster.User(t, "system:kube-scheduler")
 	for _, c := range []struct {
 		name  string
 		nodes int
 		// before comes before the bindings are sent, and meanwhile lasts while they are, a few at a time.
 		before, meanwhile func(*testing.T)
-		caller            typedcorev1.CoreV1Interface
+		caller            *harness.User
 	}{
 		{name: "a burst", nodes: *burst / (places * rivals)},
 		{name: "a throttled burst", nodes: *throttledBurst / (places * rivals), caller: throttled},
@@ -90,10 +91,10 @@ func TestNothingPassesUncheckedInABurstOrAStall(t *testing.T) {
 			})
 			s.awaitHeld(s.global(fmt.Sprint(c.nodes-1)), "0")
 
+			callers := connect(t, cmp.Or(c.caller, cluster.Admin), len(bindings))
 			if c.before != nil {
 				c.before(t)
 			}
-			caller := cmp.Or(c.caller, s.core).RESTClient()
 			calls, troubled := errgroup.Group{}, make(chan bool)
 			if c.meanwhile == nil {
 				close(troubled)
@@ -105,7 +106,7 @@ func TestNothingPassesUncheckedInABurstOrAStall(t *testing.T) {
 					case <-troubled:
 					case <-time.After(time.Duration(i) * 40 * time.Millisecond):
 					}
-					deferred[i], err = s.sendOnce(caller, binding)
+					deferred[i], err = s.sendOnce(callers[i/streams], binding)
 					return err
 				})
 			}
@@ -121,7 +122,7 @@ func TestNothingPassesUncheckedInABurstOrAStall(t *testing.T) {
 						return fmt.Errorf("%s is put off again and again", bindings[i].Name)
 					}
 					time.Sleep(time.Duration(attempt) * time.Second)
-					deferred[i], err = s.sendOnce(caller, bindings[i])
+					deferred[i], err = s.sendOnce(callers[i/streams], bindings[i])
 				}
 				return err
 			})
@@ -140,6 +141,22 @@ func TestNothingPassesUncheckedInABurstOrAStall(t *testing.T) {
 			expect(t, "the pods that landed unchecked", s.guardMetrics()["berth_guard_unchecked_total"], 0)
 		})
 	}
+}
+
+// streams is how many calls kube-apiserver takes at once on a connection.
+const streams = 100
+
+// connect opens enough connections for so many calls to arrive at once. Left to itself, Go's client would start a TLS
+// handshake for each call.
+func connect(t *testing.T, user *harness.User, calls int) (clients []rest.Interface) {
+	for range calls/streams + 1 {
+		config := rest.CopyConfig(user.Config)
+		config.Dial = new(net.Dialer).DialContext // So that it shares no connection.
+		client := must(typedcorev1.NewForConfig(config))(t).RESTClient()
+		harness.Must(t, client.Get().AbsPath("/version").Do(t.Context()).Error())
+		clients = append(clients, client)
+	}
+	return clients
 }
 
 // sendOnce returns no error for a binding that lands, loses or is put off.

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/kubernetes/pkg/apis/core/v1/helper"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 
 	"berth.dev/berth/gang-scheduler/internal/cluster"
@@ -51,7 +51,7 @@ func workerSpec(template *corev1.PodTemplateSpec, leader *corev1.Pod) corev1.Pod
 			maps.Copy(requests, c.Resources.Requests)
 			containers[i].Resources.Requests = requests
 			for _, name := range slices.Sorted(maps.Keys(requests)) {
-				if strings.Contains(string(name), "/") {
+				if helper.IsExtendedResourceName(name) {
 					spec.Tolerations = append(spec.Tolerations, corev1.Toleration{
 						Key: string(name), Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule,
 					})

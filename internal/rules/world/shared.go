@@ -14,12 +14,25 @@ import (
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
+// slots remember one value for each of a few hashes.
+type slots[T any] [1024]atomic.Pointer[T]
+
+// share returns value, or an earlier one that is equal.
+func (s *slots[T]) share(hash uint64, value *T, equal func(a, b T) bool) *T {
+	slot := &s[hash%uint64(len(s))]
+	if earlier := slot.Load(); earlier != nil && equal(*earlier, *value) {
+		return earlier
+	}
+	slot.Store(value)
+	return value
+}
+
 // Objects with equal resource lists, such as the pods of one job, hold one map between them, because a list takes more
-// memory than any other part of a pod. Each slot remembers one list.
+// memory than any other part of a pod.
 var (
 	listSeed   = maphash.MakeSeed()
-	listSlots  [1024]atomic.Pointer[corev1.ResourceList]
-	fieldSlots [256]atomic.Pointer[metav1.FieldsV1]
+	listSlots  slots[corev1.ResourceList]
+	fieldSlots slots[metav1.FieldsV1]
 )
 
 // Share returns list, or an earlier one that is the same in every byte. Nobody may change either afterwards.
@@ -36,12 +49,7 @@ func Share(list corev1.ResourceList) corev1.ResourceList {
 	for name, amount := range list {
 		hash += maphash.Comparable(listSeed, entry{name, amount})
 	}
-	slot := &listSlots[hash%uint64(len(listSlots))]
-	if earlier := slot.Load(); earlier != nil && maps.Equal(*earlier, list) {
-		return *earlier
-	}
-	slot.Store(new(list))
-	return list
+	return *listSlots.share(hash, new(list), maps.Equal)
 }
 
 // shareFields is Share for what a manager owns of an object, which is the same for all that it makes alike.
@@ -50,12 +58,7 @@ func shareFields(fields *metav1.FieldsV1) *metav1.FieldsV1 {
 	if fields == nil || len(fields.GetRawBytes()) > largest {
 		return fields
 	}
-	slot := &fieldSlots[maphash.Bytes(listSeed, fields.GetRawBytes())%uint64(len(fieldSlots))]
-	if earlier := slot.Load(); earlier != nil && earlier.Equal(*fields) {
-		return earlier
-	}
-	slot.Store(fields)
-	return fields
+	return fieldSlots.share(maphash.Bytes(listSeed, fields.GetRawBytes()), fields, metav1.FieldsV1.Equal)
 }
 
 // Compact has an object that is new, or has just been decoded, share what it has in common with others.

@@ -60,6 +60,7 @@ func (c *Client) listAndWatch(ctx context.Context, claim *v1alpha1.Claim, done f
 		return err
 	}
 	defer events.Stop()
+	defer context.AfterFunc(ctx, events.Stop)() // A fake clientset's watch does not end with its context.
 	for event := range events.ResultChan() {
 		latest, ok := event.Object.(*v1alpha1.Claim)
 		if !ok {
