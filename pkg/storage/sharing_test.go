@@ -2,7 +2,9 @@ package storage
 
 import (
 	"reflect"
+	goruntime "runtime"
 	"testing"
+	"weak"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -43,6 +45,11 @@ func TestTheFollowerAndTheWatchCacheHoldOneObject(t *testing.T) {
 		check(store.Get(t.Context(), "/pods/ns/"+name, apistorage.GetOptions{ResourceVersion: held.ResourceVersion}, &cached))
 		if cached.Labels["a"] != "b" || reflect.ValueOf(cached.Labels).Pointer() != reflect.ValueOf(held.Labels).Pointer() {
 			t.Errorf("the cache has a copy of its own of the %s write: %v", name, cached.Labels)
+		}
+		// A shallow copy would have the same maps, but would not keep this one alive.
+		kept := weak.Make(held)
+		if goruntime.GC(); kept.Value() == nil {
+			t.Errorf("the cache has a shallow copy of the %s write", name)
 		}
 	}
 }

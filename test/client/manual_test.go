@@ -52,3 +52,16 @@ func (w *world) followPage(file string) {
 		}
 	}
 }
+
+func TestThePoolsPagesManifests(t *testing.T) {
+	t.Parallel()
+	server := harness.StartBerth(t, harness.BerthOptions{})
+	page, err := os.ReadFile(harness.Path(t, "docs/pools.md"))
+	harness.Must(t, err)
+	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
+		server.KubectlIn(t, block[1], "create", "-f", "-")
+	}
+	equal(t, "the claims",
+		server.Kubectl(t, "get", "bclaim", "-o", "jsonpath={range .items[*]}{.metadata.name}={.status.phase} {end}"),
+		"e2e-7-callee=Pending e2e-7-caller=Pending job-7=Bound ")
+}

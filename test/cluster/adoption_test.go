@@ -131,3 +131,20 @@ func TestWhatPassedUncheckedIsReported(t *testing.T) {
 	s.Admin.Kubectl(t, "label", "namespace", s.ns, "berth.dev/guard=enforce", "--overwrite")
 	awaitDoctor(t, s.Admin, "", "namespace "+s.ns+": enforce")
 }
+
+func TestTheGuardsPage(t *testing.T) {
+	t.Parallel()
+	s := ownSite(t, "strict")
+	node := s.addNode("n", "1")
+	s.addPod("large", "2")
+	follow := func(heading string, block int, answer string) string {
+		script := "cd \"$0\"\n" + harness.Documented(t, "guard.md", heading, block)
+		result := s.Admin.Exec(t, "", "sh", "-ec", script, harness.Path(t, "."))
+		expect(t, "the exit code of "+result.Stdout+result.Stderr, result.Code, 0)
+		eventually(t, "a binding that does not fit", func() string { return s.coreBind("large", node, dryRun) }, answer)
+		return result.Stdout
+	}
+	contains(t, follow("From audit to enforce", 0, "ok"), "has seen no write")
+	follow("From audit to enforce", 1, "InsufficientResource")
+	follow("In an emergency, switch it off", 0, "ok")
+}

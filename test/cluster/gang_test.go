@@ -21,6 +21,9 @@ func TestTheGangsPage(t *testing.T) {
 	s.addNodes(2, "1", func(n *corev1.Node) { n.Status.Allocatable["nvidia.com/gpu"] = resource.MustParse("2") })
 	script := "cd \"$0\"\n"
 	page := must(os.ReadFile(harness.Path(t, "docs/gangs.md")))(t)
+	// There is no registry here. test/node runs make deploy itself.
+	page = regexp.MustCompile(`make deploy .*WITH=`).ReplaceAll(page, []byte("kubectl apply -k artifacts/"))
+	page = append(page, "```sh\n"+harness.Documented(t, "gang-scheduling.md", "Preemption", 0)+"```"...)
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(page, -1) {
 		script += string(block[1])
 	}

@@ -1,3 +1,4 @@
+// Package cluster_test runs berth behind a real control plane, with the shipped manifests.
 package cluster_test
 
 import (

@@ -171,6 +171,28 @@ func TestADevicesBindingConditions(t *testing.T) {
 		[]string{"DeviceNotAllocated", "DeviceNotAllocated", "ok"})
 }
 
+func TestATaintedDeviceGoesToThePodThatToleratesIt(t *testing.T) {
+	s := parallelGuardedSite(t)
+	node := s.addNode("devices", "2", s.schedulable)
+	s.apply(`---
+{apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: SITE}, spec: {
+  selectors: [{cel: {expression: 'device.driver == "SITE.example.com"'}}]}}
+---
+{apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: SITE}, spec: {driver: SITE.example.com,
+  nodeName: SITE-devices, pool: {name: p, generation: 1, resourceSliceCount: 1},
+  devices: [{name: a, taints: [{key: hot, effect: NoSchedule}]}]}}
+---
+{apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {name: tolerant}, spec: {devices: {requests: [
+  {name: r, exactly: {deviceClassName: SITE, tolerations: [{key: hot, operator: Exists}]}}]}}}`)
+	slice := must(s.Client.ResourceV1().ResourceSlices().Get(s.ctx, s.ns, metav1.GetOptions{}))(t)
+	expect(t, "the taints that the cluster has kept", len(slice.Spec.Devices[0].Taints), 1)
+	s.StartExampleScheduler(t, harness.SchedulerOptions{Name: s.ns})
+	s.addPod("web", "1", s.scheduled, func(p *corev1.Pod) {
+		p.Spec.ResourceClaims = []corev1.PodResourceClaim{{Name: "d", ResourceClaimName: new("tolerant")}}
+	})
+	s.awaitLanded("web", node)
+}
+
 // No cluster is newer than berth's libraries, so the proxy adds the field.
 func TestAnUnknownFieldRefusesNothing(t *testing.T) {
 	s := parallelGuardedSite(t)

@@ -38,13 +38,13 @@ type need struct {
 }
 
 func shapesOf(p *plugins.Plugins, scene cluster.Scene, pods []*framework.PodInfo) (shapes []*shape) {
-	byKey, repelled := map[string]*shape{}, []string(nil)
+	byKey, selected := map[string]*shape{}, []string(nil)
 	if len(pods) > 1 {
-		repelled = repelledLabels(scene)
+		selected = antiAffinityLabels(scene)
 	}
 	for _, pod := range pods {
 		key := Shape(pod.Pod)
-		for _, label := range repelled {
+		for _, label := range selected {
 			key += "," + pod.Pod.Labels[label]
 		}
 		if byKey[key] == nil {
@@ -56,8 +56,8 @@ func shapesOf(p *plugins.Plugins, scene cluster.Scene, pods []*framework.PodInfo
 	return shapes
 }
 
-// repelledLabels has the labels by which the anti-affinity of a scene's pods tells other pods apart.
-func repelledLabels(scene cluster.Scene) []string {
+// antiAffinityLabels has the labels by which the anti-affinity of a scene's pods tells other pods apart.
+func antiAffinityLabels(scene cluster.Scene) []string {
 	keys := sets.New[string]()
 	nodes, _ := scene.HavePodsWithRequiredAntiAffinityList() // It cannot fail.
 	for _, node := range nodes {

@@ -1,4 +1,4 @@
-// Package plugin is "kubectl berth".
+// Package plugin has the commands of "kubectl berth".
 package plugin
 
 import (

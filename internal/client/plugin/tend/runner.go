@@ -43,13 +43,13 @@ type Runner struct {
 
 	members cache.Store
 	// finalizers has those of each template that the runner has seen, since members outlive their template.
-	finalizers []string
-	jobs       map[types.UID]*job
-	sightings  map[types.UID]sighting
+	finalizers   []string
+	jobs         map[types.UID]*job
+	observations map[types.UID]observation
 }
 
-// sighting is what a runner remembers of a member.
-type sighting struct {
+// observation is what a runner remembers of a member.
+type observation struct {
 	// lease has been the member's annotation since then, by the runner's own clock.
 	lease string
 	since time.Time
@@ -98,12 +98,12 @@ func (r *Runner) Run(ctx context.Context) error {
 		select {
 		case j := <-ended:
 			delete(r.jobs, j.member.UID)
-			if seen := r.sightings[j.member.UID]; j.outdated {
+			if seen := r.observations[j.member.UID]; j.outdated {
 				if j.task == Teardown {
 					seen.teardowns++
 				}
 				seen.outdated, seen.outdatedAt = j.member.ResourceVersion, time.Now()
-				r.sightings[j.member.UID] = seen
+				r.observations[j.member.UID] = seen
 			}
 		case <-changed:
 		case <-time.After(rescanPeriod):
@@ -155,14 +155,14 @@ func (r *Runner) noteFinalizers(pools cache.Store) {
 // scan returns new jobs for the members that have waited longest, and alerts the jobs whose member has changed.
 func (r *Runner) scan() []*job {
 	var ready []*job
-	sightings, unchanged := map[types.UID]sighting{}, map[*job]bool{}
+	observations, unchanged := map[types.UID]observation{}, map[*job]bool{}
 	for _, item := range r.members.List() {
 		member := item.(*v1alpha1.Member)
-		seen := r.sightings[member.UID]
+		seen := r.observations[member.UID]
 		if current := member.Annotations[v1alpha1.TendLeaseAnnotation]; current != seen.lease {
 			seen.lease, seen.since = current, time.Now()
 		}
-		sightings[member.UID] = seen
+		observations[member.UID] = seen
 		task := taskOf(member, r.finalizers)
 		switch j := r.jobs[member.UID]; {
 		case j != nil:
@@ -174,14 +174,14 @@ func (r *Runner) scan() []*job {
 			})
 		}
 	}
-	r.sightings = sightings
+	r.observations = observations
 	for _, j := range r.jobs {
 		if !unchanged[j] {
 			notify(j.alert)
 		}
 	}
 	slices.SortFunc(ready, func(a, b *job) int {
-		return cmp.Or(cmp.Compare(sightings[a.member.UID].teardowns, sightings[b.member.UID].teardowns),
+		return cmp.Or(cmp.Compare(observations[a.member.UID].teardowns, observations[b.member.UID].teardowns),
 			waitingSince(a.member).Compare(waitingSince(b.member)))
 	})
 	ready = ready[:min(len(ready), r.Parallel-len(r.jobs))]

@@ -12,7 +12,7 @@ import (
 	api "berth.dev/berth/pkg/apis/berth/v1alpha1"
 )
 
-func heeds(via constraint.Route, effect api.TaintEffect) bool {
+func applies(via constraint.Route, effect api.TaintEffect) bool {
 	return effect == api.TaintEffectNoExecute || effect == api.TaintEffectNoScheduleNoAdmit ||
 		effect == api.TaintEffectNoSchedule && via == constraint.ByBinding
 }
@@ -25,12 +25,12 @@ var cordon = api.Taint{Key: corev1.TaintNodeUnschedulable, Effect: api.TaintEffe
 // TaintCauses lists the taints, and the cordon, that keep a pod off a host.
 func TaintCauses(pod *api.Pod, host *api.Host, via constraint.Route) []world.Cause {
 	var causes []world.Cause
-	cordoned := host.Spec.Unschedulable && heeds(via, cordon.Effect) && !tolerated(pod, cordon)
+	cordoned := host.Spec.Unschedulable && applies(via, cordon.Effect) && !tolerated(pod, cordon)
 	if cordoned {
 		causes = append(causes, world.Because(api.CauseHostUnschedulable, "host %q is unschedulable", host.Name)...)
 	}
 	for _, taint := range host.Spec.Taints {
-		if !heeds(via, taint.Effect) || tolerated(pod, taint) ||
+		if !applies(via, taint.Effect) || tolerated(pod, taint) ||
 			cordoned && taint.Key == cordon.Key && taint.Effect == cordon.Effect {
 			continue
 		}

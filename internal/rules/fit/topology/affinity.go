@@ -19,7 +19,7 @@ type affinity struct {
 	selectsSelf bool
 }
 
-func (w *wishes) parseAffinity(terms []corev1.PodAffinityTerm) (a affinity, invalid *field.Error) {
+func (w *requirements) parseAffinity(terms []corev1.PodAffinityTerm) (a affinity, invalid *field.Error) {
 	parsed := make([]term, len(terms))
 	for i := range terms {
 		at := field.NewPath("spec", "affinity", "podAffinity", required).Index(i)
@@ -53,7 +53,7 @@ func (groups peerGroups) add(a affinity, node *api.Host) {
 	}
 }
 
-func (w *wishes) affinityCauses(node *api.Host, group peers) []world.Cause {
+func (w *requirements) affinityCauses(node *api.Host, group peers) []world.Cause {
 	first, unmet := w.affinity.selectsSelf, ""
 	for i, l := range w.affinity.lookups {
 		q := l.get()

@@ -14,7 +14,7 @@ import (
 
 const required = "requiredDuringSchedulingIgnoredDuringExecution"
 
-func (w *wishes) parseAntiAffinity(terms []corev1.PodAffinityTerm) (lookups []lookup, invalid *field.Error) {
+func (w *requirements) parseAntiAffinity(terms []corev1.PodAffinityTerm) (lookups []lookup, invalid *field.Error) {
 	for i := range terms {
 		t := &terms[i]
 		parsed, invalid := parseTerm(w.pod.Namespace, t,
@@ -42,19 +42,19 @@ func (x *index) allSelect(terms []term, namespace string, podLabels map[string]s
 }
 
 // antiAffinityCauses gives the first conflict that it finds. Replicas of a workload forbid each other many times over.
-func (w *wishes) antiAffinityCauses(node *api.Host) []world.Cause {
+func (w *requirements) antiAffinityCauses(node *api.Host) []world.Cause {
 	for _, l := range w.avoids {
 		if near := l.get().near(node); near != nil {
 			return conflict(node, l.key, near[0], "a pod that this pod's anti-affinity forbids")
 		}
 	}
-	// kube-scheduler heeds a nominated pod's terms only if the pod has terms itself, or a placed pod's select it.
+	// kube-scheduler applies a nominated pod's terms only if the pod has terms itself, or a placed pod's select it.
 	// To refuse more would be to refuse a node that it chooses again and again. It sends no sets, and there the
 	// verdict must not depend on which of the other entries have been placed.
 	var byNominee []world.Cause
 	nomineesCount := w.inSet || len(w.avoids) > 0 || len(w.affinity.lookups) > 0
 	for anchor := range anchorsOf(w.pod.Labels) {
-		for r := range w.repellerBy[anchor] {
+		for r := range w.antiTermsBy[anchor] {
 			if !w.selects(r.term, w.pod.Namespace, w.pod.Labels) {
 				continue
 			}

@@ -10,7 +10,7 @@ import (
 
 // assume lets the nominees count in a pod's favour. Its scheduler may have counted them as placed, and they may wait
 // for minutes, so the pod cannot wait for them. If one never lands, affinity or spread is as it would be without berth.
-func (w *wishes) assume(view *world.World, c *constraint.Candidate) {
+func (w *requirements) assume(view *world.World, c *constraint.Candidate) {
 	w.assumed = sync.OnceValue(func() []*world.Holding {
 		return slices.DeleteFunc(view.Nominations(), func(h *world.Holding) bool { return h.UID == c.Pod.UID })
 	})
@@ -18,7 +18,7 @@ func (w *wishes) assume(view *world.World, c *constraint.Candidate) {
 }
 
 // assumedIn counts, by domain, the nominees that a query selects. It is empty unless they count for the pod.
-func (w *wishes) assumedIn(q *query) world.Counts[string] {
+func (w *requirements) assumedIn(q *query) world.Counts[string] {
 	if counts, known := w.assumedBy[q]; known || w.assumed == nil {
 		return counts
 	}

@@ -28,8 +28,8 @@ type index struct {
 	namespaces map[string]labels.Set
 	pods       world.MultiMap[label, *world.Holding]
 
-	repellers  map[string]*repeller
-	repellerBy world.MultiMap[label, *repeller]
+	antiTerms   map[string]*antiTerm
+	antiTermsBy world.MultiMap[label, *antiTerm]
 
 	queries *lru.Cache
 	queryBy world.MultiMap[label, *query]
@@ -40,8 +40,8 @@ type index struct {
 	epoch int
 }
 
-// repeller is an anti-affinity term, and the placed pods that have it.
-type repeller struct {
+// antiTerm is an anti-affinity term, and the placed pods that have it.
+type antiTerm struct {
 	term
 	key     string
 	anchors []label
@@ -54,7 +54,7 @@ type repeller struct {
 func newIndex() *index {
 	return &index{
 		nodes: map[string]*api.Host{}, namespaces: map[string]labels.Set{}, pods: world.MultiMap[label, *world.Holding]{},
-		repellers: map[string]*repeller{}, repellerBy: world.MultiMap[label, *repeller]{},
+		antiTerms: map[string]*antiTerm{}, antiTermsBy: world.MultiMap[label, *antiTerm]{},
 		queryBy: world.MultiMap[label, *query]{},
 	}
 }
@@ -118,18 +118,18 @@ func (x *index) AccountHolding(h *world.Holding, present bool) {
 
 func (x *index) accountRepeller(h *world.Holding, t *corev1.PodAffinityTerm, present bool) {
 	id := identify(h.Namespace, t)
-	r := x.repellers[id]
+	r := x.antiTerms[id]
 	if r == nil {
 		parsed, invalid := parseTerm(h.Namespace, t, nil)
 		if invalid != nil || !present {
 			return // A term that cannot be parsed forbids nothing to others.
 		}
-		r = &repeller{
+		r = &antiTerm{
 			term: parsed, key: t.TopologyKey, anchors: parsed.anchors(x.podsWith), owners: map[*world.Holding]struct{}{},
 		}
-		x.repellers[id] = r
+		x.antiTerms[id] = r
 		for _, anchor := range r.anchors {
-			x.repellerBy.Set(anchor, r, true)
+			x.antiTermsBy.Set(anchor, r, true)
 		}
 	}
 	if _, owner := r.owners[h]; owner == present {
@@ -141,9 +141,9 @@ func (x *index) accountRepeller(h *world.Holding, t *corev1.PodAffinityTerm, pre
 	if present {
 		r.owners[h] = struct{}{}
 	} else if delete(r.owners, h); len(r.owners) == 0 {
-		delete(x.repellers, id)
+		delete(x.antiTerms, id)
 		for _, anchor := range r.anchors {
-			x.repellerBy.Set(anchor, r, false)
+			x.antiTermsBy.Set(anchor, r, false)
 		}
 	}
 }
@@ -163,7 +163,7 @@ func (x *index) labelsOf(namespace string) labels.Set {
 	return labels.Set{corev1.LabelMetadataName: namespace}
 }
 
-func (x *index) ownersOf(r *repeller) *census {
+func (x *index) ownersOf(r *antiTerm) *census {
 	if r.census == nil || r.epoch != x.epoch {
 		r.census, r.epoch = newCensus(byKey(r.key)), x.epoch
 		for h := range r.owners {

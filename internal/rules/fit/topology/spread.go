@@ -25,7 +25,7 @@ type spread struct {
 	selectsSelf         bool
 }
 
-func (w *wishes) parseSpreads(pod *constraint.ClusterPod) (spreads []spread, invalid *field.Error) {
+func (w *requirements) parseSpreads(pod *constraint.ClusterPod) (spreads []spread, invalid *field.Error) {
 	hard := func(c corev1.TopologySpreadConstraint) bool { return c.WhenUnsatisfiable == corev1.DoNotSchedule }
 	var keys []string
 	for _, c := range pod.Spec.TopologySpreadConstraints {
@@ -52,7 +52,7 @@ func (w *wishes) parseSpreads(pod *constraint.ClusterPod) (spreads []spread, inv
 }
 
 // withLabelKeys does what a cluster before 1.34 leaves to its scheduler.
-func (w *wishes) withLabelKeys(selector labels.Selector, keys []string) labels.Selector {
+func (w *requirements) withLabelKeys(selector labels.Selector, keys []string) labels.Selector {
 	own := labels.Set{}
 	for _, key := range keys {
 		if value, has := w.pod.Labels[key]; has {
@@ -64,7 +64,7 @@ func (w *wishes) withLabelKeys(selector labels.Selector, keys []string) labels.S
 }
 
 // lookUpSpread counts on the nodes that have all of the keys, and that the constraint's two policies include.
-func (w *wishes) lookUpSpread(
+func (w *requirements) lookUpSpread(
 	pod *constraint.ClusterPod, c *corev1.TopologySpreadConstraint, keys []string, selector labels.Selector,
 ) lookup {
 	// Of the pod it keeps only what decides which nodes count.
@@ -120,7 +120,7 @@ func (x *index) domainsOf(pod *constraint.ClusterPod, key string, keys []string)
 }
 
 // spreadCauses judges a pod that is about to be added, or one that is counted already.
-func (w *wishes) spreadCauses(node *api.Host, adding bool) (causes []world.Cause) {
+func (w *requirements) spreadCauses(node *api.Host, adding bool) (causes []world.Cause) {
 	for _, s := range w.spreads {
 		q := s.get()
 		here, least := len(q.byDomain[node.Labels[s.key]]), q.least(nil)

@@ -15,8 +15,8 @@ import (
 // Constraint finds the constraint in a world.
 var Constraint = world.Register(newIndex)
 
-// wishes is all that one pod requires.
-type wishes struct {
+// requirements are all that one pod requires.
+type requirements struct {
 	*index
 	pod      *api.Pod
 	inSet    bool
@@ -34,8 +34,8 @@ type lookup struct {
 	get func() *query
 }
 
-func (x *index) wishesOf(c *constraint.Candidate) (w *wishes, invalid *field.Error) {
-	w = &wishes{index: x, pod: c.Pod, inSet: c.InSet}
+func (x *index) requirementsOf(c *constraint.Candidate) (w *requirements, invalid *field.Error) {
+	w = &requirements{index: x, pod: c.Pod, inSet: c.InSet}
 	spec := c.Cluster.Spec
 	if spec == nil {
 		return w, nil
@@ -57,7 +57,7 @@ func (x *index) Prepare(tx *world.Tx, c *constraint.Candidate) constraint.Check 
 	if c.Cluster == nil || c.Route == constraint.ByCreation {
 		return nil
 	}
-	w, invalid := x.wishesOf(c)
+	w, invalid := x.requirementsOf(c)
 	if invalid == nil && c.Assuming {
 		w.assume(tx.World, c)
 	}
@@ -78,7 +78,7 @@ func (x *index) Prepare(tx *world.Tx, c *constraint.Candidate) constraint.Check 
 	}
 }
 
-func (w *wishes) missingKeys(node *api.Host) []world.Cause {
+func (w *requirements) missingKeys(node *api.Host) []world.Cause {
 	keys := w.affinity.lookups
 	for _, s := range w.spreads {
 		keys = append(slices.Clip(keys), s.lookup)
@@ -96,12 +96,12 @@ var _ constraint.Verifier = (*index)(nil)
 
 // Verify judges affinity and spread, which a pod that comes later in its set may put right.
 func (x *index) Verify(placements []constraint.Placement) [][]world.Cause {
-	all, groups := make([]*wishes, len(placements)), peerGroups{}
+	all, groups := make([]*requirements, len(placements)), peerGroups{}
 	for i, p := range placements {
 		if p.Cluster == nil {
 			continue
 		}
-		if all[i], _ = x.wishesOf(p.Candidate); all[i] != nil {
+		if all[i], _ = x.requirementsOf(p.Candidate); all[i] != nil {
 			groups.add(all[i].affinity, p.Host)
 		}
 	}

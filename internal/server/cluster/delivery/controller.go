@@ -42,10 +42,10 @@ type Controller struct {
 	tracker       *tracker
 	queue         workqueue.TypedRateLimitingInterface[job]
 	// opened belongs to the ledger's goroutine.
-	opened opening
+	opened gangRevision
 }
 
-type opening struct {
+type gangRevision struct {
 	gang     types.UID
 	revision int64
 }
@@ -112,7 +112,7 @@ func (c *Controller) observe(w *world.World, change world.Edit) {
 
 // openBarrier wakes a gang that nothing blocks any more, once for all the records of one commit.
 func (c *Controller) openBarrier(w *world.World, gang types.UID) {
-	now := opening{gang, w.Revision()}
+	now := gangRevision{gang, w.Revision()}
 	if now == c.opened {
 		return
 	}

@@ -2,7 +2,8 @@
 // berth is down, and reports those that break a constraint.
 //
 // A reservation is stored before its write lands, and a replica keeps it until its own watch shows the write. So a
-// landing that the world does not expect is a suspect, and one that a current view does not expect either is unchecked.
+// landing that the world does not expect is a candidate, and one that a current view does not expect either is
+// unchecked.
 package unchecked
 
 import (
@@ -41,7 +42,7 @@ var (
 
 var registerMetrics = sync.OnceFunc(func() { legacyregistry.MustRegister(landings, violations) })
 
-type suspect struct {
+type candidate struct {
 	reservation.Landing
 	namespace, name string
 }
@@ -51,14 +52,14 @@ type Finder struct {
 	cluster *core.Cluster
 	ledger  *ledger.Ledger
 
-	mu       sync.Mutex
-	suspects map[types.UID]suspect
+	mu         sync.Mutex
+	candidates map[types.UID]candidate
 }
 
 // New returns a finder. Call it before the cluster and the ledger run.
 func New(cluster *core.Cluster, l *ledger.Ledger) *Finder {
 	registerMetrics()
-	f := &Finder{cluster: cluster, ledger: l, suspects: map[types.UID]suspect{}}
+	f := &Finder{cluster: cluster, ledger: l, candidates: map[types.UID]candidate{}}
 	cluster.Pods.OnChange(f.podChanged)
 	l.Observe(f.observe)
 	return f
@@ -73,7 +74,7 @@ func (f *Finder) podChanged(change core.Change[core.Pod]) {
 	if known := old != nil && old.UID == pod.UID; known && old.Spec.Host != "" || !known && pod.Privileged {
 		return
 	}
-	s := suspect{reservation.Landing{
+	s := candidate{reservation.Landing{
 		Pod: pod.UID, Host: pod.Spec.Host, Version: pod.ResourceVersion, Time: pod.PlacedAt(), Started: pod.Started,
 		Created: pod.CreationTimestamp.Time,
 	}, pod.Namespace, pod.Name}
@@ -81,7 +82,7 @@ func (f *Finder) podChanged(change core.Change[core.Pod]) {
 		if !reservation.Expected(w, s.Landing) && !reservation.BeforeLoad(w, s.Landing) {
 			f.mu.Lock()
 			defer f.mu.Unlock()
-			f.suspects[s.Pod] = s
+			f.candidates[s.Pod] = s
 		}
 	})
 }
@@ -98,8 +99,8 @@ func (f *Finder) observe(w *world.World, change world.Edit) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if s, ok := f.suspects[uid]; ok && reservation.Expected(w, s.Landing) {
-		delete(f.suspects, uid)
+	if s, ok := f.candidates[uid]; ok && reservation.Expected(w, s.Landing) {
+		delete(f.candidates, uid)
 	}
 }
 
@@ -119,17 +120,17 @@ func (f *Finder) Run(ctx context.Context) {
 	}, period)
 }
 
-// find takes the suspects that a current view does not clear.
-func (f *Finder) find(ctx context.Context) []suspect {
+// find takes the candidates that a current view does not clear.
+func (f *Finder) find(ctx context.Context) []candidate {
 	f.mu.Lock()
-	maps.DeleteFunc(f.suspects, func(_ types.UID, s suspect) bool { return !f.cluster.Guards(s.namespace, s.Time) })
-	before := slices.Collect(maps.Values(f.suspects))
+	maps.DeleteFunc(f.candidates, func(_ types.UID, s candidate) bool { return !f.cluster.Guards(s.namespace, s.Time) })
+	before := slices.Collect(maps.Values(f.candidates))
 	f.mu.Unlock()
 	if len(before) == 0 {
 		return nil
 	}
-	found, err := ledger.Decide(ctx, f.ledger, ledger.Options{DryRun: true}, func(tx *world.Tx) []suspect {
-		return slices.DeleteFunc(slices.Clone(before), func(s suspect) bool {
+	found, err := ledger.Decide(ctx, f.ledger, ledger.Options{DryRun: true}, func(tx *world.Tx) []candidate {
+		return slices.DeleteFunc(slices.Clone(before), func(s candidate) bool {
 			return reservation.BeforeLoad(tx.World, s.Landing)
 		})
 	})
@@ -138,14 +139,14 @@ func (f *Finder) find(ctx context.Context) []suspect {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	found = slices.DeleteFunc(found, func(s suspect) bool { return f.suspects[s.Pod] != s })
+	found = slices.DeleteFunc(found, func(s candidate) bool { return f.candidates[s.Pod] != s })
 	for _, s := range before {
-		delete(f.suspects, s.Pod)
+		delete(f.candidates, s.Pod)
 	}
 	return found
 }
 
-func (f *Finder) examine(ctx context.Context, s suspect) error {
+func (f *Finder) examine(ctx context.Context, s candidate) error {
 	pod, err := f.cluster.Unplaced(ctx, s.namespace, s.name)
 	if pod == nil || pod.UID != s.Pod || world.Finished(&pod.Pod) {
 		return err

@@ -2,7 +2,7 @@ package format
 
 import pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
-// A replica of format 1 does not compare the format, so it is stopped by what it does heed. Each of its
+// A replica of format 1 does not compare the format, so it is stopped by what it does check. Each of its
 // commits compares the head. Finding that moved it catches up, and stops at an object that it cannot decode.
 const (
 	headKey = "/ledger/head"
