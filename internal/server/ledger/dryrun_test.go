@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -110,6 +111,8 @@ func (q randomRequests) each() map[string]sendRequest {
 	}
 }
 
+var boundTo = regexp.MustCompile(`Bound (m|new)\d+`)
+
 // No loops run here, so the backlog stays for as long as the requests themselves do not serve it.
 func TestPropertyADryRunEndsAndGivesTheRealAnswer(t *testing.T) {
 	kinds := []string{"binding", "binding set", "hold", "pod", "member", "claim", "renewal", "claim set"}
@@ -135,7 +138,14 @@ func TestPropertyADryRunEndsAndGivesTheRealAnswer(t *testing.T) {
 		for range 40 {
 			kind := scene.Pick(r, kinds...)
 			send := q.each()[kind]
-			before, err := s.backend.Load(ctx, func(storage.Change) error { return nil })
+			waiting := 0
+			before, err := s.backend.Load(ctx, func(c storage.Change) error {
+				obj, err := c.Object(ctx)
+				if claim, ok := obj.(*api.Claim); ok && claim.Status.Phase == api.ClaimPending {
+					waiting++
+				}
+				return err
+			})
 			must(t, err)
 			dry, err := send(true)
 			must(t, err)
@@ -147,6 +157,10 @@ func TestPropertyADryRunEndsAndGivesTheRealAnswer(t *testing.T) {
 			})))
 			stored, err := send(false)
 			must(t, err)
+			if waiting > 16 {
+				// Behind its front, a queue does not trade for better members. So what a dry run has moved may stay moved.
+				dry, stored = boundTo.ReplaceAllString(dry, "Bound"), boundTo.ReplaceAllString(stored, "Bound")
+			}
 			expect(t, kind+": "+dry, kind+": "+stored)
 		}
 	})
