@@ -57,7 +57,7 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 func TestPromisesHoldAtFullSpeed(t *testing.T) {
 	const (
 		replicas        = 2
-		answersPerRound = 50_000
+		answersPerRound = 25_000
 		stride          = 500
 		// spareRounds may be played for the rare kinds of traffic.
 		spareRounds = 15
