@@ -33,7 +33,8 @@ func TestTheFollowerAndTheWatchCacheHoldOneObject(t *testing.T) {
 	eventually(t, "the store to be ready", func() bool { return store.ReadinessCheck() == nil })
 
 	for name, writer := range map[string]*Backend{"own": b, "foreign": other} {
-		held := &examplev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name, Labels: map[string]string{"a": "b"}}}
+		held := &examplev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name}}
+		held.Labels = map[string]string{"a": "b"}
 		result := commit(t, writer, must(writer.Put(t.Context(), podKey(name), held)))
 		if writer != b {
 			updates, _ := follow(t, b, result.Revision-1)

@@ -18,7 +18,9 @@ import (
 
 // untilLastMoment holds a claim without a lease, and says when work that ignores its context would be killed. renew
 // gives the time that the claim has left, or zero. change is made a second in.
-func untilLastMoment(t *testing.T, grace int64, renew func() (time.Duration, error), change func(*v1alpha1.Claim)) time.Duration {
+func untilLastMoment(
+	t *testing.T, grace int64, renew func() (time.Duration, error), change func(*v1alpha1.Claim),
+) time.Duration {
 	claim := &v1alpha1.Claim{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "job", UID: "uid"}}
 	claim.Spec.TerminationGracePeriodSeconds, claim.Status.Phase = grace, v1alpha1.ClaimBound
 	server, began := fake.NewSimpleClientset(claim), time.Now()
@@ -53,7 +55,8 @@ func untilLastMoment(t *testing.T, grace int64, renew func() (time.Duration, err
 func TestWorkIsKilledBeforeALifetimeEndsThoughThereIsNoGracePeriod(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ends := time.Now().Add(time.Minute)
-		took := untilLastMoment(t, 0, func() (time.Duration, error) { return time.Until(ends), nil }, func(*v1alpha1.Claim) {})
+		renew := func() (time.Duration, error) { return time.Until(ends), nil }
+		took := untilLastMoment(t, 0, renew, func(*v1alpha1.Claim) {})
 		if took < 59*time.Second || took >= time.Minute {
 			t.Errorf("the last moment of a minute came after %v", took)
 		}
