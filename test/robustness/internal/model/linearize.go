@@ -89,31 +89,54 @@ func (r Rules) Linearize(
 	calls []Call, timeout time.Duration,
 ) (result porcupine.CheckResult, draw func(file string) (string, error)) {
 	operations := operationsOf(calls)
-	// Porcupine's state is all the worlds that the calls so far may have left.
 	model := porcupine.Model{
-		Init: func() any { return []State{{}} },
+		Init: func() any { return progress{worlds: []State{{}}} },
 		Step: func(state, input, _ any) (bool, any) {
-			next := r.step(state.([]State), input.(instant))
-			return next != nil, next
+			next := r.advance(state.(progress), input.(instant))
+			return next.worlds != nil, next
 		},
+		// Porcupine compares only states after the same instants, which have the same calls decided.
 		Equal: func(a, b any) bool {
-			these, those := a.([]State), b.([]State)
+			these, those := a.(progress).worlds, b.(progress).worlds
 			return len(these) == len(those) &&
 				!slices.ContainsFunc(these, func(s State) bool { return !slices.Contains(those, s) })
 		},
 		Hash: func(state any) (sum uint64) {
-			for _, s := range state.([]State) {
+			for _, s := range state.(progress).worlds {
 				sum += maphash.Comparable(seed, s)
 			}
 			return sum
 		},
 		DescribeOperation: func(input, _ any) string { return input.(instant).String() + string(input.(instant).part) },
-		DescribeState:     func(state any) string { return fmt.Sprintf("%+v", state) },
+		DescribeState:     func(state any) string { return fmt.Sprintf("%+v", state.(progress).worlds) },
 	}
 	return porcupine.CheckOperationsTimeout(model, operations, timeout), func(file string) (string, error) {
 		_, info := porcupine.CheckOperationsVerbose(model, operations, timeout)
 		return r.impasse(operations, info), porcupine.VisualizePath(model, info, file)
 	}
+}
+
+// progress is Porcupine's state.
+type progress struct {
+	// worlds are all those that the calls so far may have left.
+	worlds []State
+	// decided has the calls for claims that are decided and not yet stored.
+	decided []*Call
+}
+
+// advance lets no claim be stored before it is decided. Such an order nearly always fails, but only when the call
+// ends, and the search would try everything in between first.
+func (r Rules) advance(p progress, i instant) progress {
+	switch at := slices.Index(p.decided, i.Call); {
+	case i.Request.Asks == nil || i.part == whole:
+	case i.part == decision:
+		p.decided = append(slices.Clip(p.decided), i.Call)
+	case at < 0:
+		return progress{}
+	default:
+		p.decided = slices.Concat(p.decided[:at], p.decided[at+1:])
+	}
+	return progress{r.step(p.worlds, i), p.decided}
 }
 
 // impasse tells of the longest order that was found: how it ends, what it leaves, and the calls that could come next.
