@@ -118,7 +118,8 @@ var mutants = []mutant{
 	{
 		"release-leaves-the-pod-unfenced", "internal/server/cluster/delivery/release.go",
 		`why := t.record.Status`, `why := t.record.Status; if MUTANT { return t.free(ctx, why.Reason, why.Message) }`,
-		cluster, []string{lateLanding},
+		// A pod that lands just before its release loses its room, and another may be given that.
+		cluster, append([]string{lateLanding}, anyConstraint...),
 	},
 	{
 		"reservation-ends-early", "internal/rules/reservation/next.go",
