@@ -17,7 +17,7 @@ type Call struct {
 	Request         Request
 	Answer          Answer
 	Start, End      time.Duration
-	// Resumed is when the replica was last seen to come back from a time in which it stored nothing.
+	// Resumed is when any replica was last seen to come back from a time in which it stored nothing.
 	Resumed time.Duration
 }
 

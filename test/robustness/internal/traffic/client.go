@@ -114,7 +114,9 @@ func (c *client) record(replica int, start time.Duration, request model.Request,
 	}
 	c.run.locked(func() {
 		world := &c.run.history.Worlds[c.world.number]
-		call.Resumed = c.run.stalls[replica].note(&call)
+		// A replica stores the time that it gives a lease after a stall, and the others honour that.
+		c.run.resumed = max(c.run.resumed, c.run.stalls[replica].note(&call))
+		call.Resumed = c.run.resumed
 		world.Calls = append(world.Calls, call)
 		if answer.Result != model.Unknown {
 			c.run.answers[replica]++

@@ -45,6 +45,7 @@ type Run struct {
 	// answers counts the known outcomes of each replica.
 	answers []int
 	stalls  []stalls
+	resumed time.Duration
 	unknown []model.Request
 }
 
