@@ -23,10 +23,10 @@ func TestTheGangsPage(t *testing.T) {
 	page := must(os.ReadFile(harness.Path(t, "docs/gangs.md")))(t)
 	// There is no registry here. test/node runs make deploy itself.
 	page = regexp.MustCompile(`make deploy .*WITH=`).ReplaceAll(page, []byte("kubectl apply -k artifacts/"))
-	page = append(page, "```sh\n"+harness.Documented(t, "gang-scheduling.md", "Preemption", 0)+"```"...)
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(page, -1) {
 		script += string(block[1])
 	}
+	script += harness.Documented(t, "gang-scheduling.md", "Preemption", 0)
 	result := s.Admin.Exec(t, "", "sh", "-ec", script, harness.Path(t, "."))
 	expect(t, "the exit code of "+result.Stdout+result.Stderr, result.Code, 0)
 	expect(t, "the pods on each node",

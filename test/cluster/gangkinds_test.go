@@ -2,7 +2,6 @@ package cluster_test
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -34,7 +33,7 @@ func TestTheRecipesForGangs(t *testing.T) {
 	p := &plane{Cluster: cluster, replicas: []*harness.Berth{replica, replica}}
 	p.StartControllers(t, []string{"job", "deployment", "replicaset"})
 	p.StartGangScheduler(t, "--scheduler-name=volcano", "--config="+harness.WriteFile(t, "gangs.yaml",
-		[]byte(documentedYAML(t, "gangs.md", "Placement"))))
+		[]byte(harness.DocumentedYAML(t, "gang-scheduling.md", "Placement", 0))))
 	p.Admin.KubectlIn(t, podGroupCRD("scheduling.x-k8s.io", "v1alpha1")+podGroupCRD("scheduling.volcano.sh", "v1beta1"),
 		"create", "-f", "-")
 	p.AwaitCRDs(t)
@@ -78,12 +77,6 @@ func TestTheRecipesForGangs(t *testing.T) {
 		eventually(t, "the pods", s.reasons, standing{"placed": 2, "Unschedulable": 1})
 		expect(t, "their nodes", s.perNode(), map[string]int{s.global("c2"): 1, s.global("c3"): 1})
 	})
-}
-
-func documentedYAML(t *testing.T, page, heading string) string {
-	_, section, _ := strings.Cut(string(must(os.ReadFile(harness.Path(t, "docs/"+page)))(t)), "# "+heading+"\n")
-	text, _, _ := strings.Cut(strings.Split(section, "```yaml\n")[1], "```")
-	return text
 }
 
 // applyRecipe keeps the recipe's pods to the site's nodes.

@@ -3,10 +3,8 @@ package harness
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
@@ -45,21 +43,6 @@ func BuildGangScheduler(t T) string {
 			"./cmd/berth-gang-scheduler")
 		return program
 	})
-}
-
-// GangRecipe gives one of the YAML examples under a heading of docs/gang-recipes.md.
-func GangRecipe(t T, heading string, block int) string {
-	t.Helper()
-	page, err := os.ReadFile(Path(t, "docs/gang-recipes.md"))
-	Must(t, err)
-	_, section, _ := strings.Cut(string(page), "## "+heading+"\n")
-	section, _, _ = strings.Cut(section, "\n## ")
-	blocks := strings.Split(section, "```yaml\n")[1:]
-	if block >= len(blocks) {
-		t.Fatalf("the recipe %q has %d examples", heading, len(blocks))
-	}
-	recipe, _, _ := strings.Cut(blocks[block], "```")
-	return recipe
 }
 
 // AwaitCRDs waits until every CustomResourceDefinition is served. kubectl alone fails on one that has no conditions
