@@ -18,13 +18,14 @@ import (
 type slots[T any] [1024]atomic.Pointer[T]
 
 // share returns value, or an earlier one that is equal.
-func (s *slots[T]) share(hash uint64, value *T, equal func(a, b T) bool) *T {
+func (s *slots[T]) share(hash uint64, value T, equal func(a, b T) bool) *T {
 	slot := &s[hash%uint64(len(s))]
-	if earlier := slot.Load(); earlier != nil && equal(*earlier, *value) {
+	if earlier := slot.Load(); earlier != nil && equal(*earlier, value) {
 		return earlier
 	}
-	slot.Store(value)
-	return value
+	kept := new(value)
+	slot.Store(kept)
+	return kept
 }
 
 // Objects with equal resource lists, such as the pods of one job, hold one map between them, because a list takes more
@@ -49,7 +50,7 @@ func Share(list corev1.ResourceList) corev1.ResourceList {
 	for name, amount := range list {
 		hash += maphash.Comparable(listSeed, entry{name, amount})
 	}
-	return *listSlots.share(hash, new(list), maps.Equal)
+	return *listSlots.share(hash, list, maps.Equal)
 }
 
 // shareFields is Share for what a manager owns of an object, which is the same for all that it makes alike.
@@ -58,7 +59,7 @@ func shareFields(fields *metav1.FieldsV1) *metav1.FieldsV1 {
 	if fields == nil || len(fields.GetRawBytes()) > largest {
 		return fields
 	}
-	return fieldSlots.share(maphash.Bytes(listSeed, fields.GetRawBytes()), fields, metav1.FieldsV1.Equal)
+	return fieldSlots.share(maphash.Bytes(listSeed, fields.GetRawBytes()), *fields, metav1.FieldsV1.Equal)
 }
 
 // Compact has an object that is new, or has just been decoded, share what it has in common with others.

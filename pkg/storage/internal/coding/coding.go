@@ -24,7 +24,7 @@ type Coder struct {
 	recent      *memo
 	// cached is true once the resource has a watch cache.
 	cached   atomic.Bool
-	handover handover
+	interner interner
 }
 
 // New returns a Coder. Without a transformer it stores plain text. share may be nil.
@@ -32,9 +32,7 @@ func New(codec runtime.Codec, transformer value.Transformer, share func(runtime.
 	if transformer == nil {
 		transformer = identity.NewEncryptCheckTransformer()
 	}
-	return &Coder{
-		Codec: codec, Transformer: transformer, share: share, recent: newMemo(), handover: handover{room: handoverBytes},
-	}
+	return &Coder{Codec: codec, Transformer: transformer, share: share, recent: newMemo()}
 }
 
 // Encoded is an object ready to be stored.
@@ -82,10 +80,10 @@ func (c *Coder) Stored(e Encoded, version string) {
 // Hold is for the watch cache and for the follower of etcd, when either is about to keep an object that has its
 // resourceVersion. It returns the one that the other has kept of that version, or else obj. Nobody may change either.
 func (c *Coder) Hold(obj runtime.Object) runtime.Object {
-	if !c.cached.Load() {
-		return obj
+	if stored, ok := obj.(object); ok && c.cached.Load() {
+		return c.interner.intern(stored)
 	}
-	return c.handover.exchange(obj)
+	return obj
 }
 
 // Decode reads a stored value that has no index in front.
