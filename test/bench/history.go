@@ -26,7 +26,7 @@ func (b *bench) history(t harness.T) {
 			send: func(_, i int) error { return c.claimAndRelease(i) },
 		})
 	}
-	_, _, without := turnover("unrecorded", "A claim and its release, without a record",
+	_, _, without := turnover("unrecorded", "A claim and its release, in the last release of berth",
 		harness.BuildAt(t, harness.LastRelease))
 	server, c, with := turnover("recorded", "A claim, its release and its record", "")
 	b.then(func() {

@@ -47,6 +47,8 @@ var heats = [][]scenario{
 	{{"claimsets", crowdOf("sets", "", setJob)}},
 	{{"history", (*bench).history}},
 	{{"watchers", (*bench).manyWatchers}},
+	{{"hosts", (*bench).watchedHosts}},
+	{{"encodings", (*bench).encodings}},
 	{{"rbac", (*bench).ordinaryUser}, {"guard", (*bench).guard}},
 	{{"overhead", (*bench).overhead}},
 	{{"outage", (*bench).outage}},

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+
+	"berth.dev/berth/test/internal/harness"
+)
+
+// watchedHosts measures what a host's status.allocated costs. Its worst case is a watcher, and so many hosts that each
+// gets at most one binding between two writes of its status.
+func (b *bench) watchedHosts(t harness.T) {
+	bindings := func(id, title string, watched bool) *measurement {
+		etcd := harness.StartEtcd(t, harness.EtcdOptions{})
+		server := harness.StartBerth(t, harness.BerthOptions{Etcd: etcd})
+		p := newFleet(t, newClient(t, server.Config), berthAPI, b.hosts(5000)).pending(t, "pod", b.count(25600))
+		if watched {
+			p.drain(t, p.hostsPath+"?watch=true")
+		}
+		before := writesOf(t, etcd)
+		b.then(func() {
+			b.note(title+": keys written for each", fmt.Sprintf("%.2f", (writesOf(t, etcd)-before)/float64(p.count)))
+			p.check(t)
+		})
+		return b.enter(p.singles(id, title, manyClients, server.Process))
+	}
+	title := "Single bindings on " + thousands(b.hosts(5000)) + " hosts"
+	alone, watched := bindings("unwatched", title, false), bindings("watched", title+" that are watched", true)
+	b.then(func() { b.note("With a watch of the hosts: rate", fmt.Sprintf("%.2fx", watched.rate/alone.rate)) })
+}
+
+// drain reads a stream until the heat is over.
+func (c *client) drain(t harness.T, path string) {
+	response, err := c.send(context.Background(), http.MethodGet, path, nil) //nolint:bodyclose // Cleanup does.
+	harness.Must(t, err)
+	t.Cleanup(func() { _ = response.Body.Close() })
+	if response.StatusCode != http.StatusOK {
+		t.Fatalf("GET %s: %s", path, response.Status)
+	}
+	go func() { _, _ = io.Copy(io.Discard, response.Body) }()
+}
