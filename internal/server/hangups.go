@@ -21,7 +21,7 @@ var hangUpEndings = []string{
 
 // QuietHangUps moves what the generic server logs about clients that hang up from errors to -v=4.
 // Call it before anything else runs. It assumes the library's wording and the order of its handlers, which
-// TestClientsThatHangUpLeaveNothingInTheLog pins.
+// TestClientsThatHangUpLeaveNothingInTheLog and TestEachWayOfHangingUpIsKnown pin.
 func QuietHangUps() {
 	// The first handler is the one that logs.
 	utilruntime.ErrorHandlers[0] = func(ctx context.Context, err error, message string, details ...any) {
