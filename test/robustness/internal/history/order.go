@@ -16,7 +16,7 @@ import (
 func (h *History) checkOrder(timeout time.Duration, drawings string) error {
 	var errs []error
 	for n, world := range h.Worlds {
-		result, draw := world.Rules.Linearize(h.bounded(n), timeout)
+		result, draw := world.Rules.Linearize(h.remade(n, h.bounded(n)), timeout)
 		if result == porcupine.Ok {
 			continue
 		}
@@ -63,6 +63,26 @@ func (h *History) bounded(world int) []model.Call {
 		calls[i].End = seen
 	}
 	return slices.DeleteFunc(calls, func(call model.Call) bool { return call.End < call.Start })
+}
+
+// remade takes a repeated set of claims for a new one if etcd shows that it was stored twice. Otherwise the search
+// would first take it for a repetition that changed nothing, and learn better only much later.
+func (h *History) remade(world int, calls []model.Call) []model.Call {
+	type claim struct{ set, number int }
+	made := map[claim]int{}
+	for _, commit := range h.Commits {
+		for _, e := range commit.Events {
+			if e.World == world && e.Resource == model.ClaimResource && e.Type == Added {
+				made[claim{e.Claim.Set, e.Number}]++
+			}
+		}
+	}
+	for i := range calls {
+		if r := &calls[i].Request; r.Verb == model.CreateSet && made[claim{r.Tag, r.Asks[0].Claim}] > 1 {
+			r.Retry = false
+		}
+	}
+	return calls
 }
 
 func mayCause(r model.Request, old Object, e Event) bool {
