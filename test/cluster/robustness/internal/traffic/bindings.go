@@ -84,6 +84,18 @@ func (c *client) bind(ctx context.Context) {
 	}
 }
 
+// overtake is a scheduler that preempts through berth, and then binds the pod itself without waiting for the victims.
+func (c *client) overtake(ctx context.Context) {
+	p := c.drawPlan(history.Binding, 1)
+	if p.victims == nil || p.DryRun {
+		return
+	}
+	err := p.bindAt(ctx, c.chooseDoor())
+	if c.answered(p.Call, err); err == nil {
+		c.sendToCore(ctx, p.Placements)
+	}
+}
+
 func (p plan) bindAt(ctx context.Context, door *Door) error {
 	entry := entryOf(p.Placements[0], p.Tag)
 	_, err := door.Bindings(witness.Namespace).Create(ctx, &api.Binding{

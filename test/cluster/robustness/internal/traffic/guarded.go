@@ -20,9 +20,12 @@ func (c *client) bindInCore(ctx context.Context) {
 	if record := pick(c, c.pendingRecords()); record != nil && c.oneIn(5) {
 		placements = []history.Placement{{Name: record.PodName, UID: record.PodUID, Node: record.Node}}
 	}
-	if placements == nil {
-		return
+	if placements != nil {
+		c.sendToCore(ctx, placements)
 	}
+}
+
+func (c *client) sendToCore(ctx context.Context, placements []history.Placement) {
 	p := placements[0]
 	request := c.scheduler.CoreV1().RESTClient().Post().Namespace(witness.Namespace).Body(&corev1.Binding{
 		ObjectMeta: metav1.ObjectMeta{Name: p.Name, UID: types.UID(p.UID)}, Target: corev1.ObjectReference{Name: p.Node},

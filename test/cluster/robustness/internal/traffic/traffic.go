@@ -41,6 +41,7 @@ var roles = []role{
 	{3, 40 * time.Millisecond, (*client).bind},
 	{3, 40 * time.Millisecond, (*client).bindSet},
 	{1, 40 * time.Millisecond, (*client).preemptForGone},
+	{1, 40 * time.Millisecond, (*client).overtake},
 	{2, 80 * time.Millisecond, (*client).bindByExtender},
 	{3, 150 * time.Millisecond, (*client).tendClaim},
 	{2, 20 * time.Millisecond, (*client).endPod},
