@@ -82,9 +82,9 @@ func HoldingOf(pod *api.Pod) *Holding {
 	return h
 }
 
-func (w *World) accountPod(key Key, pod *api.Pod, present bool) {
+func (w *World) accountPod(pod *api.Pod, present bool) {
 	if Live(pod) {
-		w.podsOnHost.Set(pod.Spec.Host, key, present)
+		w.podsOnHost.Set(pod.Spec.Host, pod, present)
 	}
 	switch {
 	case pod.Status.ClusterPod != nil:
@@ -111,8 +111,8 @@ func (w *World) counts(h *Holding) bool {
 // HoldingsOn lists what is held on a host, in no order.
 func (w *World) HoldingsOn(host string) []*Holding {
 	holdings := slices.Collect(maps.Keys(w.clusterHoldings[host]))
-	for key := range w.PodsOn(host) {
-		if pod := w.Pod(key); pod.Status.ClusterPod == nil {
+	for pod := range w.PodsOn(host) {
+		if pod.Status.ClusterPod == nil {
 			holdings = append(holdings, HoldingOf(pod))
 		}
 	}

@@ -68,7 +68,8 @@ func Compact(obj runtime.Object) {
 		object.SetNamespace(unique.Make(object.GetNamespace()).Value())
 		entries := object.GetManagedFields()
 		for i := range entries {
-			entries[i].FieldsV1 = shareFields(entries[i].FieldsV1)
+			e := &entries[i]
+			e.APIVersion, e.FieldsV1 = unique.Make(e.APIVersion).Value(), shareFields(e.FieldsV1)
 		}
 	}
 	switch obj := obj.(type) {

@@ -20,7 +20,7 @@ type World struct {
 	issued   int64 // sequence numbers handed out at this revision
 	numbering
 
-	podsOnHost  MultiMap[string, Key] // live pods and records
+	podsOnHost  MultiMap[string, *api.Pod] // live pods and records
 	clusterPods map[types.UID]*clusterPod
 	// clusterHoldings has the holdings of those that count, and nominations the others, by host.
 	clusterHoldings MultiMap[string, *Holding]
@@ -32,7 +32,7 @@ type World struct {
 func New() *World {
 	w := &World{
 		objects:         map[Key]Object{},
-		podsOnHost:      MultiMap[string, Key]{},
+		podsOnHost:      MultiMap[string, *api.Pod]{},
 		clusterPods:     map[types.UID]*clusterPod{},
 		clusterHoldings: MultiMap[string, *Holding]{},
 		nominations:     MultiMap[string, *Holding]{},
@@ -64,10 +64,10 @@ func (w *World) Set(key Key, obj Object) Object {
 	}
 	w.See(old, obj)
 	if pod, ok := old.(*api.Pod); ok {
-		w.accountPod(key, pod, false)
+		w.accountPod(pod, false)
 	}
 	if pod, ok := obj.(*api.Pod); ok {
-		w.accountPod(key, pod, true)
+		w.accountPod(pod, true)
 	}
 	return old
 }
@@ -111,4 +111,4 @@ func (w *World) Host(name string) *api.Host { return Get[*api.Host](w, HostKey(n
 func (w *World) Pod(key Key) *api.Pod { return Get[*api.Pod](w, key) }
 
 // PodsOn yields the live pods and records on a host.
-func (w *World) PodsOn(host string) iter.Seq[Key] { return maps.Keys(w.podsOnHost[host]) }
+func (w *World) PodsOn(host string) iter.Seq[*api.Pod] { return maps.Keys(w.podsOnHost[host]) }

@@ -61,8 +61,8 @@ func (l *Loops) hostChanged(w *world.World, change pair[api.Host]) {
 		change.old != nil && equality.Semantic.DeepEqual(change.old.Spec.Taints, change.new.Spec.Taints) {
 		return
 	}
-	for key := range w.PodsOn(change.new.Name) {
-		l.add(w, key)
+	for pod := range w.PodsOn(change.new.Name) {
+		l.add(w, world.KeyOf(pod))
 	}
 }
 
