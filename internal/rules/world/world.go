@@ -57,6 +57,9 @@ func (w *World) SetRevision(revision int64) {
 // Set stores obj under key, or removes the key if obj is nil, and returns what was there.
 func (w *World) Set(key Key, obj Object) Object {
 	old := w.objects[key]
+	if old == obj {
+		return old // Loading again gives the very objects that are here.
+	}
 	if obj == nil {
 		delete(w.objects, key)
 	} else {
