@@ -27,6 +27,7 @@ func (b *bench) inEncoding(t harness.T, name, contentType string) (sets, lists *
 	server, c := startBerth(t)
 	config := rest.CopyConfig(server.Config)
 	config.ContentType, config.AcceptContentTypes, config.QPS = contentType, contentType, -1
+	config.DisableCompression = true
 	berth, count := clientset.NewForConfigOrDie(config).BerthV1alpha1(), b.count(25600)/setSize
 	p := newFleet(t, c, berthAPI, b.hosts(500)).pending(t, "pod", count*setSize)
 	b.then(func() { p.check(t) })

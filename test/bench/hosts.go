@@ -5,22 +5,32 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 
 	"berth.dev/berth/test/internal/harness"
 )
 
+// statusLag is by how much a host's status may trail.
+const statusLag = 2 * time.Second
+
 // watchedHosts measures what a host's status.allocated costs. Its worst case is a watcher, and so many hosts that each
-// gets at most one binding between two writes of its status.
+// gets about one binding between two writes of its status.
 func (b *bench) watchedHosts(t harness.T) {
 	bindings := func(id, title string, watched bool) *measurement {
 		etcd := harness.StartEtcd(t, harness.EtcdOptions{})
 		server := harness.StartBerth(t, harness.BerthOptions{Etcd: etcd})
 		p := newFleet(t, newClient(t, server.Config), berthAPI, b.hosts(5000)).pending(t, "pod", b.count(25600))
+		var ended <-chan struct{}
 		if watched {
-			p.drain(t, p.hostsPath+"?watch=true")
+			ended = p.drain(t, p.hostsPath+"?watch=true")
 		}
 		before := writesOf(t, etcd)
 		b.then(func() {
+			select {
+			case <-ended:
+				t.Fatalf("the watch of the hosts ended early")
+			case <-time.After(statusLag):
+			}
 			b.note(title+": keys written for each", fmt.Sprintf("%.2f", (writesOf(t, etcd)-before)/float64(p.count)))
 			p.check(t)
 		})
@@ -31,13 +41,18 @@ func (b *bench) watchedHosts(t harness.T) {
 	b.then(func() { b.note("With a watch of the hosts: rate", fmt.Sprintf("%.2fx", watched.rate/alone.rate)) })
 }
 
-// drain reads a stream until the heat is over.
-func (c *client) drain(t harness.T, path string) {
+// drain reads a stream until the heat is over. The channel is closed when the stream ends.
+func (c *client) drain(t harness.T, path string) <-chan struct{} {
 	response, err := c.send(context.Background(), http.MethodGet, path, nil) //nolint:bodyclose // Cleanup does.
 	harness.Must(t, err)
 	t.Cleanup(func() { _ = response.Body.Close() })
 	if response.StatusCode != http.StatusOK {
 		t.Fatalf("GET %s: %s", path, response.Status)
 	}
-	go func() { _, _ = io.Copy(io.Discard, response.Body) }()
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		_, _ = io.Copy(io.Discard, response.Body)
+	}()
+	return ended
 }
