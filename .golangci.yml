@@ -2,7 +2,6 @@ version: "2"
 
 run:
   tests: true
-  timeout: 15m
   allow-parallel-runners: true
 
 linters:

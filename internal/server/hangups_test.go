@@ -44,8 +44,10 @@ func TestEachWayOfHangingUpIsKnown(t *testing.T) {
 					}
 					failed <- err
 				}))
-				if server.EnableHTTP2 = protocol == "h2"; http2.ConfigureServer(server.Config, nil) != nil {
-					t.Fatal("cannot set HTTP/2 up")
+				server.EnableHTTP2 = protocol == "h2"
+				//nolint:staticcheck // It is deprecated, but the generic server calls it.
+				if err := http2.ConfigureServer(server.Config, nil); err != nil {
+					t.Fatal(err)
 				}
 				server.StartTLS()
 				defer server.Close()

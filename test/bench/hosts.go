@@ -43,7 +43,7 @@ func (b *bench) watchedHosts(t harness.T) {
 
 // drain reads a stream until the heat is over. The channel is closed when the stream ends.
 func (c *client) drain(t harness.T, path string) <-chan struct{} {
-	response, err := c.send(context.Background(), http.MethodGet, path, nil) //nolint:bodyclose // Cleanup does.
+	response, err := c.send(context.Background(), http.MethodGet, path, nil)
 	harness.Must(t, err)
 	t.Cleanup(func() { _ = response.Body.Close() })
 	if response.StatusCode != http.StatusOK {
