@@ -46,7 +46,8 @@ func KubeletVerdict(pod *corev1.Pod) string {
 	switch {
 	case pod.Status.Phase == corev1.PodFailed:
 		return pod.Status.Reason
-	case pod.Status.StartTime != nil:
+	// A start time proves nothing: a new kubelet gives one to a pod that it rejects, and fails the pod only later.
+	case len(pod.Status.ContainerStatuses) > 0:
 		return Admitted
 	}
 	return ""
