@@ -15,6 +15,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 	"sigs.k8s.io/yaml"
@@ -154,6 +155,7 @@ func compareWithScheduler(t *testing.T, g *generator, gates []string, met map[st
 			}
 		}
 		if preemption != nil {
+			dropMiscounted(s, pod, preemption)
 			kept := must(extend[extenderv1.ExtenderPreemptionResult](s, s.Admin, "preempt", preemption))(t)
 			expect(t, "the nodes on which "+pod.Name+" may preempt", slices.Sorted(maps.Keys(kept.NodeNameToMetaVictims)),
 				slices.Sorted(maps.Keys(preemption.NodeNameToMetaVictims)))
@@ -162,6 +164,21 @@ func compareWithScheduler(t *testing.T, g *generator, gates []string, met map[st
 		met["accepted"] += len(got.Hosts)
 		for _, cause := range got.Causes {
 			met[cause.Reason] += int(cause.Count)
+		}
+	}
+}
+
+// dropMiscounted leaves out the nodes where a pod with a spread would have a victim that is terminating. kube-scheduler
+// takes that victim off a count that never included it, and so can propose evictions that do not help.
+func dropMiscounted(s *site, pod *corev1.Pod, preemption *extenderv1.ExtenderPreemptionArgs) {
+	if len(pod.Spec.TopologySpreadConstraints) == 0 {
+		return
+	}
+	for _, other := range must(s.Client.CoreV1().Pods("").List(s.ctx, metav1.ListOptions{}))(s.t).Items {
+		victims := preemption.NodeNameToMetaVictims[other.Spec.NodeName]
+		is := func(victim *extenderv1.MetaPod) bool { return victim.UID == string(other.UID) }
+		if other.DeletionTimestamp != nil && victims != nil && slices.ContainsFunc(victims.Pods, is) {
+			delete(preemption.NodeNameToMetaVictims, other.Spec.NodeName)
 		}
 	}
 }
