@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"berth.dev/berth/test/internal/harness"
@@ -88,6 +89,12 @@ func TestOneSchedulerIsHardlyEverRefused(t *testing.T) {
 	priorities := []func(*corev1.Pod){s.addPriority(1), s.addPriority(2), s.addPriority(3)}
 	s.StartExampleScheduler(t, harness.SchedulerOptions{Name: s.ns, Unthrottled: true})
 	before, preempted, serial := s.guardMetrics(), 0, 0
+	// A victim that had no node yet is listed as terminating for a moment, and then goes by itself.
+	end := func(pod string) {
+		if err := s.core.Pods(s.ns).Delete(s.ctx, pod, *metav1.NewDeleteOptions(0)); !apierrors.IsNotFound(err) {
+			harness.Must(t, err)
+		}
+	}
 	// settle plays the kubelets, and keeps five pods waiting, until the nodes are full again, and returns the pods on
 	// them.
 	settle := func() (running []string) {
@@ -101,7 +108,7 @@ func TestOneSchedulerIsHardlyEverRefused(t *testing.T) {
 			for _, pod := range pods {
 				if pod.DeletionTimestamp != nil {
 					preempted++
-					s.deletePod(pod.Name)
+					end(pod.Name)
 				} else if pod.Spec.NodeName != "" {
 					running = append(running, pod.Name)
 				}
@@ -113,7 +120,7 @@ func TestOneSchedulerIsHardlyEverRefused(t *testing.T) {
 	for range rounds {
 		running := settle()
 		for _, i := range random.Perm(room)[:8] {
-			_ = s.core.Pods(s.ns).Delete(s.ctx, running[i], *metav1.NewDeleteOptions(0)) // It may have been preempted.
+			end(running[i])
 		}
 	}
 	settle()

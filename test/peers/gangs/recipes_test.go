@@ -143,7 +143,7 @@ func TestKueue(t *testing.T) {
 	s.await(job, whole, waiting)
 	for _, pod := range s.pods() {
 		if pod.DeletionTimestamp != nil {
-			s.Admin.Kubectl(t, "delete", "pod", pod.Name, "--force", "--wait=false")
+			s.Admin.Kubectl(t, "delete", "pod", pod.Name, "--force", "--wait=false", "--ignore-not-found")
 		}
 	}
 	s.await(job, whole, whole)
