@@ -67,7 +67,8 @@ step robustness ./test/robustness -run=ChurnLevelsOff -churn=$((600 * (minutes <
 step robustness ./test/cluster/robustness -soak="$((30 * minutes))s"
 step go test ./test/cluster -count=1 -timeout="$limit" -run=KubeSchedulerDoes -seed="$seed" -seeds="$minutes"
 step go test ./test/cluster/kubelet -count=1 -timeout="$limit" -run=KubeletDoes -seed="$seed" -pods="$((120 * minutes))"
+# Go would spend up to a minute minimizing each input that reaches new code, and so try only a handful.
 while read -r package target <&3; do
-  step go test "$package" -run='^$' -fuzz="^$target\$" -fuzztime="${seconds_each}s"
+  step go test "$package" -run='^$' -fuzz="^$target\$" -fuzztime="${seconds_each}s" -fuzzminimizetime=0
 done 3<<<"$targets"
 step echo "passed, with $(awk '/: checked [0-9]+ answers$/ { n += $3 } END { print n }' "$log") answers checked"
