@@ -50,6 +50,9 @@ func compareOnEachSeed(t *testing.T, gates ...string) {
 		})
 	}
 	t.Log(met)
+	if *firstSeed != 1 {
+		return // The first cluster has every outcome. Another may lack one by chance.
+	}
 	for since, outcomes := range map[int]string{
 		0: `accepted InsufficientResource HostPortConflict HostUnschedulable UntoleratedTaint HostSelectorMismatch
 			ClaimHostMismatch ClaimNotFound ClaimInUse UnboundImmediateClaim NoMemberAvailable PodAntiAffinityConflict
@@ -168,17 +171,17 @@ func compareWithScheduler(t *testing.T, g *generator, gates []string, met map[st
 	}
 }
 
-// dropMiscounted leaves out the nodes where a pod with a spread would have a victim that is terminating. kube-scheduler
+// dropMiscounted leaves out the nodes where a victim is terminating and matches one of the pod's spreads. kube-scheduler
 // takes that victim off a count that never included it, and so can propose evictions that do not help.
 func dropMiscounted(s *site, pod *corev1.Pod, preemption *extenderv1.ExtenderPreemptionArgs) {
-	if len(pod.Spec.TopologySpreadConstraints) == 0 {
-		return
-	}
-	for _, other := range must(s.Client.CoreV1().Pods("").List(s.ctx, metav1.ListOptions{}))(s.t).Items {
-		victims := preemption.NodeNameToMetaVictims[other.Spec.NodeName]
-		is := func(victim *extenderv1.MetaPod) bool { return victim.UID == string(other.UID) }
-		if other.DeletionTimestamp != nil && victims != nil && slices.ContainsFunc(victims.Pods, is) {
-			delete(preemption.NodeNameToMetaVictims, other.Spec.NodeName)
+	for _, spread := range pod.Spec.TopologySpreadConstraints {
+		counted := metav1.ListOptions{LabelSelector: must(metav1.LabelSelectorAsSelector(spread.LabelSelector))(s.t).String()}
+		for _, other := range must(s.core.Pods(pod.Namespace).List(s.ctx, counted))(s.t).Items {
+			victims := preemption.NodeNameToMetaVictims[other.Spec.NodeName]
+			is := func(victim *extenderv1.MetaPod) bool { return victim.UID == string(other.UID) }
+			if other.DeletionTimestamp != nil && victims != nil && slices.ContainsFunc(victims.Pods, is) {
+				delete(preemption.NodeNameToMetaVictims, other.Spec.NodeName)
+			}
 		}
 	}
 }

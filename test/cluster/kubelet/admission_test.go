@@ -66,6 +66,9 @@ func TestTheGuardAdmitsWhatAKubeletDoes(t *testing.T) {
 		}
 	}
 	t.Log(r.met)
+	if *seed != 1 {
+		return // Other pods may miss a verdict by chance.
+	}
 	for _, verdict := range strings.Fields(`Admitted OutOfcpu OutOfmemory OutOfpods OutOfexample.com/gpu NodePorts
 		NodeAffinity TaintToleration PodOSNotSupported PodOSSelectorNodeLabelDoesNotMatch`) {
 		if r.met[verdict] == 0 {
