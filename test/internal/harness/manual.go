@@ -28,6 +28,7 @@ func fenced(t T, page, heading, language string, block int) string {
 	text, err := os.ReadFile(Path(t, "docs/"+page))
 	Must(t, err)
 	_, section, _ := strings.Cut(string(text), "# "+heading+"\n")
+	section, _, _ = strings.Cut(section, "\n##")
 	blocks := strings.Split(section, "```"+language+"\n")[1:]
 	if block >= len(blocks) {
 		t.Fatalf("%s has no %s block %d under %q", page, language, block, heading)
