@@ -66,6 +66,10 @@ func backupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backup FILE",
 		Short: "Write a snapshot of an external etcd, or of the embedded one, running or not",
+		Long: `Write a snapshot of an external etcd, or of the embedded one, running or not.
+
+It replaces a regular FILE, and refuses a link, a pipe, a device and "-". A backup of the embedded etcd also has the
+users, and the server's certificate with its key. It does not have the administrator's token.`,
 	}
 	cmd.Flags().UintVar(&keep, "keep", 0,
 		"Take FILE as a directory: add a snapshot named by the time, and delete all but so many of the newest.")
@@ -110,7 +114,11 @@ func restoreCommand() *cobra.Command {
 With --etcd-servers it replaces berth's data in that etcd, which must be running. Replicas of berth exit, and can
 start again once it has ended.
 
-Fencing tokens continue above all that were issued before, and watchers list again.`,
+Fencing tokens continue above all that were issued before, and watchers list again.
+
+A new data directory gets the backup's users, so their kubeconfigs work, and a new token for the administrator. That
+brings back a user who was removed after the backup, so check "berth user list". A directory that has ever had users
+keeps its own, and takes none from the backup.`,
 	}
 	prefix := cmd.Flags().String("etcd-prefix", "/berth", "The start of berth's keys in an external etcd.")
 	return snapshotCommand(cmd, func(s *store, file string) error {

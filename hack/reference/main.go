@@ -19,6 +19,7 @@ func main() {
 		"causes": causes, "commands": commands, "fields": fields, "flags": flags, "metrics": metrics, "reasons": reasons,
 		"bindings": rules("Rules for bindings", "internal/rules/fit", "internal/rules/fit/volume",
 			"internal/rules/fit/device", "internal/server/cluster/delivery", "internal/server/cluster/extender"),
+		"gangs":   rules("Rules for gangs", "gang-scheduler/internal/queue"),
 		"pools":   rules("Rules for pools", "internal/rules/pool"),
 		"storage": rules("What is stored", "pkg/storage"),
 	} {

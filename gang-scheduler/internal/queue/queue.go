@@ -1,16 +1,3 @@
-// Package queue decides, in one pass over the gangs that wait, which of them start, whom they evict, and what room is
-// kept for the others. It has no I/O and no clock: the scheduler sends the commits that it makes, and tells it the
-// answers.
-//
-// Each gang takes its turn in the order of podgroup.Rank, and the first of these that works ends the turn:
-//
-//	place     it fits the room that is free and not kept          commit
-//	preempt   it fits once pods of a lower priority are evicted   commit with them as victims
-//	keep      it fits once the pods that will end have ended      later gangs stay out of that room
-//	          otherwise it keeps nothing
-//
-// Room is kept by putting the waiting pods into the view, for the rest of the pass. A commit is counted as made at
-// once, so the pass goes on while berth decides.
 package queue
 
 import (

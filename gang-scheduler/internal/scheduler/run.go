@@ -35,14 +35,16 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.config, "config", "",
 		"A KubeSchedulerConfiguration, whose profiles give the scheduler names and their plugins.")
 	flags.StringSliceVar(&o.aliases, "scheduler-name", nil,
-		"Further scheduler names to answer to with the first profile, such as volcano.")
+		"Further scheduler names to answer to with the first profile, such as volcano. kubectl berth gangs has a flag "+
+			"of the same name.")
 	flags.StringVar(&o.healthAddress, "health-address", "",
 		"Where to serve /livez, /readyz and /metrics over plain HTTP, such as :8080.")
 	flags.BoolVar(&o.leaderElect, "leader-elect", true,
 		"Schedule only while holding the Lease berth-gang-scheduler. Copies without it are safe, and waste work.")
 	flags.StringVar(&o.leaseNamespace, "leader-elect-namespace", "berth-system", "The namespace of that Lease.")
 	flags.BoolVar(&o.preflight, "preflight", true,
-		"Have the cluster's admission judge every binding of a gang before any is made.")
+		"Have the cluster's admission judge every binding and eviction of a gang before any is made. It costs one "+
+			"more call for each pod.")
 }
 
 // Run schedules until ctx ends.

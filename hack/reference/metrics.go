@@ -7,40 +7,12 @@ import (
 	"go/token"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/spf13/pflag"
-
-	"berth.dev/berth/internal/server"
 )
-
-func flags(p *page) error {
-	// The default data directory is under it.
-	if err := errors.Join(os.Setenv("HOME", "~"), os.Unsetenv("XDG_STATE_HOME")); err != nil {
-		return err
-	}
-	p.printf("# Flags of berth serve\n\n`berth serve --help` also lists those that every Kubernetes API server has.\n")
-	sections := server.NewOptions().Flags()
-	for _, name := range []string{server.CommonSection, "standalone", "storage", "cluster"} {
-		p.printf("\n## %s%s\n", strings.ToUpper(name[:1]), name[1:])
-		p.table("Flag", "Default", "Meaning")
-		sections.FlagSets[name].VisitAll(func(flag *pflag.Flag) {
-			p.row(code("--"+flag.Name), strings.Trim(flag.DefValue, "[]"), flag.Usage)
-		})
-	}
-	p.printf("\n## Certificates\n")
-	p.table("Flag", "Default", "Meaning")
-	for _, name := range []string{"serving-ca-secret", "serving-ca-lifetime"} {
-		flag := sections.FlagSets["serving"].Lookup(name)
-		p.row(code("--"+name), flag.DefValue, flag.Usage)
-	}
-	return nil
-}
 
 var metricName = regexp.MustCompile(`^berth_[a-z_]+$`)
 
