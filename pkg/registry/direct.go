@@ -42,6 +42,8 @@ func (a *API) directHandler(
 		"resource", metrics.APIServerComponent, false, "", serve), parts
 }
 
+// directScope builds the scope that the library's installer keeps to itself.
+// TestTheDirectScopeAssumesThatItKnowsEveryFieldOfARequestScope fails if the library adds a field.
 func (a *API) directScope(
 	storage rest.Storage, kind schema.GroupVersionKind, resource, subresource string, maxBytes int64,
 ) *handlers.RequestScope {

@@ -6,7 +6,9 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/authorization/authorizerfactory"
 	"k8s.io/apiserver/pkg/endpoints/handlers"
+	"k8s.io/apiserver/pkg/registry/rest"
 	genericserver "k8s.io/apiserver/pkg/server"
 
 	"berth.dev/berth/pkg/apis/berth/v1alpha1"
@@ -19,15 +21,20 @@ import (
 func TestTheDirectScopeAssumesThatItKnowsEveryFieldOfARequestScope(t *testing.T) {
 	api := &API{config: genericserver.NewConfig(scheme.Codecs)}
 	api.config.EquivalentResourceRegistry = runtime.NewEquivalentResourceRegistry()
-	scope := api.directScope(assign.Renewals{}, v1alpha1.SchemeGroupVersion.WithKind("ClaimRenewal"), "claims", "renew", 1)
+	api.config.Authorization.Authorizer = authorizerfactory.NewAlwaysDenyAuthorizer()
+	storage := struct {
+		assign.Renewals
+		rest.TableConvertor
+	}{}
+	scope := api.directScope(storage, v1alpha1.SchemeGroupVersion.WithKind("ClaimRenewal"), "claims", "renew", 1)
 	var unset []string
 	for field, value := range reflect.ValueOf(*scope).Fields() {
 		if value.IsZero() {
 			unset = append(unset, field.Name)
 		}
 	}
-	// This configuration has no authorizer yet, and a renewal has no table. The rest are not for creating.
-	want := []string{"StandardSerializers", "Authorizer", "TableConvertor", "AcceptsGroupVersionDelegate"}
+	// These are not for creating.
+	want := []string{"StandardSerializers", "AcceptsGroupVersionDelegate"}
 	if !slices.Equal(unset, want) {
 		t.Errorf("%T has %v unset, want %v", handlers.RequestScope{}, unset, want)
 	}
