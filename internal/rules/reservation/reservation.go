@@ -14,6 +14,8 @@
 //	           overdue --------------------------------------+
 //	                    two reads in a row do not show it
 //
+// An overdue reservation whose write is seen after all has Landed too.
+//
 // The watermark keeps the deletion safe for a replica whose watch lags. The transaction that deletes a landed
 // reservation also stores the resourceVersion at which the write was seen. Each replica goes on counting its own copy
 // of the reservation until its watch has reached that version. One that has just loaded its view has no copies, so it

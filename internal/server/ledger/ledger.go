@@ -1,9 +1,3 @@
-// Package ledger keeps an in-memory view of storage and commits every assignment.
-//
-// One goroutine owns the view. It takes all waiting requests, decides them in order and writes them as one
-// transaction that compares each object read, and compares and rewrites a head key. The head stands for
-// all that is derived from many objects, such as a host's usage: that can grow only through a commit, and
-// any commit of another replica moves the head. Safety rests on these comparisons alone.
 package ledger
 
 import (

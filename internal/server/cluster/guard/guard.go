@@ -1,7 +1,8 @@
 // Package guard is the admission webhook through which a scheduler that knows nothing of berth commits all the same.
 //
-// Only an error that lasts is not answered as a review, so that kube-apiserver applies the webhook's failure policy to
-// it.
+// kube-apiserver applies the webhook's failure policy when a call fails, which under enforce lets the write through. So
+// a write that cannot be judged in time is denied with 429, and its writer tries again. A replica that keeps failing
+// sends its calls to the others. Only an outage is answered with an error. load.go has the times.
 package guard
 
 import (
