@@ -72,7 +72,7 @@ test-peers: build ## Run berth with Volcano, Kueue, JobSet, LeaderWorkerSet and 
 soak: build ## Run the property tests, the fuzz targets and the faults for longer (MINUTES, SEED, ANSWERS)
 	@hack/soak.sh "$(MINUTES)" "$(SEED)" "$(ANSWERS)"
 
-race: ## Run "make test" and the run for real pods under the race detector, which also watches their servers
+race: ## Run "make test" and the run for cluster pods under the race detector, which also watches their servers
 	$(MAKE) test ARGS="-race -timeout 60m $(ARGS)"
 	go test -vet=off -race -timeout 60m ./test/cluster/robustness -long
 

@@ -3,10 +3,10 @@
 #
 #   hack/soak.sh MINUTES [SEED] [ANSWERS]
 #
-# The faults get MINUTES after a round of each, those of the run for real pods half as long, and the fuzz targets
-# share half as long. For each minute the property tests get 200 seeds, each comparison with kube-scheduler one generated
-# cluster, the kubelets 120 pods, and the churn 600 cycles. The run at full speed checks ANSWERS, by default 100,000 for
-# each minute.
+# The faults get MINUTES after a round of each, those of the run for cluster pods half as long, and the fuzz
+# targets share half as long. For each minute the property tests get 200 seeds, each comparison with kube-scheduler one
+# generated cluster, the kubelets 120 pods, and the churn 600 cycles. The run at full speed checks ANSWERS, by default
+# 100,000 for each minute.
 set -euo pipefail
 cd -P "$(dirname "$0")/.."
 

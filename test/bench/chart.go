@@ -18,7 +18,7 @@ const (
 var legend = []struct {
 	subject subject
 	fill    string
-}{{ofCore, "#8c959f"}, {ofBerth, "#0969da"}, {ofRealPods, "#bc4c00"}}
+}{{ofCore, "#8c959f"}, {ofBerth, "#0969da"}, {ofClusterPods, "#bc4c00"}}
 
 // chart draws, as SVG, the rate of each API server under many clients.
 func chart(all []*measurement) string {

@@ -86,7 +86,7 @@ func (b *bench) ordinaryUser(t harness.T) {
 	})
 }
 
-// delivery times sets of real pods from the first request until the last pod has its node in core.
+// delivery times sets of cluster pods from the first request until the last pod has its node in core.
 func (b *bench) delivery(t harness.T) {
 	core, _ := b.core(t)
 	a := startAggregated(t)
@@ -95,7 +95,7 @@ func (b *bench) delivery(t harness.T) {
 	a.replica.awaitCount(t, berthAPI.hostsPath, p.hosts)
 	w := watchCore(t, a.adminConfig)
 	m := b.enter(load{
-		id: "delivery", title: "Sets of 64, until delivered to core", subject: ofRealPods, clients: setClients,
+		id: "delivery", title: "Sets of 64, until delivered to core", subject: ofClusterPods, clients: setClients,
 		requests: sets, each: setSize,
 		send: func(_, set int) error { return p.bindSet(a.scheduler, set) },
 		finish: func(sets int) {
@@ -107,11 +107,11 @@ func (b *bench) delivery(t harness.T) {
 	})
 	b.then(func() {
 		p.check(t)
-		b.atLeast("Real pods bound by sets: rate of delivery against core", m.rate/core.rate, 0.75)
+		b.atLeast("Cluster pods bound by sets: rate of delivery against core", m.rate/core.rate, 0.75)
 	})
 }
 
-// watchCore counts the real pods that get a node from now on. It watches in protobuf, as berth does, so that
+// watchCore counts the cluster pods that get a node from now on. It watches in protobuf, as berth does, so that
 // kube-apiserver encodes each event once and being timed costs it little.
 func watchCore(t harness.T, config *rest.Config) *tally {
 	config = rest.CopyConfig(config)

@@ -32,7 +32,7 @@ func (b *bench) guard(t harness.T) {
 		for i := range loads {
 			for _, replica := range replicas {
 				l := &loads[i]
-				l.subject, l.servers = ofRealPods, append(l.servers, replica.Process)
+				l.subject, l.servers = ofClusterPods, append(l.servers, replica.Process)
 				l.profiled, l.profiledCore = newClient(t, replica.Config), f.client
 			}
 		}
@@ -69,7 +69,8 @@ func (b *bench) overhead(t harness.T) {
 		withNodes.host = node("", allocatable)
 		f, count := newFleet(t, newClient(t, cluster.Admin.Config), withNodes, b.hosts(500)), b.count(5000)
 		creations[i] = b.enter(load{
-			id: fmt.Sprint("creations-", i), title: "Core pods created without a node, " + title, subject: ofRealPods,
+			id: fmt.Sprint("creations-", i), title: "Core pods created without a node, " + title,
+			subject: ofClusterPods,
 			clients: manyClients, requests: count, servers: []*harness.Process{cluster.APIServer, replica.Process},
 			send: func(_, i int) error { return f.post(f.podsPath, fmt.Appendf(nil, f.pod, fmt.Sprint("pod-", i))) },
 		})

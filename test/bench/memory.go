@@ -94,7 +94,7 @@ func (b *bench) realPods(t harness.T) {
 		}
 		return nil
 	})
-	what := fmt.Sprintf("%s real pods on %s nodes, under the guard: ", thousands(count), thousands(f.hosts))
+	what := fmt.Sprintf("%s cluster pods on %s nodes, under the guard: ", thousands(count), thousands(f.hosts))
 	b.note(what+"keys written or deleted for each pod, of which none is left",
 		fmt.Sprintf("%.2f", (writesOf(t, etcd)-before)/float64(count)))
 	b.memoryAtMost(what+"berth's peak resident memory", memoryMiB(replica.Process, peakResident), 900)

@@ -11,10 +11,10 @@ import (
 type subject string
 
 const (
-	ofEtcd     subject = "etcd"
-	ofCore     subject = "kube-apiserver"
-	ofBerth    subject = "berth, its own objects"
-	ofRealPods subject = "berth, real pods"
+	ofEtcd        subject = "etcd"
+	ofCore        subject = "kube-apiserver"
+	ofBerth       subject = "berth, its own objects"
+	ofClusterPods subject = "berth, cluster pods"
 )
 
 type measurement struct {

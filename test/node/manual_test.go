@@ -108,7 +108,8 @@ kind: Pod
 metadata: {name: web}
 spec: {schedulerName: none, restartPolicy: Never, containers: [{` + busybox + `, args: [echo, hello]}]}
 END`)
-	n.sh(strings.ReplaceAll(harness.Documented(n.t, "cluster.md", "Real pods, nodes and volumes", 0), "node-1", "guest"))
+	example := harness.Documented(n.t, "cluster.md", "Cluster pods, nodes and volumes", 0)
+	n.sh(strings.ReplaceAll(example, "node-1", "guest"))
 	n.sh("kubectl wait pod/web --for=jsonpath={.status.phase}=Succeeded --timeout=10m")
 	n.expect("kubectl logs web; kubectl delete pod web >/dev/null", "hello")
 }
