@@ -32,7 +32,8 @@ const (
 	tolerance = 0.05
 )
 
-// cycle uses names, labels and a namespace that no other cycle does, and leaves nothing. Each @ is its number.
+// cycle uses names, labels and a namespace that no other cycle does, and leaves only the records of its claims.
+// Each @ is its number.
 var cycle = []struct {
 	method, path, body string
 	status             int
@@ -114,7 +115,10 @@ func TestChurnLevelsOff(t *testing.T) {
 	if *churn == 0 {
 		t.Skip("it takes minutes, and runs with -churn")
 	}
-	s := startPlainSite(t, 2, "--etcd-compaction-interval=5s", "--event-ttl=5s", "--profiling")
+	// With these, all that berth keeps reaches its bound within a stage. The quota bounds the records of claims, here
+	// to about 800.
+	etcd := harness.EtcdOptions{Flags: []string{fmt.Sprint("--quota-backend-bytes=", 16<<20)}}
+	s := startPlainSite(t, 2, etcd, "--etcd-compaction-interval=5s", "--event-ttl=5s", "--profiling")
 	pace := time.NewTicker(cyclePeriod)
 	defer pace.Stop()
 	var before measures

@@ -63,7 +63,7 @@ func TestPromisesHoldAtFullSpeed(t *testing.T) {
 		spareRounds = 15
 	)
 	t.Logf("-seed=%d", *seed)
-	s := &series{startPlainSite(t, replicas, noCompaction), history.Tally{}}
+	s := &series{startPlainSite(t, replicas, harness.EtcdOptions{}, noCompaction), history.Tally{}}
 	play := func(answers int) {
 		s.play(t, "full speed", traffic.Options{FullSpeed: true}, func(t *testing.T, r *round) {
 			for r.run.Answers() < min(answers, answersPerRound) {

@@ -65,8 +65,8 @@ func startSite(t *testing.T, options siteOptions) *site {
 }
 
 // startPlainSite starts replicas straight on one etcd member, which costs the least for each answer.
-func startPlainSite(t *testing.T, replicas int, flags ...string) *site {
-	s := &site{etcd: harness.StartEtcd(t, harness.EtcdOptions{})}
+func startPlainSite(t *testing.T, replicas int, etcd harness.EtcdOptions, flags ...string) *site {
+	s := &site{etcd: harness.StartEtcd(t, etcd)}
 	for range replicas {
 		s.replicas = append(s.replicas, harness.NewBerth(t, harness.BerthOptions{Etcd: s.etcd, Flags: flags}))
 	}
