@@ -171,8 +171,8 @@ func compareWithScheduler(t *testing.T, g *generator, gates []string, met map[st
 	}
 }
 
-// dropMiscounted leaves out the nodes where a victim is terminating and matches one of the pod's spreads. kube-scheduler
-// takes that victim off a count that never included it, and so can propose evictions that do not help.
+// dropMiscounted leaves out the nodes where a victim is terminating and matches one of the pod's spreads.
+// kube-scheduler takes that victim off a count that never included it, and so can propose evictions that do not help.
 func dropMiscounted(s *site, pod *corev1.Pod, preemption *extenderv1.ExtenderPreemptionArgs) {
 	for _, spread := range pod.Spec.TopologySpreadConstraints {
 		counted := metav1.ListOptions{LabelSelector: must(metav1.LabelSelectorAsSelector(spread.LabelSelector))(s.t).String()}
