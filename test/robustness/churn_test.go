@@ -115,8 +115,7 @@ func TestChurnLevelsOff(t *testing.T) {
 	if *churn == 0 {
 		t.Skip("it takes minutes, and runs with -churn")
 	}
-	// With these, all that berth keeps reaches its bound within a stage. The quota bounds the records of claims, here
-	// to about 800.
+	// The quota bounds the records of claims, here to about 800, which the first stage reaches.
 	etcd := harness.EtcdOptions{Flags: []string{fmt.Sprint("--quota-backend-bytes=", 16<<20)}}
 	s := startPlainSite(t, 2, etcd, "--etcd-compaction-interval=5s", "--event-ttl=5s", "--profiling")
 	pace := time.NewTicker(cyclePeriod)
